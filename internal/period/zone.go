@@ -1,0 +1,37 @@
+package period
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // Minimal images and Windows have no zone database.
+)
+
+// irregularWords are the words of IANA zone names that are not simply capitalised.
+var irregularWords = strings.Fields(`
+	ACT CET CHAT CST EET EST GB GMT HST IN LHI MET MST NSW NZ PRC PST ROC ROK SU UCT US UTC WET CDT EDT MDT PDT
+	BajaNorte BajaSur ComodRivadavia DeNoronha DumontDUrville EasterIsland McMurdo au es of`)
+
+var zoneWord = regexp.MustCompile(`[a-z]+`)
+
+// ParseZone reads an IANA time zone name in any letter case. The location's name is the official spelling.
+func ParseZone(s string) (*time.Location, error) {
+	name := zoneWord.ReplaceAllStringFunc(strings.ReplaceAll(clean(s), " ", "_"), capitalise)
+	if name == "Local" {
+		return nil, fmt.Errorf(`the time zone %q differs from one machine to the next: name one, such as "UTC" or "Europe/Paris"`, s)
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "" {
+		return nil, fmt.Errorf(`%q is not a time zone: write an IANA name, such as "UTC" or "America/New_York"`, s)
+	}
+	return zone, nil
+}
+
+func capitalise(word string) string {
+	if i := slices.IndexFunc(irregularWords, func(w string) bool { return strings.EqualFold(w, word) }); i >= 0 {
+		return irregularWords[i]
+	}
+	return strings.ToUpper(word[:1]) + word[1:]
+}
