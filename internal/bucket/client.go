@@ -1,0 +1,45 @@
+// Package bucket is the provider's access to S3: locations, objects, tags and lifecycle rules.
+package bucket
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+)
+
+var (
+	// ErrNotFound means that S3 said the key does not exist. A denial or a missing bucket is another error.
+	ErrNotFound = errors.New("no such object")
+	// ErrPrecondition means that a conditional write found the object in another state.
+	ErrPrecondition = errors.New("the object was changed by another writer")
+)
+
+// Client talks to S3. It is safe for concurrent use, and a process should share one: it is what keeps
+// simultaneous changes to a bucket's lifecycle rules from overwriting each other.
+type Client struct {
+	api        *s3.Client
+	firstPause time.Duration // between reads of a lifecycle configuration; later pauses grow from it
+
+	mu         sync.Mutex
+	lifecycles map[string]*lifecycle
+}
+
+// New returns a client. With a custom endpoint it puts the bucket in the path, as such hosts rarely have wildcard DNS.
+func New(cfg aws.Config) *Client {
+	api := s3.NewFromConfig(cfg, func(o *s3.Options) {
+		o.UsePathStyle = o.BaseEndpoint != nil
+		o.DisableLogOutputChecksumValidationSkipped = true
+	})
+	return &Client{api: api, firstPause: 20 * time.Millisecond, lifecycles: map[string]*lifecycle{}}
+}
+
+// hasCode matches on the error code, as the SDK has no types for most of S3's errors.
+func hasCode(err error, codes ...string) bool {
+	apiErr, ok := errors.AsType[smithy.APIError](err)
+	return ok && slices.Contains(codes, apiErr.ErrorCode())
+}

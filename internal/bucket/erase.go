@@ -1,0 +1,108 @@
+package bucket
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+)
+
+const maxKeysPerDelete = 1000
+
+// version is an object version or a delete marker.
+type version struct {
+	key    string
+	id     *string
+	latest bool
+}
+
+// VersionedKeys returns, in order, the keys in the location that have any version or delete marker.
+func (c *Client) VersionedKeys(ctx context.Context, location Location) ([]string, error) {
+	versions, err := c.versions(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	var keys []string
+	for _, v := range versions {
+		keys = append(keys, v.key)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys), nil
+}
+
+// Erase removes exactly these keys for good, with all their versions and delete markers.
+// They must lie in under, which is listed once. A key that does not exist is fine.
+func (c *Client) Erase(ctx context.Context, under Location, keys []string) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	doomed := make(map[string]bool, len(keys))
+	for _, key := range keys {
+		if !strings.HasPrefix(key, under.Prefix) {
+			return fmt.Errorf("refusing to erase %s: it is outside %s", under.URL(key), under)
+		}
+		doomed[key] = true
+	}
+	versions, err := c.versions(ctx, under)
+	if err != nil {
+		return err
+	}
+	var older, latest []types.ObjectIdentifier
+	for _, v := range versions {
+		switch id := (types.ObjectIdentifier{Key: &v.key, VersionId: v.id}); {
+		case !doomed[v.key]:
+		case v.latest:
+			latest = append(latest, id)
+		default:
+			older = append(older, id)
+		}
+	}
+	// The latest versions go last, so that stopping half-way never brings an older one back into view.
+	if err := c.deleteVersions(ctx, under, older); err != nil {
+		return err
+	}
+	return c.deleteVersions(ctx, under, latest)
+}
+
+func (c *Client) versions(ctx context.Context, location Location) ([]version, error) {
+	var versions []version
+	pages := s3.NewListObjectVersionsPaginator(c.api, &s3.ListObjectVersionsInput{Bucket: &location.Bucket, Prefix: &location.Prefix})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("listing the object versions in %s: %w", location, err)
+		}
+		for _, v := range page.Versions {
+			versions = append(versions, version{aws.ToString(v.Key), v.VersionId, aws.ToBool(v.IsLatest)})
+		}
+		for _, m := range page.DeleteMarkers {
+			versions = append(versions, version{aws.ToString(m.Key), m.VersionId, aws.ToBool(m.IsLatest)})
+		}
+	}
+	return versions, nil
+}
+
+func (c *Client) deleteVersions(ctx context.Context, under Location, ids []types.ObjectIdentifier) error {
+	var refused []types.Error
+	for batch := range slices.Chunk(ids, maxKeysPerDelete) {
+		out, err := c.api.DeleteObjects(ctx, &s3.DeleteObjectsInput{
+			Bucket: &under.Bucket,
+			Delete: &types.Delete{Objects: batch, Quiet: new(true)},
+		})
+		if err != nil {
+			return fmt.Errorf("erasing files in %s: %w", under, err)
+		}
+		refused = append(refused, out.Errors...) // S3 lists them in a successful response.
+	}
+	if len(refused) == 0 {
+		return nil
+	}
+	first := refused[0]
+	return fmt.Errorf("erasing files in %s: S3 kept %d of %d object versions, the first being %s (%s: %s); "+
+		"check for Object Lock and that s3:DeleteObjectVersion is allowed",
+		under, len(refused), len(ids), under.URL(aws.ToString(first.Key)), aws.ToString(first.Code), aws.ToString(first.Message))
+}

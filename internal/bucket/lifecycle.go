@@ -1,0 +1,149 @@
+package bucket
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"golang.org/x/sync/singleflight"
+)
+
+// For about half a minute after a write, reads of a lifecycle configuration can alternate between the old and the new
+// one, and nothing marks which is which. So a configuration is believed only after a streak of equal reads.
+const (
+	glanceStreak    = 2   // enough to say that all is as expected
+	calmStreak      = 6   // enough to act on, if no read has disagreed
+	unsettledStreak = 12  // needed once one has
+	maxPauseFactor  = 25  // the longest pause, as a multiple of the first
+	maxReads        = 360 // about three minutes
+
+	sharedReadTimeout = 5 * time.Minute
+)
+
+// lifecycle is this process's access to the lifecycle configuration of one bucket.
+type lifecycle struct {
+	api        *s3.Client
+	bucket     string
+	firstPause time.Duration
+	reads      singleflight.Group
+
+	mu      sync.Mutex
+	waiting []*change
+
+	turn    chan struct{} // held by the one caller that writes for all who wait
+	history history       // guarded by turn
+}
+
+func (c *Client) lifecycle(bucket string) *lifecycle {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.lifecycles[bucket] == nil {
+		c.lifecycles[bucket] = &lifecycle{api: c.api, bucket: bucket, firstPause: c.firstPause, turn: make(chan struct{}, 1)}
+	}
+	return c.lifecycles[bucket]
+}
+
+// Rules returns all the bucket's lifecycle rules, disabled ones too, as far as Rule can describe them.
+func (c *Client) Rules(ctx context.Context, bucket string) ([]Rule, error) {
+	config, err := c.lifecycle(bucket).sharedRead(ctx, calmStreak)
+	if err != nil {
+		return nil, err
+	}
+	var rules []Rule
+	for _, api := range config.rules {
+		rule, _ := ruleOf(api)
+		rules = append(rules, rule)
+	}
+	return rules, nil
+}
+
+// RulesHold reports whether the rules whose id starts with idPrefix are exactly want, enabled and unedited.
+// With anyID it asks only whether each wanted rule has an equivalent, under any id.
+func (c *Client) RulesHold(ctx context.Context, bucket, idPrefix string, want []Rule, anyID bool) (bool, error) {
+	for _, streak := range []int{glanceStreak, calmStreak} {
+		config, err := c.lifecycle(bucket).sharedRead(ctx, streak)
+		if err != nil {
+			return false, err
+		}
+		if (anyID && config.contains(want, true)) || config.holds(ruleSet{idPrefix, want}) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// sharedRead is settle, with one series of reads serving all concurrent callers.
+func (l *lifecycle) sharedRead(ctx context.Context, streak int) (configuration, error) {
+	results := l.reads.DoChan(strconv.Itoa(streak), func() (any, error) {
+		// One caller giving up must not fail the others.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sharedReadTimeout)
+		defer cancel()
+		config, _, err := l.settle(ctx, streak, nil)
+		return config, err
+	})
+	select {
+	case <-ctx.Done():
+		return configuration{}, l.readError(ctx.Err())
+	case result := <-results:
+		config, _ := result.Val.(configuration)
+		return config, result.Err
+	}
+}
+
+// settle reads until streak answers in a row are equal, and returns that answer and every version it saw.
+// An answer that knownStale recognises starts no streak.
+func (l *lifecycle) settle(ctx context.Context, streak int, knownStale func(configuration) bool) (configuration, []configuration, error) {
+	var (
+		previous configuration
+		seen     []configuration
+		agreeing int
+	)
+	pause := l.firstPause
+	for range maxReads {
+		config, err := l.read(ctx)
+		if err != nil {
+			return configuration{}, nil, err
+		}
+		if !slices.ContainsFunc(seen, config.equal) {
+			seen = append(seen, config)
+		}
+		if len(seen) > 1 {
+			streak = unsettledStreak
+		}
+		if !config.equal(previous) || (knownStale != nil && knownStale(config)) {
+			agreeing = 0
+		}
+		if previous, agreeing = config, agreeing+1; agreeing >= streak {
+			return config, seen, nil
+		}
+		select {
+		case <-ctx.Done():
+			return configuration{}, nil, l.readError(ctx.Err())
+		case <-time.After(pause):
+			pause = min(2*pause, maxPauseFactor*l.firstPause)
+		}
+	}
+	return configuration{}, nil, l.readError(errUnsettled)
+}
+
+var errUnsettled = errors.New("S3 keeps answering with different versions; wait for other changes to the bucket to finish, and try again")
+
+func (l *lifecycle) read(ctx context.Context) (configuration, error) {
+	out, err := l.api.GetBucketLifecycleConfiguration(ctx, &s3.GetBucketLifecycleConfigurationInput{Bucket: &l.bucket})
+	if hasCode(err, "NoSuchLifecycleConfiguration") {
+		return configuration{}, nil
+	}
+	if err != nil {
+		return configuration{}, l.readError(err)
+	}
+	return configuration{rules: out.Rules, minimumSize: out.TransitionDefaultMinimumObjectSize}, nil
+}
+
+func (l *lifecycle) readError(err error) error {
+	return fmt.Errorf("reading the lifecycle rules of bucket %s: %w", l.bucket, err)
+}

@@ -1,0 +1,168 @@
+package bucket
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+)
+
+const (
+	maxWrites   = 5
+	staleWindow = time.Minute // how long after a write S3 is expected to serve what it replaced
+)
+
+var errOverwritten = errors.New("another writer keeps replacing them; if aws_s3_bucket_lifecycle_configuration " +
+	"owns this bucket's rules, declare these rules there instead")
+
+// change is one call of SetRules that waits for its outcome.
+type change struct {
+	ruleSet
+	done chan error
+}
+
+// history is what this process has lately done to a bucket's configuration. It lets a stale read be recognised.
+type history struct {
+	latest    configuration
+	replaced  []configuration
+	writtenAt time.Time
+}
+
+func (h *history) record(written configuration, replaced []configuration) {
+	if time.Since(h.writtenAt) >= staleWindow {
+		h.replaced = nil
+	}
+	h.latest, h.writtenAt = written, time.Now()
+	h.replaced = slices.DeleteFunc(append(h.replaced, replaced...), written.sameRules)
+}
+
+func (h *history) isStale(config configuration) bool {
+	return time.Since(h.writtenAt) < staleWindow && slices.ContainsFunc(h.replaced, config.equal)
+}
+
+// SetRules makes rules the bucket's only lifecycle rules whose id starts with idPrefix, and returns once S3 steadily
+// shows them. Other rules and the bucket's minimum-size setting are kept. idPrefix must end in a way that keeps it
+// from being the start of another owner's.
+//
+// S3 replaces the whole configuration and has no conditional write, so concurrent calls for one bucket are merged
+// into one write. A write by another process is noticed and merged if any read shows it.
+func (c *Client) SetRules(ctx context.Context, bucket, idPrefix string, rules []Rule) error {
+	set := ruleSet{idPrefix, rules}
+	err := set.validate()
+	if err == nil {
+		err = c.lifecycle(bucket).submit(ctx, &change{ruleSet: set, done: make(chan error, 1)})
+	}
+	if err != nil {
+		return fmt.Errorf("setting lifecycle rules on bucket %s: %w", bucket, err)
+	}
+	return nil
+}
+
+// submit queues the change, and waits either for another caller to write it or for the turn to write.
+func (l *lifecycle) submit(ctx context.Context, own *change) error {
+	l.mu.Lock()
+	l.waiting = append(l.waiting, own)
+	l.mu.Unlock()
+	defer l.finish(own, nil)
+
+	select {
+	case err := <-own.done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	}
+	if len(own.done) > 0 {
+		return <-own.done
+	}
+	batch, err := l.writeWaiting(ctx)
+	if err != nil && ctx.Err() != nil {
+		return err // The others stay queued, and one of them takes the turn.
+	}
+	for _, c := range batch {
+		l.finish(c, err)
+	}
+	return <-own.done
+}
+
+// finish takes a change off the queue and gives it its outcome, unless it already has one.
+func (l *lifecycle) finish(c *change, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := slices.Index(l.waiting, c); i >= 0 {
+		l.waiting = slices.Delete(l.waiting, i, i+1)
+		c.done <- err
+	}
+}
+
+func (l *lifecycle) queued() []*change {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.waiting)
+}
+
+// writeWaiting writes every queued change and returns them with their common outcome.
+func (l *lifecycle) writeWaiting(ctx context.Context) ([]*change, error) {
+	current, known, err := l.settle(ctx, calmStreak, nil)
+	batch := l.queued() // Taken after the reads, which gave concurrent callers time to arrive.
+	if err != nil {
+		return batch, err
+	}
+	base := current
+	if l.history.isStale(current) {
+		base = l.history.latest
+	}
+	for writes := 0; ; writes++ {
+		wanted := l.merge(base, batch)
+		if wanted.equal(current) {
+			return batch, nil
+		}
+		if writes == maxWrites {
+			return batch, errOverwritten
+		}
+		if err := l.write(ctx, wanted); err != nil {
+			return batch, err
+		}
+		l.history.record(wanted, known)
+
+		var seen []configuration
+		if current, seen, err = l.settle(ctx, calmStreak, l.history.isStale); err != nil {
+			return batch, err
+		}
+		l.history.latest = current
+		// A rule that first shows now, and does not stay, was added by someone just before our write erased it.
+		known = append(known, wanted, current)
+		base = current
+		base.rules = slices.Concat(current.rules, rulesOnlyIn(seen, slices.Concat(known, l.history.replaced)))
+		known = append(known, seen...)
+	}
+}
+
+// merge applies the changes to base. One that the bucket cannot take fails alone.
+func (l *lifecycle) merge(base configuration, batch []*change) configuration {
+	for _, c := range batch {
+		var err error
+		if base, err = base.with(c.ruleSet); err != nil {
+			l.finish(c, err)
+		}
+	}
+	return base
+}
+
+func (l *lifecycle) write(ctx context.Context, config configuration) error {
+	if len(config.rules) == 0 { // S3 refuses a configuration without rules.
+		_, err := l.api.DeleteBucketLifecycle(ctx, &s3.DeleteBucketLifecycleInput{Bucket: &l.bucket})
+		return err
+	}
+	_, err := l.api.PutBucketLifecycleConfiguration(ctx, &s3.PutBucketLifecycleConfigurationInput{
+		Bucket:                             &l.bucket,
+		LifecycleConfiguration:             &types.BucketLifecycleConfiguration{Rules: config.rules},
+		TransitionDefaultMinimumObjectSize: config.minimumSize, // Left out, it is reset to S3's default.
+	})
+	return err
+}

@@ -1,0 +1,99 @@
+package bucket
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+)
+
+// Object is the current version of a key. ETags in this package have no surrounding quotes.
+type Object struct {
+	Key   string
+	Size  int64
+	ETag  string
+	Class StorageClass
+}
+
+// PutOptions are the encryption and the condition of a write.
+type PutOptions struct {
+	KMSKey   string // empty for the bucket's default encryption
+	IfMatch  string // write only over the object with this ETag
+	IfAbsent bool   // write only if the key does not exist
+}
+
+// List returns every object in the location and its folders, in key order.
+func (c *Client) List(ctx context.Context, location Location) ([]Object, error) {
+	var objects []Object
+	pages := s3.NewListObjectsV2Paginator(c.api, &s3.ListObjectsV2Input{Bucket: &location.Bucket, Prefix: &location.Prefix})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("listing %s: %w", location, err)
+		}
+		for _, entry := range page.Contents {
+			objects = append(objects, Object{
+				Key:   aws.ToString(entry.Key),
+				Size:  aws.ToInt64(entry.Size),
+				ETag:  bareETag(entry.ETag),
+				Class: cmp.Or(StorageClass(entry.StorageClass), Standard),
+			})
+		}
+	}
+	return objects, nil
+}
+
+// Get reads a whole object.
+func (c *Client) Get(ctx context.Context, bucket, key string) (body []byte, etag string, err error) {
+	out, err := c.api.GetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: &key})
+	if hasCode(err, "NoSuchKey") {
+		err = ErrNotFound
+	}
+	if err == nil {
+		defer out.Body.Close()
+		body, err = io.ReadAll(out.Body)
+	}
+	if err != nil {
+		return nil, "", fmt.Errorf("reading %s: %w", objectURL(bucket, key), err)
+	}
+	return body, bareETag(out.ETag), nil
+}
+
+// Put writes a whole object. ErrPrecondition may also be the answer to the SDK's retry of a write that succeeded,
+// so a caller that must know who won reads the object back.
+func (c *Client) Put(ctx context.Context, bucket, key string, body []byte, options PutOptions) (etag string, err error) {
+	input := &s3.PutObjectInput{
+		Bucket:       &bucket,
+		Key:          &key,
+		Body:         bytes.NewReader(body),
+		StorageClass: types.StorageClassStandard, // A bucket can have another default.
+	}
+	if options.KMSKey != "" {
+		input.ServerSideEncryption, input.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &options.KMSKey
+	}
+	if options.IfMatch != "" {
+		input.IfMatch = new(`"` + bareETag(&options.IfMatch) + `"`)
+	}
+	if options.IfAbsent {
+		input.IfNoneMatch = new("*")
+	}
+	out, err := c.api.PutObject(ctx, input)
+	// S3 answers NoSuchKey to If-Match on a key that has been deleted.
+	if hasCode(err, "PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey") {
+		err = ErrPrecondition
+	}
+	if err != nil {
+		return "", fmt.Errorf("writing %s: %w", objectURL(bucket, key), err)
+	}
+	return bareETag(out.ETag), nil
+}
+
+func bareETag(etag *string) string { return strings.Trim(aws.ToString(etag), `"`) }
+
+func objectURL(bucket, key string) string { return Location{Bucket: bucket}.URL(key) }

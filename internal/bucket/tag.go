@@ -1,0 +1,57 @@
+package bucket
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"golang.org/x/sync/errgroup"
+)
+
+const concurrentTaggings = 8
+
+// Tag is an object tag.
+type Tag struct{ Key, Value string }
+
+func tagOf(t types.Tag) Tag { return Tag{Key: aws.ToString(t.Key), Value: aws.ToString(t.Value)} }
+
+func (t Tag) toAPI() types.Tag { return types.Tag{Key: &t.Key, Value: &t.Value} }
+
+// Tag sets one tag on each of the objects and keeps their other tags.
+func (c *Client) Tag(ctx context.Context, bucket string, keys []string, tag Tag) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(concurrentTaggings)
+	for _, key := range keys {
+		group.Go(func() error {
+			err := c.tagObject(ctx, bucket, key, tag)
+			if hasCode(err, "NoSuchKey") {
+				err = ErrNotFound
+			}
+			if err != nil {
+				return fmt.Errorf("tagging %s: %w", objectURL(bucket, key), err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (c *Client) tagObject(ctx context.Context, bucket, key string, tag Tag) error {
+	out, err := c.api.GetObjectTagging(ctx, &s3.GetObjectTaggingInput{Bucket: &bucket, Key: &key})
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(out.TagSet, func(t types.Tag) bool { return tagOf(t) == tag }) {
+		return nil
+	}
+	others := slices.DeleteFunc(out.TagSet, func(t types.Tag) bool { return tagOf(t).Key == tag.Key })
+	_, err = c.api.PutObjectTagging(ctx, &s3.PutObjectTaggingInput{
+		Bucket:  &bucket,
+		Key:     &key,
+		Tagging: &types.Tagging{TagSet: append(others, tag.toAPI())},
+	})
+	return err
+}

@@ -1,0 +1,67 @@
+// Package catalog is the provider's access to the Glue Data Catalog: databases, Parquet tables and their partitions.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/glue"
+	"github.com/aws/aws-sdk-go-v2/service/glue/types"
+	"github.com/aws/smithy-go"
+)
+
+// ErrNotFound means that Glue said the database, table or partition does not exist. A denial is another error,
+// although Lake Formation also denies access to tables that do not exist.
+var ErrNotFound = errors.New("not in the Glue catalog")
+
+// Error codes, which Glue uses both for a call and for an item of a batch.
+const (
+	codeNotFound      = "EntityNotFoundException"
+	codeAlreadyExists = "AlreadyExistsException"
+	codeConflict      = "ConcurrentModificationException"
+)
+
+// Client talks to Glue. It is safe for concurrent use. Names may be in any letter case; Glue keeps them in lower case.
+type Client struct{ api *glue.Client }
+
+// New returns a client.
+func New(cfg aws.Config) *Client { return &Client{api: glue.NewFromConfig(cfg)} }
+
+// DatabaseExists reports whether the catalog has the database.
+func (c *Client) DatabaseExists(ctx context.Context, name string) (bool, error) {
+	_, err := c.api.GetDatabase(ctx, &glue.GetDatabaseInput{Name: folded(name)})
+	if err != nil && !hasCode(err, codeNotFound) {
+		return false, fmt.Errorf("reading Glue database %s: %w", name, err)
+	}
+	return err == nil, nil
+}
+
+// EnsureDatabase creates the database unless it exists, in which case it needs no right to create one.
+func (c *Client) EnsureDatabase(ctx context.Context, name string) error {
+	if exists, err := c.DatabaseExists(ctx, name); exists || err != nil {
+		return err
+	}
+	_, err := c.api.CreateDatabase(ctx, &glue.CreateDatabaseInput{DatabaseInput: &types.DatabaseInput{Name: folded(name)}})
+	if err != nil && !hasCode(err, codeAlreadyExists) {
+		return fmt.Errorf("creating Glue database %s: %w", name, err)
+	}
+	return nil
+}
+
+func folded(name string) *string { return new(strings.ToLower(name)) }
+
+func hasCode(err error, code string) bool {
+	apiErr, ok := errors.AsType[smithy.APIError](err)
+	return ok && apiErr.ErrorCode() == code
+}
+
+// markNotFound turns Glue's answer for a missing entity into ErrNotFound.
+func markNotFound(err error) error {
+	if hasCode(err, codeNotFound) {
+		return ErrNotFound
+	}
+	return err
+}

@@ -1,0 +1,117 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/glue"
+	"github.com/aws/aws-sdk-go-v2/service/glue/types"
+)
+
+const (
+	maxTableWrites = 10
+	conflictPause  = 50 * time.Millisecond
+)
+
+// TableName names a table in the catalog.
+type TableName struct{ Database, Name string }
+
+// String gives database.name.
+func (n TableName) String() string { return n.Database + "." + n.Name }
+
+// Column is a column or a partition key, with its Hive type.
+type Column struct{ Name, Type string }
+
+// Table is the part of a Glue table that the provider manages.
+type Table struct {
+	Name          TableName
+	Location      string
+	Columns       []Column
+	PartitionKeys []Column
+	Parameters    map[string]string
+	Parquet       bool // set by FindTable if the formats and SerDe are Parquet's; PutTable always makes them so
+}
+
+// FindTable returns the table with all its parameters, or ErrNotFound.
+func (c *Client) FindTable(ctx context.Context, name TableName) (Table, error) {
+	stored, err := c.getTable(ctx, name)
+	if err != nil {
+		return Table{}, fmt.Errorf("reading Glue table %s: %w", name, markNotFound(err))
+	}
+	table := Table{
+		Name:          TableName{Database: *folded(name.Database), Name: aws.ToString(stored.Name)},
+		PartitionKeys: columnsOf(stored.PartitionKeys),
+		Parameters:    stored.Parameters,
+	}
+	if storage := stored.StorageDescriptor; storage != nil {
+		table.Location, table.Columns, table.Parquet = aws.ToString(storage.Location), columnsOf(storage.Columns), isParquet(storage)
+	}
+	return table, nil
+}
+
+// PutTable creates the table or brings it up to date, and writes nothing if it already is. What others have added
+// stays: parameters that table does not name, the description and column comments. An empty value removes a parameter.
+func (c *Client) PutTable(ctx context.Context, table Table) error {
+	err := c.writeTable(ctx, table)
+	for attempt := 1; attempt < maxTableWrites && (hasCode(err, codeConflict) || hasCode(err, codeAlreadyExists)); attempt++ {
+		select {
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-time.After(rand.N(time.Duration(attempt) * conflictPause)): //nolint:gosec // Jitter is no secret.
+			err = c.writeTable(ctx, table)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("writing Glue table %s: %w", table.Name, markNotFound(err))
+	}
+	return nil
+}
+
+// writeTable makes one attempt. UpdateTable drops whatever it is not sent, hence the merge and the version check.
+func (c *Client) writeTable(ctx context.Context, table Table) error {
+	database := folded(table.Name.Database)
+	stored, err := c.getTable(ctx, table.Name)
+	if hasCode(err, codeNotFound) {
+		_, err = c.api.CreateTable(ctx, &glue.CreateTableInput{DatabaseName: database, TableInput: table.mergedInto(newDefinition(table.Name))})
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	if kind := foreignKind(stored); kind != "" {
+		return fmt.Errorf("refusing to turn %s into a table of Parquet files: choose another name", kind)
+	}
+	current := definitionOf(stored)
+	wanted := table.mergedInto(current)
+	if reflect.DeepEqual(*wanted, current) {
+		return nil
+	}
+	_, err = c.api.UpdateTable(ctx, &glue.UpdateTableInput{
+		DatabaseName: database,
+		TableInput:   wanted,
+		VersionId:    stored.VersionId,
+		SkipArchive:  new(true), // Archived versions count against a quota.
+	})
+	return err
+}
+
+// DeleteTable removes the table and its partitions from the catalog, if it is there. Its files stay.
+func (c *Client) DeleteTable(ctx context.Context, name TableName) error {
+	_, err := c.api.DeleteTable(ctx, &glue.DeleteTableInput{DatabaseName: folded(name.Database), Name: folded(name.Name)})
+	if err != nil && !hasCode(err, codeNotFound) {
+		return fmt.Errorf("deleting Glue table %s: %w", name, err)
+	}
+	return nil
+}
+
+func (c *Client) getTable(ctx context.Context, name TableName) (*types.Table, error) {
+	out, err := c.api.GetTable(ctx, &glue.GetTableInput{DatabaseName: folded(name.Database), Name: folded(name.Name)})
+	if err != nil {
+		return nil, err
+	}
+	return out.Table, nil
+}
