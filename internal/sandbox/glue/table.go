@@ -1,0 +1,125 @@
+package glue
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"strings"
+)
+
+type tableInput struct {
+	Name                               string
+	Description, Owner, TableType      string `json:",omitzero"`
+	ViewOriginalText, ViewExpandedText string `json:",omitzero"`
+	Retention                          int
+	StorageDescriptor                  *storageDescriptor `json:",omitzero"`
+	PartitionKeys                      []column           `json:",omitzero"`
+	Parameters                         parameters         `json:",omitzero"`
+}
+
+type table struct {
+	tableInput
+	DatabaseName           string
+	CreateTime, UpdateTime int64
+	VersionID              int `json:"VersionId,string"`
+
+	partitions map[string]*partition
+}
+
+type tableRequest struct {
+	DatabaseName, Name string
+	TableInput         tableInput
+	VersionID          *int `json:"VersionId,string"`
+}
+
+func (in *tableInput) accept() error {
+	in.Name = strings.ToLower(in.Name)
+	return cmp.Or(
+		checkName("table.name", in.Name),
+		within("table.description", len(in.Description), 0, maxDescription),
+		in.StorageDescriptor.accept(),
+		acceptColumns(in.PartitionKeys),
+		in.Parameters.check(),
+	)
+}
+
+func (s *Server) table(databaseName, name string) (*table, error) {
+	db, err := s.database(databaseName)
+	if err := cmp.Or(checkName("tableName", name), err); err != nil {
+		return nil, err
+	}
+	if t, ok := db.tables[strings.ToLower(name)]; ok {
+		return t, nil
+	}
+	return nil, notFound("Table " + name)
+}
+
+func (s *Server) createTable(r tableRequest) (done, error) {
+	db, err := s.database(r.DatabaseName)
+	if err := cmp.Or(r.TableInput.accept(), err); err != nil {
+		return done{}, err
+	}
+	if _, ok := db.tables[r.TableInput.Name]; ok {
+		return done{}, alreadyExists("Table")
+	}
+	db.tables[r.TableInput.Name] = &table{
+		tableInput: r.TableInput, DatabaseName: db.Name, CreateTime: now(), UpdateTime: now(),
+		partitions: map[string]*partition{},
+	}
+	return done{}, nil
+}
+
+func (s *Server) getTable(r tableRequest) (out struct{ Table *table }, err error) {
+	out.Table, err = s.table(r.DatabaseName, r.Name)
+	return out, err
+}
+
+type tablesRequest struct {
+	paging
+	DatabaseName, Expression string
+}
+
+type tablePage struct {
+	TableList []*table
+	NextToken string `json:",omitzero"`
+}
+
+func (s *Server) getTables(r tablesRequest) (out tablePage, err error) {
+	db, err := s.database(r.DatabaseName)
+	if err != nil {
+		return out, err
+	}
+	pattern, err := regexp.Compile("(?i)^(?:" + cmp.Or(r.Expression, ".*") + ")$")
+	if err != nil {
+		return out, invalidInput("Invalid expression: %v", err)
+	}
+	tables := maps.Clone(db.tables)
+	maps.DeleteFunc(tables, func(name string, _ *table) bool { return !pattern.MatchString(name) })
+	out.TableList, out.NextToken, err = page(tables, r.paging, maxTablesPage)
+	return out, err
+}
+
+// updateTable replaces the whole definition: what the request leaves out is lost.
+func (s *Server) updateTable(r tableRequest) (done, error) {
+	t, err := s.table(r.DatabaseName, cmp.Or(r.Name, r.TableInput.Name))
+	if err := cmp.Or(r.TableInput.accept(), err); err != nil {
+		return done{}, err
+	}
+	if r.TableInput.Name != t.Name {
+		return done{}, invalidInput("Table cannot be renamed")
+	}
+	if r.VersionID != nil && *r.VersionID != t.VersionID {
+		return done{}, &apiError{"ConcurrentModificationException", "Update table failed due to concurrent modifications."}
+	}
+	t.tableInput, t.UpdateTime = r.TableInput, now()
+	t.VersionID++
+	return done{}, nil
+}
+
+func (s *Server) deleteTable(r tableRequest) (done, error) {
+	t, err := s.table(r.DatabaseName, r.Name)
+	if err == nil {
+		delete(s.databases[t.DatabaseName].tables, t.Name)
+	}
+	return done{}, err
+}

@@ -1,0 +1,121 @@
+package s3
+
+import (
+	"crypto/rand"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+// nullVersion is the id of what is written while versioning is not enabled.
+const nullVersion = "null"
+
+// The versioning states. A bucket that never had versioning has neither.
+const (
+	enabled   = "Enabled"
+	suspended = "Suspended"
+)
+
+type bucket struct {
+	region     string
+	created    time.Time
+	versioning string
+	objects    map[string][]*version // newest first, never empty
+	uploads    map[string]*upload
+	lifecycle  lifecycleState
+	lock       *lockConfiguration
+}
+
+// A version is an object's content or a delete marker.
+type version struct {
+	id       string
+	marker   bool
+	modified time.Time
+
+	data       []byte // never changed once stored
+	etag       string
+	class      storageClass
+	metadata   http.Header
+	encryption http.Header
+	checksum   http.Header
+	tags       []tag
+
+	restore   restoration
+	retention *retention
+	legalHold string
+}
+
+// keys returns the keys under prefix, in order, deleted ones included.
+func (b *bucket) keys(prefix string) []string {
+	keys := slices.DeleteFunc(slices.Collect(maps.Keys(b.objects)), func(key string) bool {
+		return !strings.HasPrefix(key, prefix)
+	})
+	slices.Sort(keys)
+	return keys
+}
+
+// current returns what a plain GET would, or nil.
+func (b *bucket) current(key string) *version {
+	if versions := b.objects[key]; len(versions) > 0 && !versions[0].marker {
+		return versions[0]
+	}
+	return nil
+}
+
+// byID returns a version or a delete marker, or nil.
+func (b *bucket) byID(key, id string) *version {
+	for _, v := range b.objects[key] {
+		if v.id == id {
+			return v
+		}
+	}
+	return nil
+}
+
+// find returns the version with the id, or the current one when id is empty.
+func (b *bucket) find(key, id string) (*version, error) {
+	if id == "" {
+		if v := b.current(key); v != nil {
+			return v, nil
+		}
+		return nil, errNoSuchKey
+	}
+	switch v := b.byID(key, id); {
+	case v == nil:
+		return nil, errNoSuchVersion
+	case v.marker:
+		return nil, errDeleteMarker
+	default:
+		return v, nil
+	}
+}
+
+// add makes v the newest version. Unless versioning is enabled, it destroys the null version.
+func (b *bucket) add(key string, v *version) {
+	v.id = rand.Text()
+	if b.versioning != enabled {
+		v.id = nullVersion
+		b.destroy(key, nullVersion)
+	}
+	b.objects[key] = slices.Insert(b.objects[key], 0, v)
+}
+
+func (b *bucket) destroy(key, id string) {
+	b.objects[key] = slices.DeleteFunc(b.objects[key], func(v *version) bool { return v.id == id })
+	if len(b.objects[key]) == 0 {
+		delete(b.objects, key)
+	}
+}
+
+// remove is a delete without a version id. It returns the marker that a versioned bucket gains instead.
+func (b *bucket) remove(key string, now time.Time) *version {
+	if b.versioning == "" {
+		b.destroy(key, nullVersion)
+		return nil
+	}
+	marker := &version{marker: true, modified: now}
+	b.add(key, marker)
+	return marker
+}
