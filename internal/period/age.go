@@ -6,7 +6,6 @@ import (
 	"math"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -21,6 +20,9 @@ type Age struct{ Months, Days int }
 
 // ageTerm matches the next number, its unit and whatever separates it from the following term.
 var ageTerm = regexp.MustCompile(`^(\d+) ?([a-z]*),? ?(?:and )?`)
+
+// separatedDigits matches a fraction or a thousands separator, which differ by country.
+var separatedDigits = regexp.MustCompile(`\d[.,]\d`)
 
 // ParseAge reads an age such as "13 months", "13mo", "90d" or "1 year 6 months", of at most 100 years.
 func ParseAge(s string) (Age, error) {
@@ -37,7 +39,7 @@ var (
 )
 
 func sumTerms(text string) (Age, error) {
-	if text == "" || strings.ContainsAny(text, ".-") {
+	if text == "" || separatedDigits.MatchString(text) {
 		return Age{}, errAgeForm
 	}
 	var sum Age

@@ -14,7 +14,11 @@ var irregularWords = strings.Fields(`
 	ACT CET CHAT CST EET EST GB GMT HST IN LHI MET MST NSW NZ PRC PST ROC ROK SU UCT US UTC WET CDT EDT MDT PDT
 	BajaNorte BajaSur ComodRivadavia DeNoronha DumontDUrville EasterIsland McMurdo au es of`)
 
-var zoneWord = regexp.MustCompile(`[a-z]+`)
+var (
+	zoneWord = regexp.MustCompile(`[a-z]+`)
+	// LoadLocation takes the name as a file path, so it would also accept ./UTC and Europe//Paris.
+	zoneName = regexp.MustCompile(`^[\w+-]+(/[\w+-]+)*$`)
+)
 
 // ParseZone reads an IANA time zone name in any letter case. The location's name is the official spelling.
 func ParseZone(s string) (*time.Location, error) {
@@ -23,7 +27,7 @@ func ParseZone(s string) (*time.Location, error) {
 		return nil, fmt.Errorf(`the time zone %q differs from one machine to the next: name one, such as "UTC" or "Europe/Paris"`, s)
 	}
 	zone, err := time.LoadLocation(name)
-	if err != nil || name == "" {
+	if err != nil || !zoneName.MatchString(name) || name == "Factory" { // Factory is the database's placeholder.
 		return nil, fmt.Errorf(`%q is not a time zone: write an IANA name, such as "UTC" or "America/New_York"`, s)
 	}
 	return zone, nil
