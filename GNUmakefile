@@ -1,0 +1,49 @@
+# Each target gets the programs that it lacks: see .ci/with.
+
+PROVIDER := terraform-provider-retention
+SOURCE   := terraform.local/retention/retention
+PLUGINS  ?= $(HOME)/.terraform.d/plugins
+VERSION  ?= dev
+TESTS    ?= ./...
+GO_TEST  := go test -timeout 60m $(TESTFLAGS)
+
+export CGO_ENABLED ?= 0
+export CHECKPOINT_DISABLE := 1
+
+.PHONY: help build install demo test test-tofu test-moto lint docs docs-check
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' GNUmakefile
+
+build: ## Build the provider and the sandbox into bin/
+	.ci/with go -- go build -ldflags "-X main.version=$(VERSION)" -o bin/ . ./internal/sandbox/cmd/retention-sandbox
+
+# A lock file rejects a changed binary under a version that it has seen, so each install is a new version.
+install: VERSION := 0.0.$(shell date -u +%Y%m%d%H%M%S)
+install: ## Install the provider where terraform init and tofu init find it
+	.ci/with go -- sh -c 'go build -ldflags "-X main.version=$(VERSION)" \
+		-o "$(PLUGINS)/$(SOURCE)/$(VERSION)/$$(go env GOOS)_$$(go env GOARCH)/$(PROVIDER)_v$(VERSION)$$(go env GOEXE)" .'
+	@echo 'Installed $(SOURCE) $(VERSION). Where an earlier version is locked, run "terraform init -upgrade".'
+
+demo: build ## Archive a million rows in the sandbox with examples/quickstart
+	@.ci/with go postgres terraform -- sh -c \
+		'go run ./internal/sandbox/cmd/retention-demo "$$TF_ACC_TERRAFORM_PATH" bin/$(PROVIDER) examples/quickstart'
+
+test: ## Run the unit and acceptance tests; narrow with TESTS=./internal/x and TESTFLAGS="-run X"
+	TF_ACC=1 .ci/with go postgres terraform -- $(GO_TEST) $(TESTS)
+
+test-tofu: ## Run the acceptance tests with OpenTofu
+	TF_ACC=1 .ci/with go postgres tofu -- $(GO_TEST) ./internal/provider
+
+test-moto: ## Run the main acceptance test with moto as S3 and Glue
+	TF_ACC=1 .ci/with go postgres terraform moto -- .ci/moto $(GO_TEST) -count 1 -run TestArchiveJob ./internal/provider
+
+lint: ## Run go vet and golangci-lint
+	.ci/with go -- go vet ./...
+	.ci/with go golangci-lint -- golangci-lint run --allow-serial-runners ./...
+
+docs: build ## Generate docs/ from the schema, templates/ and examples/
+	.ci/with go terraform -- .ci/docs write
+
+docs-check: build ## Fail if docs/ is stale
+	.ci/with go terraform -- .ci/docs check
