@@ -125,10 +125,13 @@ func (l *lifecycle) writeWaiting(ctx context.Context) ([]*change, error) {
 		if writes == maxWrites {
 			return batch, errOverwritten
 		}
-		if err := l.write(ctx, wanted); err != nil {
+		switch err := l.write(ctx, wanted); {
+		case hasCode(err, "OperationAborted"): // Someone else was changing the bucket: see what they wrote.
+		case err != nil:
 			return batch, err
+		default:
+			l.history.record(wanted, known)
 		}
-		l.history.record(wanted, known)
 
 		var seen []configuration
 		if current, seen, err = l.settle(ctx, calmStreak, l.history.isStale); err != nil {

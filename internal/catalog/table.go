@@ -61,7 +61,7 @@ func (c *Client) PutTable(ctx context.Context, table Table) error {
 		select {
 		case <-ctx.Done():
 			err = ctx.Err()
-		case <-time.After(rand.N(time.Duration(attempt) * conflictPause)): //nolint:gosec // Jitter is no secret.
+		case <-time.After(rand.N(time.Duration(attempt) * conflictPause)):
 			err = c.writeTable(ctx, table)
 		}
 	}

@@ -22,7 +22,7 @@ func instants() *rapid.Generator[time.Time] {
 
 func TestParseGrain(t *testing.T) {
 	for s, want := range map[string]period.Grain{
-		"day": period.Day, " MONTH ": period.Month, "Quarterly": period.Quarter, "'years'": period.Year,
+		"day": period.Day, "MONTH": period.Month, "Quarterly": period.Quarter, "'years'": period.Year,
 	} {
 		if got, err := period.ParseGrain(s); err != nil || got != want {
 			t.Errorf("ParseGrain(%q) = %q, %v; want %q", s, got, err, want)

@@ -1,0 +1,93 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"testing"
+)
+
+func days(count int) []Partition {
+	partitions := make([]Partition, count)
+	for i := range partitions {
+		day := fmt.Sprintf("%04d", i)
+		partitions[i] = Partition{Values: []string{"O'Hara", day}, Location: "s3://acme/events/day=" + day + "/"}
+	}
+	return partitions
+}
+
+func TestPartitions_MoreThanAPage(t *testing.T) {
+	w, ctx, table, all := newWorld(t), t.Context(), eventsTable(), days(1005)
+	check(t, w.PutTable(ctx, table))
+	check(t, w.PutPartitions(ctx, table, all))
+	wantEqual(t, 11, len(w.sizes("BatchCreatePartition")))
+	wantEqual(t, all, must(w.Partitions(ctx, table.Name)))
+
+	doomed := [][]string{{"never", "1"}}
+	for _, partition := range all[:60] {
+		doomed = append(doomed, partition.Values)
+	}
+	check(t, w.DeletePartitions(ctx, table.Name, doomed))
+	wantEqual(t, all[60:], must(w.Partitions(ctx, table.Name)))
+	wantEqual(t, all[60], must(w.FindPartition(ctx, table.Name, all[60].Values)))
+	if _, err := w.FindPartition(ctx, table.Name, all[0].Values); !errors.Is(err, ErrNotFound) {
+		t.Errorf("a deleted partition gave %v", err)
+	}
+}
+
+func TestPutPartitions_MendsOnlyWhatWasDroppedOrMoved(t *testing.T) {
+	w, ctx, table, all := newWorld(t), t.Context(), eventsTable(), days(205)
+	check(t, w.PutTable(ctx, table))
+	damaged := slices.Clone(all[1:])
+	damaged[150].Location = "s3://acme/elsewhere/"
+	check(t, w.PutPartitions(ctx, table, damaged))
+
+	check(t, w.PutPartitions(ctx, table, all))
+	wantEqual(t, all, must(w.Partitions(ctx, table.Name)))
+	wantEqual(t, 1, len(w.sizes("BatchUpdatePartition")))
+	wantEqual(t, table.Columns, columnsOf(must(w.getPartition(ctx, table.Name, all[151].Values)).StorageDescriptor.Columns))
+}
+
+func TestPutPartitions_ReadsUnprocessedKeysSingly(t *testing.T) {
+	w, ctx, table, moved := newWorld(t), t.Context(), eventsTable(), days(1)
+	check(t, w.PutTable(ctx, table))
+	check(t, w.PutPartitions(ctx, table, moved))
+	moved[0].Location = "s3://acme/moved/"
+	w.answerNext("BatchGetPartition", http.StatusOK, `{"UnprocessedKeys":[{"Values":["O'Hara","0000"]}]}`)
+	check(t, w.PutPartitions(ctx, table, moved))
+	wantEqual(t, moved, must(w.Partitions(ctx, table.Name)))
+
+	w.beforeNext("BatchGetPartition", func() error { return w.DeletePartitions(ctx, table.Name, [][]string{moved[0].Values}) })
+	wantError(t, w.PutPartitions(ctx, table, moved), "removed by someone else")
+}
+
+func TestPutPartitions_BoundsRequestsForAWideTable(t *testing.T) {
+	w, ctx, table := newWorld(t), t.Context(), eventsTable()
+	for i := range 998 {
+		table.Columns = append(table.Columns, Column{fmt.Sprint("a_rather_long_column_name_", i), "varchar(65535)"})
+	}
+	check(t, w.PutTable(ctx, table))
+	check(t, w.PutPartitions(ctx, table, days(40)))
+	wantEqual(t, days(40), must(w.Partitions(ctx, table.Name)))
+	if largest := slices.Max(w.sizes("BatchCreatePartition")); largest > bytesPerWrite {
+		t.Errorf("a request had %d bytes", largest)
+	}
+}
+
+func TestPartitions_AFailedItemIsAnError(t *testing.T) {
+	w, ctx, table := newWorld(t), t.Context(), eventsTable()
+	check(t, w.PutTable(ctx, table))
+	check(t, w.PutPartitions(ctx, table, days(1)))
+	moved := Partition{Values: days(1)[0].Values, Location: "s3://acme/moved/"}
+	put := func() error { return w.PutPartitions(ctx, table, []Partition{moved}) }
+	for operation, call := range map[string]func() error{
+		"BatchCreatePartition": put,
+		"BatchUpdatePartition": put,
+		"BatchDeletePartition": func() error { return w.DeletePartitions(ctx, table.Name, [][]string{moved.Values}) },
+	} {
+		w.answerNext(operation, http.StatusOK, `{"Errors":[{"PartitionValues":["a","1"],"PartitionValueList":["a","1"],
+			"ErrorDetail":{"ErrorCode":"InternalServiceException"}}]}`)
+		wantError(t, call(), `["a" "1"] (InternalServiceException`)
+	}
+}
