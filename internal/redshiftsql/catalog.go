@@ -1,0 +1,86 @@
+package redshiftsql
+
+import "fmt"
+
+// Each query reads either the leader's catalog or one system view: Redshift cannot join the two.
+
+const (
+	relations   = "pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace"
+	liveColumns = relations + " JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid WHERE a.attnum > 0 AND NOT a.attisdropped"
+)
+
+// named matches in any letter case, for warehouses with case-sensitive names.
+func named(schemaColumn, nameColumn string, r Relation) string {
+	return fmt.Sprintf("LOWER(%s) = LOWER(%s) AND LOWER(%s) = LOWER(%s)", schemaColumn, r.Schema.literal(), nameColumn, r.Name.literal())
+}
+
+// SelectIdentity gives the warehouse's namespace, which a clone does not share, and the database.
+const SelectIdentity Statement = "SELECT current_namespace, current_database()"
+
+// SelectSuperuser gives the current user's name and whether it is a superuser.
+const SelectSuperuser Statement = "SELECT usename, usesuper FROM pg_catalog.pg_user WHERE usename = current_user"
+
+// SelectSecurityAdmin gives a row if the user holds the role that sees every masking and row-level policy.
+func SelectSecurityAdmin(user Identifier) Statement {
+	return statementf("SELECT role_name FROM svv_user_grants WHERE user_name = %s AND role_name = 'sys:secadmin'", user.literal())
+}
+
+// SelectColumns gives a relation's schema, name and kind, and a column's name and type, for each column in order.
+func SelectColumns(r Relation) Statement {
+	return statementf("SELECT n.nspname, c.relname, c.relkind, a.attname, format_type(a.atttypid, a.atttypmod) FROM %s AND %s ORDER BY a.attnum",
+		liveColumns, named("n.nspname", "c.relname", r))
+}
+
+// SelectRelation gives a relation's kind and, for a view, a digest of its text and whether it is late-binding.
+func SelectRelation(r Relation) Statement {
+	// A result row may not pass 64 KB, and a wide view's text does.
+	return statementf("SELECT c.relkind, MD5(pg_get_viewdef(c.oid)), LOWER(pg_get_viewdef(c.oid)) LIKE '%%with no schema binding%%' FROM %s WHERE %s",
+		relations, named("n.nspname", "c.relname", r))
+}
+
+// SelectSchemaOwner gives a schema's owner.
+func SelectSchemaOwner(schema Identifier) Statement {
+	return statementf("SELECT pg_get_userbyid(nspowner) FROM pg_catalog.pg_namespace WHERE nspname = %s", schema.literal())
+}
+
+// SelectExternalSchema gives an external schema's Glue database and its options as JSON.
+func SelectExternalSchema(schema Identifier) Statement {
+	return statementf("SELECT databasename, esoptions FROM svv_external_schemas WHERE schemaname = %s", schema.literal())
+}
+
+// SelectDatashares gives the datashares through which others read a table.
+func SelectDatashares(table Relation) Statement {
+	return statementf("SELECT share_name FROM svv_datashare_objects WHERE share_type = 'OUTBOUND' AND object_name = %s ORDER BY 1",
+		Literal(string(table.Schema+"."+table.Name)))
+}
+
+// SelectMaterializedViews gives the schema and name of each materialized view whose text names a table.
+// The system view of their dependencies lists only links between views.
+func SelectMaterializedViews(table Relation) Statement {
+	return statementf("SELECT schemaname, viewname FROM pg_catalog.pg_views WHERE LOWER(definition) LIKE '%%create materialized view%%' "+
+		"AND STRPOS(LOWER(definition), LOWER(%s)) > 0 ORDER BY 1, 2", table.Name.literal())
+}
+
+// Protection is a feature that changes what a user reads, so that a damaged copy passes every check.
+type Protection string
+
+// The protections, by the names under which a user accepts their risk.
+const (
+	RowLevelSecurity Protection = "row_level_security"
+	Masking          Protection = "masking"
+)
+
+// Protections lists them all.
+var Protections = []Protection{RowLevelSecurity, Masking}
+
+// Select gives a row if the protection applies to the table and the user may know it.
+func (p Protection) Select(table Relation) Statement {
+	return statementf("SELECT 1 FROM %s", p.on(table))
+}
+
+func (p Protection) on(table Relation) string {
+	if p == Masking {
+		return "svv_attached_masking_policy WHERE " + named("schema_name", "table_name", table)
+	}
+	return "svv_rls_relation WHERE is_rls_on AND " + named("relschema", "relname", table)
+}

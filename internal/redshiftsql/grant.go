@@ -1,0 +1,98 @@
+package redshiftsql
+
+import (
+	"fmt"
+	"strings"
+)
+
+// GranteeKind is a kind of identity, as the system views spell it.
+type GranteeKind string
+
+// The kinds of identity that can hold a privilege.
+const (
+	GranteeUser   GranteeKind = "user"
+	GranteeGroup  GranteeKind = "group"
+	GranteeRole   GranteeKind = "role"
+	GranteePublic GranteeKind = "public"
+)
+
+// Grantee holds a privilege. GranteePublic has no name.
+type Grantee struct {
+	Kind GranteeKind `json:"kind"`
+	Name Identifier  `json:"name,omitempty"`
+}
+
+// ParseIdentity reads the name of a user, group or role. Unlike other names it keeps its letter case when it
+// is quoted, or comes from an identity provider, as IAM:deploy_bot does.
+func ParseIdentity(text string) (Identifier, error) {
+	text = strings.TrimSpace(text)
+	quoted := strings.HasPrefix(text, `"`)
+	if !quoted {
+		text = Identifier(text).SQL()
+	}
+	parts, err := splitName(text)
+	switch {
+	case err != nil:
+		return "", err
+	case len(parts) != 1:
+		return "", fmt.Errorf("%s is more than one name", text)
+	case quoted || strings.Contains(text, ":"):
+		return parts[0], nil
+	}
+	return parts[0].Folded(), nil
+}
+
+func (g Grantee) String() string {
+	if g.Kind == GranteePublic {
+		return "PUBLIC"
+	}
+	return string(g.Kind) + " " + g.Name.String()
+}
+
+// Is compares in any letter case, since Redshift folds some kinds of name and not others.
+func (g Grantee) Is(other Grantee) bool {
+	return g.Kind == other.Kind && (g.Kind == GranteePublic || g.Name.Folded() == other.Name.Folded())
+}
+
+func (g Grantee) sql() string {
+	switch g.Kind {
+	case GranteePublic:
+		return "PUBLIC"
+	case GranteeUser:
+		return g.Name.SQL()
+	default:
+		return strings.ToUpper(string(g.Kind)) + " " + g.Name.SQL()
+	}
+}
+
+// Privilege is the right to read one schema or view.
+type Privilege struct{ on, holders string }
+
+// Usage is the right to read through a schema.
+func Usage(schema Identifier) Privilege {
+	return Privilege{
+		on:      "USAGE ON SCHEMA " + schema.SQL(),
+		holders: "svv_schema_privileges WHERE privilege_type = 'USAGE' AND namespace_name = " + schema.literal(),
+	}
+}
+
+// Select is the right to read a view.
+func Select(view Relation) Privilege {
+	return Privilege{
+		on:      "SELECT ON " + view.SQL(),
+		holders: "svv_relation_privileges WHERE privilege_type = 'SELECT' AND " + named("namespace_name", "relation_name", view),
+	}
+}
+
+// Grant gives the privilege.
+func (p Privilege) Grant(to Grantee) Statement { return statementf("GRANT %s TO %s", p.on, to.sql()) }
+
+// Revoke takes it away.
+func (p Privilege) Revoke(from Grantee) Statement {
+	return statementf("REVOKE %s FROM %s", p.on, from.sql())
+}
+
+// SelectHolders gives the kind and name of each grantee.
+func (p Privilege) SelectHolders() Statement {
+	return statementf("SELECT identity_type, identity_name FROM %s", p.holders)
+}

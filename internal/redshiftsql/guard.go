@@ -1,0 +1,24 @@
+package redshiftsql
+
+import "fmt"
+
+// Guard is a statement that divides by zero, and so ends its transaction, unless an aggregate condition is
+// true of the rows in from. An aggregate yields a row even from none, and a NULL condition is not true.
+func Guard(condition, from string) Statement {
+	return statementf("SELECT 1 / CASE WHEN %s THEN 1 ELSE 0 END FROM %s", condition, from)
+}
+
+// GuardColumns fails if the table has a column that the source does not know. A lost or renamed one already
+// fails the fingerprint. Redshift cannot mix the catalog with user tables, so this stands alone.
+func (s Source) GuardColumns() Statement {
+	return Guard(fmt.Sprintf("COUNT(*) = %d", len(s.Columns)),
+		fmt.Sprintf("%s AND n.nspname = %s AND c.relname = %s", liveColumns, s.Table.Schema.literal(), s.Table.Name.literal()))
+}
+
+// GuardAbsent fails if the protection applies to the table.
+func (p Protection) GuardAbsent(table Relation) Statement {
+	return Guard("COUNT(*) = 0", p.on(table))
+}
+
+// Lock waits for everyone who is using the table, and keeps others out until the transaction ends.
+func Lock(table Relation) Statement { return statementf("LOCK %s", table.SQL()) }

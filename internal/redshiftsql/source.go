@@ -1,0 +1,90 @@
+package redshiftsql
+
+import (
+	"fmt"
+
+	"terraform-provider-retention/internal/period"
+)
+
+// Source is a hot table and the external table that holds its archive. Its methods take periods in order.
+type Source struct {
+	Table    Relation
+	External Relation
+	Columns  []Column
+	Time     TimeColumn
+	Keys     []PartitionKey
+}
+
+// Survey counts the rows before a cutoff. Each result row has a group's least and greatest time, and its size.
+// The rows that belong to no period come as one group whose times are NULL.
+func (s Source) Survey(before period.Period) Statement {
+	unplaced := s.Time.unplaced()
+	return s.survey(fmt.Sprintf("NOT (%s) AND %s < %s", unplaced, s.Time.Name.SQL(), s.Time.start(before))) +
+		statementf(" UNION ALL SELECT NULL, NULL, COUNT(*) FROM %s WHERE %s", s.Table.SQL(), unplaced)
+}
+
+// SurveyPeriod is Survey for one period.
+func (s Source) SurveyPeriod(p period.Period) Statement {
+	return s.survey(s.Time.within([]period.Period{p}))
+}
+
+func (s Source) survey(condition string) Statement {
+	return statementf("SELECT CAST(MIN(row_time) AS VARCHAR), CAST(MAX(row_time) AS VARCHAR), COUNT(*) "+
+		"FROM (SELECT %s AS row_time, %s FROM %s WHERE %s) AS placed GROUP BY %s",
+		s.Time.Type.encode(s.Time.Name.SQL()), s.keysByWallClock(), s.Table.SQL(), condition, s.keyList())
+}
+
+func (s Source) keysByWallClock() string {
+	return joinEach(s.Keys, ", ", func(k PartitionKey) string { return s.Time.part(k.Part) + " AS " + k.Name.SQL() })
+}
+
+// CountUnfit gives each period's partition values, then for each SizeLimited column how many values are unfit.
+func (s Source) CountUnfit(periods []period.Period) Statement {
+	limited := s.SizeLimited()
+	return statementf("SELECT %[1]s, %[2]s FROM (SELECT %[3]s, %[4]s FROM %[5]s WHERE %[6]s) AS measured GROUP BY %[1]s",
+		s.keyList(),
+		joinEach(limited, ", ", func(c Column) string { return "SUM(" + c.Name.SQL() + ")" }),
+		s.keysOfRow(periods),
+		joinEach(limited, ", ", func(c Column) string { return c.unfit() + " AS " + c.Name.SQL() }),
+		s.Table.SQL(), s.Time.within(periods))
+}
+
+// Destination says where and how UNLOAD writes.
+type Destination struct {
+	URL           string
+	Role          Role
+	KMSKey        string
+	MaxFileSizeMB int
+}
+
+// Unload writes these periods as Parquet, a folder each. The destination must be fresh: nothing is overwritten.
+func (s Source) Unload(periods []period.Period, to Destination) Statement {
+	columns := joinEach(s.Columns, ", ", func(c Column) string { return aliased(c.Type.encode(c.Name.SQL()), c.StoredAs) })
+	query := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %s", columns, s.keysOfRow(periods), s.Table.SQL(), s.Time.within(periods))
+	unload := statementf("UNLOAD (%s) TO %s IAM_ROLE %s FORMAT AS PARQUET PARTITION BY (%s) MANIFEST VERBOSE MAXFILESIZE %d MB",
+		Literal(query), Literal(to.URL), to.Role.sql(), s.keyList(), to.MaxFileSizeMB)
+	if to.KMSKey != "" {
+		unload += statementf(" KMS_KEY_ID %s ENCRYPTED", Literal(to.KMSKey))
+	}
+	return unload
+}
+
+// Delete removes the hot rows of these periods.
+func (s Source) Delete(periods []period.Period) Statement {
+	return statementf("DELETE FROM %s WHERE %s", s.Table.SQL(), s.Time.within(periods))
+}
+
+// CountVanished counts the rows of an older copy of a period that have no counterpart in a newer one.
+// Rows are paired by their time, so an update is no loss and a delete is.
+func (s Source) CountVanished(p period.Period, olderRun, newerRun string) Statement {
+	return statementf("SELECT NVL(SUM(surplus), 0) FROM (SELECT SUM(CASE WHEN %[1]s = %[2]s THEN 1 ELSE -1 END) AS surplus "+
+		"FROM %[4]s WHERE %[1]s IN (%[2]s, %[3]s) AND %[5]s GROUP BY %[6]s) AS paired WHERE surplus > 0",
+		RunColumn.SQL(), Literal(olderRun), Literal(newerRun), s.External.SQL(), s.inPartitions([]period.Period{p}), s.Time.StoredAs.SQL())
+}
+
+func aliased(value string, name Identifier) string {
+	if value == name.SQL() {
+		return value
+	}
+	return value + " AS " + name.SQL()
+}

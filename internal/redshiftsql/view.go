@@ -1,0 +1,107 @@
+package redshiftsql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"terraform-provider-retention/internal/period"
+)
+
+// UnionView is a view over a source's hot and archived rows, and any other tables of the same shape.
+type UnionView struct {
+	Name   Relation
+	Source Source
+	// Ledger is the table that says which slices have left the hot table.
+	Ledger           Relation
+	Extras           []ViewTable
+	PartitionColumns bool
+	// Reach limits how far back the source's archive is read. Zero is no limit.
+	Reach period.Age
+}
+
+// ViewTable is a table that a view reads whole. Its columns are matched by name.
+type ViewTable struct {
+	Name    Relation
+	Columns []Identifier
+}
+
+// Create makes or replaces the view. Both tiers and the ledger are read in one snapshot, so a purge moves
+// rows from one branch to the other at a single instant.
+func (v UnionView) Create() Statement {
+	s := v.Source
+	names := make([]Identifier, len(s.Columns))
+	for i, column := range s.Columns {
+		names[i] = column.Name
+	}
+	branches := []string{v.tableBranch(ViewTable{Name: s.Table, Columns: names}), v.archiveBranch()}
+	for _, extra := range v.Extras {
+		branches = append(branches, v.tableBranch(extra))
+	}
+	return createView(v.Name, branches)
+}
+
+func (v UnionView) tableBranch(table ViewTable) string {
+	columns := joinEach(v.Source.Columns, ", ", func(c Column) string { return table.column(c.Name, c.Type.cast("NULL")) })
+	if v.PartitionColumns {
+		for _, key := range v.Source.Keys {
+			if table.Has(key.Name) {
+				columns += ", " + aliased(Type{Base: Integer}.cast(key.Name.SQL()), key.Name)
+			} else {
+				columns += ", " + aliased(v.Source.Time.part(key.Part), key.Name)
+			}
+		}
+	}
+	return "SELECT " + columns + " FROM " + table.Name.SQL()
+}
+
+func (v UnionView) archiveBranch() string {
+	s := v.Source
+	columns := joinEach(s.Columns, ", ", func(c Column) string { return c.Type.decode("a." + c.StoredAs.SQL()) })
+	match := "l.run_id = a." + RunColumn.SQL()
+	for _, key := range s.Keys {
+		match += fmt.Sprintf(" AND l.period_%s = a.%s", key.Part, key.Name.SQL())
+		if v.PartitionColumns {
+			columns += ", a." + key.Name.SQL()
+		}
+	}
+	branch := fmt.Sprintf("SELECT %s FROM %s a JOIN %s l ON %s WHERE l.state = 'purged'", columns, s.External.SQL(), v.Ledger.SQL(), match)
+	if !v.Reach.IsZero() {
+		branch += fmt.Sprintf(" AND l.period_end > DATEADD(day, %d, DATEADD(month, %d, GETDATE()))", -v.Reach.Days, -v.Reach.Months)
+	}
+	return branch
+}
+
+// CreatePlainView makes or replaces a view over tables that no ledger governs. It has the columns of the first.
+func CreatePlainView(name Relation, tables []ViewTable) Statement {
+	branches := make([]string, len(tables))
+	for i, table := range tables {
+		columns := joinEach(tables[0].Columns, ", ", func(column Identifier) string { return table.column(column, "NULL") })
+		branches[i] = "SELECT " + columns + " FROM " + table.Name.SQL()
+	}
+	return createView(name, branches)
+}
+
+func createView(name Relation, branches []string) Statement {
+	return statementf("CREATE OR REPLACE VIEW %s AS\n%s\nWITH NO SCHEMA BINDING", name.SQL(), strings.Join(branches, "\nUNION ALL\n"))
+}
+
+// DropView removes a view. It never cascades.
+func DropView(name Relation) Statement { return statementf("DROP VIEW IF EXISTS %s", name.SQL()) }
+
+// Has reports whether the table has a column of this name, in any letter case.
+func (t ViewTable) Has(name Identifier) bool { return t.find(name) != "" }
+
+func (t ViewTable) find(name Identifier) Identifier {
+	if i := slices.IndexFunc(t.Columns, func(own Identifier) bool { return strings.EqualFold(string(own), string(name)) }); i >= 0 {
+		return t.Columns[i]
+	}
+	return ""
+}
+
+func (t ViewTable) column(name Identifier, absent string) string {
+	if own := t.find(name); own != "" {
+		return aliased(own.SQL(), name)
+	}
+	return aliased(absent, name)
+}
