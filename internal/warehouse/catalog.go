@@ -1,0 +1,162 @@
+package warehouse
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// ErrNotFound means that the catalog was read and the object is not in it.
+var ErrNotFound = errors.New("not found")
+
+// ErrAmbiguous means that several relations have a name, in different letter cases.
+var ErrAmbiguous = errors.New("several tables have this name in different letter cases")
+
+// Table is a local table or bound view, under the name that the catalog gives it.
+type Table struct {
+	Name    redshiftsql.Relation
+	IsTable bool
+	Columns []Column
+}
+
+// Column is a column with its type as the catalog spells it.
+type Column struct {
+	Name redshiftsql.Identifier
+	Type string
+}
+
+// FindTable looks a table up in any letter case.
+func (c *Client) FindTable(ctx context.Context, name redshiftsql.Relation) (Table, error) {
+	rows, err := c.find(ctx, "table "+name.String(), redshiftsql.SelectColumns(name))
+	if err != nil {
+		return Table{}, err
+	}
+	table := Table{Name: relationOf(rows[0]), IsTable: rows[0][2] == "r"}
+	for _, row := range rows {
+		if relationOf(row) != table.Name {
+			return Table{}, fmt.Errorf("looking up table %s: %w", name, ErrAmbiguous)
+		}
+		table.Columns = append(table.Columns, Column{Name: redshiftsql.Identifier(row[3]), Type: row[4]})
+	}
+	return table, nil
+}
+
+// Relation is what the catalog says of a name that a view might have.
+type Relation struct {
+	IsView, LateBinding bool
+	// TextDigest changes whenever the view's definition does.
+	TextDigest string
+}
+
+// FindRelation looks up a table or a view of any kind.
+func (c *Client) FindRelation(ctx context.Context, name redshiftsql.Relation) (Relation, error) {
+	rows, err := c.find(ctx, name.String(), redshiftsql.SelectRelation(name))
+	if err != nil {
+		return Relation{}, err
+	}
+	return Relation{IsView: rows[0][0] == "v", TextDigest: rows[0][1], LateBinding: rows[0].Bool(2)}, nil
+}
+
+// FindSchemaOwner looks up a schema, local or external.
+func (c *Client) FindSchemaOwner(ctx context.Context, schema redshiftsql.Identifier) (redshiftsql.Identifier, error) {
+	rows, err := c.find(ctx, "schema "+schema.String(), redshiftsql.SelectSchemaOwner(schema))
+	if err != nil {
+		return "", err
+	}
+	return redshiftsql.Identifier(rows[0][0]), nil
+}
+
+// ExternalSchema is a schema over a Glue database.
+type ExternalSchema struct {
+	GlueDatabase string
+	Role         redshiftsql.Role
+}
+
+// FindExternalSchema looks up an external schema.
+func (c *Client) FindExternalSchema(ctx context.Context, schema redshiftsql.Identifier) (ExternalSchema, error) {
+	rows, err := c.find(ctx, "external schema "+schema.String(), redshiftsql.SelectExternalSchema(schema))
+	if err != nil {
+		return ExternalSchema{}, err
+	}
+	var options struct {
+		Role redshiftsql.Role `json:"IAM_ROLE"`
+	}
+	if err := json.Unmarshal([]byte(rows[0][1]), &options); err != nil {
+		return ExternalSchema{}, fmt.Errorf("reading the options of external schema %s: %w", schema, err)
+	}
+	return ExternalSchema{GlueDatabase: rows[0][0], Role: options.Role}, nil
+}
+
+// Holders lists who has been granted a privilege.
+func (c *Client) Holders(ctx context.Context, privilege redshiftsql.Privilege) ([]redshiftsql.Grantee, error) {
+	rows, err := c.Query(ctx, privilege.SelectHolders())
+	if err != nil {
+		return nil, fmt.Errorf("listing grants: %w", err)
+	}
+	holders := make([]redshiftsql.Grantee, len(rows))
+	for i, row := range rows {
+		holders[i] = redshiftsql.Grantee{Kind: redshiftsql.GranteeKind(row[0]), Name: redshiftsql.Identifier(row[1])}
+	}
+	return holders, nil
+}
+
+// Identity tells this database from every other, its clones included.
+func (c *Client) Identity(ctx context.Context) (string, error) {
+	rows, err := c.find(ctx, "the warehouse's namespace", redshiftsql.SelectIdentity)
+	if err != nil {
+		return "", err
+	}
+	return rows[0][0] + "/" + rows[0][1], nil
+}
+
+// SeesAllPolicies reports whether an empty answer about masking or row-level security proves their absence.
+// To anyone else Redshift answers with no rows, and no error.
+func (c *Client) SeesAllPolicies(ctx context.Context) (bool, error) {
+	user, err := c.find(ctx, "the current user", redshiftsql.SelectSuperuser)
+	if err != nil {
+		return false, err
+	}
+	if user[0].Bool(1) {
+		return true, nil
+	}
+	roles, err := c.Query(ctx, redshiftsql.SelectSecurityAdmin(redshiftsql.Identifier(user[0][0])))
+	return len(roles) > 0, err
+}
+
+// Consumers names the datashares and materialized views that read a table directly.
+func (c *Client) Consumers(ctx context.Context, table redshiftsql.Relation) ([]string, error) {
+	shares, err := c.Query(ctx, redshiftsql.SelectDatashares(table))
+	if err != nil {
+		return nil, fmt.Errorf("listing the datashares of %s: %w", table, err)
+	}
+	views, err := c.Query(ctx, redshiftsql.SelectMaterializedViews(table))
+	if err != nil {
+		return nil, fmt.Errorf("listing the materialized views over %s: %w", table, err)
+	}
+	var consumers []string
+	for _, row := range shares {
+		consumers = append(consumers, "datashare "+row[0])
+	}
+	for _, row := range views {
+		consumers = append(consumers, "materialized view "+relationOf(row).String())
+	}
+	return consumers, nil
+}
+
+func (c *Client) find(ctx context.Context, what string, query redshiftsql.Statement) ([]Row, error) {
+	rows, err := c.Query(ctx, query)
+	if err == nil && len(rows) == 0 {
+		err = ErrNotFound
+	}
+	if err != nil {
+		return nil, fmt.Errorf("looking up %s: %w", what, err)
+	}
+	return rows, nil
+}
+
+func relationOf(row Row) redshiftsql.Relation {
+	return redshiftsql.Relation{Schema: redshiftsql.Identifier(row[0]), Name: redshiftsql.Identifier(row[1])}
+}
