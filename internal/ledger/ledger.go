@@ -1,0 +1,104 @@
+package ledger
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// FormatVersion is the version of the ledger's tables.
+const FormatVersion = 1
+
+// RunID names one UNLOAD and its folder. Ids sort by time.
+type RunID string
+
+// SliceID names one period of one run.
+type SliceID struct {
+	Run    RunID
+	Period period.Period
+}
+
+func (id SliceID) String() string { return id.Period.String() + "/" + string(id.Run) }
+
+// Slice is a set of immutable files, one Glue partition and one row of the ledger.
+type Slice struct {
+	SliceID
+	State       State
+	Fingerprint redshiftsql.Fingerprint
+	Files       int64
+	Bytes       int64
+	// FilesDigest covers the files' keys, sizes and ETags, so that a listing shows any change.
+	FilesDigest string
+	// ColumnsDigest covers the columns that were fingerprinted. The run's receipt lists them.
+	ColumnsDigest string
+	// Class is the storage class for which every file has been tagged, if any.
+	Class      bucket.StorageClass
+	VerifiedAt time.Time
+}
+
+// In gives the slice in another state.
+func (s Slice) In(state State) Slice {
+	s.State = state
+	return s
+}
+
+// Layout is what cannot change about an archive once it has a slice.
+type Layout struct {
+	Source          redshiftsql.Relation   `json:"source"`
+	TimeColumn      redshiftsql.Identifier `json:"time_column"`
+	TimeFormat      redshiftsql.TimeFormat `json:"time_format,omitempty"`
+	Grain           period.Grain           `json:"grain"`
+	Zone            string                 `json:"time_zone"`
+	PartitionPrefix redshiftsql.Identifier `json:"partition_prefix"`
+	Location        bucket.Location        `json:"location"`
+}
+
+// Ledger is one source table's ledger at one instant. The zero value is a ledger that does not exist yet.
+type Ledger struct {
+	Layout Layout
+	// Sequence counts the changes. A change commits only if no other has since the ledger was read.
+	Sequence int64
+	// Token is unique to the last change, so that its author can tell that it took.
+	Token  string
+	slices map[SliceID]Slice
+}
+
+// Exists reports whether the ledger has been created.
+func (l Ledger) Exists() bool { return l.Sequence > 0 }
+
+// Slice finds one slice.
+func (l Ledger) Slice(id SliceID) (Slice, bool) {
+	slice, found := l.slices[id]
+	return slice, found
+}
+
+// Slices lists those in any of the states, or all of them, oldest period first.
+func (l Ledger) Slices(states ...State) []Slice {
+	var found []Slice
+	for _, slice := range l.slices {
+		if len(states) == 0 || slices.Contains(states, slice.State) {
+			found = append(found, slice)
+		}
+	}
+	slices.SortFunc(found, func(a, b Slice) int { return cmp.Or(a.Period.Compare(b.Period), cmp.Compare(a.Run, b.Run)) })
+	return found
+}
+
+// IsUnused reports whether nothing but discarded slices was ever recorded.
+func (l Ledger) IsUnused() bool { return len(l.Slices(Discarded)) == len(l.slices) }
+
+// With gives the ledger with these slices added or replaced.
+func (l Ledger) With(changed ...Slice) Ledger {
+	all := make(map[SliceID]Slice, len(l.slices)+len(changed))
+	maps.Copy(all, l.slices)
+	for _, slice := range changed {
+		all[slice.SliceID] = slice
+	}
+	l.slices = all
+	return l
+}

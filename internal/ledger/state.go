@@ -1,0 +1,51 @@
+// Package ledger records, beside the hot data, what has been archived and what has been declared.
+package ledger
+
+import "slices"
+
+// State is where a slice stands in the protocol.
+type State string
+
+// The states of a slice. Only Purged slices are in the union view.
+const (
+	// Unloading: claimed. Its files may be absent, partial or unchecked.
+	Unloading State = "unloading"
+	// Verified: its files matched the hot rows, which are still there.
+	Verified State = "verified"
+	// Purged: the hot rows are gone, and its files are the data.
+	Purged State = "purged"
+	// Cold: purged, and bound for a storage class that Spectrum cannot read.
+	Cold State = "cold"
+	// Stranded: a copy of rows that left the hot table by other means. It is kept and reported.
+	Stranded State = "stranded"
+	// Discarded: a failed or outdated copy. Its files may be deleted.
+	Discarded State = "discarded"
+	// Expired: past its retention. Its files may be deleted.
+	Expired State = "expired"
+)
+
+// absent is the state of a slice that the ledger does not hold.
+const absent State = ""
+
+var transitions = map[State][]State{
+	absent:    {Unloading},
+	Unloading: {Verified, Discarded},
+	Verified:  {Verified, Purged, Stranded, Discarded},
+	Purged:    {Purged, Cold, Expired},
+	Cold:      {Cold, Expired},
+	Stranded:  {Stranded, Discarded, Expired},
+}
+
+// CanBecome reports whether the protocol allows a transition. Staying in a state updates the slice's details.
+func (s State) CanBecome(next State) bool { return slices.Contains(transitions[s], next) }
+
+// IsTerminal reports whether the slice's files are no longer wanted. No slice leaves such a state.
+func (s State) IsTerminal() bool { return s == Discarded || s == Expired }
+
+// IsOnlyCopy reports whether the slice's files are all that is left of its rows.
+func (s State) IsOnlyCopy() bool { return s == Purged || s == Cold }
+
+// IsRegistered reports whether the slice belongs in the Glue catalog.
+func (s State) IsRegistered() bool { return s == Verified || s == Purged }
+
+func (s State) isKnown() bool { return s != absent && (s.IsTerminal() || transitions[s] != nil) }

@@ -1,0 +1,149 @@
+package ledger
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/warehouse"
+)
+
+// MaxChange is how many slices one commit may change, so that it fits a batch.
+const MaxChange = 200
+
+// ErrOvertaken means that someone else changed the ledger first. The change did not happen.
+var ErrOvertaken = errors.New("another apply is working on this archive, so this one gave way; nothing is lost: plan again when it has finished")
+
+// GuardError means that one of the caller's guards ended the transaction. The change did not happen.
+type GuardError struct{ Guard redshiftsql.Statement }
+
+func (e *GuardError) Error() string { return "a guard refused the transaction" }
+
+// Store reads and changes the ledgers and declarations of one database.
+type Store struct {
+	warehouse *warehouse.Client
+	// creating keeps this process's resources from racing to create the schema.
+	creating sync.Mutex
+}
+
+// NewStore calls nothing.
+func NewStore(client *warehouse.Client) *Store { return &Store{warehouse: client} }
+
+// Load reads a source table's ledger.
+func (s *Store) Load(ctx context.Context, source redshiftsql.Relation) (Ledger, error) {
+	t := tablesOf(source)
+	rows, exists, err := s.queryIfExists(ctx, t.head, t.selectAll())
+	var l Ledger
+	if err == nil && exists {
+		l, err = parseLedger(rows)
+	}
+	if err != nil {
+		return Ledger{}, fmt.Errorf("reading ledger %s: %w", t.slices, err)
+	}
+	return l, nil
+}
+
+// Define creates a ledger, or gives an unused one another layout.
+func (s *Store) Define(ctx context.Context, base Ledger, layout Layout) (Ledger, error) {
+	t := tablesOf(layout.Source)
+	if !base.IsUnused() {
+		return Ledger{}, fmt.Errorf("refusing to redefine ledger %s: it has slices", t.slices)
+	}
+	if err := s.createIfAbsent(ctx, t.head, t.create()...); err != nil {
+		return Ledger{}, err
+	}
+	return s.swap(ctx, base.Sequence, Ledger{Layout: layout, Sequence: base.Sequence + 1}, t.clear())
+}
+
+// Commit changes slices and runs the statements in the same transaction, unless the ledger has moved on from base.
+func (s *Store) Commit(ctx context.Context, base Ledger, changed []Slice, with ...redshiftsql.Statement) (Ledger, error) {
+	for _, slice := range changed {
+		if from := base.slices[slice.SliceID].State; !from.CanBecome(slice.State) {
+			return Ledger{}, fmt.Errorf("refusing to move slice %s from %q to %q", slice.SliceID, from, slice.State)
+		}
+	}
+	return s.Overrule(ctx, base, base.Sequence+1, changed, with...)
+}
+
+// Overrule is Commit without the check of transitions, and with a chosen sequence number. It is for adopting an archive.
+func (s *Store) Overrule(ctx context.Context, base Ledger, sequence int64, changed []Slice, with ...redshiftsql.Statement) (Ledger, error) {
+	next := base.With(changed...)
+	next.Sequence = sequence
+	return s.swap(ctx, base.Sequence, next, append(tablesOf(base.Layout.Source).put(changed), with...)...)
+}
+
+func (s *Store) swap(ctx context.Context, from int64, next Ledger, changes ...redshiftsql.Statement) (Ledger, error) {
+	var statements []redshiftsql.Statement
+	err := warehouse.RetryConflicts(ctx, func() error {
+		next.Token = rand.Text()
+		advance, err := tablesOf(next.Layout.Source).advance(from, next)
+		if err != nil {
+			return err
+		}
+		statements = slices.Concat(advance, changes)
+		return s.warehouse.Transact(ctx, statements...)
+	})
+	if err == nil {
+		return next, nil
+	}
+	if index, failed := warehouse.FailedGuard(err); failed && index < len(statements)-len(changes) {
+		return Ledger{}, ErrOvertaken
+	} else if failed {
+		return Ledger{}, &GuardError{Guard: statements[index]}
+	}
+	// The reply may have been lost after the commit. The ledger knows.
+	if current, loadErr := s.Load(ctx, next.Layout.Source); loadErr == nil && current.Token == next.Token {
+		return current, nil
+	}
+	return Ledger{}, fmt.Errorf("changing the ledger of %s: %w", next.Layout.Source, err)
+}
+
+// AwaitReaders returns once every query that could have seen an earlier ledger has ended.
+func (s *Store) AwaitReaders(ctx context.Context, source redshiftsql.Relation) error {
+	err := warehouse.RetryConflicts(ctx, func() error { return s.warehouse.Transact(ctx, redshiftsql.Lock(Table(source))) })
+	if err != nil {
+		return fmt.Errorf("waiting for the readers of %s: %w", source, err)
+	}
+	return nil
+}
+
+// queryIfExists takes only the catalog's word that a table is absent. A failed query proves nothing.
+func (s *Store) queryIfExists(ctx context.Context, table redshiftsql.Relation, query redshiftsql.Statement) ([]warehouse.Row, bool, error) {
+	rows, err := s.warehouse.Query(ctx, query)
+	var failure *warehouse.StatementError
+	if !errors.As(err, &failure) {
+		return rows, true, err
+	}
+	if _, err := s.warehouse.FindRelation(ctx, table); errors.Is(err, warehouse.ErrNotFound) {
+		return nil, false, nil
+	}
+	// Someone may have created it since the first try.
+	rows, err = s.warehouse.Query(ctx, query)
+	return rows, true, err
+}
+
+func (s *Store) createIfAbsent(ctx context.Context, table redshiftsql.Relation, create ...redshiftsql.Statement) error {
+	s.creating.Lock()
+	defer s.creating.Unlock()
+	// A failure may mean only that another process created the schema or the table first, so look again.
+	var err error
+	for range 3 {
+		if _, err := s.warehouse.FindRelation(ctx, table); !errors.Is(err, warehouse.ErrNotFound) {
+			return err
+		}
+		statements := create
+		if _, err := s.warehouse.FindSchemaOwner(ctx, Schema); errors.Is(err, warehouse.ErrNotFound) {
+			// Readers of a late-binding view need USAGE on each schema that it names. It opens no table to them.
+			everyone := redshiftsql.Grantee{Kind: redshiftsql.GranteePublic}
+			statements = append([]redshiftsql.Statement{redshiftsql.CreateSchema(Schema), redshiftsql.Usage(Schema).Grant(everyone)}, create...)
+		}
+		if err = s.warehouse.Transact(ctx, statements...); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("creating %s: %w", table, err)
+}

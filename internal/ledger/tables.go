@@ -1,0 +1,164 @@
+package ledger
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/warehouse"
+)
+
+// Schema holds every ledger and the declarations.
+const Schema redshiftsql.Identifier = "retention"
+
+// tables are one source's ledger. Redshift locks whole tables, so sources do not share them.
+type tables struct {
+	// head has one row, which every change updates first.
+	head   redshiftsql.Relation
+	slices redshiftsql.Relation
+}
+
+var unsafeInName = regexp.MustCompile(`[^a-z0-9_]+`)
+
+// Table names the table that lists a source's slices: readable, and unique by a digest of the full name.
+func Table(source redshiftsql.Relation) redshiftsql.Relation {
+	readable := unsafeInName.ReplaceAllString(string(source.Schema+"_"+source.Name), "_")
+	digest := sha256.Sum256([]byte(source.SQL()))
+	return redshiftsql.Relation{Schema: Schema, Name: redshiftsql.Identifier(fmt.Sprintf("%.44s_%x", readable, digest[:6]))}
+}
+
+func tablesOf(source redshiftsql.Relation) tables {
+	t := tables{head: Table(source), slices: Table(source)}
+	t.head.Name += "_head"
+	return t
+}
+
+// create fails if the tables exist, so two creators cannot both insert a head.
+func (t tables) create() []redshiftsql.Statement {
+	return []redshiftsql.Statement{
+		redshiftsql.Statement("CREATE TABLE " + t.head.SQL() + ` (format_version INTEGER NOT NULL, sequence_number BIGINT NOT NULL, ` +
+			`token VARCHAR(64) NOT NULL, layout VARCHAR(8192) NOT NULL) DISTSTYLE ALL`),
+		redshiftsql.Statement("CREATE TABLE " + t.slices.SQL() + ` (run_id VARCHAR(64) NOT NULL, period VARCHAR(10) NOT NULL, ` +
+			`state VARCHAR(16) NOT NULL, row_count BIGINT NOT NULL, hash_sum VARCHAR(40) NOT NULL, file_count BIGINT NOT NULL, ` +
+			`byte_count BIGINT NOT NULL, files_digest VARCHAR(32) NOT NULL, columns_digest VARCHAR(32) NOT NULL, ` +
+			`storage_class VARCHAR(32) NOT NULL, verified_at TIMESTAMP, fingerprint_version INTEGER NOT NULL, ` +
+			`period_year INTEGER NOT NULL, period_quarter INTEGER NOT NULL, period_month INTEGER NOT NULL, period_day INTEGER NOT NULL, ` +
+			`period_end DATE NOT NULL) DISTSTYLE ALL`),
+		redshiftsql.Statement(fmt.Sprintf("INSERT INTO %s VALUES (%d, 0, '', '{}')", t.head.SQL(), FormatVersion)),
+	}
+}
+
+// advance is the compare-and-set that opens every change. The UPDATE waits for any other change, and then
+// matches no row; the guard, which is always the second statement, then ends the transaction.
+func (t tables) advance(from int64, to Ledger) ([]redshiftsql.Statement, error) {
+	layout, err := json.Marshal(to.Layout)
+	token := redshiftsql.Literal(to.Token)
+	return []redshiftsql.Statement{
+		redshiftsql.Statement(fmt.Sprintf("UPDATE %s SET sequence_number = %d, token = %s, layout = %s WHERE sequence_number = %d",
+			t.head.SQL(), to.Sequence, token, redshiftsql.Literal(string(layout)), from)),
+		redshiftsql.Guard("COUNT(*) = 1", t.head.SQL()+" WHERE token = "+token),
+	}, err
+}
+
+func (t tables) clear() redshiftsql.Statement {
+	return redshiftsql.Statement("DELETE FROM " + t.slices.SQL())
+}
+
+func (t tables) put(changed []Slice) []redshiftsql.Statement {
+	if len(changed) == 0 {
+		return nil
+	}
+	ids, rows := make([]string, len(changed)), make([]string, len(changed))
+	for i, slice := range changed {
+		ids[i], rows[i] = redshiftsql.Literal(slice.String()), valuesOf(slice)
+	}
+	return []redshiftsql.Statement{
+		redshiftsql.Statement(fmt.Sprintf("DELETE FROM %s WHERE period || '/' || run_id IN (%s)", t.slices.SQL(), strings.Join(ids, ", "))),
+		redshiftsql.Statement(fmt.Sprintf("INSERT INTO %s VALUES %s", t.slices.SQL(), strings.Join(rows, ", "))),
+	}
+}
+
+func valuesOf(s Slice) string {
+	text := redshiftsql.Literal
+	verifiedAt := "NULL"
+	if !s.VerifiedAt.IsZero() {
+		verifiedAt = text(s.VerifiedAt.UTC().Format(time.DateTime))
+	}
+	var parts []string
+	for _, part := range []period.Grain{period.Year, period.Quarter, period.Month, period.Day} {
+		parts = append(parts, redshiftsql.PartitionKey{Part: part}.Value(s.Period))
+	}
+	return fmt.Sprintf("(%s, %s, %s, %d, %s, %d, %d, %s, %s, %s, %s, %d, %s, %s)",
+		text(string(s.Run)), text(s.Period.String()), text(string(s.State)), s.Fingerprint.Rows, text(s.Fingerprint.Sum), s.Files, s.Bytes,
+		text(s.FilesDigest), text(s.ColumnsDigest), text(string(s.Class)), verifiedAt, redshiftsql.FingerprintVersion,
+		strings.Join(parts, ", "), text(s.Period.Next().FirstDay().Format(time.DateOnly)))
+}
+
+// selectAll reads both tables in one statement, and so in one snapshot.
+func (t tables) selectAll() redshiftsql.Statement {
+	return redshiftsql.Statement(fmt.Sprintf("SELECT h.format_version, h.sequence_number, h.token, h.layout, s.run_id, s.period, s.state, "+
+		"s.row_count, s.hash_sum, s.file_count, s.byte_count, s.files_digest, s.columns_digest, s.storage_class, "+
+		"TO_CHAR(s.verified_at, 'YYYY-MM-DD HH24:MI:SS') FROM %s h LEFT JOIN %s s ON h.format_version > 0", t.head.SQL(), t.slices.SQL()))
+}
+
+const headColumns = 4
+
+func parseLedger(rows []warehouse.Row) (Ledger, error) {
+	if len(rows) == 0 {
+		return Ledger{}, errors.New("its head row is missing")
+	}
+	head := rows[0]
+	if err := checkVersion(head[0], FormatVersion); err != nil {
+		return Ledger{}, err
+	}
+	sequence, err := head.Int(1)
+	l := Ledger{Sequence: sequence, Token: head[2], slices: make(map[SliceID]Slice, len(rows))}
+	if err := errors.Join(err, json.Unmarshal([]byte(head[3]), &l.Layout)); err != nil {
+		return Ledger{}, err
+	}
+	for _, row := range rows {
+		if row[headColumns] == "" {
+			continue
+		}
+		slice, err := parseSlice(row[headColumns:])
+		if err != nil {
+			return Ledger{}, err
+		}
+		if _, twice := l.slices[slice.SliceID]; twice {
+			return Ledger{}, fmt.Errorf("it lists slice %s twice", slice.SliceID)
+		}
+		l.slices[slice.SliceID] = slice
+	}
+	return l, nil
+}
+
+func parseSlice(row warehouse.Row) (Slice, error) {
+	s := Slice{State: State(row[2]), FilesDigest: row[7], ColumnsDigest: row[8], Class: bucket.StorageClass(row[9])}
+	s.Run, s.Fingerprint.Sum = RunID(row[0]), row[4]
+	if !s.State.isKnown() {
+		return Slice{}, fmt.Errorf("it has a slice in state %q, from a newer release: upgrade the provider", s.State)
+	}
+	var errs [5]error
+	s.Period, errs[0] = period.Parse(row[1])
+	s.Fingerprint.Rows, errs[1] = row.Int(3)
+	s.Files, errs[2] = row.Int(5)
+	s.Bytes, errs[3] = row.Int(6)
+	if row[10] != "" {
+		s.VerifiedAt, errs[4] = time.Parse(time.DateTime, row[10])
+	}
+	return s, errors.Join(errs[:]...)
+}
+
+func checkVersion(stored string, known int) error {
+	if stored != fmt.Sprint(known) {
+		return fmt.Errorf("it has format version %s and this release reads version %d: upgrade the provider", stored, known)
+	}
+	return nil
+}
