@@ -1,0 +1,174 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+)
+
+const (
+	// A run is bounded so that its statements fit a batch, and so that a failure loses little work.
+	maxRunPeriods = 100
+	maxRunRows    = 1_000_000_000
+	// copyTries is how often one apply copies a period that keeps changing.
+	copyTries = 3
+	// cleanUpTime bounds the clearing away of a failed run. The next apply does whatever is left.
+	cleanUpTime = 30 * time.Second
+)
+
+// attempt is one apply's pass through the protocol: claim, unload, register, verify, purge.
+type attempt struct {
+	*archive
+	policy Policy
+	// setbacks says why each period that is not done yet was not.
+	setbacks   map[period.Period]string
+	purgedRows int64
+}
+
+func (a *attempt) run(ctx context.Context, before period.Period) error {
+	if err := a.followColumns(ctx); err != nil {
+		return err
+	}
+	if err := a.takeOver(ctx); err != nil {
+		return err
+	}
+	w, err := a.findWork(ctx, a.policy, before)
+	if err == nil && len(w.toPurge()) > 0 {
+		err = a.checkMayPurge(ctx, w)
+	}
+	if err != nil {
+		return err
+	}
+	if err := a.do(ctx, w); errors.Is(err, ledger.ErrOvertaken) {
+		return err
+	} else if err != nil {
+		return errors.Join(err, a.cleanUp(ctx))
+	}
+	if _, err := a.tidy(ctx); err != nil {
+		return err
+	}
+	return a.reportSetbacks()
+}
+
+// followColumns brings added columns into the marker, Glue and the views, before any file has them.
+func (a *attempt) followColumns(ctx context.Context) error {
+	recorded := a.marker.Columns
+	if err := a.establish(ctx); err != nil || slices.Equal(recorded, a.columns) {
+		return err
+	}
+	return a.refreshViews(ctx, a.table)
+}
+
+func (a *attempt) do(ctx context.Context, w work) error {
+	a.setbacks = map[period.Period]string{}
+	vanished := slices.Concat(allIn(a.policy.stateOfVanished(), w.toStrand), allIn(ledger.Discarded, w.toDiscard))
+	if err := a.commit(ctx, vanished); err != nil {
+		return err
+	}
+	for _, run := range byRun(w.toRecheck) {
+		proved, err := a.recheck(ctx, run)
+		if err == nil {
+			err = a.purge(ctx, proved)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	todo, unfit := slices.AppendSeq(slices.Clone(w.toCopy), maps.Keys(a.setbacks)), map[period.Period]string{}
+	for try := 1; try <= copyTries && len(todo) > 0; try++ {
+		if len(a.setbacks) > 0 {
+			if err := a.startOver(ctx); err != nil {
+				return err
+			}
+		}
+		slices.SortFunc(todo, period.Period.Compare)
+		for _, periods := range cutIntoRuns(todo, w.hot.rows) {
+			if err := a.archiveRun(ctx, periods, unfit); err != nil {
+				return err
+			}
+		}
+		todo = slices.Collect(maps.Keys(a.setbacks))
+	}
+	maps.Copy(a.setbacks, unfit)
+	return nil
+}
+
+// startOver prepares another try. The setback may have been a new column.
+func (a *attempt) startOver(ctx context.Context) error {
+	clear(a.setbacks)
+	if err := a.readSource(ctx); err != nil {
+		return err
+	}
+	return a.followColumns(ctx)
+}
+
+func (a *attempt) archiveRun(ctx context.Context, periods []period.Period, unfit map[period.Period]string) error {
+	periods, err := a.withoutUnfit(ctx, periods, unfit)
+	if err != nil || len(periods) == 0 {
+		return err
+	}
+	written, err := a.unload(ctx, periods)
+	if err != nil {
+		return err
+	}
+	proved, err := a.verify(ctx, written)
+	if err != nil || !a.policy.purgesAtOnce() {
+		return err
+	}
+	return a.purge(ctx, proved)
+}
+
+func cutIntoRuns(periods []period.Period, rows map[period.Period]int64) [][]period.Period {
+	var runs [][]period.Period
+	var size int64
+	for _, p := range periods {
+		if size += rows[p]; len(runs) == 0 || len(runs[len(runs)-1]) == maxRunPeriods || size > maxRunRows {
+			runs, size = append(runs, nil), rows[p]
+		}
+		runs[len(runs)-1] = append(runs[len(runs)-1], p)
+	}
+	return runs
+}
+
+// cleanUp discards this attempt's unfinished run, so that no unreadable file stays registered.
+func (a *attempt) cleanUp(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
+	defer cancel()
+	err := a.commit(ctx, allIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading)))
+	if err == nil {
+		_, err = a.tidy(ctx)
+	}
+	if err != nil {
+		a.Log.WarnContext(ctx, "could not clear away a failed run", "table", a.table.Name.String(), "error", err.Error())
+		return errors.New("no row is lost, and the next apply clears away what this one left")
+	}
+	return nil
+}
+
+func (a *attempt) reportSetbacks() error {
+	if len(a.setbacks) == 0 {
+		return nil
+	}
+	periods := slices.SortedFunc(maps.Keys(a.setbacks), period.Period.Compare)
+	lines := mapped(periods[:min(len(periods), previewLines)], func(p period.Period) string { return fmt.Sprintf("  %s: %s", p, a.setbacks[p]) })
+	return fmt.Errorf("the rows of %s stay in %s, because no copy of them could be proved; every other period is done\n\n%s\n\n"+
+		"If something still writes to these periods, apply again once it has stopped", span(periods), a.source.Table, strings.Join(lines, "\n"))
+}
+
+func (p Policy) stateOfVanished() ledger.State {
+	if p.DiscardVanished {
+		return ledger.Discarded
+	}
+	return ledger.Stranded
+}
+
+func (a *attempt) logStep(ctx context.Context, step string, periods []period.Period) {
+	a.Log.InfoContext(ctx, step, "table", a.source.Table.String(), "periods", span(periods))
+}

@@ -1,0 +1,166 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/warehouse"
+)
+
+const (
+	// maxColumns is the lower of the two limits that AWS gives for an external table, partition columns included.
+	maxColumns = 1597
+	// maxColumnSQL leaves the rest of a batch to the ledger's rows and the periods' bounds.
+	maxColumnSQL = warehouse.MaxBatchBytes - 50_000
+)
+
+// storedColumn is a column that some file of the archive may have, with its type in the hot table.
+type storedColumn struct {
+	Name redshiftsql.Identifier `json:"name"`
+	Type redshiftsql.Type       `json:"type"`
+}
+
+func storedColumnsOf(columns []redshiftsql.Column) []storedColumn {
+	return mapped(columns, func(c redshiftsql.Column) storedColumn { return storedColumn{Name: c.StoredAs, Type: c.Type} })
+}
+
+// mergeColumns appends the new columns and widens the old. None is ever removed, since old files have it.
+func mergeColumns(known, more []storedColumn) []storedColumn {
+	merged := slices.Clone(known)
+	for _, column := range more {
+		if i := slices.IndexFunc(merged, func(c storedColumn) bool { return c.Name == column.Name }); i < 0 {
+			merged = append(merged, column)
+		} else if column.Type.Holds(merged[i].Type) {
+			merged[i] = column
+		}
+	}
+	return merged
+}
+
+// readSource reads the hot table's columns, and refuses any that the archive could not hold exactly.
+func (a *archive) readSource(ctx context.Context) error {
+	s := a.table.Source
+	hot, err := a.warehouse.FindTable(ctx, s.Table)
+	switch {
+	case errors.Is(err, warehouse.ErrNotFound):
+		return blame(ArgSourceTable, "table %s does not exist: check its schema and name, and the database in the warehouse block", s.Table)
+	case errors.Is(err, warehouse.ErrAmbiguous):
+		return blame(ArgSourceTable, "%w: rename one", err)
+	case err != nil:
+		return err
+	case !hot.IsTable:
+		return blame(ArgSourceTable, "%s is a view, and rows cannot be deleted from one: name the table under it", s.Table)
+	}
+	columns, err := s.columnsOf(hot, a.source.Keys)
+	if err != nil {
+		return err
+	}
+	if a.ledger.IsUnused() && !a.adopting {
+		a.columns = nil
+	}
+	if err := s.checkChange(a.columns, columns); err != nil {
+		return err
+	}
+	i := slices.IndexFunc(columns, func(c redshiftsql.Column) bool { return c.Name.Folded() == s.TimeColumn })
+	if i < 0 {
+		return blame(ArgTimeColumn, "table %s has no column %s: choose one of %s", s.Table, s.TimeColumn, brief(likelyTimeColumns(columns)))
+	}
+	if a.source.Time, err = redshiftsql.NewTimeColumn(columns[i], s.TimeFormat, a.source.Time.Calendar); err != nil {
+		return &InputError{Argument: ArgTimeColumn, Err: err}
+	}
+	a.source.Table, a.source.Columns = hot.Name, columns
+	a.columns = mergeColumns(a.columns, storedColumnsOf(columns))
+	return a.checkWidth()
+}
+
+func (s Source) columnsOf(hot warehouse.Table, keys []redshiftsql.PartitionKey) ([]redshiftsql.Column, error) {
+	storedNames := map[redshiftsql.Identifier]redshiftsql.Identifier{}
+	for stored, current := range s.Renamed {
+		storedNames[current] = stored
+	}
+	taken := map[redshiftsql.Identifier]redshiftsql.Identifier{}
+	var columns []redshiftsql.Column
+	var refused []string
+	for _, c := range hot.Columns {
+		stored, renamed := storedNames[c.Name.Folded()]
+		if !renamed {
+			stored = c.Name
+		}
+		stored = redshiftsql.Identifier(strings.ToLower(string(stored)))
+		switch {
+		case taken[stored] != "":
+			return nil, blame(ArgSourceTable, "columns %s and %s of %s would both be stored as %s, since Glue and Spectrum ignore letter case: rename one",
+				taken[stored].SQL(), c.Name.SQL(), s.Table, stored)
+		case stored == redshiftsql.RunColumn:
+			return nil, blame(ArgSourceTable, "column %[1]s of %[2]s has the name of the archive's first partition column: store it under another, with renamed_columns = { source_%[1]s = %[3]q }",
+				stored, s.Table, string(c.Name))
+		case slices.ContainsFunc(keys, func(k redshiftsql.PartitionKey) bool { return k.Name == stored }):
+			return nil, blame(ArgPartitionPrefix, `column %s of %s has the name of a partition column: set partition_prefix to another word, such as "archive"`, stored, s.Table)
+		}
+		taken[stored] = c.Name
+		columnType, err := redshiftsql.ParseType(c.Type)
+		if err != nil {
+			refused = append(refused, fmt.Sprintf("%s (%s)", c.Name, c.Type))
+		}
+		columns = append(columns, redshiftsql.Column{Name: c.Name, StoredAs: stored, Type: columnType})
+	}
+	if len(refused) > 0 {
+		return nil, blame(ArgSourceTable, "column %s of %s cannot be archived exactly, as Parquet and Spectrum lack the type: keep the value in a VARCHAR or VARBYTE column instead",
+			brief(refused), s.Table)
+	}
+	return columns, nil
+}
+
+// checkChange refuses a change of the hot table that would turn archived values into NULLs or errors.
+func (s Source) checkChange(archived []storedColumn, hot []redshiftsql.Column) error {
+	for _, old := range archived {
+		i := slices.IndexFunc(hot, func(c redshiftsql.Column) bool { return c.StoredAs == old.Name })
+		switch dropped := slices.Contains(s.Dropped, old.Name); {
+		case i < 0 && !dropped:
+			return blame(ArgSource, `the archive has column %[1]s and %[2]s no longer does. If it was renamed, add renamed_columns = { %[3]q = "new_name" } to the source block; `+
+				"if it was dropped, add dropped_columns = [%[3]q]. Either way the archived values are kept", old.Name, s.Table, string(old.Name))
+		case i >= 0 && dropped:
+			return blame(ArgSource, `column %[1]s is in dropped_columns, and %[2]s has it. If it is the same column, take it off the list; `+
+				`if it is a new one, store it apart with renamed_columns = { "%[1]s_2" = %[3]q }`, old.Name, s.Table, string(hot[i].Name))
+		case i >= 0 && !hot[i].Type.Holds(old.Type):
+			return blame(ArgSource, `column %[1]s was archived as %[2]s and is now %[3]s, and one external column cannot read both. Change it back, `+
+				`or store the new values apart with dropped_columns = [%[4]q] and renamed_columns = { "%[1]s_2" = %[5]q }`,
+				old.Name, old.Type, hot[i].Type, string(old.Name), string(hot[i].Name))
+		}
+	}
+	return nil
+}
+
+func (a *archive) checkWidth() error {
+	s := a.source
+	if width := len(a.columns) + len(a.gluePartitionKeys()); width > maxColumns {
+		return blame(ArgSourceTable, "the archive of %s would have %d columns with its partition columns, and an external table has at most %d: split the table", s.Table, width, maxColumns)
+	}
+	sample := []period.Period{s.Time.Calendar.At(time.Unix(0, 0))}
+	size := max(len(s.FingerprintHot(sample)), len(s.Unload(sample, redshiftsql.Destination{})), len(redshiftsql.UnionView{Source: s}.Create()))
+	if size > maxColumnSQL {
+		return blame(ArgSourceTable, "naming every column of %s takes %d bytes of SQL, and the Data API leaves room for %d: shorten the columns' names, or split the table", s.Table, size, maxColumnSQL)
+	}
+	return nil
+}
+
+func likelyTimeColumns(columns []redshiftsql.Column) []redshiftsql.Identifier {
+	likely := slices.DeleteFunc(slices.Clone(columns), func(c redshiftsql.Column) bool {
+		_, err := redshiftsql.NewTimeColumn(c, "", period.Calendar{})
+		return err != nil
+	})
+	if len(likely) == 0 {
+		likely = columns
+	}
+	return mapped(likely, func(c redshiftsql.Column) redshiftsql.Identifier { return c.Name })
+}
+
+func columnsDigest(columns []redshiftsql.Column) string {
+	return digest(mapped(columns, func(c redshiftsql.Column) string { return c.StoredAs.SQL() + " " + c.Type.String() })...)
+}

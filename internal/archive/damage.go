@@ -1,0 +1,129 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/warehouse"
+)
+
+// damage lists what is wrong with files that are the only copy of their rows, and the files that do not belong.
+func (a *archive) damage(ctx context.Context, files inventory) ([]string, error) {
+	var problems []string
+	damaged := a.damaged(files)
+	for _, slice := range damaged[:min(len(damaged), namedInBrief)] {
+		fault, err := a.describeDamage(ctx, slice, files)
+		if err != nil {
+			return nil, err
+		}
+		problems = append(problems, fmt.Sprintf("%s, or add %q to accept_damage to go on without those rows.", fault, slice.SliceID.String()))
+	}
+	if rest := damaged[len(problems):]; len(rest) > 0 {
+		problems = append(problems, fmt.Sprintf("The files of %s are damaged too. They are described once those above are dealt with.", spanOf(rest)))
+	}
+	if len(files.foreign) > 0 {
+		problems = append(problems, fmt.Sprintf("The ledger does not know %s. Such files are never deleted: move them out of %s.", brief(files.foreign), a.table.Location))
+	}
+	if len(problems) == 0 {
+		return nil, nil
+	}
+	// A listing and a ledger from different moments disagree without any damage.
+	if current, err := a.store.Load(ctx, a.layout.Source); err != nil || current.Token != a.ledger.Token {
+		return nil, err
+	}
+	return problems, nil
+}
+
+func (a *archive) damaged(files inventory) []ledger.Slice {
+	return slices.DeleteFunc(a.ledger.Slices(ledger.Purged, ledger.Cold), func(s ledger.Slice) bool {
+		return slices.Contains(a.table.AcceptDamage, s.SliceID.String()) || files.isIntact(s) && (s.State == ledger.Cold || files.isReadable(s))
+	})
+}
+
+func (a *archive) describeDamage(ctx context.Context, slice ledger.Slice, files inventory) (string, error) {
+	found := files.bySlice[slice.SliceID]
+	url := func(f file) string { return a.table.Location.String() + f.Path }
+	if files.isIntact(slice) {
+		cold := found[slices.IndexFunc(found, func(f file) bool { return !f.class.Readable() })]
+		return fmt.Sprintf("%s of %s is unexpectedly in %s, which Spectrum cannot read. Remove the rule that moved it, restore it and copy it over itself as STANDARD",
+			url(cold), slice.Period, cold.class), nil
+	}
+	r, err := a.readReceipt(ctx, slice.Run)
+	if err != nil && !errors.Is(err, bucket.ErrNotFound) {
+		return "", err
+	}
+	var recorded []file
+	if i := slices.IndexFunc(r.Slices, func(s receiptSlice) bool { return s.Period == slice.Period }); i >= 0 {
+		recorded = r.Slices[i].Files
+	}
+	var faults []string
+	for _, want := range recorded {
+		if i := slices.IndexFunc(found, func(f file) bool { return f.Path == want.Path }); i < 0 {
+			faults = append(faults, url(want)+" is missing")
+		} else if found[i].Size != want.Size || found[i].ETag != want.ETag {
+			faults = append(faults, url(want)+" has changed")
+		}
+	}
+	for _, f := range found {
+		if len(recorded) > 0 && !slices.ContainsFunc(recorded, func(want file) bool { return want.Path == f.Path }) {
+			faults = append(faults, url(f)+" was added")
+		}
+	}
+	if len(faults) == 0 {
+		faults = []string{"a file under " + a.partitionOf(slice).Location + " is missing or has changed"}
+	}
+	return fmt.Sprintf("The archive of %s is damaged: %s. Put the files back as they were, from the bucket's versions or a replica", slice.Period, brief(faults)), nil
+}
+
+// reacceptFiles reads changed files back. The same rows under a new ETag, as after a copy, are no damage.
+func (a *archive) reacceptFiles(ctx context.Context, files inventory) error {
+	for _, slice := range a.damaged(files) {
+		found := files.bySlice[slice.SliceID]
+		if slice.State != ledger.Purged || int64(len(found)) != slice.Files || !files.isReadable(slice) {
+			continue
+		}
+		r, err := a.readReceipt(ctx, slice.Run)
+		if errors.Is(err, bucket.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		asWritten := a.source
+		asWritten.Columns = r.Columns
+		periods := periodsOf([]ledger.Slice{slice})
+		read, err := a.fingerprints(ctx, asWritten.FingerprintArchived(string(slice.Run), periods), periods)
+		if unreadable := (*warehouse.StatementError)(nil); err != nil && !errors.As(err, &unreadable) {
+			return err
+		}
+		if read[slice.Period] == slice.Fingerprint {
+			if err := a.commit(ctx, []ledger.Slice{withFiles(slice, found)}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// warnOfCopies reports on the slices that no reader depends on.
+func (a *archive) warnOfCopies(files inventory) []Notice {
+	var warnings []Notice
+	if stranded := a.ledger.Slices(ledger.Stranded); len(stranded) > 0 {
+		warnings = append(warnings, Notice{
+			Summary: "keeps a copy of " + spanOf(stranded) + " with rows that vanished from the hot table",
+			Detail: fmt.Sprintf("Something else deleted rows from %s after they were copied. The copy may be all that is left of them, so it is kept, outside the view, at %s. "+
+				`Load back what you need. If the rows were meant to go, set vanished_rows = "discard" on the policy.`,
+				a.layout.Source, brief(mapped(stranded, func(s ledger.Slice) string { return a.partitionOf(s).Location }))),
+		})
+	}
+	if spoilt := slices.DeleteFunc(a.ledger.Slices(ledger.Verified), files.isIntact); len(spoilt) > 0 {
+		warnings = append(warnings, Notice{
+			Summary: "the copy of " + spanOf(spoilt) + " has missing or changed files",
+			Detail:  "Its rows were not purged. The policy or partition that covers it copies it again.",
+		})
+	}
+	return warnings
+}

@@ -1,0 +1,105 @@
+// Package archive moves a table's cold periods from Redshift to S3, and looks after them there.
+//
+// Each declared object has an Inspect, which only reads, an Apply, which may be killed and repeated, and a Drop,
+// which removes definitions and never data. Three invariants set the order of every write:
+//
+//   - A row is in the hot table or in a slice that the ledger calls purged, never both and never neither.
+//   - The ledger changes only by compare-and-set, so whoever acts on an old reading changes nothing.
+//   - A file is deleted only after the ledger has been read back and calls its slice discarded or expired.
+package archive
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/warehouse"
+)
+
+// Services are the clients that every warehouse of a provider shares.
+type Services struct {
+	Bucket  *bucket.Client
+	Catalog *catalog.Client
+	Log     *slog.Logger
+	// Now is the real clock. Whatever was planned, nothing is applied that is not yet due by it.
+	Now func() time.Time
+}
+
+// NewServices calls nothing.
+func NewServices(config aws.Config, log *slog.Logger) Services {
+	return Services{Bucket: bucket.New(config), Catalog: catalog.New(config), Log: log, Now: time.Now}
+}
+
+// Engine works on one warehouse, for the length of one plan or one apply.
+type Engine struct {
+	Services
+	warehouse    *warehouse.Client
+	store        *ledger.Store
+	declarations memo[declarations]
+	identity     memo[string]
+
+	mu    sync.Mutex
+	turns map[redshiftsql.Relation]chan struct{}
+	// approvedTiers lets a policy tier what it archives, when this apply has already run the table's tiers.
+	approvedTiers map[redshiftsql.Relation]Cutoffs
+}
+
+// New calls nothing.
+func New(services Services, client *warehouse.Client) *Engine {
+	return &Engine{
+		Services:      services,
+		warehouse:     client,
+		store:         ledger.NewStore(client),
+		turns:         map[redshiftsql.Relation]chan struct{}{},
+		approvedTiers: map[redshiftsql.Relation]Cutoffs{},
+	}
+}
+
+// takeTurn keeps the resources of one apply from overtaking each other on a table. Safety does not rest on it.
+func (e *Engine) takeTurn(ctx context.Context, table redshiftsql.Relation) (release func(), err error) {
+	e.mu.Lock()
+	turn, known := e.turns[table]
+	if !known {
+		turn = make(chan struct{}, 1)
+		e.turns[table] = turn
+	}
+	e.mu.Unlock()
+	select {
+	case turn <- struct{}{}:
+		return func() { <-turn }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// memo shares one successful read between resources.
+type memo[T any] struct {
+	mu    sync.Mutex
+	value *T
+}
+
+func (m *memo[T]) get(ctx context.Context, read func(context.Context) (T, error)) (T, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.value == nil {
+		value, err := read(ctx)
+		if err != nil {
+			return value, err
+		}
+		m.value = &value
+	}
+	return *m.value, nil
+}
+
+func (m *memo[T]) forget() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.value = nil
+}

@@ -1,0 +1,121 @@
+package archive
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+const manifestName = "manifest"
+
+// unloadedName matches the names that UNLOAD gives, such as 0000_part_00.parquet.
+var unloadedName = regexp.MustCompile(`^\d+(_part_\d+)?\.parquet$`)
+
+// file is an object of the archive. Its path starts at the archive's location.
+type file struct {
+	Path string `json:"path"`
+	Size int64  `json:"size"`
+	ETag string `json:"etag"`
+
+	class bucket.StorageClass
+}
+
+func newRunID(now time.Time) ledger.RunID {
+	return ledger.RunID(now.UTC().Format("20060102t150405") + "-" + strings.ToLower(rand.Text()[:10]))
+}
+
+func runFolder(run ledger.RunID) string {
+	return string(redshiftsql.RunColumn) + "=" + string(run) + "/"
+}
+
+func (a *archive) sliceFolder(id ledger.SliceID) string {
+	folder := runFolder(id.Run)
+	for _, key := range a.source.Keys {
+		folder += string(key.Name) + "=" + key.Value(id.Period) + "/"
+	}
+	return folder
+}
+
+// inventory is a listing, sorted by what the ledger knows of each file.
+type inventory struct {
+	bySlice map[ledger.SliceID][]file
+	// byRun holds what a run has outside its slices: the manifest, the receipt and any file of no rows.
+	byRun   map[ledger.RunID][]file
+	foreign []string
+}
+
+// list reads one folder of the archive, or all of it if folder is empty.
+func (a *archive) list(ctx context.Context, folder string) (inventory, error) {
+	root := a.table.Location
+	objects, err := a.Bucket.List(ctx, bucket.Location{Bucket: root.Bucket, Prefix: root.Prefix + folder})
+	if err != nil {
+		return inventory{}, err
+	}
+	sliceAt, runAt := map[string]ledger.SliceID{}, map[string]ledger.RunID{}
+	for _, slice := range a.ledger.Slices() {
+		sliceAt[a.sliceFolder(slice.SliceID)], runAt[runFolder(slice.Run)] = slice.SliceID, slice.Run
+	}
+	found := inventory{bySlice: map[ledger.SliceID][]file{}, byRun: map[ledger.RunID][]file{}}
+	for _, object := range objects {
+		f := file{Path: strings.TrimPrefix(object.Key, root.Prefix), Size: object.Size, ETag: strings.Trim(object.ETag, `"`), class: object.Class}
+		dir, name := path.Split(f.Path)
+		id, inSlice := sliceAt[dir]
+		run, inRun := runAt[dir]
+		switch {
+		case f.Path == markerName, name == "" && f.Size == 0: // The console makes a folder as an empty object.
+		case inSlice && unloadedName.MatchString(name):
+			found.bySlice[id] = append(found.bySlice[id], f)
+		case inRun && (name == manifestName || name == receiptName || unloadedName.MatchString(name)):
+			found.byRun[run] = append(found.byRun[run], f)
+		default:
+			found.foreign = append(found.foreign, root.URL(object.Key))
+		}
+	}
+	return found, nil
+}
+
+// isIntact reports whether a slice's files are the ones that were verified.
+func (i inventory) isIntact(slice ledger.Slice) bool {
+	return filesDigest(i.bySlice[slice.SliceID]) == slice.FilesDigest
+}
+
+func (i inventory) isReadable(slice ledger.Slice) bool {
+	return !slices.ContainsFunc(i.bySlice[slice.SliceID], func(f file) bool { return !f.class.Readable() })
+}
+
+func filesDigest(files []file) string {
+	lines := mapped(files, func(f file) string { return fmt.Sprint(f.Path, " ", f.Size, " ", f.ETag) })
+	slices.Sort(lines)
+	return digest(lines...)
+}
+
+func withFiles(slice ledger.Slice, files []file) ledger.Slice {
+	slice.Files, slice.Bytes, slice.FilesDigest = int64(len(files)), 0, filesDigest(files)
+	for _, f := range files {
+		slice.Bytes += f.Size
+	}
+	return slice
+}
+
+func (a *archive) keysOf(files []file) []string {
+	return mapped(files, func(f file) string { return a.table.Location.Prefix + f.Path })
+}
+
+// byRun groups slices, oldest run first, and keeps their order within each.
+func byRun(all []ledger.Slice) [][]ledger.Slice {
+	runs := map[ledger.RunID][]ledger.Slice{}
+	for _, slice := range all {
+		runs[slice.Run] = append(runs[slice.Run], slice)
+	}
+	return mapped(slices.Sorted(maps.Keys(runs)), func(run ledger.RunID) []ledger.Slice { return runs[run] })
+}

@@ -1,0 +1,109 @@
+package archive
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/ledger"
+)
+
+// moves is what an archive's tiers have to do.
+type moves struct {
+	toExpire []ledger.Slice
+	toTag    map[bucket.StorageClass][]ledger.Slice
+}
+
+func planMoves(l ledger.Ledger, c Cutoffs) moves {
+	m := moves{toTag: map[bucket.StorageClass][]ledger.Slice{}}
+	for _, slice := range l.Slices(ledger.Verified, ledger.Purged, ledger.Cold, ledger.Stranded) {
+		// A copy whose rows are still hot must stay readable, to be checked again before a purge.
+		isCopy := slice.State == ledger.Verified
+		if !isCopy && !c.Expiry.IsZero() && slice.Period.Before(c.Expiry) {
+			m.toExpire = append(m.toExpire, slice)
+			continue
+		}
+		target := slice.Class
+		for class, cutoff := range c.Classes {
+			if slice.Period.Before(cutoff) && (class.Readable() || !isCopy) && (target == "" || class.ColderThan(target)) {
+				target = class
+			}
+		}
+		if target != slice.Class {
+			m.toTag[target] = append(m.toTag[target], slice)
+		}
+	}
+	return m
+}
+
+func (m moves) describe(f *Findings, c Cutoffs) {
+	for _, class := range slices.Sorted(maps.Keys(m.toTag)) {
+		moved := m.toTag[class]
+		f.pend("move %s to %s", spanOf(moved), class)
+		if !class.Readable() {
+			f.Preview = append(f.Preview, Notice{
+				Summary: fmt.Sprintf("will take %s before %s out of the view", count(rowsOf(moved), "row"), Day(c.Classes[class])),
+				Detail:  fmt.Sprintf("Spectrum cannot read %s, where %s will go. Getting a file back from there takes hours.", class, spanOf(moved)),
+			})
+		}
+	}
+	const alsoNew = "A period before that date that this apply archives expires at once."
+	if len(m.toExpire) > 0 {
+		f.pend("expire %s", spanOf(m.toExpire))
+		f.Preview = append(f.Preview, Notice{
+			Summary: fmt.Sprintf("will permanently DELETE %s before %s", count(rowsOf(m.toExpire), "archived row"), Day(c.Expiry)),
+			Detail:  fmt.Sprintf("The files of %s go, with all their versions. %s", spanOf(m.toExpire), alsoNew),
+		})
+	} else if len(f.Pending) > 0 && !c.Expiry.IsZero() {
+		f.Preview = append(f.Preview, Notice{
+			Summary: "will permanently DELETE archived rows before " + Day(c.Expiry),
+			Detail:  "The archive has none now. " + alsoNew,
+		})
+	}
+}
+
+// tier takes slices out of the view and the catalog first, and only then lets their files freeze or go.
+func (a *archive) tier(ctx context.Context, c Cutoffs) error {
+	m := planMoves(a.ledger, c)
+	leaving := allIn(ledger.Expired, m.toExpire)
+	for class, moved := range m.toTag {
+		for _, slice := range moved {
+			if slice.State == ledger.Purged && !class.Readable() {
+				leaving = append(leaving, slice.In(ledger.Cold))
+			}
+		}
+	}
+	if err := a.commit(ctx, leaving); err != nil {
+		return err
+	}
+	files, err := a.tidy(ctx)
+	if err != nil {
+		return err
+	}
+	for class, moved := range planMoves(a.ledger, c).toTag {
+		// Another apply may have purged more meanwhile. Those slices are still in the view, and wait for the next.
+		moved = slices.DeleteFunc(moved, func(s ledger.Slice) bool { return s.State == ledger.Purged && !class.Readable() })
+		var keys []string
+		for i := range moved {
+			keys = append(keys, a.keysOf(files.bySlice[moved[i].SliceID])...)
+			moved[i].Class = class
+		}
+		a.Log.InfoContext(ctx, "tagging files", "table", a.table.Name.String(), "periods", spanOf(moved), "storage_class", string(class))
+		if err := a.Bucket.Tag(ctx, a.table.Location.Bucket, keys, bucket.Tag{Key: classTag, Value: string(class)}); err != nil {
+			return err
+		}
+		if err := a.commit(ctx, moved); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func rowsOf(of []ledger.Slice) (rows int64) {
+	for _, slice := range of {
+		rows += slice.Fingerprint.Rows
+	}
+	return rows
+}

@@ -1,0 +1,171 @@
+package archive
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// archive is one table's archive as last read, and known to belong to this warehouse.
+type archive struct {
+	*Engine
+	table  Table
+	layout ledger.Layout
+	ledger ledger.Ledger
+	marker marker
+	// owner is this warehouse's identity.
+	owner string
+	// adopting is set while the archive is someone else's, and the table has the code to take it over.
+	adopting bool
+	// source has its columns only once readSource has run.
+	source  redshiftsql.Source
+	columns []storedColumn
+}
+
+// open reads the marker and the ledger. It does not need the source table, which an archive can outlive.
+func (e *Engine) open(ctx context.Context, t Table) (*archive, error) {
+	calendar, err := t.Calendar()
+	if err != nil {
+		return nil, err
+	}
+	s := t.Source
+	a := &archive{Engine: e, table: t}
+	a.layout = ledger.Layout{
+		Source: s.Table, TimeColumn: s.TimeColumn, TimeFormat: s.TimeFormat, Grain: s.Grain, Zone: s.Zone,
+		PartitionPrefix: s.PartitionPrefix, Location: t.Location,
+	}
+	for stored, current := range s.Renamed {
+		if current == s.TimeColumn {
+			a.layout.TimeColumn = stored
+		}
+	}
+	a.source = redshiftsql.Source{External: t.Name, Keys: redshiftsql.PartitionKeys(s.PartitionPrefix, s.Grain)}
+	a.source.Time.Calendar = calendar
+	if a.owner, err = e.identity.get(ctx, e.warehouse.Identity); err != nil {
+		return nil, err
+	}
+	return a, a.reload(ctx)
+}
+
+func (e *Engine) openWithSource(ctx context.Context, t Table) (*archive, error) {
+	a, err := e.open(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return a, a.readSource(ctx)
+}
+
+// reload reads the marker first. It is written after the ledger, so it can be ahead only if the ledger went back.
+func (a *archive) reload(ctx context.Context) (err error) {
+	if a.marker, err = a.readMarker(ctx, a.table.Location); err != nil {
+		return err
+	}
+	if a.ledger, err = a.store.Load(ctx, a.layout.Source); err != nil {
+		return err
+	}
+	if !a.ledger.IsUnused() {
+		if err := checkLayout(a.ledger.Layout, a.layout); err != nil {
+			return err
+		}
+	}
+	if err := a.checkOwner(); err != nil {
+		return err
+	}
+	if a.marker.exists() && a.marker.isUsed() {
+		a.columns = mergeColumns(a.marker.Columns, a.columns)
+	} else if len(a.columns) == 0 {
+		a.columns, err = a.columnsFromReceipts(ctx)
+	}
+	return err
+}
+
+func checkLayout(fixed, want ledger.Layout) error {
+	for _, setting := range []struct {
+		argument    Argument
+		fixed, want string
+	}{
+		{ArgSourceTable, fixed.Source.String(), want.Source.String()},
+		{ArgLocation, fixed.Location.String(), want.Location.String()},
+		{ArgTimeColumn, string(fixed.TimeColumn), string(want.TimeColumn)},
+		{ArgTimeFormat, string(fixed.TimeFormat), string(want.TimeFormat)},
+		{ArgGrain, string(fixed.Grain), string(want.Grain)},
+		{ArgTimeZone, fixed.Zone, want.Zone},
+		{ArgPartitionPrefix, string(fixed.PartitionPrefix), string(want.PartitionPrefix)},
+	} {
+		if setting.fixed != setting.want {
+			return blame(setting.argument, "the archive of %s at %s already holds data, so its %s cannot change: set it to %q",
+				fixed.Source, fixed.Location, setting.argument, setting.fixed)
+		}
+	}
+	return nil
+}
+
+// establish makes the ledger, the marker and the Glue table agree with the table and its source.
+func (a *archive) establish(ctx context.Context) (err error) {
+	if !a.marker.exists() {
+		if err := a.checkNotNested(ctx, a.table.Location); err != nil {
+			return err
+		}
+	}
+	if !a.ledger.Exists() || a.ledger.Layout != a.layout {
+		if a.ledger, err = a.store.Define(ctx, a.ledger, a.layout); err != nil {
+			return err
+		}
+	}
+	if a.adopting {
+		err = a.adopt(ctx)
+	} else {
+		err = a.saveMarker(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = a.putGlueTable(ctx, a.table, a.glueColumns(), a.gluePartitionKeys())
+	return err
+}
+
+// commit changes slices that need not change together.
+func (a *archive) commit(ctx context.Context, changed []ledger.Slice) error {
+	for chunk := range slices.Chunk(changed, ledger.MaxChange) {
+		if err := a.commitWith(ctx, chunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// commitWith changes slices and runs the statements, all or nothing.
+func (a *archive) commitWith(ctx context.Context, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
+	if a.adopting {
+		return fmt.Errorf("refusing to change the archive at %s before its external table has adopted it", a.table.Location)
+	}
+	next, err := a.store.Commit(ctx, a.ledger, changed, statements...)
+	if err != nil {
+		return err
+	}
+	a.ledger = next
+	return a.saveMarker(ctx)
+}
+
+func (a *archive) register(ctx context.Context, registered []ledger.Slice) error {
+	if len(registered) == 0 {
+		return nil
+	}
+	name, err := a.glueName(ctx, a.table.Name)
+	if err != nil {
+		return err
+	}
+	table := catalog.Table{Name: name, Columns: a.glueColumns(), PartitionKeys: a.gluePartitionKeys()}
+	return a.Catalog.PutPartitions(ctx, table, mapped(registered, a.partitionOf))
+}
+
+func (a *archive) partitionOf(slice ledger.Slice) catalog.Partition {
+	return catalog.Partition{
+		Values:   append([]string{string(slice.Run)}, a.source.PartitionValues(slice.Period)...),
+		Location: a.table.Location.String() + a.sliceFolder(slice.SliceID),
+	}
+}

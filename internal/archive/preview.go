@@ -1,0 +1,94 @@
+package archive
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"terraform-provider-retention/internal/period"
+)
+
+// previewLines bounds a plan's table of periods.
+const previewLines = 120
+
+func (w work) describe(f *Findings) {
+	verb := "copy"
+	if w.policy.purgesAtOnce() {
+		verb = "archive and delete"
+	}
+	isLate := func(p period.Period) bool { return w.late[p] }
+	if due := slices.DeleteFunc(slices.Clone(w.toCopy), isLate); len(due) > 0 {
+		f.pend("%s %s", verb, span(due))
+	}
+	if late := slices.DeleteFunc(slices.Clone(w.toCopy), func(p period.Period) bool { return !isLate(p) }); len(late) > 0 {
+		f.pend("%s the late rows of %s", verb, span(late))
+	}
+	if len(w.toRecheck) > 0 {
+		f.pend("verify the copy of %s again, and delete the hot rows", spanOf(w.toRecheck))
+	}
+	if len(w.toStrand) > 0 {
+		f.pend("set aside the copy of %s, whose rows vanished from the hot table", spanOf(w.toStrand))
+	}
+	if w.interrupted {
+		f.pend("take over a run that has not finished")
+	}
+	if purged := w.toPurge(); len(purged) > 0 {
+		f.Preview = append(f.Preview, w.preview("will archive and DELETE", purged,
+			"Each period is read back from S3 and compared before its rows are deleted."))
+	}
+	if len(w.toCopy) > 0 && !w.policy.purgesAtOnce() {
+		f.Preview = append(f.Preview, w.preview("will copy and verify", w.toCopy, "This apply deletes none of these rows."))
+	}
+	if discarded := slices.Concat(w.toDiscard, w.toStrand); w.policy.DiscardVanished && len(discarded) > 0 {
+		f.pend("discard the copy of %s", spanOf(discarded))
+		f.Preview = append(f.Preview, Notice{
+			Summary: "will DELETE the copy of " + spanOf(discarded),
+			Detail:  `It holds rows that are no longer in the hot table, and vanished_rows is "discard".`,
+		})
+	}
+	w.warn(f)
+}
+
+func (w work) preview(action string, periods []period.Period, closing string) Notice {
+	var detail strings.Builder
+	width := len(count(w.rowsIn(periods), "row"))
+	for _, p := range periods[:min(len(periods), previewLines)] {
+		fmt.Fprintf(&detail, "  %s  %*s", p, width, count(w.hot.rows[p], "row"))
+		if w.late[p] {
+			detail.WriteString(" (late)")
+		}
+		detail.WriteString("\n")
+	}
+	if len(periods) > previewLines {
+		rest := periods[previewLines:]
+		fmt.Fprintf(&detail, "  %s: %s\n", span(rest), count(w.rowsIn(rest), "row"))
+	}
+	if len(w.deferred) > 0 {
+		closing += " max_periods_per_apply leaves " + span(w.deferred) + " to later applies."
+	}
+	return Notice{
+		Summary: fmt.Sprintf("%s %s before %s", action, count(w.rowsIn(periods), "row"), Day(w.before)),
+		Detail:  detail.String() + "\n" + closing,
+	}
+}
+
+func (w work) warn(f *Findings) {
+	if len(w.held) > 0 {
+		f.Warnings = append(f.Warnings, Notice{
+			Summary: fmt.Sprintf("holds %s in %s", count(w.rowsIn(w.held), "late row"), span(w.held)),
+			Detail:  `They arrived after their period was purged. They stay hot, and in the view, while late_rows is "hold".`,
+		})
+	}
+	if len(w.waiting) > 0 {
+		f.Warnings = append(f.Warnings, Notice{
+			Summary: fmt.Sprintf("waits to delete %s in %s", count(w.rowsIn(w.waiting), "row"), span(w.waiting)),
+			Detail:  fmt.Sprintf("They are copied and verified, and fall due for deletion once the copy is %s old.", w.policy.PurgeAfter),
+		})
+	}
+	if w.hot.unplaced > 0 {
+		f.Warnings = append(f.Warnings, Notice{
+			Summary: fmt.Sprintf("keeps %s with no time hot", count(w.hot.unplaced, "row")),
+			Detail:  "A row whose time column is NULL, or before the year 1000, belongs to no period. Give it a time to have it archived.",
+		})
+	}
+}

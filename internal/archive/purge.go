@@ -1,0 +1,103 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// purge deletes the hot rows of proved slices. A period that has changed is set back, and the others go ahead.
+func (a *attempt) purge(ctx context.Context, proved proof) error {
+	proved, err := a.checkFilesWillLast(ctx, proved)
+	if err != nil {
+		return err
+	}
+	for len(proved.slices) > 0 {
+		periods := periodsOf(proved.slices)
+		var total redshiftsql.Fingerprint
+		for _, slice := range proved.slices {
+			total = total.Plus(slice.Fingerprint)
+		}
+		if err := a.policy.checkPurgeSize(a.purgedRows + total.Rows); err != nil {
+			return err
+		}
+
+		// One transaction, so one snapshot: the DELETE removes exactly the rows that the guard fingerprinted,
+		// and the view moves to the slices as they go. The catalog is outside the snapshot, so its guards come
+		// last, when the DELETE's lock keeps the table from being altered.
+		unchanged, sameColumns := a.source.GuardUnchanged(periods, total), a.source.GuardColumns()
+		statements := []redshiftsql.Statement{unchanged, a.source.Delete(periods), sameColumns}
+		protections := map[redshiftsql.Statement]redshiftsql.Protection{}
+		for _, protection := range a.policy.unacceptedRisks() {
+			guard := protection.GuardAbsent(a.source.Table)
+			statements, protections[guard] = append(statements, guard), protection
+		}
+		a.logStep(ctx, "purging", periods)
+		err := a.commitWith(ctx, allIn(ledger.Purged, proved.slices), statements...)
+
+		var refused *ledger.GuardError
+		switch {
+		case err == nil:
+			a.purgedRows += total.Rows
+			return nil
+		case !errors.As(err, &refused):
+			return fmt.Errorf("purging %s: %w", span(periods), err)
+		case refused.Guard == sameColumns:
+			a.keepProved(proved.slices, func(ledger.Slice) bool { return false }, "the table's columns changed after it was copied")
+			return nil
+		case refused.Guard != unchanged:
+			return a.refuseProtected(protections[refused.Guard])
+		}
+		if proved, err = a.withoutChanged(ctx, proved); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withoutChanged finds which periods made the guard fail. It always sets one back, so purge cannot loop.
+func (a *attempt) withoutChanged(ctx context.Context, proved proof) (proof, error) {
+	const setback = "its rows changed between the copy and the delete"
+	periods := periodsOf(proved.slices)
+	hot, err := a.fingerprints(ctx, a.source.FingerprintHot(periods), periods)
+	if err != nil {
+		return proof{}, fmt.Errorf("finding which of %s changed: %w", span(periods), err)
+	}
+	rest := a.keepProved(proved.slices, func(s ledger.Slice) bool { return hot[s.Period] == s.Fingerprint }, setback)
+	if len(rest.slices) == len(proved.slices) {
+		return a.keepProved(proved.slices, func(ledger.Slice) bool { return false }, setback), nil
+	}
+	return rest, nil
+}
+
+// checkFilesWillLast takes a last look at the files that are about to become the only copy.
+func (a *attempt) checkFilesWillLast(ctx context.Context, proved proof) (proof, error) {
+	if len(proved.slices) == 0 {
+		return proved, nil
+	}
+	files, err := a.list(ctx, runFolder(proved.slices[0].Run))
+	if err != nil {
+		return proof{}, err
+	}
+	proved = a.keepProved(proved.slices, func(s ledger.Slice) bool { return files.isIntact(s) && files.isReadable(s) },
+		"its files changed after they were verified")
+	var objects []bucket.Object
+	for _, slice := range proved.slices {
+		for _, f := range files.bySlice[slice.SliceID] {
+			objects = append(objects, bucket.Object{Key: a.table.Location.Prefix + f.Path, Size: f.Size})
+		}
+	}
+	if len(objects) == 0 {
+		return proved, nil
+	}
+	rule, err := a.Bucket.ExpiringRule(ctx, a.table.Location.Bucket, objects)
+	if err == nil && rule != "" {
+		err = problemf("Refusing to purge %s: lifecycle rule %q of bucket %s will delete its files. Narrow or remove that rule, and expire the archive with retention_lifecycle_tiers instead.",
+			spanOf(proved.slices), rule, a.table.Location.Bucket)
+	}
+	return proved, err
+}

@@ -1,0 +1,61 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+const (
+	receiptName    = "_receipt.json"
+	receiptVersion = 1
+)
+
+// receipt says what a run wrote and what was proved of it. It is written once, and needs no warehouse to read.
+type receipt struct {
+	Version            int                  `json:"format_version"`
+	Run                ledger.RunID         `json:"run"`
+	Layout             ledger.Layout        `json:"layout"`
+	VerifiedAt         time.Time            `json:"verified_at"`
+	FingerprintVersion int                  `json:"fingerprint_version"`
+	Columns            []redshiftsql.Column `json:"columns"`
+	Slices             []receiptSlice       `json:"slices"`
+}
+
+type receiptSlice struct {
+	Period      period.Period           `json:"period"`
+	Fingerprint redshiftsql.Fingerprint `json:"fingerprint"`
+	Files       []file                  `json:"files"`
+}
+
+// slice gives the ledger's row for a part of the receipt.
+func (r receipt) slice(s receiptSlice) ledger.Slice {
+	slice := ledger.Slice{
+		SliceID: ledger.SliceID{Run: r.Run, Period: s.Period}, State: ledger.Verified, VerifiedAt: r.VerifiedAt,
+		Fingerprint: s.Fingerprint, ColumnsDigest: columnsDigest(r.Columns),
+	}
+	return withFiles(slice, s.Files)
+}
+
+func (a *archive) readReceipt(ctx context.Context, run ledger.RunID) (receipt, error) {
+	r, _, err := readDocument[receipt](ctx, a.Engine, a.table.Location, runFolder(run)+receiptName, receiptVersion)
+	return r, err
+}
+
+// columnsFromReceipts recovers the archive's columns when the marker is lost.
+func (a *archive) columnsFromReceipts(ctx context.Context) ([]storedColumn, error) {
+	var columns []storedColumn
+	for _, run := range byRun(a.ledger.Slices(ledger.Verified, ledger.Purged, ledger.Cold)) {
+		r, err := a.readReceipt(ctx, run[0].Run)
+		if err != nil && !errors.Is(err, bucket.ErrNotFound) {
+			return nil, err
+		}
+		columns = mergeColumns(columns, storedColumnsOf(r.Columns))
+	}
+	return columns, nil
+}

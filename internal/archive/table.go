@@ -1,0 +1,167 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// Table is an external table: the archive of a Source or, without one, files that something else wrote.
+type Table struct {
+	Name     redshiftsql.Relation `json:"name"`
+	Location bucket.Location      `json:"location"`
+	Source   *Source              `json:"source,omitempty"`
+
+	KMSKey        string `json:"kms_key_id,omitempty"`
+	MaxFileSizeMB int    `json:"max_file_size_mb,omitempty"`
+	// AcceptDamage lists slices, as period/run, whose damage is no longer a problem.
+	AcceptDamage []string `json:"accept_damage,omitempty"`
+	// Adopt is the code with which this warehouse takes the archive over. It works once.
+	Adopt string `json:"-"`
+
+	// Columns and PartitionKeys describe files with no Source. Glue is their record.
+	Columns       []catalog.Column `json:"-"`
+	PartitionKeys []catalog.Column `json:"-"`
+}
+
+// Source is a hot table and how it divides into periods.
+type Source struct {
+	Table           redshiftsql.Relation   `json:"table"`
+	TimeColumn      redshiftsql.Identifier `json:"time_column"`
+	TimeFormat      redshiftsql.TimeFormat `json:"time_format,omitempty"`
+	Grain           period.Grain           `json:"grain"`
+	Zone            string                 `json:"time_zone"`
+	PartitionPrefix redshiftsql.Identifier `json:"partition_prefix"`
+	// Renamed maps a column's name in the archive to its name in the table today.
+	Renamed map[redshiftsql.Identifier]redshiftsql.Identifier `json:"renamed_columns,omitempty"`
+	// Dropped lists columns that the archive has and the table no longer does.
+	Dropped []redshiftsql.Identifier `json:"dropped_columns,omitempty"`
+}
+
+func (t Table) key() ledger.Key { return ledger.Key{Kind: tableKind, Name: t.Name.String()} }
+
+// Calendar gives the table's periods. A table with no source has none.
+func (t Table) Calendar() (period.Calendar, error) {
+	if t.Source == nil {
+		return period.Calendar{}, blame(ArgExternalTable, "external table %s has no source block, so it has no periods: add one, or name a table that has", t.Name)
+	}
+	zone, err := period.ParseZone(t.Source.Zone)
+	return period.Calendar{Grain: t.Source.Grain, Zone: zone}, err
+}
+
+// CheckApart refuses two tables that would share a source, or files that either of them manages.
+func (t Table) CheckApart(other Table) error {
+	switch {
+	case t.Source != nil && other.Source != nil && t.Source.Table == other.Source.Table:
+		return blame(ArgSourceTable, "%s is already archived by %s, and a table has one archive: use that external table", t.Source.Table, other.Name)
+	case (t.Source != nil || other.Source != nil) && t.Location.Overlaps(other.Location):
+		return blame(ArgLocation, "%s overlaps %s, the location of %s: give each a folder of its own", t.Location, other.Location, other.Name)
+	}
+	return nil
+}
+
+// FindTable reads a table as it was declared or, if it was made by other means, as Glue has it.
+func (e *Engine) FindTable(ctx context.Context, name redshiftsql.Relation) (Table, error) {
+	table, undeclared := declared(ctx, e, Table{Name: name})
+	if table.Source != nil || undeclared != nil && !errors.Is(undeclared, ErrNotDeclared) {
+		return table, undeclared
+	}
+	live, err := e.findGlueTable(ctx, name)
+	switch {
+	case errors.Is(err, catalog.ErrNotFound) || errors.Is(err, ErrNotDeclared) || live.Parameters[sourceParameter] != "":
+		return table, undeclared
+	case err == nil && undeclared != nil:
+		table.Name = name
+		table.Location, err = bucket.ParseLocation(live.Location)
+	}
+	table.Columns, table.PartitionKeys = live.Columns, live.PartitionKeys
+	return table, err
+}
+
+// InspectTable compares a table with its source, its ledger, Glue and the listing of its files. It reads no data.
+func (e *Engine) InspectTable(ctx context.Context, t Table) (Findings, error) {
+	f, err := e.inspectDeclaration(ctx, t)
+	if err != nil {
+		return f, err
+	}
+	if t.Source == nil {
+		_, err := e.inspectGlueTable(ctx, &f, t, t.Columns, t.PartitionKeys)
+		return f, err
+	}
+	a, err := e.openWithSource(ctx, t)
+	if err != nil {
+		return f.noting(err)
+	}
+	switch {
+	case a.adopting:
+		f.pend("adopt the archive at %s", t.Location)
+		return f, nil
+	case !a.ledger.Exists() || a.ledger.Layout != a.layout:
+		f.pend("start the ledger of %s", t.Source.Table)
+	case !a.markerIsCurrent():
+		f.pend("bring the archive's marker up to date")
+	}
+	exists, err := e.inspectGlueTable(ctx, &f, t, a.glueColumns(), a.gluePartitionKeys())
+	if err != nil {
+		return f, err
+	}
+	u, err := a.surveyUpkeep(ctx, exists)
+	if err != nil {
+		return f, err
+	}
+	return f, a.describeUpkeep(ctx, &f, u)
+}
+
+// ApplyTable mends all that can be mended, and returns the rest as a Problem.
+func (e *Engine) ApplyTable(ctx context.Context, t Table) error {
+	release, err := e.takeTurn(ctx, t.Name)
+	if err != nil {
+		return err
+	}
+	defer release()
+	others, err := allDeclared[Table](ctx, e)
+	if err != nil {
+		return err
+	}
+	for _, other := range slices.DeleteFunc(others, func(other Table) bool { return other.Name == t.Name }) {
+		if err := t.CheckApart(other); err != nil {
+			return err
+		}
+	}
+	if t.Source == nil {
+		if _, err := e.putGlueTable(ctx, t, t.Columns, t.PartitionKeys); err != nil {
+			return err
+		}
+		return e.declare(ctx, t)
+	}
+	a, err := e.openWithSource(ctx, t)
+	if err != nil {
+		return err
+	}
+	if err := a.establish(ctx); err != nil {
+		return err
+	}
+	if err := e.declare(ctx, t); err != nil {
+		return err
+	}
+	return a.mend(ctx)
+}
+
+// DropTable removes the Glue table. The files, the marker and the ledger stay, and ApplyTable finds them again.
+func (e *Engine) DropTable(ctx context.Context, t Table) error {
+	live, err := e.findGlueTable(ctx, t.Name)
+	if err == nil && sameLocation(live.Location, t.Location) {
+		err = e.Catalog.DeleteTable(ctx, live.Name)
+	}
+	if err != nil && !errors.Is(err, catalog.ErrNotFound) && !errors.Is(err, ErrNotDeclared) {
+		return fmt.Errorf("dropping external table %s: %w", t.Name, err)
+	}
+	return e.withdraw(ctx, t)
+}

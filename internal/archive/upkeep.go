@@ -1,0 +1,163 @@
+package archive
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/ledger"
+)
+
+// upkeep is how Glue and S3 differ from the ledger.
+type upkeep struct {
+	inventory
+	toRegister, toUnregister []ledger.Slice
+	debris                   []file
+}
+
+func (a *archive) surveyUpkeep(ctx context.Context, inGlue bool) (u upkeep, err error) {
+	if u.inventory, err = a.list(ctx, ""); err != nil {
+		return u, err
+	}
+	registered := map[string]string{}
+	if inGlue {
+		if registered, err = a.registeredLocations(ctx); err != nil {
+			return u, err
+		}
+	}
+	for _, run := range byRun(a.ledger.Slices()) {
+		runIsOver := true
+		for _, slice := range run {
+			want := a.partitionOf(slice)
+			location, isRegistered := registered[partitionKey(want)]
+			switch {
+			case slice.State.IsRegistered() && location != want.Location && location+"/" != want.Location:
+				u.toRegister = append(u.toRegister, slice)
+			case isRegistered && !slice.State.IsRegistered() && slice.State != ledger.Unloading:
+				u.toUnregister = append(u.toUnregister, slice)
+			}
+			if slice.State.IsTerminal() {
+				u.debris = append(u.debris, u.bySlice[slice.SliceID]...)
+			} else {
+				runIsOver = false
+			}
+		}
+		if runIsOver {
+			u.debris = append(u.debris, u.byRun[run[0].Run]...)
+		}
+	}
+	return u, nil
+}
+
+func (a *archive) registeredLocations(ctx context.Context) (map[string]string, error) {
+	name, err := a.glueName(ctx, a.table.Name)
+	if err != nil {
+		return nil, err
+	}
+	partitions, err := a.Catalog.Partitions(ctx, name)
+	locations := make(map[string]string, len(partitions))
+	for _, partition := range partitions {
+		locations[partitionKey(partition)] = partition.Location
+	}
+	return locations, err
+}
+
+func partitionKey(p catalog.Partition) string { return strings.Join(p.Values, "/") }
+
+func (a *archive) describeUpkeep(ctx context.Context, f *Findings, u upkeep) (err error) {
+	if len(a.ledger.Slices(ledger.Unloading)) > 0 {
+		f.pend("clear away a run that has not finished")
+	}
+	if len(u.toRegister) > 0 {
+		f.pend("register the partition of %s, which Glue lacks or has at another location", spanOf(u.toRegister))
+	}
+	if len(u.toUnregister) > 0 {
+		f.pend("unregister the partition of %s, which is no longer in use", spanOf(u.toUnregister))
+	}
+	if len(u.debris) > 0 {
+		f.pend("delete the files of discarded or expired slices")
+	}
+	f.Warnings = append(f.Warnings, a.warnOfCopies(u.inventory)...)
+	f.Problems, err = a.damage(ctx, u.inventory)
+	return err
+}
+
+// takeOver ends the runs of an earlier attempt. If that attempt is still alive, its next commit fails.
+func (a *archive) takeOver(ctx context.Context) error {
+	unfinished := byRun(a.ledger.Slices(ledger.Unloading))
+	if len(unfinished) == 0 {
+		return nil
+	}
+	for _, run := range unfinished {
+		a.Log.InfoContext(ctx, "waiting for an earlier run to stop", "table", a.table.Name.String(), "run", string(run[0].Run))
+		if err := a.warehouse.AwaitNamed(ctx, statementName(run[0].Run)); err != nil {
+			return err
+		}
+	}
+	if err := a.reload(ctx); err != nil {
+		return err
+	}
+	return a.commit(ctx, allIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading)))
+}
+
+// tidy makes Glue and S3 follow the ledger. It is the only place that deletes files. It covers every slice
+// ever discarded, because a cancelled UNLOAD can go on writing.
+func (a *archive) tidy(ctx context.Context) (inventory, error) {
+	if err := a.reload(ctx); err != nil {
+		return inventory{}, err
+	}
+	if a.adopting {
+		return inventory{}, ledger.ErrOvertaken
+	}
+	if err := a.saveMarker(ctx); err != nil {
+		return inventory{}, err
+	}
+	u, err := a.surveyUpkeep(ctx, true)
+	if err == nil {
+		err = a.register(ctx, u.toRegister)
+	}
+	if err == nil {
+		err = a.unregister(ctx, u.toUnregister)
+	}
+	if err == nil && len(u.debris) > 0 {
+		a.Log.InfoContext(ctx, "deleting discarded and expired files", "table", a.table.Name.String(), "files", len(u.debris))
+		err = a.Bucket.Erase(ctx, a.table.Location, a.keysOf(u.debris))
+	}
+	return u.inventory, err
+}
+
+func (a *archive) unregister(ctx context.Context, unused []ledger.Slice) error {
+	if len(unused) == 0 {
+		return nil
+	}
+	// A query that began while a slice was in the view would silently miss its rows.
+	if slices.ContainsFunc(unused, func(s ledger.Slice) bool { return s.State == ledger.Cold || s.State == ledger.Expired }) {
+		if err := a.store.AwaitReaders(ctx, a.layout.Source); err != nil {
+			return err
+		}
+	}
+	name, err := a.glueName(ctx, a.table.Name)
+	if err != nil {
+		return err
+	}
+	return a.Catalog.DeletePartitions(ctx, name, mapped(unused, func(s ledger.Slice) []string { return a.partitionOf(s).Values }))
+}
+
+func (a *archive) mend(ctx context.Context) error {
+	if err := a.takeOver(ctx); err != nil {
+		return err
+	}
+	files, err := a.tidy(ctx)
+	if err != nil {
+		return err
+	}
+	if err := a.reacceptFiles(ctx, files); err != nil {
+		return err
+	}
+	problems, err := a.damage(ctx, files)
+	if err != nil {
+		return err
+	}
+	return asProblem(problems)
+}

@@ -1,0 +1,196 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/warehouse"
+)
+
+// proof is slices of one run that this attempt has itself read back from S3 and found equal to the hot rows.
+// Only verify and recheck make one, and purge takes nothing else.
+type proof struct{ slices []ledger.Slice }
+
+type fingerprints = map[period.Period]redshiftsql.Fingerprint
+
+// verify settles every slice of a fresh run as verified or discarded, and retires the copies that it replaces.
+func (a *attempt) verify(ctx context.Context, u unloaded) (proof, error) {
+	hot, archived, err := a.fingerprintBoth(ctx, u.claimed)
+	if err != nil {
+		return proof{}, err
+	}
+	r := receipt{
+		Version: receiptVersion, Run: u.run, Layout: a.layout, VerifiedAt: a.Now().UTC().Truncate(time.Second),
+		FingerprintVersion: redshiftsql.FingerprintVersion, Columns: a.source.Columns,
+	}
+	var proved proof
+	var others []ledger.Slice
+	earlier := a.ledger.Slices(ledger.Verified)
+	for _, slice := range u.claimed {
+		p := slice.Period
+		if difference := differ(hot[p], archived[p], u.rows[slice.SliceID]); difference != "" {
+			a.setbacks[p] = difference
+			others = append(others, slice.In(ledger.Discarded))
+			continue
+		}
+		if hot[p].Rows == 0 {
+			others = append(others, slice.In(ledger.Discarded))
+		} else {
+			r.Slices = append(r.Slices, receiptSlice{Period: p, Fingerprint: hot[p], Files: u.files.bySlice[slice.SliceID]})
+			slice = r.slice(r.Slices[len(r.Slices)-1])
+			proved.slices = append(proved.slices, slice)
+		}
+		for _, old := range earlier {
+			if old.Period != p {
+				continue
+			}
+			if old.State, err = a.retiredState(ctx, old, slice); err != nil {
+				return proof{}, err
+			}
+			others = append(others, old)
+		}
+	}
+	if len(r.Slices) > 0 {
+		if _, err := writeDocument(ctx, a.archive, runFolder(u.run)+receiptName, r, bucket.PutOptions{}); err != nil {
+			return proof{}, err
+		}
+	}
+	return proved, a.commit(ctx, slices.Concat(proved.slices, others))
+}
+
+func differ(hot, archived redshiftsql.Fingerprint, inManifest int64) string {
+	switch {
+	case hot.Rows > 0 && inManifest == 0:
+		return fmt.Sprintf("the table has %s, and UNLOAD left no manifest that lists any", count(hot.Rows, "row"))
+	case archived.Rows != inManifest:
+		return fmt.Sprintf("Spectrum reads %s from files that should hold %s", count(archived.Rows, "row"), count(inManifest, "row"))
+	case hot.Rows != archived.Rows:
+		return fmt.Sprintf("the table has %s and the files have %s", count(hot.Rows, "row"), count(archived.Rows, "row"))
+	case hot != archived:
+		return fmt.Sprintf("the table and the files both have %s, but their values differ", count(hot.Rows, "row"))
+	}
+	return ""
+}
+
+// retiredState discards an outdated copy only if the newer one has a counterpart of each of its rows.
+func (a *attempt) retiredState(ctx context.Context, old, newer ledger.Slice) (ledger.State, error) {
+	if a.policy.DiscardVanished || newer.Fingerprint.Rows < old.Fingerprint.Rows {
+		return a.policy.stateOfVanished(), nil
+	}
+	files, err := a.list(ctx, a.sliceFolder(old.SliceID))
+	if err == nil && !files.isReadable(old) {
+		return ledger.Stranded, nil
+	}
+	if err == nil {
+		err = a.register(ctx, []ledger.Slice{old})
+	}
+	if err != nil {
+		return "", err
+	}
+	rows, err := a.warehouse.Query(ctx, a.source.CountVanished(old.Period, string(old.Run), string(newer.Run)))
+	var unreadable *warehouse.StatementError
+	switch {
+	case errors.As(err, &unreadable) && !files.isIntact(old):
+		return ledger.Discarded, nil
+	case err != nil:
+		return "", fmt.Errorf("comparing two copies of %s: %w", old.Period, err)
+	case rows[0][0] != "0":
+		return ledger.Stranded, nil
+	}
+	return ledger.Discarded, nil
+}
+
+// recheck proves anew the slices of one run that an earlier attempt verified.
+func (a *attempt) recheck(ctx context.Context, run []ledger.Slice) (proof, error) {
+	if err := a.register(ctx, run); err != nil {
+		return proof{}, err
+	}
+	hot, archived, err := a.fingerprintBoth(ctx, run)
+	if err != nil {
+		return proof{}, err
+	}
+	return a.keepProved(run, func(s ledger.Slice) bool {
+		return hot[s.Period] == s.Fingerprint && archived[s.Period] == s.Fingerprint
+	},
+		"its rows or its files changed after it was copied"), nil
+}
+
+// keepProved records a setback for each slice that no longer holds.
+func (a *attempt) keepProved(candidates []ledger.Slice, holds func(ledger.Slice) bool, setback string) proof {
+	var proved proof
+	for _, slice := range candidates {
+		if holds(slice) {
+			proved.slices = append(proved.slices, slice)
+		} else {
+			a.setbacks[slice.Period] = setback
+		}
+	}
+	return proved
+}
+
+func (a *attempt) fingerprintBoth(ctx context.Context, run []ledger.Slice) (hot, archived fingerprints, err error) {
+	periods := periodsOf(run)
+	a.logStep(ctx, "verifying", periods)
+	both, bothCtx := errgroup.WithContext(ctx)
+	both.Go(func() (err error) {
+		hot, err = a.fingerprints(bothCtx, a.source.FingerprintHot(periods), periods)
+		return err
+	})
+	both.Go(func() (err error) {
+		archived, err = a.fingerprints(bothCtx, a.source.FingerprintArchived(string(run[0].Run), periods), periods)
+		return err
+	})
+	if err := both.Wait(); err != nil {
+		return nil, nil, a.unlessOvertaken(ctx, fmt.Errorf("comparing %s of %s with its files: %w", span(periods), a.source.Table, err))
+	}
+	return hot, archived, nil
+}
+
+// fingerprints leaves out the periods with no rows, whose fingerprint is the zero value.
+func (a *archive) fingerprints(ctx context.Context, query redshiftsql.Statement, periods []period.Period) (fingerprints, error) {
+	rows, err := a.queryByPeriod(ctx, query, periods)
+	if err != nil {
+		return nil, err
+	}
+	found := fingerprints{}
+	for p, row := range rows {
+		n, err := row.Int(0)
+		if err != nil {
+			return nil, err
+		}
+		found[p] = redshiftsql.Fingerprint{Rows: n, Sum: row[1]}
+	}
+	return found, nil
+}
+
+// queryByPeriod runs a query whose rows start with partition values, and gives the rest of each row by period.
+func (a *archive) queryByPeriod(ctx context.Context, query redshiftsql.Statement, periods []period.Period) (map[period.Period]warehouse.Row, error) {
+	rows, err := a.warehouse.Query(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	periodAt := map[string]period.Period{}
+	for _, p := range periods {
+		periodAt[strings.Join(a.source.PartitionValues(p), "/")] = p
+	}
+	byPeriod := map[period.Period]warehouse.Row{}
+	for _, row := range rows {
+		values := strings.Join(row[:len(a.source.Keys)], "/")
+		p, asked := periodAt[values]
+		if !asked {
+			return nil, fmt.Errorf("the result has partition %s, which was not asked for", values)
+		}
+		byPeriod[p] = row[len(a.source.Keys):]
+	}
+	return byPeriod, nil
+}

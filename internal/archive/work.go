@@ -1,0 +1,147 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// maxDuePeriods stops a mistaken grain or time format before it makes a partition for every stray value.
+const maxDuePeriods = 20_000
+
+// hotCounts is how many rows the hot table has.
+type hotCounts struct {
+	rows map[period.Period]int64
+	// unplaced rows have no time, or one before the year 1000.
+	unplaced int64
+}
+
+func (a *archive) countHot(ctx context.Context, survey redshiftsql.Statement) (hotCounts, error) {
+	groups, err := a.warehouse.Query(ctx, survey)
+	if err != nil {
+		return hotCounts{}, fmt.Errorf("counting the rows of %s: %w", a.source.Table, err)
+	}
+	hot := hotCounts{rows: map[period.Period]int64{}}
+	for _, group := range groups {
+		rows, err := group.Int(2)
+		if group[0] == "" {
+			hot.unplaced = rows
+			continue
+		}
+		first, firstErr := a.source.Time.PeriodOf(group[0])
+		last, lastErr := a.source.Time.PeriodOf(group[1])
+		if err := errors.Join(err, firstErr, lastErr); err != nil {
+			return hotCounts{}, fmt.Errorf("reading the times of %s: %w", a.source.Table, err)
+		}
+		// Where Redshift's zone rules differ from the provider's, a group reaches into a second period.
+		hot.rows[first] += rows - 1
+		hot.rows[last]++
+	}
+	return hot, nil
+}
+
+// work is what a policy has to do. A plan shows it, and an apply finds it afresh under the plan's cutoff.
+type work struct {
+	policy Policy
+	before period.Period
+	hot    hotCounts
+
+	toCopy []period.Period
+	// toRecheck are earlier copies that are due to be purged.
+	toRecheck []ledger.Slice
+	// toStrand are copies whose hot rows have all vanished.
+	toStrand  []ledger.Slice
+	toDiscard []ledger.Slice
+
+	late                    map[period.Period]bool
+	held, waiting, deferred []period.Period
+	interrupted             bool
+}
+
+func (a *archive) findWork(ctx context.Context, p Policy, before period.Period) (work, error) {
+	survey := a.source.Survey(before)
+	if !p.Period.IsZero() {
+		survey = a.source.SurveyPeriod(p.Period)
+	}
+	hot, err := a.countHot(ctx, survey)
+	if err != nil {
+		return work{}, err
+	}
+	if len(hot.rows) > maxDuePeriods {
+		return work{}, blame(ArgExternalTable, "%s has %d periods due, and the limit is %d: check time_format, or choose a coarser grain", a.source.Table, len(hot.rows), maxDuePeriods)
+	}
+	var files inventory
+	if len(a.ledger.Slices(ledger.Verified)) > 0 {
+		if files, err = a.list(ctx, ""); err != nil {
+			return work{}, err
+		}
+	}
+	columns := columnsDigest(a.source.Columns)
+	usable := func(s ledger.Slice) bool {
+		return files.isIntact(s) && (p.Purge == PurgeNone || s.ColumnsDigest == columns && files.isReadable(s))
+	}
+	return planWork(p, before, hot, a.ledger, usable, a.Now()), nil
+}
+
+func planWork(p Policy, before period.Period, hot hotCounts, l ledger.Ledger, usable func(ledger.Slice) bool, now time.Time) work {
+	w := work{policy: p, before: before, hot: hot, late: map[period.Period]bool{}}
+	copies := map[period.Period][]ledger.Slice{}
+	for _, slice := range l.Slices() {
+		switch state := slice.State; {
+		case !p.covers(slice.Period, before):
+		case state == ledger.Unloading:
+			w.interrupted = true
+		case state == ledger.Verified && hot.rows[slice.Period] == 0:
+			w.toStrand = append(w.toStrand, slice)
+		case state == ledger.Verified:
+			copies[slice.Period] = append(copies[slice.Period], slice)
+		case state == ledger.Stranded && p.DiscardVanished:
+			w.toDiscard = append(w.toDiscard, slice)
+		case state.IsOnlyCopy() || state == ledger.Expired:
+			w.late[slice.Period] = true
+		}
+	}
+	for _, due := range slices.SortedFunc(maps.Keys(hot.rows), period.Period.Compare) {
+		existing := copies[due]
+		copied := len(existing) == 1 && existing[0].Fingerprint.Rows == hot.rows[due] && usable(existing[0])
+		switch {
+		case !p.covers(due, before), copied && p.Purge == PurgeNone:
+		case w.late[due] && p.HoldLateRows:
+			w.held = append(w.held, due)
+		case copied && !p.PurgeAfter.IsZero() && existing[0].VerifiedAt.After(p.PurgeAfter.Before(now)):
+			w.waiting = append(w.waiting, due)
+		case p.MaxPeriods > 0 && len(w.toCopy)+len(w.toRecheck) == p.MaxPeriods:
+			w.deferred = append(w.deferred, due)
+		case copied:
+			w.toRecheck = append(w.toRecheck, existing[0])
+		default:
+			w.toCopy = append(w.toCopy, due)
+		}
+	}
+	return w
+}
+
+func (p Policy) purgesAtOnce() bool { return p.Purge != PurgeNone && p.PurgeAfter.IsZero() }
+
+func (w work) toPurge() []period.Period {
+	periods := periodsOf(w.toRecheck)
+	if w.policy.purgesAtOnce() {
+		periods = append(periods, w.toCopy...)
+	}
+	slices.SortFunc(periods, period.Period.Compare)
+	return periods
+}
+
+func (w work) rowsIn(periods []period.Period) (rows int64) {
+	for _, p := range periods {
+		rows += w.hot.rows[p]
+	}
+	return rows
+}
