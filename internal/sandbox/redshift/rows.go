@@ -1,0 +1,138 @@
+package redshift
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"terraform-provider-retention/internal/sandbox/redshift/dialect"
+	"terraform-provider-retention/internal/sandbox/redshift/syntax"
+)
+
+// takeSnapshot fixes a transaction's snapshot, as any first query does and LOCK does not.
+const takeSnapshot = "SELECT"
+
+func (st *statement) query(ctx context.Context) error {
+	p := st.newPlan()
+	sql := p.translate(ctx, st.Cursor, (*dialect.Translator).Query)
+	c := st.conn
+	if p.systemViews && !p.userTables {
+		var err error
+		if c, err = st.catalog(ctx); err != nil {
+			return err
+		}
+		if err := st.conn.exec(ctx, takeSnapshot); err != nil {
+			return err
+		}
+	}
+	return p.run(ctx, c, func() error { return st.fetch(ctx, c, sql) })
+}
+
+// planWrite consumes the table that a statement writes, and plans to lock it before the snapshot is taken.
+func (st *statement) planWrite(ctx context.Context, lockMode string) (*plan, string) {
+	table := st.lookUp(ctx, st.ownRelation())
+	switch table.kind {
+	case externalTable:
+		st.Fail(fmt.Errorf("Operation not supported on external table %s", table.Name))
+	case boundView, lateBindingView:
+		st.Fail(fmt.Errorf("cannot write to view %s", table.Name))
+	default:
+	}
+	p := st.newPlan()
+	p.userTables, p.locks = true, []string{"LOCK " + table.SQL() + " IN " + lockMode + " MODE"}
+	return p, table.SQL()
+}
+
+// Redshift's write locks cover the table. Under SNAPSHOT isolation only inserts share theirs.
+const (
+	sharedWrite    = "ROW EXCLUSIVE"
+	exclusiveWrite = "SHARE ROW EXCLUSIVE"
+)
+
+func (p *plan) write(ctx context.Context, clauses ...string) error {
+	return p.run(ctx, p.conn, func() error { return p.fetch(ctx, p.conn, strings.Join(clauses, " ")) })
+}
+
+func (st *statement) insert(ctx context.Context) error {
+	mode := sharedWrite
+	if st.database.serializable {
+		mode = exclusiveWrite
+	}
+	p, table := st.planWrite(ctx, mode)
+	if next := st.Peek(); next.Kind == syntax.Group && !next.Inner.At(0).Is("select", "with") {
+		table += dialect.QuoteAll(st.Identifiers(st.Cursor))
+	}
+	if keyword := st.AcceptAny("values", "default values"); keyword != "" {
+		return p.write(ctx, "INSERT INTO", table, keyword, p.translate(ctx, st.Cursor, (*dialect.Translator).Clauses))
+	}
+	return p.write(ctx, "INSERT INTO", table, p.translate(ctx, st.Cursor, (*dialect.Translator).Query))
+}
+
+func (st *statement) update(ctx context.Context) error {
+	p, table := st.planWrite(ctx, exclusiveWrite)
+	if st.Accept("as") || !st.Peek().Is("set") {
+		table += " AS " + dialect.Quote(st.identifier())
+	}
+	st.Expect("set")
+	return p.write(ctx, "UPDATE", table, "SET", p.translate(ctx, st.Cursor, (*dialect.Translator).Clauses))
+}
+
+func (st *statement) delete(ctx context.Context) error {
+	st.Accept("from")
+	p, table := st.planWrite(ctx, exclusiveWrite)
+	if st.Accept("using") {
+		return p.write(ctx, "DELETE FROM", table, "USING", p.translate(ctx, st.Cursor, (*dialect.Translator).From))
+	}
+	if st.More() && !st.Peek().Is("where") { // The table takes no alias.
+		st.Reject()
+	}
+	return p.write(ctx, "DELETE FROM", table, p.translate(ctx, st.Cursor, (*dialect.Translator).Clauses))
+}
+
+// truncate commits the open transaction, earlier statements included, and begins another.
+func (st *statement) truncate(ctx context.Context) error {
+	st.Accept("table")
+	statements := []string{"TRUNCATE " + st.ownRelation().SQL()}
+	if st.conn.inTransaction() {
+		statements = append(statements, "COMMIT AND CHAIN")
+	}
+	return st.exec(ctx, statements...)
+}
+
+func (st *statement) lock(ctx context.Context) error {
+	st.Accept("table")
+	tables := st.list(func() string {
+		table := st.lookUp(ctx, st.ownRelation())
+		if table.kind != localTable && table.kind != absent {
+			st.Fail(fmt.Errorf("%q is not a table", table.Table))
+		}
+		return table.SQL()
+	})
+	return st.conn.atomically(ctx, func() error { return st.exec(ctx, "LOCK "+strings.Join(tables, ", ")) })
+}
+
+// vacuum, like Redshift's, succeeds and does nothing for a user who does not own the table.
+func (st *statement) vacuum(ctx context.Context) error {
+	st.refuseInTransaction("VACUUM")
+	st.AcceptAny("full", "sort only", "delete only", "reindex", "recluster")
+	table := st.optionalTable()
+	if st.Accept("to") {
+		st.Int()
+		st.Expect("percent")
+	}
+	st.Accept("boost")
+	return st.exec(ctx, "VACUUM "+table)
+}
+
+func (st *statement) analyze(ctx context.Context) error {
+	table := st.optionalTable() + dialect.QuoteAll(st.Identifiers(st.Cursor))
+	st.AcceptAny("predicate columns", "all columns")
+	return st.exec(ctx, "ANALYZE "+table)
+}
+
+func (st *statement) optionalTable() string {
+	if !st.More() {
+		return ""
+	}
+	return st.ownRelation().SQL()
+}

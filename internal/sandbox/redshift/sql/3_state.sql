@@ -1,0 +1,58 @@
+-- What Redshift's catalog holds and PostgreSQL's has no place for. Being in the database, it commits,
+-- rolls back and is cloned with everything else.
+SET search_path = pg_redshift;
+
+CREATE TABLE external_schema (schema oid PRIMARY KEY, glue_database text, options text);
+CREATE TABLE policy (kind text, name text, inputs text, expression text, CONSTRAINT "policy names" PRIMARY KEY (kind, name));
+CREATE TABLE mask (policy text, relation oid, output name, inputs text[], grantor name, grantee oid, priority int, expression text);
+CREATE TABLE datashare (name text CONSTRAINT "datashare names" PRIMARY KEY, owner name);
+CREATE TABLE datashare_object (share text REFERENCES datashare ON DELETE CASCADE, object oid, PRIMARY KEY (share, object));
+
+CREATE FUNCTION is_superuser() RETURNS bool STABLE LANGUAGE sql RETURN current_setting('is_superuser')::bool;
+CREATE FUNCTION is_security_admin() RETURNS bool STABLE LANGUAGE sql RETURN pg_has_role('role:sys:secadmin', 'USAGE');
+
+-- Grantee 0 is PUBLIC. Unlike pg_has_role, this does not make a superuser a member of everything.
+CREATE FUNCTION acts_as(grantee oid) RETURNS bool STABLE LANGUAGE sql RETURN grantee = 0 OR grantee IN (
+  WITH RECURSIVE held (id) AS (SELECT current_user_id()::oid UNION SELECT roleid FROM pg_auth_members JOIN held ON member = id)
+  SELECT id FROM held);
+
+-- Users, roles and groups share PostgreSQL's one namespace, so the last two carry a prefix.
+CREATE FUNCTION identity_type(id oid) RETURNS text STABLE LANGUAGE sql
+RETURN CASE id WHEN 0 THEN 'public' ELSE coalesce(substring(pg_get_userbyid(id) FROM '^(role|group):'), 'user') END;
+CREATE FUNCTION identity_name(id oid) RETURNS text STABLE LANGUAGE sql
+RETURN CASE id WHEN 0 THEN 'public' ELSE regexp_replace(pg_get_userbyid(id), '^(role|group):', '') COLLATE "default" END;
+
+-- A late-binding or materialized view keeps its CREATE statement as the comment on its rule.
+CREATE FUNCTION as_typed(view oid) RETURNS text STABLE LANGUAGE sql
+RETURN (SELECT obj_description(oid, 'pg_rewrite') FROM pg_rewrite WHERE ev_class = view AND rulename = '_RETURN');
+
+-- The select list that shows a table to the current user, or NULL if no mask applies.
+CREATE FUNCTION masked_columns(id oid) RETURNS text STABLE LANGUAGE sql RETURN (
+  SELECT string_agg(coalesce('CAST(' || m.expression || ' AS ' || format_type(atttypid, atttypmod) || ') AS ', '') || quote_ident(attname), ', ' ORDER BY attnum)
+  FROM pg_attribute
+  LEFT JOIN LATERAL (SELECT expression FROM mask WHERE relation = id AND output = attname AND acts_as(grantee) ORDER BY priority DESC LIMIT 1) AS m ON true
+  WHERE attrelid = id AND attnum > 0 AND NOT attisdropped
+  HAVING count(m.expression) > 0);
+
+-- What a name in a query stands for. A name in an external schema gives a row whether or not Glue has it.
+CREATE FUNCTION look_up(wanted_schema name, wanted name, reader name)
+RETURNS TABLE (schema name, kind text, owner name, definition text, glue_database text, readable bool, protected bool, masked text)
+STABLE LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN QUERY
+  SELECT n.nspname,
+    CASE WHEN e.schema IS NOT NULL THEN 'external' WHEN c.oid IS NULL THEN 'absent' WHEN c.relkind <> 'v' THEN 'table'
+      WHEN c.relnatts = 0 THEN 'late-binding view' ELSE 'view' END,
+    pg_get_userbyid(coalesce(c.relowner, n.nspowner)),
+    CASE WHEN c.relkind = 'v' THEN pg_redshift.as_typed(c.oid) END,
+    e.glue_database,
+    CASE WHEN e.schema IS NULL THEN has_table_privilege(reader, c.oid, 'SELECT') ELSE has_schema_privilege(n.oid, 'USAGE') END
+      AND has_schema_privilege(reader, n.oid, 'USAGE'),
+    c.relrowsecurity OR m.found,
+    CASE WHEN m.found THEN pg_redshift.masked_columns(c.oid) END
+  FROM pg_namespace n
+  LEFT JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = wanted
+  LEFT JOIN pg_redshift.external_schema e ON e.schema = n.oid
+  CROSS JOIN LATERAL (SELECT EXISTS (SELECT FROM pg_redshift.mask WHERE relation = c.oid)) AS m (found)
+  WHERE CASE wanted_schema WHEN '' THEN pg_table_is_visible(c.oid) ELSE n.nspname = wanted_schema END;
+END $$;
