@@ -1,6 +1,11 @@
 package glue
 
-import "cmp"
+import (
+	"cmp"
+	"errors"
+
+	"terraform-provider-retention/internal/sandbox/awsjson"
+)
 
 // batchGetServed is how many keys one BatchGetPartition looks at. Glue may stop at any point,
 // so a client that ignores UnprocessedKeys must fail here too.
@@ -25,8 +30,7 @@ type itemError struct {
 }
 
 func (r *batchResult) record(item itemError, err error) {
-	if err != nil {
-		refusal := asAPIError(err)
+	if refusal, failed := errors.AsType[*awsjson.Error](err); failed {
 		item.ErrorDetail.ErrorCode, item.ErrorDetail.ErrorMessage = refusal.Code, refusal.Message
 		r.Errors = append(r.Errors, item)
 	}

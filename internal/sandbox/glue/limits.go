@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"terraform-provider-retention/internal/sandbox/awsjson"
 )
 
 // Sizes are in bytes.
@@ -40,8 +42,8 @@ func within(member string, n, least, most int) error {
 }
 
 func violation(member, constraint string) error {
-	return &apiError{"ValidationException", fmt.Sprintf(
-		"1 validation error detected: Value at '%s' failed to satisfy constraint: Member must %s", member, constraint)}
+	return awsjson.Errorf("ValidationException",
+		"1 validation error detected: Value at '%s' failed to satisfy constraint: Member must %s", member, constraint)
 }
 
 func checkLine(member, text string, least, most int) error {

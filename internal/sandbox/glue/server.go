@@ -3,18 +3,14 @@
 package glue
 
 import (
+	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
-)
 
-// TargetPrefix begins the X-Amz-Target header of every Glue request.
-const TargetPrefix = "AWSGlue."
+	"terraform-provider-retention/internal/sandbox/awsjson"
+)
 
 // Server is an http.Handler that speaks Glue's JSON protocol.
 type Server struct {
@@ -25,8 +21,7 @@ type Server struct {
 // New returns an empty catalog.
 func New() *Server { return &Server{databases: map[string]*database{}} }
 
-// An operation turns a JSON request into a JSON response.
-type operation func(s *Server, request []byte) ([]byte, error)
+type operation func(*Server) http.Handler
 
 var operations = map[string]operation{
 	"CreateDatabase":       serve((*Server).createDatabase),
@@ -52,75 +47,40 @@ var operations = map[string]operation{
 
 // serve runs a typed handler under the lock, which also covers encoding since responses point into the catalog.
 func serve[In, Out any](handle func(*Server, In) (Out, error)) operation {
-	return func(s *Server, request []byte) ([]byte, error) {
-		var in In
-		if err := json.Unmarshal(request, &in); err != nil {
-			return nil, &apiError{"SerializationException", err.Error()}
-		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		out, err := handle(s, in)
-		if err != nil {
-			return nil, err
-		}
-		return json.Marshal(out)
+	return func(s *Server) http.Handler {
+		return awsjson.Operation(func(_ context.Context, in In) (json.RawMessage, error) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			out, err := handle(s, in)
+			if err != nil {
+				return nil, err
+			}
+			return json.Marshal(out)
+		})
 	}
 }
 
 // ServeHTTP answers one Glue request.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Type", "application/x-amz-json-1.1")
-	response, err := s.answer(r)
-	if err != nil {
-		refusal, status := asAPIError(err), http.StatusBadRequest
-		if refusal.Code == internalError {
-			status = http.StatusInternalServerError
-		}
-		w.Header().Set("X-Amzn-Errortype", refusal.Code)
-		w.WriteHeader(status)
-		response, _ = json.Marshal(refusal) // two strings always encode
+	name := awsjson.OperationName(r)
+	if operation, ok := operations[name]; ok {
+		operation(s).ServeHTTP(w, r)
+		return
 	}
-	_, _ = w.Write(response) // the client has gone
-}
-
-func (s *Server) answer(r *http.Request) ([]byte, error) {
-	name := strings.TrimPrefix(r.Header.Get("X-Amz-Target"), TargetPrefix)
-	run, ok := operations[name]
-	if !ok {
-		return nil, &apiError{"UnknownOperationException", fmt.Sprintf("The sandbox does not implement the Glue operation %q.", name)}
-	}
-	request, err := io.ReadAll(r.Body)
-	if err != nil {
-		return nil, fmt.Errorf("reading the request: %w", err)
-	}
-	return run(s, request)
-}
-
-const internalError = "InternalServiceException"
-
-type apiError struct {
-	Code    string `json:"__type"`
-	Message string
-}
-
-func (e *apiError) Error() string { return e.Code + ": " + e.Message }
-
-func asAPIError(err error) *apiError {
-	if refusal, ok := errors.AsType[*apiError](err); ok {
-		return refusal
-	}
-	return &apiError{internalError, err.Error()}
+	awsjson.WriteError(w, awsjson.Errorf("UnknownOperationException", "The sandbox does not implement the Glue operation %q.", name))
 }
 
 // notFound has one code for a database, a table and a partition.
-func notFound(what string) error { return &apiError{"EntityNotFoundException", what + " not found."} }
+func notFound(what string) error {
+	return awsjson.Errorf("EntityNotFoundException", "%s not found.", what)
+}
 
 func alreadyExists(what string) error {
-	return &apiError{"AlreadyExistsException", what + " already exists."}
+	return awsjson.Errorf("AlreadyExistsException", "%s already exists.", what)
 }
 
 func invalidInput(format string, args ...any) error {
-	return &apiError{"InvalidInputException", fmt.Sprintf(format, args...)}
+	return awsjson.Errorf("InvalidInputException", format, args...)
 }
 
 // done is the response of an operation that returns nothing.

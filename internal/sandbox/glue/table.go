@@ -5,6 +5,8 @@ import (
 	"maps"
 	"regexp"
 	"strings"
+
+	"terraform-provider-retention/internal/sandbox/awsjson"
 )
 
 type tableInput struct {
@@ -109,7 +111,7 @@ func (s *Server) updateTable(r tableRequest) (done, error) {
 		return done{}, invalidInput("Table cannot be renamed")
 	}
 	if r.VersionID != nil && *r.VersionID != t.VersionID {
-		return done{}, &apiError{"ConcurrentModificationException", "Update table failed due to concurrent modifications."}
+		return done{}, awsjson.Errorf("ConcurrentModificationException", "Update table failed due to concurrent modifications.")
 	}
 	t.tableInput, t.UpdateTime = r.TableInput, now()
 	t.VersionID++

@@ -77,10 +77,16 @@ type noncurrentTransition struct {
 
 // StaleLifecycleReads makes the first n reads after each change of a bucket's lifecycle configuration
 // alternate between the old one and the new, old first, as S3's do for half a minute or so.
-func (s *Server) StaleLifecycleReads(n int) {
+// It applies to the named buckets, or else to all that it was never given by name.
+func (s *Server) StaleLifecycleReads(n int, buckets ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.staleReads = n
+	if len(buckets) == 0 {
+		s.staleReads[""] = n
+	}
+	for _, name := range buckets {
+		s.staleReads[name] = n
+	}
 }
 
 func (s *lifecycleState) replace(next *lifecycle) {
@@ -90,7 +96,11 @@ func (s *lifecycleState) replace(next *lifecycle) {
 func getLifecycle(c *call) error {
 	state := &c.bucket.lifecycle
 	seen := state.current
-	if state.reads < c.server.staleReads && state.reads%2 == 0 {
+	stale, named := c.server.staleReads[c.bucketName]
+	if !named {
+		stale = c.server.staleReads[""]
+	}
+	if state.reads < stale && state.reads%2 == 0 {
 		seen = state.previous
 	}
 	state.reads++

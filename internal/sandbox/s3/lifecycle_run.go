@@ -16,12 +16,12 @@ const (
 	minTransitionBytes = 128 << 10
 )
 
-// RunLifecycle does to every bucket what its rules make due at the given time.
+// RunLifecycle does to the named buckets, or to all, what their rules make due at the given time.
 // Delete markers are dated at that time, so what they hide expires on a later run.
-func (s *Server) RunLifecycle(at time.Time) {
+func (s *Server) RunLifecycle(at time.Time, buckets ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, b := range s.buckets {
+	for _, b := range s.named(buckets) {
 		if b.lifecycle.current == nil {
 			continue
 		}

@@ -18,12 +18,12 @@ type restoreStatus struct {
 	RestoreExpiryDate   *time.Time
 }
 
-// FinishRestores completes every restore in progress, which on AWS takes hours.
-func (s *Server) FinishRestores() {
+// FinishRestores completes the restores in progress in the named buckets, or in all. On AWS they take hours.
+func (s *Server) FinishRestores(buckets ...string) {
 	now := s.now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, b := range s.buckets {
+	for _, b := range s.named(buckets) {
 		for _, versions := range b.objects {
 			for _, v := range versions {
 				if v.restore.pendingDays > 0 {

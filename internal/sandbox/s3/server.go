@@ -25,7 +25,7 @@ type Server struct {
 
 	mu         sync.Mutex
 	buckets    map[string]*bucket
-	staleReads int
+	staleReads map[string]int // by bucket name; the empty name stands for the rest
 }
 
 // An Option changes how a Server behaves.
@@ -38,11 +38,22 @@ func WithBucketsOnFirstUse() Option {
 
 // New returns a Server with no buckets, which dates objects by now.
 func New(now func() time.Time, options ...Option) *Server {
-	s := &Server{now: now, buckets: map[string]*bucket{}}
+	s := &Server{now: now, buckets: map[string]*bucket{}, staleReads: map[string]int{}}
 	for _, option := range options {
 		option(s)
 	}
 	return s
+}
+
+// named returns the buckets with these names, or every bucket when there are no names.
+func (s *Server) named(names []string) []*bucket {
+	var buckets []*bucket
+	for name, b := range s.buckets {
+		if len(names) == 0 || slices.Contains(names, name) {
+			buckets = append(buckets, b)
+		}
+	}
+	return buckets
 }
 
 // A call is one request and its answer. Both bodies are in memory, so a slow client never holds the lock.
