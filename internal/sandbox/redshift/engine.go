@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -34,7 +33,7 @@ var shims embed.FS
 
 var serverSettings = []string{
 	"timezone=UTC", "datestyle=ISO,MDY", "max_connections=600", "max_locks_per_transaction=256",
-	"shared_buffers=256MB", "temp_buffers=128MB", "work_mem=64MB", "max_wal_size=4GB",
+	"shared_buffers=256MB", "temp_buffers=128MB", "work_mem=64MB", "max_wal_size=1GB",
 	"autovacuum=off", "jit=off", "deadlock_timeout=200ms",
 	// No table has an index or statistics, so a nested loop is never the safe guess.
 	"enable_nestloop=off",
@@ -119,8 +118,7 @@ func (e *Engine) install(ctx context.Context) error {
 	}
 	types, err := c.rows(ctx, typeNamesSQL)
 	for _, t := range types {
-		oid, _ := strconv.ParseUint(t[0], 10, 32) // PostgreSQL printed it.
-		e.typeNames[uint32(oid)] = typeName{short: t[1], long: lake.Kind(t[2])}
+		e.typeNames[uint32(number(t[0]))] = typeName{short: t[1], long: lake.Kind(t[2])}
 	}
 	return err
 }

@@ -8,7 +8,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-const cancelled = "Query cancelled on user's request"
+const (
+	cancelled        = "Query cancelled on user's request"
+	lockNotAvailable = "55P03"
+)
 
 // wordings replaces PostgreSQL's messages, by SQLSTATE.
 var wordings = map[string]string{
@@ -51,4 +54,9 @@ func reword(err error) error {
 		return sqlError{wordings[pg.Code], err}
 	}
 	return sqlError{phrasings.Replace(pg.Message), err}
+}
+
+func hasCode(err error, code string) bool {
+	pg, fromPostgres := errors.AsType[*pgconn.PgError](err)
+	return fromPostgres && pg.Code == code
 }

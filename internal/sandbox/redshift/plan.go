@@ -20,7 +20,7 @@ var errLeaderOnly = errors.New("Specified types or functions (one per INFO messa
 // for a lock on a table has waited out the readers whose snapshot could be older.
 type plan struct {
 	*statement
-	locks   []string
+	locks   []tableLock
 	steps   []func(context.Context, *conn) error // each makes a temporary table or view
 	cleanup []string
 
@@ -29,8 +29,14 @@ type plan struct {
 	systemViews   bool
 	leaderOnly    bool
 	bound         bool // for a view that PostgreSQL will keep, which cannot lean on anything temporary
+	impatient     bool // on a second connection, whose wait for the first PostgreSQL would not see as a deadlock
 	describeOnly  bool // no row will be read
 	pseudoColumns bool // "$path" or "$size" is mentioned
+}
+
+type tableLock struct {
+	table dialect.Name
+	mode  string
 }
 
 // reader says with whose rights a relation is read, and how many late-binding views lead to it.
@@ -121,7 +127,7 @@ func (p *plan) resolve(ctx context.Context, r reader, ref dialect.Reference) (st
 
 func (p *plan) share(name dialect.Name) {
 	if !strings.HasPrefix(name.Table, backingPrefix) { // PostgreSQL cannot LOCK a materialized view.
-		p.locks = append(p.locks, "LOCK "+name.SQL()+" IN ACCESS SHARE MODE")
+		p.locks = append(p.locks, tableLock{name, "ACCESS SHARE"})
 	}
 }
 
@@ -153,12 +159,17 @@ func (p *plan) expand(ctx context.Context, r reader, view relation) (string, err
 	}), nil
 }
 
-// temporary names a table or view that is made just before the query runs and dropped just after.
-func (p *plan) temporary(kind string, create func(ctx context.Context, c *conn, name string) error) string {
-	name := fmt.Sprintf(`pg_temp."sandbox %d"`, len(p.steps))
-	p.steps = append(p.steps, func(ctx context.Context, c *conn) error { return create(ctx, c, name) })
-	p.cleanup = append([]string{"DROP " + kind + " " + name}, p.cleanup...)
-	return name
+// opening locks the tables, takes the snapshot, and refuses a table that is younger than it.
+func (p *plan) opening() []string {
+	var statements, tables []string
+	if p.impatient {
+		statements = append(statements, "SET LOCAL lock_timeout = '1s'")
+	}
+	for _, lock := range p.locks {
+		statements = append(statements, "LOCK "+lock.table.SQL()+" IN "+lock.mode+" MODE")
+		tables = append(tables, dialect.Literal(lock.table.SQL()))
+	}
+	return append(statements, "SELECT pg_redshift.require_in_snapshot(ARRAY["+strings.Join(tables, ", ")+"]::regclass[])")
 }
 
 // run makes what the plan needs on a connection, and calls work.
@@ -170,7 +181,7 @@ func (p *plan) run(ctx context.Context, c *conn, work func() error) error {
 		return errLeaderOnly
 	}
 	return c.atomically(ctx, func() error {
-		if err := c.exec(ctx, append(p.asSystem(p.locks...), takeSnapshot)...); err != nil {
+		if err := c.exec(ctx, p.asSystem(p.opening()...)...); err != nil {
 			return err
 		}
 		for _, step := range p.steps {

@@ -3,6 +3,7 @@ package redshift
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -39,6 +40,12 @@ func (c *conn) rows(ctx context.Context, sql string, args ...string) ([][]string
 		}
 	}
 	return rows, result.Err
+}
+
+// number reads a whole number that PostgreSQL printed, and so cannot be malformed.
+func number(text string) int {
+	n, _ := strconv.Atoi(text)
+	return n
 }
 
 func (c *conn) inTransaction() bool { return c.TxStatus() != 'I' }

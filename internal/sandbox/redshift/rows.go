@@ -15,17 +15,27 @@ const takeSnapshot = "SELECT"
 func (st *statement) query(ctx context.Context) error {
 	p := st.newPlan()
 	sql := p.translate(ctx, st.Cursor, (*dialect.Translator).Query)
-	c := st.conn
-	if p.systemViews && !p.userTables {
-		var err error
-		if c, err = st.catalog(ctx); err != nil {
-			return err
-		}
-		if err := st.conn.exec(ctx, takeSnapshot); err != nil {
-			return err
-		}
+	fetchOn := func(c *conn) error { return p.run(ctx, c, func() error { return st.fetch(ctx, c, sql) }) }
+	if !p.systemViews || p.userTables {
+		return fetchOn(st.conn)
 	}
-	return p.run(ctx, c, func() error { return st.fetch(ctx, c, sql) })
+	c, err := st.catalog(ctx)
+	if err != nil {
+		return err
+	}
+	if c == st.conn {
+		return fetchOn(c)
+	}
+	if err := st.conn.exec(ctx, takeSnapshot); err != nil {
+		return err
+	}
+	// Printing a view or a default locks its tables, and the lock in the way may be this session's own.
+	p.impatient = true
+	if err := fetchOn(c); !hasCode(err, lockNotAvailable) {
+		return err
+	}
+	p.impatient, st.result = false, Result{}
+	return fetchOn(st.conn)
 }
 
 // planWrite consumes the table that a statement writes, and plans to lock it before the snapshot is taken.
@@ -39,26 +49,27 @@ func (st *statement) planWrite(ctx context.Context, lockMode string) (*plan, str
 	default:
 	}
 	p := st.newPlan()
-	p.userTables, p.locks = true, []string{"LOCK " + table.SQL() + " IN " + lockMode + " MODE"}
+	p.userTables, p.locks = true, []tableLock{{table.Name, lockMode}}
 	return p, table.SQL()
 }
 
-// Redshift's write locks cover the table. Under SNAPSHOT isolation only inserts share theirs.
-const (
-	sharedWrite    = "ROW EXCLUSIVE"
-	exclusiveWrite = "SHARE ROW EXCLUSIVE"
-)
+// exclusiveWrite keeps other writers out, as Redshift's write locks cover the table.
+const exclusiveWrite = "SHARE ROW EXCLUSIVE"
+
+// insertLock is shared with other inserts under SNAPSHOT isolation.
+func (s *Session) insertLock() string {
+	if s.database.serializable {
+		return exclusiveWrite
+	}
+	return "ROW EXCLUSIVE"
+}
 
 func (p *plan) write(ctx context.Context, clauses ...string) error {
 	return p.run(ctx, p.conn, func() error { return p.fetch(ctx, p.conn, strings.Join(clauses, " ")) })
 }
 
 func (st *statement) insert(ctx context.Context) error {
-	mode := sharedWrite
-	if st.database.serializable {
-		mode = exclusiveWrite
-	}
-	p, table := st.planWrite(ctx, mode)
+	p, table := st.planWrite(ctx, st.insertLock())
 	if next := st.Peek(); next.Kind == syntax.Group && !next.Inner.At(0).Is("select", "with") {
 		table += dialect.QuoteAll(st.Identifiers(st.Cursor))
 	}

@@ -44,8 +44,8 @@ func (p *plan) scan(external relation, ref dialect.Reference) (string, error) {
 		if p.pseudoColumns {
 			columns = append(columns, pseudoColumns...)
 		}
-		if err := c.exec(ctx, p.createTemporary(name, "("+declare(columns)+")")...); err != nil || p.describeOnly {
-			return err
+		if p.describeOnly {
+			return p.load(ctx, c, name, declare(columns), strings.NewReader(""))
 		}
 		partitions, err := p.prune(ctx, c, table, ref)
 		if err != nil {
@@ -55,13 +55,8 @@ func (p *plan) scan(external relation, ref dialect.Reference) (string, error) {
 		if err != nil {
 			return err
 		}
-		_, err = c.CopyFrom(ctx, data, "COPY "+name+" FROM STDIN")
-		return err
+		return p.load(ctx, c, name, declare(columns), data)
 	}), nil
-}
-
-func (s *Session) createTemporary(name, definition string) []string {
-	return s.asSystem("CREATE TEMP TABLE "+name+" "+definition, "GRANT ALL ON "+name+" TO PUBLIC")
 }
 
 func (s *Session) glueTable(ctx context.Context, external relation) (lake.Table, error) {
@@ -72,31 +67,14 @@ func (s *Session) glueTable(ctx context.Context, external relation) (lake.Table,
 	return table, err
 }
 
-func declare(columns []lake.Column) string {
-	declarations := make([]string, len(columns))
-	for i, column := range columns {
-		declarations[i] = dialect.Quote(column.Name) + " " + postgresType(column.Type)
-	}
-	return strings.Join(declarations, ", ")
-}
-
-func postgresType(t lake.Type) string {
-	if t.Kind == lake.Varbyte {
-		return "bytea" // It reads hex, where varbyte would take the digits for text.
-	}
-	return t.String()
-}
-
 // prune returns the partitions that the query's condition does not rule out.
 func (p *plan) prune(ctx context.Context, c *conn, table lake.Table, ref dialect.Reference) ([]lake.Partition, error) {
 	partitions, err := p.engine.lake.Partitions(ctx, table)
 	if err != nil || len(partitions) == 0 || len(table.PartitionKeys) == 0 || ref.Where == nil {
 		return partitions, err
 	}
-	var keys, rows []string
-	for _, key := range table.PartitionKeys {
-		keys = append(keys, key.Name)
-	}
+	keys := columnNames(table.PartitionKeys)
+	var rows []string
 	for i, partition := range partitions {
 		var row string
 		for k, value := range partition.Row() {
@@ -113,8 +91,7 @@ func (p *plan) prune(ctx context.Context, c *conn, table lake.Table, ref dialect
 		strings.Join(rows, ", "), dialect.Quote(ref.Alias), dialect.QuoteAll(append(keys, "$index")), filter))
 	kept := make([]lake.Partition, len(matches))
 	for i, match := range matches {
-		index, _ := strconv.Atoi(match[0]) // PostgreSQL printed it.
-		kept[i] = partitions[index]
+		kept[i] = partitions[number(match[0])]
 	}
 	return kept, err
 }
@@ -165,27 +142,6 @@ func (e *Engine) decode(ctx context.Context, file lake.File, columns []lake.Colu
 		e.decoded.put(key, data)
 	}
 	return data, err
-}
-
-// appendRow adds a line in the text format of PostgreSQL's COPY.
-func appendRow(data []byte, row lake.Row) []byte {
-	for i, value := range row {
-		if i > 0 {
-			data = append(data, '\t')
-		}
-		if value == nil {
-			data = append(data, `\N`...)
-		}
-		for _, b := range value {
-			switch b {
-			case '\\', '\t', '\n', '\r':
-				data = fmt.Appendf(data, `\%03o`, b)
-			default:
-				data = append(data, b)
-			}
-		}
-	}
-	return append(data, '\n')
 }
 
 // fileKey includes the file's ETag, so a changed file is never served from the cache.

@@ -34,6 +34,7 @@ var forms = []struct {
 	{"truncate", (*statement).truncate},
 	{"lock", (*statement).lock},
 	{"unload", (*statement).unload},
+	{"copy", (*statement).copy},
 	{"vacuum", (*statement).vacuum},
 	{"analyze", (*statement).analyze},
 	{"set", (*statement).set},

@@ -64,16 +64,13 @@ func (p *plan) systemView(name string) string {
 		if err != nil {
 			return err
 		}
-		return p.load(ctx, c, table, view, rows)
+		return p.load(ctx, c, table, "LIKE "+view, bytes.NewReader(lines(rows)))
 	})
 	return fmt.Sprintf("(SELECT * FROM %s UNION ALL SELECT * FROM %s)", view, added)
 }
 
-// load makes a temporary table like a view. An empty value is NULL.
-func (p *plan) load(ctx context.Context, c *conn, table, like string, rows [][]string) error {
-	if err := c.exec(ctx, p.createTemporary(table, "(LIKE "+like+")")...); err != nil {
-		return err
-	}
+// lines encodes rows in which an empty value is NULL.
+func lines(rows [][]string) []byte {
 	var data []byte
 	for _, row := range rows {
 		values := make(lake.Row, len(row))
@@ -82,8 +79,7 @@ func (p *plan) load(ctx context.Context, c *conn, table, like string, rows [][]s
 		}
 		data = appendRow(data, values)
 	}
-	_, err := c.CopyFrom(ctx, bytes.NewReader(data), "COPY "+table+" FROM STDIN")
-	return err
+	return data
 }
 
 type tableRows func(ctx context.Context, schema string, table lake.Table) ([][]string, error)
@@ -183,11 +179,9 @@ func (p *plan) describeAs(ctx context.Context, user string, view dialect.Name) (
 		return nil, err
 	}
 	binding := (&statement{Session: session, Cursor: syntax.NewCursor(nil), Naming: p.Naming}).newPlan()
-	binding.describeOnly = true
+	binding.describeOnly, binding.impatient = true, true
 	source, err := binding.resolve(ctx, reader{user: user}, dialect.Reference{Name: view})
 	binding.Fail(err)
-	// The asking session may hold a lock that this one would otherwise wait for without end.
-	binding.locks = append([]string{"SET LOCAL lock_timeout = '5s'"}, binding.locks...)
 	var columns []lake.Column
 	err = binding.run(ctx, session.conn, func() (err error) {
 		columns, err = session.describe(ctx, session.conn, "SELECT * FROM "+source+" AS late")

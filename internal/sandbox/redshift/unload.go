@@ -167,7 +167,7 @@ func (st *statement) sizeDecimals(ctx context.Context, query string, columns []l
 			return err
 		}
 		columns[i].Type.Precision = 38
-		columns[i].Type.Scale, _ = strconv.Atoi(rows[0][0]) // PostgreSQL printed it.
+		columns[i].Type.Scale = number(rows[0][0])
 	}
 	return nil
 }

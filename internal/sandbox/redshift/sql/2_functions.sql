@@ -57,7 +57,7 @@ DECLARE
   digit text;
   worth int;
 BEGIN
-  IF base = 16 AND octet_length(digits) <= 15 AND ltrim(digits, '0123456789abcdef') = '' THEN
+  IF base = 16 AND octet_length(digits) <= 15 AND ascii(digits) >= 48 AND digits NOT LIKE '0x%' THEN
     RETURN ('x' || lpad(digits, 16, '0'))::bit(64)::int8;
   END IF;
   FOREACH digit IN ARRAY string_to_array(regexp_replace(lower(digits), '^\s*[-+]?' || CASE base WHEN 16 THEN '(0x)?' ELSE '' END, ''), NULL) LOOP
@@ -153,7 +153,11 @@ CREATE FUNCTION date_part(part text, moment anyelement) RETURNS float8 STABLE PA
     ELSE pg_catalog.date_part(part, moment) END $$;
 
 CREATE FUNCTION span(part text) RETURNS interval IMMUTABLE PARALLEL SAFE LANGUAGE sql
-RETURN CASE part WHEN 'quarter' THEN '3 months' ELSE '1 ' || part END::interval;
+RETURN CASE part
+  WHEN 'year' THEN interval '1 year' WHEN 'quarter' THEN '3 months' WHEN 'month' THEN '1 month' WHEN 'week' THEN '1 week'
+  WHEN 'day' THEN '1 day' WHEN 'hour' THEN '1 hour' WHEN 'minute' THEN '1 minute' WHEN 'second' THEN '1 second'
+  WHEN 'millisecond' THEN '1 millisecond' WHEN 'microsecond' THEN '1 microsecond'
+  ELSE refuse('Invalid datetime part ' || part)::interval END;
 CREATE FUNCTION dateadd(part text, amount int8, moment timestamp) RETURNS timestamp IMMUTABLE PARALLEL SAFE LANGUAGE sql
 RETURN moment + amount::int4 * span(part);
 

@@ -34,6 +34,17 @@ CREATE FUNCTION masked_columns(id oid) RETURNS text STABLE LANGUAGE sql RETURN (
   WHERE attrelid = id AND attnum > 0 AND NOT attisdropped
   HAVING count(m.expression) > 0);
 
+-- PostgreSQL would read a table that is younger than the snapshot as empty.
+CREATE FUNCTION require_in_snapshot(tables regclass[]) RETURNS void STABLE LANGUAGE plpgsql AS $$
+DECLARE wanted regclass;
+BEGIN
+  FOREACH wanted IN ARRAY tables LOOP
+    IF NOT EXISTS (SELECT FROM pg_class WHERE oid = wanted) THEN
+      RAISE E'1018\n  Detail: Relation % does not exist', wanted;
+    END IF;
+  END LOOP;
+END $$;
+
 -- What a name in a query stands for. A name in an external schema gives a row whether or not Glue has it.
 CREATE FUNCTION look_up(wanted_schema name, wanted name, reader name)
 RETURNS TABLE (schema name, kind text, owner name, definition text, glue_database text, readable bool, protected bool, masked text)
