@@ -1,0 +1,82 @@
+package provider
+
+import (
+	"context"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+type archiveSchemaKind struct{}
+
+type archiveSchemaModel struct {
+	common
+	Name         types.String `tfsdk:"name"`
+	GlueDatabase types.String `tfsdk:"glue_database"`
+	IAMRole      types.String `tfsdk:"iam_role"`
+	Owner        types.String `tfsdk:"owner"`
+	Grant        types.Object `tfsdk:"grant"`
+}
+
+func (archiveSchemaKind) typeName() string { return "archive_schema" }
+
+func (archiveSchemaKind) schema() schema.Schema {
+	return schema.Schema{
+		MarkdownDescription: "An external schema in Redshift, and the Glue database behind it. Destroying it drops the schema, and leaves the Glue database and all data.",
+		Attributes: map[string]schema.Attribute{
+			"warehouse": schema.StringAttribute{
+				Optional: true, Computed: true, MarkdownDescription: "The name of a `warehouse` block of the provider. Optional when there is only one.",
+			},
+			"name":          schema.StringAttribute{Required: true, MarkdownDescription: "The schema's name in Redshift."},
+			"glue_database": schema.StringAttribute{Required: true, MarkdownDescription: "The Glue database, which is created if it does not exist. Give each warehouse its own."},
+			"iam_role": schema.StringAttribute{
+				Required:            true,
+				MarkdownDescription: "The role with which Redshift writes and reads the archive: an ARN, several joined by commas for a chain, or `default`.",
+			},
+			"owner": schema.StringAttribute{Optional: true, MarkdownDescription: "The database user who owns the schema. If unset, the owner is left alone."},
+		},
+		Blocks: map[string]schema.Block{"grant": grantBlock("`USAGE` on the schema, and with it every table in it")},
+	}
+}
+
+func (archiveSchemaKind) parse(p *parser, m *archiveSchemaModel) (resourceID, archive.Schema) {
+	s := archive.Schema{
+		Name:         parse(p, path.Root("name"), m.Name, redshiftsql.ParseIdentifier),
+		GlueDatabase: strings.ToLower(string(parse(p, path.Root("glue_database"), m.GlueDatabase, redshiftsql.ParseIdentifier))),
+		Role:         parse(p, path.Root("iam_role"), m.IAMRole, redshiftsql.ParseRole),
+		Owner:        parse(p, path.Root("owner"), m.Owner, redshiftsql.ParseIdentity),
+		Grants:       parseGrants(p, m.Grant),
+	}
+	return idInWarehouse(p, m.Warehouse, spelt(s.Name)), s
+}
+
+func (archiveSchemaKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+	schemaName, err := redshiftsql.ParseIdentifier(name)
+	if err != nil {
+		return err
+	}
+	found, err := s.FindSchema(ctx, schemaName)
+	set("name", spelt(found.Name))
+	set("glue_database", found.GlueDatabase)
+	set("iam_role", spelt(found.Role))
+	set("owner", spelt(found.Owner))
+	set("grant", grantModelOf(found.Grants))
+	return err
+}
+
+func (archiveSchemaKind) inspect(ctx context.Context, s *site, spec archive.Schema, _ *archiveSchemaModel) (archive.Findings, error) {
+	return s.InspectSchema(ctx, spec)
+}
+
+func (archiveSchemaKind) apply(ctx context.Context, s *site, spec archive.Schema, _ *archiveSchemaModel) error {
+	return s.ApplySchema(ctx, spec)
+}
+
+func (archiveSchemaKind) drop(ctx context.Context, s *site, spec archive.Schema) error {
+	return s.DropSchema(ctx, spec.Name)
+}

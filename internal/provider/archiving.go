@@ -1,0 +1,108 @@
+package provider
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// archiving is what a policy and a partition by period have in common.
+type archiving struct {
+	ExternalTable  types.String `tfsdk:"external_table"`
+	Purge          types.String `tfsdk:"purge"`
+	MaxPurgeRows   types.Int64  `tfsdk:"max_purge_rows"`
+	LateRows       types.String `tfsdk:"late_rows"`
+	VanishedRows   types.String `tfsdk:"vanished_rows"`
+	AcceptRisks    types.Set    `tfsdk:"accept_risks"`
+	ArchivedBefore types.String `tfsdk:"archived_before"`
+}
+
+const (
+	archiveLate, holdLate         = "archive", "hold"
+	keepVanished, discardVanished = "keep", "discard"
+
+	purgeDescription = "What happens to hot rows once their copy is proved: `none` keeps them, and `delete` deletes them."
+)
+
+func archivingAttributes() map[string]schema.Attribute {
+	return map[string]schema.Attribute{
+		"external_table": externalTableArgument(),
+		"max_purge_rows": schema.Int64Attribute{
+			Optional: true, MarkdownDescription: "Refuses an apply that would delete more rows than this. If unset there is no limit.",
+		},
+		"late_rows": defaulted(archiveLate,
+			"What to do with rows that arrive in a period after its purge: `archive` them as a further slice, or `hold` them hot and report them."),
+		"vanished_rows": defaulted(keepVanished,
+			"What to do with a verified copy when something else has deleted some of its hot rows: `keep` it, outside the view, and report it; or `discard` it."),
+		"accept_risks": schema.SetAttribute{
+			Optional: true, ElementType: types.StringType,
+			MarkdownDescription: "Allows a purge although `masking` or `row_level_security` applies to the table, or cannot be ruled out. " +
+				"Either can make every check agree on a damaged copy.",
+		},
+		"archived_before": schema.StringAttribute{
+			Computed: true, MarkdownDescription: "The cutoff, as a date in the source's time zone. The plan shows it, and the apply touches no row from that day on.",
+		},
+	}
+}
+
+func (m *archiving) parse(p *parser) (reference[redshiftsql.Relation], archive.Policy) {
+	table := parseTableReference(p, m.ExternalTable)
+	return table, archive.Policy{
+		Table:           table.name,
+		Purge:           parse(p, path.Root("purge"), m.Purge, oneOf(archive.PurgeNone, archive.PurgeDelete)),
+		MaxPurgeRows:    p.number(path.Root("max_purge_rows"), m.MaxPurgeRows, 1, math.MaxInt64),
+		HoldLateRows:    parse(p, path.Root("late_rows"), m.LateRows, oneOf(archiveLate, holdLate)) == holdLate,
+		DiscardVanished: parse(p, path.Root("vanished_rows"), m.VanishedRows, oneOf(keepVanished, discardVanished)) == discardVanished,
+		AcceptRisks:     parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(redshiftsql.Protections...)),
+	}
+}
+
+func loadArchiving(s *site, policy archive.Policy, set func(string, any)) {
+	set("external_table", resourceID{s.name, policy.Table.String()}.String())
+	set("purge", spelt(policy.Purge))
+	set("max_purge_rows", nonZero(policy.MaxPurgeRows))
+	set("late_rows", map[bool]string{false: archiveLate, true: holdLate}[policy.HoldLateRows])
+	set("vanished_rows", map[bool]string{false: keepVanished, true: discardVanished}[policy.DiscardVanished])
+	set("accept_risks", setOrNull(policy.AcceptRisks))
+}
+
+func (m *archiving) schedule(ctx context.Context, s *site, policy archive.Policy, now time.Time) error {
+	table, err := s.table(ctx, policy.Table)
+	if err != nil {
+		return err
+	}
+	cutoff, err := policy.Cutoff(table, now)
+	m.ArchivedBefore = dayOf(cutoff)
+	return err
+}
+
+func (m *archiving) inspect(ctx context.Context, s *site, policy archive.Policy) (archive.Findings, error) {
+	table, err := s.table(ctx, policy.Table)
+	if err != nil {
+		return archive.Findings{}, err
+	}
+	before, err := cutoffOf(m.ArchivedBefore, table)
+	if err != nil {
+		return archive.Findings{}, err
+	}
+	return s.InspectPolicy(ctx, table, policy, before)
+}
+
+func (m *archiving) apply(ctx context.Context, s *site, policy archive.Policy) error {
+	table, err := s.table(ctx, policy.Table)
+	if err != nil {
+		return err
+	}
+	before, err := cutoffOf(m.ArchivedBefore, table)
+	if err != nil {
+		return err
+	}
+	return s.ApplyPolicy(ctx, table, policy, before)
+}

@@ -1,0 +1,183 @@
+package provider
+
+import (
+	"context"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+const (
+	defaultFileSizeMB = 256
+	// UNLOAD rounds the size of a Parquet file down to a multiple of 32 MB.
+	leastFileSizeMB, mostFileSizeMB = 32, 6200
+)
+
+type externalTableKind struct{}
+
+type externalTableModel struct {
+	common
+	ArchiveSchema types.String `tfsdk:"archive_schema"`
+	Name          types.String `tfsdk:"name"`
+	Location      types.String `tfsdk:"location"`
+	KMSKeyID      types.String `tfsdk:"kms_key_id"`
+	MaxFileSizeMB types.Int64  `tfsdk:"max_file_size_mb"`
+	Adopt         types.String `tfsdk:"adopt"`
+	AcceptDamage  types.Set    `tfsdk:"accept_damage"`
+	Source        types.Object `tfsdk:"source"`
+	Columns       types.List   `tfsdk:"column"`
+	PartitionKeys types.List   `tfsdk:"partition_key"`
+}
+
+type columnModel struct {
+	Name types.String `tfsdk:"name"`
+	Type types.String `tfsdk:"type"`
+}
+
+func (externalTableKind) typeName() string { return "external_table" }
+
+func (externalTableKind) schema() schema.Schema {
+	column := schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
+		"name": schema.StringAttribute{Required: true, MarkdownDescription: "The column's name."},
+		"type": schema.StringAttribute{Required: true, MarkdownDescription: "Its type in Redshift's spelling or Glue's, such as `varchar(32)`. `float` is Glue's, of 4 bytes."},
+	}}
+	return schema.Schema{
+		MarkdownDescription: "An external table of Parquet files. With a `source` block it is the archive of a hot table: its columns follow that table, " +
+			"and each plan checks its partitions and files against the ledger. Without one it describes files that already exist. " +
+			"Destroying it removes the Glue table only, and creating it again brings the history back.",
+		Attributes: map[string]schema.Attribute{
+			"archive_schema": schema.StringAttribute{Required: true, MarkdownDescription: "The `id` of a `retention_archive_schema`."},
+			"name":           schema.StringAttribute{Required: true, MarkdownDescription: "The table's name in that schema."},
+			"location": schema.StringAttribute{
+				Required:            true,
+				MarkdownDescription: "The folder of its files, such as `s3://bucket/fact_events/`. An archive needs one to itself, and it cannot change once it holds data.",
+			},
+			"kms_key_id": schema.StringAttribute{Optional: true, MarkdownDescription: "The KMS key for new files. If unset, UNLOAD uses S3-managed keys."},
+			"max_file_size_mb": schema.Int64Attribute{
+				Optional: true, Computed: true, Default: int64default.StaticInt64(defaultFileSizeMB),
+				MarkdownDescription: "The size at which a new file is started, from 32 to 6200 MB. Defaults to 256.",
+			},
+			"adopt": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "Takes the archive over from another warehouse, or after a restore from a snapshot. " +
+					"The value is the code that the plan gives in that situation, and it works once.",
+			},
+			"accept_damage": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "Slices, as `problems` names them, whose missing or changed files are no longer to be reported. Nothing is deleted.",
+			},
+		},
+		Blocks: map[string]schema.Block{
+			"source":        sourceBlock(),
+			"column":        schema.ListNestedBlock{NestedObject: column, MarkdownDescription: "A column of files that already exist. Not with `source`."},
+			"partition_key": schema.ListNestedBlock{NestedObject: column, MarkdownDescription: "A partition column of files that already exist. Not with `source`."},
+		},
+	}
+}
+
+func (externalTableKind) parse(p *parser, m *externalTableModel) (resourceID, archive.Table) {
+	in := parseReference(p, "archive_schema", m.ArchiveSchema, redshiftsql.ParseIdentifier, "retention_archive_schema")
+	taken := map[string]bool{}
+	t := archive.Table{
+		Name:          redshiftsql.Relation{Schema: in.name, Name: parse(p, path.Root("name"), m.Name, redshiftsql.ParseIdentifier)},
+		Location:      parse(p, path.Root("location"), m.Location, bucket.ParseLocation),
+		KMSKey:        p.text(m.KMSKeyID),
+		MaxFileSizeMB: int(p.number(path.Root("max_file_size_mb"), m.MaxFileSizeMB, leastFileSizeMB, mostFileSizeMB)),
+		Adopt:         strings.ToLower(p.text(m.Adopt)),
+		AcceptDamage:  parseSet(p, path.Root("accept_damage"), m.AcceptDamage, func(s string) (string, error) { return strings.TrimSpace(s), nil }),
+		Source:        parseSource(p, m.Source),
+		Columns:       parseColumns(p, "column", m.Columns, taken),
+		PartitionKeys: parseColumns(p, "partition_key", m.PartitionKeys, taken),
+	}
+	switch {
+	case t.Source != nil && len(t.Columns)+len(t.PartitionKeys) > 0:
+		p.refuse(path.Root("source"), "the columns come from the source: remove the column and partition_key blocks")
+	case m.Source.IsNull() && !m.Columns.IsUnknown() && len(m.Columns.Elements()) == 0:
+		p.refuse(path.Root("source"), "the table has no columns: add a source block or, for files that already exist, column blocks")
+	}
+	if t.Name.Name == "" {
+		return resourceID{}, t
+	}
+	return in.idOf(spelt(t.Name)), t
+}
+
+func parseColumns(p *parser, name string, values types.List, taken map[string]bool) (columns []catalog.Column) {
+	for i, m := range blocks[columnModel](p, values) {
+		at := path.Root(name).AtListIndex(i)
+		column := catalog.Column{
+			Name: strings.ToLower(string(parse(p, at.AtName("name"), m.Name, redshiftsql.ParseIdentifier))),
+			Type: parse(p, at.AtName("type"), m.Type, redshiftsql.ParseGlueType),
+		}
+		if column.Name != "" && taken[column.Name] {
+			p.refuse(at.AtName("name"), "the table already has a column or partition key named %q: remove or rename one", column.Name)
+		}
+		taken[column.Name] = true
+		columns = append(columns, column)
+	}
+	return columns
+}
+
+func (externalTableKind) share(s *site, id resourceID, spec *archive.Table) error {
+	name, err := redshiftsql.ParseRelation(id.name)
+	if err != nil {
+		return err
+	}
+	if s.plan(name, spec); spec == nil {
+		return nil
+	}
+	for _, other := range s.plannedTables() {
+		if err := spec.CheckApart(other); other.Name != name && err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (externalTableKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+	relation, err := redshiftsql.ParseRelation(name)
+	if err != nil {
+		return err
+	}
+	t, err := s.FindTable(ctx, relation)
+	if t.MaxFileSizeMB == 0 {
+		t.MaxFileSizeMB = defaultFileSizeMB
+	}
+	set("archive_schema", resourceID{s.name, relation.Schema.String()}.String())
+	set("name", spelt(relation.Name))
+	set("location", spelt(t.Location))
+	set("kms_key_id", spelt(t.KMSKey))
+	set("max_file_size_mb", t.MaxFileSizeMB)
+	set("accept_damage", setOrNull(t.AcceptDamage))
+	set("source", sourceModelOf(t.Source))
+	set("column", columnModelsOf(t.Columns))
+	set("partition_key", columnModelsOf(t.PartitionKeys))
+	return err
+}
+
+func columnModelsOf(columns []catalog.Column) []columnModel {
+	models := make([]columnModel, len(columns))
+	for i, column := range columns {
+		models[i] = columnModel{Name: spelt(redshiftsql.Identifier(column.Name)), Type: spelt(column.Type)}
+	}
+	return models
+}
+
+func (externalTableKind) inspect(ctx context.Context, s *site, spec archive.Table, _ *externalTableModel) (archive.Findings, error) {
+	return s.InspectTable(ctx, spec)
+}
+
+func (externalTableKind) apply(ctx context.Context, s *site, spec archive.Table, _ *externalTableModel) error {
+	return s.ApplyTable(ctx, spec)
+}
+
+func (externalTableKind) drop(ctx context.Context, s *site, spec archive.Table) error {
+	return s.DropTable(ctx, spec)
+}

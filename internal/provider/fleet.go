@@ -1,0 +1,137 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// clockSkew is how far ahead of this machine the clock behind plantimestamp() may run.
+const clockSkew = 5 * time.Minute
+
+// errUnknown means that the answer depends on a value that is known only after apply.
+var errUnknown = errors.New("part of the configuration is not known until apply")
+
+// fleet is a configured provider. Terraform configures one anew for each plan and each apply.
+type fleet struct {
+	sites        map[string]*site
+	namesUnknown bool
+	asOf         time.Time
+	asOfUnknown  bool
+	// applying is set by the first change. Terraform plans each resource again just before it applies it.
+	applying atomic.Bool
+}
+
+func (f *fleet) now() time.Time {
+	if f.asOf.IsZero() {
+		return time.Now()
+	}
+	return f.asOf
+}
+
+// site finds a warehouse by name, or the only one if name is empty.
+func (f *fleet) site(name string) (*site, error) {
+	if f == nil {
+		return nil, errUnknown
+	}
+	names := slices.Sorted(maps.Keys(f.sites))
+	switch {
+	case f.sites[name] != nil:
+		return f.sites[name], nil
+	case f.namesUnknown:
+		return nil, errUnknown
+	case len(names) == 0:
+		return nil, errors.New("the provider has no warehouse block: add one")
+	case name == "" && len(names) == 1:
+		return f.sites[names[0]], nil
+	case name == "":
+		return nil, fmt.Errorf("the provider has several warehouses: set warehouse to one of %s", strings.Join(names, ", "))
+	}
+	return nil, fmt.Errorf("the provider has no warehouse named %q: choose one of %s, or add a block for it", name, strings.Join(names, ", "))
+}
+
+// site is one warehouse.
+type site struct {
+	// Engine is nil while the warehouse's settings are unknown.
+	*archive.Engine
+	name string
+
+	mu sync.Mutex
+	// planned lets a child preview its work before its table exists. A nil table is not fully known.
+	planned map[redshiftsql.Relation]*archive.Table
+	// refreshed hands what Read saw to the plan that follows.
+	refreshed map[string]archive.Findings
+}
+
+func (s *site) plan(name redshiftsql.Relation, table *archive.Table) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.planned == nil {
+		s.planned = map[redshiftsql.Relation]*archive.Table{}
+	}
+	s.planned[name] = table
+}
+
+func (s *site) plannedTables() (tables []archive.Table) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, table := range s.planned {
+		if table != nil {
+			tables = append(tables, *table)
+		}
+	}
+	return tables
+}
+
+// table gives an external table as this run has planned it or, if it has not, as the warehouse has it.
+func (s *site) table(ctx context.Context, name redshiftsql.Relation) (archive.Table, error) {
+	s.mu.Lock()
+	table, planned := s.planned[name]
+	s.mu.Unlock()
+	switch {
+	case table != nil:
+		return *table, nil
+	case planned || s.Engine == nil:
+		return archive.Table{}, errUnknown
+	}
+	found, err := s.FindTable(ctx, name)
+	if errors.Is(err, archive.ErrNotDeclared) {
+		err = &archive.InputError{
+			Argument: archive.ArgExternalTable,
+			Err:      fmt.Errorf("warehouse %s has no external table %s: refer to the id of a retention_external_table", s.name, name),
+		}
+	}
+	return found, err
+}
+
+func (s *site) remember(resource string, findings archive.Findings) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.refreshed == nil {
+		s.refreshed = map[string]archive.Findings{}
+	}
+	s.refreshed[resource] = findings
+}
+
+func (s *site) recall(resource string) (archive.Findings, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	findings, found := s.refreshed[resource]
+	return findings, found
+}
+
+func (s *site) isUnknown(name redshiftsql.Relation) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	table, planned := s.planned[name]
+	return planned && table == nil
+}

@@ -1,0 +1,59 @@
+package provider
+
+import (
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/bucket"
+)
+
+var (
+	ruleType       = rulesAttribute().NestedObject.Type().(types.ObjectType)
+	transitionType = ruleType.AttrTypes["transitions"].(types.ListType).ElemType.(types.ObjectType)
+)
+
+func rulesAttribute() schema.ListNestedAttribute {
+	return schema.ListNestedAttribute{
+		Computed: true, MarkdownDescription: "The bucket rules that these tiers need.",
+		NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+			"id":     schema.StringAttribute{Computed: true, MarkdownDescription: "The rule's id."},
+			"prefix": schema.StringAttribute{Computed: true, MarkdownDescription: "The prefix in its filter."},
+			"tags":   schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The tags in its filter."},
+			"transitions": schema.ListNestedAttribute{
+				Computed: true, MarkdownDescription: "Its transitions.",
+				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+					"days":          schema.Int64Attribute{Computed: true, MarkdownDescription: "Days after upload."},
+					"storage_class": schema.StringAttribute{Computed: true, MarkdownDescription: "The class to move to."},
+				}},
+			},
+			"expiration_days":            schema.Int64Attribute{Computed: true, MarkdownDescription: "Days after upload at which a file expires, or null."},
+			"noncurrent_expiration_days": schema.Int64Attribute{Computed: true, MarkdownDescription: "Days after which an old version is deleted, or null."},
+		}},
+	}
+}
+
+func rulesValue(rules []bucket.Rule) types.List {
+	values := make([]attr.Value, len(rules))
+	for i, rule := range rules {
+		tags := map[string]attr.Value{}
+		if rule.Tag.Key != "" {
+			tags[rule.Tag.Key] = types.StringValue(rule.Tag.Value)
+		}
+		transitions := make([]attr.Value, len(rule.Transitions))
+		for j, transition := range rule.Transitions {
+			transitions[j] = types.ObjectValueMust(transitionType.AttrTypes, map[string]attr.Value{
+				"days": types.Int64Value(int64(transition.Days)), "storage_class": spelt(transition.Class),
+			})
+		}
+		values[i] = types.ObjectValueMust(ruleType.AttrTypes, map[string]attr.Value{
+			"id":                         types.StringValue(rule.ID),
+			"prefix":                     types.StringValue(rule.Prefix),
+			"tags":                       types.MapValueMust(types.StringType, tags),
+			"transitions":                types.ListValueMust(transitionType, transitions),
+			"expiration_days":            nonZero(int64(rule.ExpireDays)),
+			"noncurrent_expiration_days": nonZero(int64(rule.NoncurrentExpireDays)),
+		})
+	}
+	return types.ListValueMust(ruleType, values)
+}

@@ -1,0 +1,223 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+const ageFromData, ageFromUpload = "data", "upload"
+
+type lifecycleTiersKind struct{}
+
+type lifecycleTiersModel struct {
+	common
+	ExternalTable     types.String `tfsdk:"external_table"`
+	Location          types.String `tfsdk:"location"`
+	AgeFrom           types.String `tfsdk:"age_from"`
+	ExpireAfter       types.String `tfsdk:"expire_after"`
+	ManageBucketRules types.Bool   `tfsdk:"manage_bucket_rules"`
+	Tiers             types.List   `tfsdk:"tier"`
+	MovedBefore       types.Map    `tfsdk:"moved_before"`
+	ExpiredBefore     types.String `tfsdk:"expired_before"`
+	QueryableFrom     types.String `tfsdk:"queryable_from"`
+	Rules             types.List   `tfsdk:"rules"`
+}
+
+type tierModel struct {
+	After        types.String `tfsdk:"after"`
+	StorageClass types.String `tfsdk:"storage_class"`
+}
+
+func (lifecycleTiersKind) typeName() string { return "lifecycle_tiers" }
+
+func (lifecycleTiersKind) schema() schema.Schema {
+	return schema.Schema{
+		MarkdownDescription: "Moves files to colder storage classes as they age, and deletes them at the end. The bucket's other lifecycle rules are kept. " +
+			"Destroying it removes its rules, and leaves each file in the class that it has reached.",
+		Attributes: map[string]schema.Attribute{
+			"external_table": schema.StringAttribute{
+				Optional: true, MarkdownDescription: "The `id` of a `retention_external_table` that has a source. Ages count from the end of each period, whenever it was archived.",
+			},
+			"location": schema.StringAttribute{
+				Optional: true, MarkdownDescription: "With `age_from = \"upload\"`, any folder that holds no managed archive. It gets a plain prefix rule.",
+			},
+			"age_from": defaulted(ageFromData, "What ages count from: the `data`, with `external_table`; or each file's `upload`, with `location`."),
+			"warehouse": schema.StringAttribute{
+				Optional: true, Computed: true, MarkdownDescription: "With `location`, the warehouse in which these settings are recorded. Optional when there is only one.",
+			},
+			"expire_after": schema.StringAttribute{
+				Optional: true, MarkdownDescription: "The age at which files are deleted for good, with their old versions, such as `7 years`. If unset they never are.",
+			},
+			"manage_bucket_rules": schema.BoolAttribute{
+				Optional: true, Computed: true, Default: booldefault.StaticBool(true),
+				MarkdownDescription: "Set to `false` if something else owns the bucket's lifecycle configuration, and give it `rules`. A missing rule is then drift. Defaults to `true`.",
+			},
+			"moved_before": schema.MapAttribute{
+				Computed: true, ElementType: types.StringType, MarkdownDescription: "For each storage class, the date before which data is tagged for it. The apply never passes these.",
+			},
+			"expired_before": schema.StringAttribute{Computed: true, MarkdownDescription: "The date before which data is deleted. The apply never passes it."},
+			"queryable_from": schema.StringAttribute{
+				Computed: true, MarkdownDescription: "The date before which these tiers take archived rows out of the union view, or null if they take none.",
+			},
+			"rules": rulesAttribute(),
+		},
+		Blocks: map[string]schema.Block{"tier": schema.ListNestedBlock{
+			MarkdownDescription: "One step down. Each must be colder than the one before, and leave it its minimum storage duration.",
+			NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
+				"after": schema.StringAttribute{Required: true, MarkdownDescription: "The age at which files move, such as `3 years`."},
+				"storage_class": schema.StringAttribute{
+					Required: true,
+					MarkdownDescription: "`STANDARD_IA`, `INTELLIGENT_TIERING`, `ONEZONE_IA`, `GLACIER_IR`, `GLACIER` or `DEEP_ARCHIVE`. " +
+						"Spectrum cannot read the last two, so their periods leave the view first.",
+				},
+			}},
+		}},
+	}
+}
+
+func (lifecycleTiersKind) parse(p *parser, m *lifecycleTiersModel) (resourceID, archive.Tiers) {
+	table := parseTableReference(p, m.ExternalTable)
+	byUpload := parse(p, path.Root("age_from"), m.AgeFrom, oneOf(ageFromData, ageFromUpload)) == ageFromUpload
+	t := archive.Tiers{
+		Table:        table.name,
+		Location:     parse(p, path.Root("location"), m.Location, bucket.ParseLocation),
+		ExpireAfter:  parse(p, path.Root("expire_after"), m.ExpireAfter, parsePositiveAge),
+		ForeignRules: p.has(m.ManageBucketRules) && !m.ManageBucketRules.ValueBool(),
+	}
+	for i, tier := range blocks[tierModel](p, m.Tiers) {
+		at := path.Root("tier").AtListIndex(i)
+		t.Steps = append(t.Steps, archive.Tier{
+			After: parse(p, at.AtName("after"), tier.After, period.ParseAge),
+			Class: parse(p, at.AtName("storage_class"), tier.StorageClass, bucket.ParseStorageClass),
+		})
+	}
+	slices.SortStableFunc(t.Steps, func(a, b archive.Tier) int { return cmp.Compare(a.After.ApproxDays(), b.After.ApproxDays()) })
+	inWarehouse := idInWarehouse(p, m.Warehouse, spelt(t.Location))
+
+	switch {
+	case p.unknown || p.diags.HasError():
+	case m.ExternalTable.IsNull() == m.Location.IsNull():
+		p.refuse(path.Root("external_table"), `tiers apply to one archive or one folder: set external_table, or location with age_from = "upload"`)
+	case byUpload && !t.ByUpload():
+		p.refuse(path.Root("age_from"), "a rule by upload age would move or delete an archive's files behind the ledger's back: remove age_from")
+	case !byUpload && t.ByUpload():
+		p.refuse(path.Root("age_from"), `files at a location have no data age: set age_from = "upload", or set external_table instead`)
+	case !t.ByUpload() && inWarehouse.warehouse != "" && inWarehouse.warehouse != table.warehouse:
+		p.refuse(path.Root("warehouse"), "the external table is in warehouse %s: remove this argument", table.warehouse)
+	case len(t.Steps) == 0 && t.ExpireAfter.IsZero():
+		p.refuse(path.Root("tier"), "these tiers do nothing: add a tier block or expire_after")
+	default:
+		report(p.diags, "", t.Validate())
+	}
+	if m.ExternalTable.IsNull() {
+		return inWarehouse, t
+	}
+	return table.id(), t
+}
+
+func (lifecycleTiersKind) load(ctx context.Context, s *site, name string, set func(string, any)) (err error) {
+	var t archive.Tiers
+	if strings.Contains(name, "://") {
+		t.Location, err = bucket.ParseLocation(name)
+		set("location", spelt(t.Location))
+		set("age_from", ageFromUpload)
+	} else {
+		t.Table, err = redshiftsql.ParseRelation(name)
+		set("external_table", resourceID{s.name, t.Table.String()}.String())
+		set("age_from", ageFromData)
+	}
+	if err == nil {
+		t, err = s.FindTiers(ctx, t)
+	}
+	tiers := make([]tierModel, len(t.Steps))
+	for i, step := range t.Steps {
+		tiers[i] = tierModel{After: types.StringValue(step.After.String()), StorageClass: spelt(step.Class)}
+	}
+	set("tier", tiers)
+	set("expire_after", spelt(t.ExpireAfter))
+	set("manage_bucket_rules", !t.ForeignRules)
+	return err
+}
+
+func tableOfTiers(ctx context.Context, s *site, spec archive.Tiers) (archive.Table, error) {
+	if spec.ByUpload() {
+		return archive.Table{}, nil
+	}
+	return s.table(ctx, spec.Table)
+}
+
+func (lifecycleTiersKind) schedule(ctx context.Context, s *site, spec archive.Tiers, now time.Time, m *lifecycleTiersModel) error {
+	table, err := tableOfTiers(ctx, s, spec)
+	if err != nil {
+		return err
+	}
+	cutoffs, err := spec.Cutoffs(table, now)
+	moved := map[string]attr.Value{}
+	for class, cutoff := range cutoffs.Classes {
+		moved[string(class)] = dayOf(cutoff)
+	}
+	m.MovedBefore, m.ExpiredBefore, m.QueryableFrom = types.MapValueMust(types.StringType, moved), dayOf(cutoffs.Expiry), dayOf(cutoffs.Reach())
+	m.Rules = rulesValue(spec.Rules(table))
+	return err
+}
+
+func (lifecycleTiersKind) unschedule(m *lifecycleTiersModel) {
+	m.MovedBefore, m.Rules = types.MapUnknown(types.StringType), types.ListUnknown(ruleType)
+	m.ExpiredBefore, m.QueryableFrom = types.StringUnknown(), types.StringUnknown()
+}
+
+// bounds reads back the cutoffs that schedule wrote.
+func (m *lifecycleTiersModel) bounds(ctx context.Context, s *site, spec archive.Tiers) (archive.Table, archive.Cutoffs, error) {
+	cutoffs := archive.Cutoffs{Classes: map[bucket.StorageClass]period.Period{}}
+	table, err := tableOfTiers(ctx, s, spec)
+	if err != nil {
+		return table, cutoffs, err
+	}
+	for class, day := range m.MovedBefore.Elements() {
+		if cutoffs.Classes[bucket.StorageClass(class)], err = cutoffOf(day.(types.String), table); err != nil {
+			return table, cutoffs, err
+		}
+	}
+	cutoffs.Expiry, err = cutoffOf(m.ExpiredBefore, table)
+	return table, cutoffs, err
+}
+
+func (lifecycleTiersKind) inspect(ctx context.Context, s *site, spec archive.Tiers, m *lifecycleTiersModel) (archive.Findings, error) {
+	table, cutoffs, err := m.bounds(ctx, s, spec)
+	if err != nil {
+		return archive.Findings{}, err
+	}
+	return s.InspectTiers(ctx, table, spec, cutoffs)
+}
+
+func (lifecycleTiersKind) apply(ctx context.Context, s *site, spec archive.Tiers, m *lifecycleTiersModel) error {
+	table, cutoffs, err := m.bounds(ctx, s, spec)
+	if err != nil {
+		return err
+	}
+	return s.ApplyTiers(ctx, table, spec, cutoffs)
+}
+
+func (lifecycleTiersKind) drop(ctx context.Context, s *site, spec archive.Tiers) error {
+	// If the table has gone first, its location is not known and the rules stay. They move only tagged files.
+	table, err := tableOfTiers(ctx, s, spec)
+	if gone := (*archive.InputError)(nil); err != nil && !errors.As(err, &gone) {
+		return err
+	}
+	return s.DropTiers(ctx, table, spec)
+}

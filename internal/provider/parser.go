@@ -1,0 +1,121 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
+)
+
+// parser turns Terraform values into the engine's. A null, unknown or refused value gives the zero value.
+type parser struct {
+	ctx   context.Context
+	diags *diag.Diagnostics
+	// unknown is set once any value is not known until apply.
+	unknown bool
+}
+
+func (p *parser) has(value attr.Value) bool {
+	p.unknown = p.unknown || value.IsUnknown()
+	return !value.IsNull() && !value.IsUnknown()
+}
+
+func (p *parser) refuse(at path.Path, format string, args ...any) {
+	p.diags.AddAttributeError(at, "Invalid "+at.String(), sentence(fmt.Sprintf(format, args...)))
+}
+
+func (p *parser) text(value types.String) string {
+	p.has(value)
+	return strings.TrimSpace(value.ValueString())
+}
+
+func (p *parser) flag(value types.Bool) bool { return p.has(value) && value.ValueBool() }
+
+func (p *parser) number(at path.Path, value types.Int64, least, most int64) int64 {
+	if n := value.ValueInt64(); p.has(value) && (n < least || n > most) {
+		p.refuse(at, "%d is out of range: choose a number from %d to %d", n, least, most)
+		return 0
+	}
+	return value.ValueInt64()
+}
+
+func parse[T any](p *parser, at path.Path, value types.String, read func(string) (T, error)) (parsed T) {
+	if !p.has(value) {
+		return parsed
+	}
+	valid, err := read(value.ValueString())
+	if err != nil {
+		p.refuse(at, "%s", err)
+		return parsed
+	}
+	return valid
+}
+
+// collection is a list or a set.
+type collection interface {
+	attr.Value
+	Elements() []attr.Value
+}
+
+func parseEach[T any](p *parser, at path.Path, values collection, read func(string) (T, error)) (parsed []T) {
+	if !p.has(values) {
+		return nil
+	}
+	for _, element := range values.Elements() {
+		if element.IsNull() {
+			p.refuse(at, "an element is null: remove it")
+		}
+		parsed = append(parsed, parse(p, at, element.(types.String), read))
+	}
+	return parsed
+}
+
+// parseSet gives the same result for any order or repetition.
+func parseSet[T ~string](p *parser, at path.Path, values collection, read func(string) (T, error)) []T {
+	parsed := parseEach(p, at, values, read)
+	slices.Sort(parsed)
+	return slices.Compact(parsed)
+}
+
+func block[M any](p *parser, value types.Object) *M {
+	if !p.has(value) {
+		return nil
+	}
+	var m M
+	p.diags.Append(value.As(p.ctx, &m, basetypes.ObjectAsOptions{})...)
+	return &m
+}
+
+func blocks[M any](p *parser, values types.List) (all []M) {
+	if !p.has(values) {
+		return nil
+	}
+	for _, element := range values.Elements() {
+		if m := block[M](p, element.(types.Object)); m != nil {
+			all = append(all, *m)
+		}
+	}
+	return all
+}
+
+// oneOf reads a keyword in any letter case, with spaces or dashes for underscores.
+func oneOf[T ~string](choices ...T) func(string) (T, error) {
+	return func(text string) (T, error) {
+		keyword := T(strings.ToLower(strings.Join(strings.Fields(strings.ReplaceAll(text, "-", " ")), "_")))
+		if slices.Contains(choices, keyword) {
+			return keyword, nil
+		}
+		quoted := make([]string, len(choices))
+		for i, choice := range choices {
+			quoted[i] = fmt.Sprintf("%q", choice)
+		}
+		return "", fmt.Errorf("%q is not a choice: write %s", text, english.WordSeries(quoted, "or"))
+	}
+}

@@ -1,0 +1,173 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// valuesPrefix tells the id of a partition by values from that of a period.
+const valuesPrefix = "values="
+
+type partitionKind struct{}
+
+type partitionModel struct {
+	common
+	archiving
+	Period   types.String `tfsdk:"period"`
+	Values   types.List   `tfsdk:"values"`
+	Location types.String `tfsdk:"location"`
+}
+
+// partitionSpec is a policy for one period, unless it has existing files to register.
+type partitionSpec struct {
+	policy   archive.Policy
+	existing *archive.Partition
+}
+
+func (partitionKind) typeName() string { return "partition" }
+
+func (partitionKind) schema() schema.Schema {
+	attributes := map[string]schema.Attribute{
+		"period": schema.StringAttribute{
+			Optional:            true,
+			MarkdownDescription: "A period that has ended, in quotes and in the table's grain: `\"2024\"`, `\"2024-Q1\"`, `\"2024-01\"` or `\"2024-01-31\"`.",
+		},
+		"purge": schema.StringAttribute{Optional: true, MarkdownDescription: purgeDescription + " Required with `period`."},
+		"values": schema.ListAttribute{
+			Optional: true, ElementType: types.StringType, MarkdownDescription: "For files that already exist: one value for each `partition_key` of the table, in order.",
+		},
+		"location": schema.StringAttribute{Optional: true, MarkdownDescription: "The folder of those files. Required with `values`."},
+	}
+	maps.Copy(attributes, archivingAttributes())
+	return schema.Schema{
+		MarkdownDescription: "One partition by hand. With `period` it archives that period as a policy would, and can stand beside one; destroying it changes no data. " +
+			"With `values` and `location` it registers files that already exist; destroying it unregisters them and leaves the files.",
+		Attributes: attributes,
+	}
+}
+
+func (partitionKind) parse(p *parser, m *partitionModel) (resourceID, partitionSpec) {
+	table, policy := m.parse(p)
+	policy.Period = parse(p, path.Root("period"), m.Period, period.Parse)
+	values := parseEach(p, path.Root("values"), m.Values, func(value string) (string, error) {
+		if value == "" {
+			return "", errors.New("a value is empty: give the text that its folder has after the =")
+		}
+		return value, nil
+	})
+	location := parse(p, path.Root("location"), m.Location, bucket.ParseLocation)
+
+	switch byPeriod := !m.Period.IsNull(); {
+	case m.Period.IsUnknown() || m.Values.IsUnknown():
+		return resourceID{}, partitionSpec{}
+	case byPeriod == !m.Values.IsNull():
+		p.refuse(path.Root("period"), "a partition is either a period to archive or files that already exist: set period and purge, or values and location")
+	case byPeriod && m.Purge.IsNull():
+		p.refuse(path.Root("purge"), `a period needs purge: write "none" to copy and verify only, or "delete"`)
+	case byPeriod && p.has(m.Location):
+		p.refuse(path.Root("location"), "a period's files go under the external table's location: remove this one")
+	case !byPeriod && m.Location.IsNull():
+		p.refuse(path.Root("location"), "values need a location: give the folder of the files")
+	case !byPeriod && policy.Purge == archive.PurgeDelete:
+		p.refuse(path.Root("purge"), "files that already exist are not verified, so no row can be purged for them: remove purge")
+	}
+
+	if m.Values.IsNull() {
+		return table.idOf(types.StringValue(table.name.String() + "/" + policy.Period.String())), partitionSpec{policy: policy}
+	}
+	spec := partitionSpec{existing: &archive.Partition{Table: table.name, Values: values, Location: location}}
+	escaped := make([]string, len(values))
+	for i, value := range values {
+		if value == "" {
+			return resourceID{}, spec
+		}
+		escaped[i] = url.PathEscape(value)
+	}
+	return table.idOf(types.StringValue(table.name.String() + "/" + valuesPrefix + strings.Join(escaped, ","))), spec
+}
+
+func (partitionKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+	slash := strings.LastIndex(name, "/")
+	if slash < 0 {
+		return fmt.Errorf("the id names no partition: add /2024-01 for a period, or /%s2024,1 for files that already exist", valuesPrefix)
+	}
+	table, err := redshiftsql.ParseRelation(name[:slash])
+	if err != nil {
+		return err
+	}
+	escaped, byValues := strings.CutPrefix(name[slash+1:], valuesPrefix)
+	if !byValues {
+		only, err := period.Parse(escaped)
+		if err != nil {
+			return err
+		}
+		policy, err := s.FindPolicy(ctx, table, only)
+		loadArchiving(s, policy, set)
+		set("period", spelt(only))
+		return err
+	}
+	values := strings.Split(escaped, ",")
+	for i := range values {
+		if values[i], err = url.PathUnescape(values[i]); err != nil {
+			return err
+		}
+	}
+	found, err := s.FindPartition(ctx, table, values)
+	loadArchiving(s, archive.Policy{Table: table}, set)
+	set("values", values)
+	set("location", spelt(found.Location))
+	return err
+}
+
+func (partitionKind) schedule(ctx context.Context, s *site, spec partitionSpec, now time.Time, m *partitionModel) error {
+	if spec.existing != nil {
+		m.ArchivedBefore = types.StringNull()
+		return nil
+	}
+	return m.schedule(ctx, s, spec.policy, now)
+}
+
+func (partitionKind) unschedule(m *partitionModel) { m.ArchivedBefore = types.StringUnknown() }
+
+func (partitionKind) inspect(ctx context.Context, s *site, spec partitionSpec, m *partitionModel) (archive.Findings, error) {
+	if spec.existing == nil {
+		return m.inspect(ctx, s, spec.policy)
+	}
+	table, err := s.table(ctx, spec.existing.Table)
+	if err != nil {
+		return archive.Findings{}, err
+	}
+	return s.InspectPartition(ctx, table, *spec.existing)
+}
+
+func (partitionKind) apply(ctx context.Context, s *site, spec partitionSpec, m *partitionModel) error {
+	if spec.existing == nil {
+		return m.apply(ctx, s, spec.policy)
+	}
+	table, err := s.table(ctx, spec.existing.Table)
+	if err != nil {
+		return err
+	}
+	return s.ApplyPartition(ctx, table, *spec.existing)
+}
+
+func (partitionKind) drop(ctx context.Context, s *site, spec partitionSpec) error {
+	if spec.existing == nil {
+		return s.DropPolicy(ctx, spec.policy)
+	}
+	return s.DropPartition(ctx, *spec.existing)
+}

@@ -1,0 +1,96 @@
+package provider
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"reflect"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"terraform-provider-retention/internal/archive"
+)
+
+// Read never removes a resource from state: what is missing is pending, and what cannot be seen is an error.
+func (r *managed[M, S, P]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	setIdentity(ctx, req.State, resp.Identity, &resp.Diagnostics)
+	b := r.bind(ctx, req.State, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() || !b.isOnline() {
+		return
+	}
+	ctx, cancel := P(&b.model).base().limited(ctx, timeouts.Value.Read, defaultShortTimeout)
+	defer cancel()
+
+	now := r.fleet.now()
+	due, err := r.scheduledAt(ctx, b, now)
+	var findings archive.Findings
+	if err == nil {
+		// The stored clock moves only when a cutoff does, so that state is not volatile.
+		if _, isScheduled := r.kind.(scheduled[M, S]); isScheduled && !r.sameSchedule(ctx, b, storedClock(ctx, req.Private), due) {
+			storeClock(ctx, resp.Private, now, &resp.Diagnostics)
+		}
+		findings, err = r.kind.inspect(ctx, b.site, b.spec, &due)
+	}
+	var input *archive.InputError
+	switch {
+	case errors.Is(err, errUnknown):
+		return
+	case errors.As(err, &input):
+		findings.Problems = append(findings.Problems, sentence(err.Error()))
+	case err != nil:
+		report(&resp.Diagnostics, "Cannot Read "+b.id.String(), err)
+		return
+	}
+	b.site.remember(r.key(b), findings)
+
+	if len(findings.Pending)+len(findings.Problems) == 0 {
+		b.model = due
+	}
+	state := P(&b.model).base()
+	state.Pending, state.Problems = listOf(findings.Pending), listOf(findings.Problems)
+	resp.Diagnostics.Append(resp.State.Set(ctx, &b.model)...)
+}
+
+func (r *managed[M, S, P]) key(b bound[M, S]) string { return r.kind.typeName() + " " + b.id.name }
+
+// scheduledAt gives the model with its cutoffs as they stand at an instant.
+func (r *managed[M, S, P]) scheduledAt(ctx context.Context, b bound[M, S], now time.Time) (M, error) {
+	var err error
+	if kind, isScheduled := r.kind.(scheduled[M, S]); isScheduled {
+		err = kind.schedule(ctx, b.site, b.spec, now, &b.model)
+	}
+	return b.model, err
+}
+
+// sameSchedule reports whether b, at an instant, has the cutoffs of want. Both must have the same other attributes.
+func (r *managed[M, S, P]) sameSchedule(ctx context.Context, b bound[M, S], instant time.Time, want M) bool {
+	if instant.IsZero() {
+		return false
+	}
+	got, err := r.scheduledAt(ctx, b, instant)
+	return err == nil && reflect.DeepEqual(got, want)
+}
+
+// Terraform plans again at apply, with no refresh, and demands the same cutoffs. So Read stores the clock.
+const clockKey = "clock"
+
+type privateState interface {
+	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
+	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
+}
+
+// storedClock is zero if there is none.
+func storedClock(ctx context.Context, private privateState) (clock time.Time) {
+	stored, _ := private.GetKey(ctx, clockKey)
+	_ = json.Unmarshal(stored, &clock)
+	return clock
+}
+
+func storeClock(ctx context.Context, private privateState, clock time.Time, diags *diag.Diagnostics) {
+	stored, err := json.Marshal(clock.UTC())
+	report(diags, "Cannot Store the Clock", err)
+	diags.Append(private.SetKey(ctx, clockKey, stored)...)
+}

@@ -1,0 +1,251 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/archive"
+)
+
+const (
+	defaultApplyTimeout = 12 * time.Hour
+	defaultShortTimeout = 30 * time.Minute
+)
+
+// kind is what sets one resource type apart. M is its Terraform model and S the engine's form of it.
+type kind[M, S any] interface {
+	typeName() string
+	schema() schema.Schema
+	parse(p *parser, m *M) (resourceID, S)
+	// load writes the arguments of an imported object.
+	load(ctx context.Context, s *site, name string, set func(attribute string, value any)) error
+	inspect(ctx context.Context, s *site, spec S, m *M) (archive.Findings, error)
+	apply(ctx context.Context, s *site, spec S, m *M) error
+	drop(ctx context.Context, s *site, spec S) error
+}
+
+// scheduled is a kind with attributes that follow from the clock. They are the bounds that apply obeys.
+type scheduled[M, S any] interface {
+	schedule(ctx context.Context, s *site, spec S, now time.Time, m *M) error
+	unschedule(m *M)
+}
+
+// parent is a kind whose children need its planned form. The spec is nil if it is not fully known.
+type parent[S any] interface {
+	share(s *site, id resourceID, spec *S) error
+}
+
+// common is the attributes that every resource has.
+type common struct {
+	ID        types.String   `tfsdk:"id"`
+	Warehouse types.String   `tfsdk:"warehouse"`
+	Pending   types.List     `tfsdk:"pending"`
+	Problems  types.List     `tfsdk:"problems"`
+	Timeouts  timeouts.Value `tfsdk:"timeouts"`
+}
+
+func (c *common) base() *common { return c }
+
+type model[M any] interface {
+	*M
+	base() *common
+}
+
+// managed is the life cycle that all resources share. Arguments in state are never rewritten from the live
+// system: drift shows as sentences in pending, and any update is the same call as a create.
+type managed[M, S any, P model[M]] struct {
+	kind  kind[M, S]
+	fleet *fleet
+}
+
+func newResource[M, S any, P model[M]](k kind[M, S]) func() resource.Resource {
+	return func() resource.Resource { return &managed[M, S, P]{kind: k} }
+}
+
+func (r *managed[M, S, P]) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_" + r.kind.typeName()
+}
+
+func (r *managed[M, S, P]) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	own := r.kind.schema()
+	resp.Schema = own
+	resp.Schema.Version = 1
+	resp.Schema.Attributes = map[string]schema.Attribute{
+		"id":        schema.StringAttribute{Computed: true, MarkdownDescription: "The warehouse and the name, known at plan. It is also the import id."},
+		"warehouse": schema.StringAttribute{Computed: true, MarkdownDescription: "The name of the warehouse."},
+		"pending": schema.ListAttribute{
+			Computed: true, ElementType: types.StringType,
+			MarkdownDescription: "What the next apply will do, as of the last refresh. While it is not empty, a plan shows an update.",
+		},
+		"problems": schema.ListAttribute{
+			Computed: true, ElementType: types.StringType,
+			MarkdownDescription: "What an apply cannot mend, each with its remedy. While it is not empty, a plan shows an update and the apply fails.",
+		},
+	}
+	resp.Schema.Blocks = map[string]schema.Block{"timeouts": timeouts.Block(ctx, timeouts.Opts{
+		Create: true, CreateDescription: "How long the first apply may take, such as `2h45m`. Defaults to `12h`.",
+		Update: true, UpdateDescription: "How long a later apply may take. Defaults to `12h`.",
+		Read: true, ReadDescription: "How long a refresh or a plan may take. Defaults to `30m`.",
+		Delete: true, DeleteDescription: "How long a destroy may take. Defaults to `30m`.",
+	})}
+	maps.Copy(resp.Schema.Attributes, own.Attributes)
+	maps.Copy(resp.Schema.Blocks, own.Blocks)
+}
+
+func (r *managed[M, S, P]) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+	resp.IdentitySchema.Attributes = map[string]identityschema.Attribute{
+		"id": identityschema.StringAttribute{RequiredForImport: true, Description: "The resource's id."},
+	}
+}
+
+func (r *managed[M, S, P]) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
+	r.fleet, _ = req.ProviderData.(*fleet)
+}
+
+func (r *managed[M, S, P]) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	var m M
+	if resp.Diagnostics.Append(req.Config.Get(ctx, &m)...); resp.Diagnostics.HasError() {
+		return
+	}
+	r.kind.parse(&parser{ctx: ctx, diags: &resp.Diagnostics}, &m)
+}
+
+// bound is a model that has been parsed and has found its warehouse.
+type bound[M, S any] struct {
+	model M
+	spec  S
+	// known is false while an argument is unknown. The id and the site may be known all the same.
+	known bool
+	id    resourceID
+	site  *site
+}
+
+func (b bound[M, S]) isOnline() bool { return b.known && b.site != nil && b.site.Engine != nil }
+
+type modelSource interface {
+	Get(ctx context.Context, target any) diag.Diagnostics
+}
+
+func (r *managed[M, S, P]) bind(ctx context.Context, from modelSource, diags *diag.Diagnostics) (b bound[M, S]) {
+	if diags.Append(from.Get(ctx, &b.model)...); diags.HasError() {
+		return b
+	}
+	p := &parser{ctx: ctx, diags: diags}
+	b.id, b.spec = r.kind.parse(p, &b.model)
+	if b.known = !p.unknown; diags.HasError() || b.id.name == "" {
+		return b
+	}
+	var err error
+	if b.site, err = r.fleet.site(b.id.warehouse); err == nil {
+		b.id.warehouse = b.site.name
+	} else if !errors.Is(err, errUnknown) {
+		p.refuse(path.Root("warehouse"), "%s", err)
+	}
+	return b
+}
+
+type timeoutReader = func(timeouts.Value, context.Context, time.Duration) (time.Duration, diag.Diagnostics)
+
+// limited ignores the reader's diagnostics, which the block's own validator has reported.
+func (c *common) limited(ctx context.Context, read timeoutReader, fallback time.Duration) (context.Context, context.CancelFunc) {
+	limit, _ := read(c.Timeouts, ctx, fallback)
+	return context.WithTimeout(ctx, limit)
+}
+
+func (r *managed[M, S, P]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	// A failed create leaves no state. A tainted resource would be dropped before the retry, and readers would notice.
+	if r.apply(ctx, req.Plan, timeouts.Value.Create, resp.Private, &resp.Diagnostics) {
+		resp.State.Raw = req.Plan.Raw
+		setIdentity(ctx, resp.State, resp.Identity, &resp.Diagnostics)
+	}
+}
+
+func (r *managed[M, S, P]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	if r.apply(ctx, req.Plan, timeouts.Value.Update, resp.Private, &resp.Diagnostics) {
+		resp.State.Raw = req.Plan.Raw
+	}
+	setIdentity(ctx, resp.State, resp.Identity, &resp.Diagnostics)
+}
+
+func (r *managed[M, S, P]) apply(ctx context.Context, plan tfsdk.Plan, limit timeoutReader, private privateState, diags *diag.Diagnostics) bool {
+	b, ok := r.beginChange(ctx, plan, diags)
+	if !ok {
+		return false
+	}
+	working, cancel := P(&b.model).base().limited(ctx, limit, defaultApplyTimeout)
+	defer cancel()
+	report(diags, "Cannot Apply "+b.id.String(), r.kind.apply(working, b.site, b.spec, &b.model))
+	if _, isScheduled := r.kind.(scheduled[M, S]); isScheduled && !diags.HasError() {
+		storeClock(ctx, private, r.fleet.now(), diags)
+	}
+	return !diags.HasError()
+}
+
+func (r *managed[M, S, P]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	b, ok := r.beginChange(ctx, req.State, &resp.Diagnostics)
+	if !ok {
+		return
+	}
+	ctx, cancel := P(&b.model).base().limited(ctx, timeouts.Value.Delete, defaultShortTimeout)
+	defer cancel()
+	report(&resp.Diagnostics, "Cannot Destroy "+b.id.String(), r.kind.drop(ctx, b.site, b.spec))
+}
+
+func (r *managed[M, S, P]) beginChange(ctx context.Context, from modelSource, diags *diag.Diagnostics) (bound[M, S], bool) {
+	b := r.bind(ctx, from, diags)
+	switch {
+	case diags.HasError():
+	case !b.isOnline():
+		report(diags, "Cannot Reach the Warehouse", errUnknown)
+	case r.fleet.asOf.After(time.Now().Add(clockSkew)):
+		diags.AddError("Cannot Apply a Future as_of", fmt.Sprintf("The provider's as_of is %s. A future value may be planned, never applied: remove it and plan again.",
+			r.fleet.asOf.Format(time.RFC3339)))
+	default:
+		r.fleet.applying.Store(true)
+	}
+	return b, !diags.HasError()
+}
+
+func (r *managed[M, S, P]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	text := req.ID
+	if text == "" {
+		resp.Diagnostics.Append(req.Identity.GetAttribute(ctx, path.Root("id"), &text)...)
+	}
+	set := func(attribute string, value any) {
+		resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root(attribute), value)...)
+	}
+	id, err := parseID(text)
+	var s *site
+	if err == nil {
+		s, err = r.fleet.site(id.warehouse)
+	}
+	if err == nil && s.Engine == nil {
+		err = errUnknown
+	}
+	if err == nil {
+		set("warehouse", id.warehouse)
+		err = r.kind.load(ctx, s, id.name, set)
+	}
+	if report(&resp.Diagnostics, "Cannot Import "+text, err); !resp.Diagnostics.HasError() {
+		set("id", r.bind(ctx, resp.State, &resp.Diagnostics).id.String())
+		setIdentity(ctx, resp.State, resp.Identity, &resp.Diagnostics)
+	}
+}
+
+func setIdentity(ctx context.Context, state tfsdk.State, identity *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
+	var id types.String
+	diags.Append(state.GetAttribute(ctx, path.Root("id"), &id)...)
+	diags.Append(identity.SetAttribute(ctx, path.Root("id"), id)...)
+}

@@ -1,0 +1,137 @@
+package provider
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+type sourceModel struct {
+	Table           types.String `tfsdk:"table"`
+	TimeColumn      types.String `tfsdk:"time_column"`
+	TimeFormat      types.String `tfsdk:"time_format"`
+	Grain           types.String `tfsdk:"grain"`
+	TimeZone        types.String `tfsdk:"time_zone"`
+	PartitionPrefix types.String `tfsdk:"partition_prefix"`
+	RenamedColumns  types.Map    `tfsdk:"renamed_columns"`
+	DroppedColumns  types.Set    `tfsdk:"dropped_columns"`
+}
+
+func sourceBlock() schema.Block {
+	return schema.SingleNestedBlock{
+		MarkdownDescription: "The hot table to archive. Once a period is archived, only `renamed_columns` and `dropped_columns` can change.",
+		Attributes: map[string]schema.Attribute{
+			"table": schema.StringAttribute{Optional: true, MarkdownDescription: "The table, as `schema.name`. Required in this block."},
+			"time_column": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "The column that places a row in a period: a `DATE`, a `TIMESTAMP` (taken as UTC), a `TIMESTAMPTZ`, or an integer with `time_format`. " +
+					"Rows where it is NULL stay hot. Required in this block.",
+			},
+			"time_format": schema.StringAttribute{Optional: true, MarkdownDescription: "For an integer column: `epoch_seconds`, `epoch_milliseconds` or `yyyymmdd`."},
+			"grain":       defaulted(string(period.Month), "The length of a period: `day`, `month`, `quarter` or `year`."),
+			"time_zone":   defaulted("UTC", "The IANA zone in which periods begin."),
+			"partition_prefix": defaulted("event",
+				"The first word of the partition columns, as in `event_year` and `event_month`. Change it if the table has columns of those names."),
+			"renamed_columns": schema.MapAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "Columns that were renamed after rows were archived: the name in the archive, and the name in the table now.",
+			},
+			"dropped_columns": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "Columns that were dropped after rows were archived. They leave the view, and stay in the external table.",
+			},
+		},
+	}
+}
+
+func defaulted(value, description string) schema.Attribute {
+	return schema.StringAttribute{
+		Optional: true, Computed: true, Default: stringdefault.StaticString(value), MarkdownDescription: description + " Defaults to `" + value + "`.",
+	}
+}
+
+func parseSource(p *parser, value types.Object) *archive.Source {
+	m := block[sourceModel](p, value)
+	if m == nil {
+		return nil
+	}
+	at := path.Root("source").AtName
+	if m.Table.IsNull() {
+		p.refuse(at("table"), `the source block names no table: add table = "schema.name"`)
+	}
+	if m.TimeColumn.IsNull() {
+		p.refuse(at("time_column"), "the source block has no time_column: name the column that tells each row's time")
+	}
+	return &archive.Source{
+		Table:           parse(p, at("table"), m.Table, redshiftsql.ParseRelation),
+		TimeColumn:      parse(p, at("time_column"), m.TimeColumn, redshiftsql.ParseIdentifier),
+		TimeFormat:      parse(p, at("time_format"), m.TimeFormat, oneOf(redshiftsql.EpochSeconds, redshiftsql.EpochMilliseconds, redshiftsql.YearMonthDay)),
+		Grain:           parse(p, at("grain"), m.Grain, period.ParseGrain),
+		Zone:            parse(p, at("time_zone"), m.TimeZone, parseZoneName),
+		PartitionPrefix: parse(p, at("partition_prefix"), m.PartitionPrefix, parsePartitionPrefix),
+		Renamed:         parseRenames(p, at("renamed_columns"), m.RenamedColumns),
+		Dropped:         parseSet(p, at("dropped_columns"), m.DroppedColumns, redshiftsql.ParseIdentifier),
+	}
+}
+
+func parseZoneName(text string) (string, error) {
+	zone, err := period.ParseZone(text)
+	if err != nil {
+		return "", err
+	}
+	return zone.String(), nil
+}
+
+var partitionPrefix = regexp.MustCompile(`^([a-z][a-z0-9_]{0,38}?)_?$`)
+
+func parsePartitionPrefix(text string) (redshiftsql.Identifier, error) {
+	name, _ := redshiftsql.ParseIdentifier(text)
+	match := partitionPrefix.FindStringSubmatch(string(name))
+	if match == nil {
+		return "", fmt.Errorf("%q cannot start a folder's name: use up to 39 letters, digits and underscores, a letter first", text)
+	}
+	return redshiftsql.Identifier(match[1]), nil
+}
+
+func parseRenames(p *parser, at path.Path, values types.Map) map[redshiftsql.Identifier]redshiftsql.Identifier {
+	if !p.has(values) || len(values.Elements()) == 0 {
+		return nil
+	}
+	renamed, taken := map[redshiftsql.Identifier]redshiftsql.Identifier{}, map[redshiftsql.Identifier]bool{}
+	for key, value := range values.Elements() {
+		stored := parse(p, at, types.StringValue(key), redshiftsql.ParseIdentifier)
+		current := parse(p, at, value.(types.String), redshiftsql.ParseIdentifier)
+		if _, twice := renamed[stored]; twice || value.IsNull() || current != "" && taken[current] {
+			p.refuse(at, "each column has one name in the archive and one in the table: correct the entry for %q", key)
+		}
+		renamed[stored], taken[current] = current, true
+	}
+	return renamed
+}
+
+func sourceModelOf(s *archive.Source) *sourceModel {
+	if s == nil {
+		return nil
+	}
+	m := &sourceModel{
+		Table: spelt(s.Table), TimeColumn: spelt(s.TimeColumn), TimeFormat: spelt(s.TimeFormat), Grain: spelt(s.Grain), TimeZone: spelt(s.Zone),
+		PartitionPrefix: spelt(s.PartitionPrefix), RenamedColumns: types.MapNull(types.StringType), DroppedColumns: setOrNull(s.Dropped),
+	}
+	if len(s.Renamed) > 0 {
+		renamed := map[string]attr.Value{}
+		for stored, current := range s.Renamed {
+			renamed[stored.String()] = spelt(current)
+		}
+		m.RenamedColumns = types.MapValueMust(types.StringType, renamed)
+	}
+	return m
+}

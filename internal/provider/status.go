@@ -1,0 +1,123 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+type statusDataSource struct{ fleet *fleet }
+
+type statusModel struct {
+	ID            types.String        `tfsdk:"id"`
+	ExternalTable types.String        `tfsdk:"external_table"`
+	HotRows       types.Int64         `tfsdk:"hot_rows"`
+	ArchivedRows  types.Int64         `tfsdk:"archived_rows"`
+	ArchivedBytes types.Int64         `tfsdk:"archived_bytes"`
+	QueryableFrom types.String        `tfsdk:"queryable_from"`
+	Problems      types.List          `tfsdk:"problems"`
+	Periods       []periodStatusModel `tfsdk:"periods"`
+}
+
+type periodStatusModel struct {
+	Period       string       `tfsdk:"period"`
+	State        string       `tfsdk:"state"`
+	Run          types.String `tfsdk:"run"`
+	Rows         int64        `tfsdk:"rows"`
+	Files        int64        `tfsdk:"files"`
+	Bytes        int64        `tfsdk:"bytes"`
+	StorageClass types.String `tfsdk:"storage_class"`
+}
+
+func (*statusDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_status"
+}
+
+func (*statusDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+	text := func(description string) schema.Attribute {
+		return schema.StringAttribute{Computed: true, MarkdownDescription: description}
+	}
+	number := func(description string) schema.Attribute {
+		return schema.Int64Attribute{Computed: true, MarkdownDescription: description}
+	}
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "Where a table's rows are, period by period, for outputs and `check` blocks. It counts the hot rows and lists the files, and reads no archived data.",
+		Attributes: map[string]schema.Attribute{
+			"external_table": schema.StringAttribute{Required: true, MarkdownDescription: "The `id` of a `retention_external_table` that has a source."},
+			"id":             text("The id of that table."),
+			"hot_rows":       number("Rows in the hot table up to the end of the current period, with those that have no time."),
+			"archived_rows":  number("Rows that are only in S3."),
+			"archived_bytes": number("The size of all the archive's Parquet files."),
+			"queryable_from": text("The date after the last period that has left the union view, or null if none has."),
+			"problems":       schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Damage that an apply cannot mend, each with its remedy."},
+			"periods": schema.ListNestedAttribute{
+				Computed: true, MarkdownDescription: "One entry for each period's hot rows and one for each of its slices, oldest first.",
+				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+					"period": text("The period, such as `2024-01`."),
+					"state": text("`hot` (in the table), `verified` (a copy of hot rows), `purged` (in S3 and in the view), `cold` (in S3, out of the view), " +
+						"`stranded` (a copy of rows that something else deleted) or `expired`."),
+					"run":           text("The run that wrote the slice, or null for hot rows."),
+					"rows":          number("How many rows."),
+					"files":         number("How many files."),
+					"bytes":         number("Their size."),
+					"storage_class": text("The class that S3 reports for the files, `MIXED` if they differ, or null if there are none."),
+				}},
+			},
+		},
+	}
+}
+
+func (d *statusDataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
+	d.fleet, _ = req.ProviderData.(*fleet)
+}
+
+func (d *statusDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	var m statusModel
+	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
+	table := parseTableReference(&parser{ctx: ctx, diags: &resp.Diagnostics}, m.ExternalTable)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	status, err := d.status(ctx, table)
+	if report(&resp.Diagnostics, "Cannot Read the Status of "+table.id().String(), err); err != nil {
+		return
+	}
+	hot, archived, bytes := status.UnplacedRows, int64(0), int64(0)
+	m.Periods = make([]periodStatusModel, len(status.Periods))
+	for i, p := range status.Periods {
+		m.Periods[i] = periodStatusModel{Period: p.Period.String(), State: string(p.State), Run: spelt(p.Run), Rows: p.Rows, Files: p.Files, Bytes: p.Bytes}
+		if len(p.Classes) == 1 {
+			m.Periods[i].StorageClass = spelt(p.Classes[0])
+		} else if len(p.Classes) > 1 {
+			m.Periods[i].StorageClass = types.StringValue("MIXED")
+		}
+		if bytes += p.Bytes; p.State == archive.Hot {
+			hot += p.Rows
+		} else if p.State.IsOnlyCopy() {
+			archived += p.Rows
+		}
+	}
+	m.ID, m.QueryableFrom, m.Problems = spelt(table.id()), dayOf(status.Reach), listOf(status.Problems)
+	m.HotRows, m.ArchivedRows, m.ArchivedBytes = types.Int64Value(hot), types.Int64Value(archived), types.Int64Value(bytes)
+	resp.Diagnostics.Append(resp.State.Set(ctx, &m)...)
+}
+
+func (d *statusDataSource) status(ctx context.Context, of reference[redshiftsql.Relation]) (archive.Status, error) {
+	s, err := d.fleet.site(of.warehouse)
+	if err != nil {
+		return archive.Status{}, err
+	}
+	if s.Engine == nil {
+		return archive.Status{}, errUnknown
+	}
+	table, err := s.table(ctx, of.name)
+	if err != nil {
+		return archive.Status{}, err
+	}
+	return s.Status(ctx, table, d.fleet.now())
+}

@@ -1,0 +1,126 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+type unionViewKind struct{}
+
+type unionViewModel struct {
+	common
+	Name             types.String `tfsdk:"name"`
+	ExternalTable    types.String `tfsdk:"external_table"`
+	ExtraTables      types.List   `tfsdk:"extra_tables"`
+	PartitionColumns types.Bool   `tfsdk:"partition_columns"`
+	Reach            types.String `tfsdk:"reach"`
+	Grant            types.Object `tfsdk:"grant"`
+}
+
+func (unionViewKind) typeName() string { return "union_view" }
+
+func (unionViewKind) schema() schema.Schema {
+	return schema.Schema{
+		MarkdownDescription: "A late-binding view over a hot table and its archive, which returns each row once at every instant. It follows the table's columns.",
+		Attributes: map[string]schema.Attribute{
+			"name":           schema.StringAttribute{Required: true, MarkdownDescription: "The view, as `schema.name`, in a local schema that exists."},
+			"external_table": externalTableArgument(),
+			"extra_tables": schema.ListAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "Other hot or external tables to read whole, such as an older archive, each as `schema.name` or the `id` of a `retention_external_table`. " +
+					"Columns are matched by name, and one that a table lacks is NULL. Their rows must not also be in the source or its archive.",
+			},
+			"partition_columns": schema.BoolAttribute{
+				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
+				MarkdownDescription: "Whether to add the partition columns, such as `event_year`. A filter on them keeps Spectrum from reading other periods. Defaults to `false`.",
+			},
+			"reach": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "How far back the view reads the archive, such as `3 years`, counted in whole periods from the moment of each query. " +
+					"It does not limit the hot table or `extra_tables`. If unset there is no limit.",
+			},
+		},
+		Blocks: map[string]schema.Block{"grant": grantBlock("`SELECT` on the view")},
+	}
+}
+
+func (unionViewKind) parse(p *parser, m *unionViewModel) (resourceID, archive.View) {
+	table := parseTableReference(p, m.ExternalTable)
+	v := archive.View{
+		Name:  parse(p, path.Root("name"), m.Name, redshiftsql.ParseRelation),
+		Table: table.name,
+		ExtraTables: parseEach(p, path.Root("extra_tables"), m.ExtraTables, func(text string) (redshiftsql.Relation, error) {
+			if id, err := parseID(text); err == nil {
+				if table.warehouse != "" && id.warehouse != table.warehouse {
+					return redshiftsql.Relation{}, fmt.Errorf("%s is not in warehouse %s, and a view reads one warehouse: remove it", strings.TrimSpace(text), table.warehouse)
+				}
+				text = id.name
+			}
+			return redshiftsql.ParseRelation(text)
+		}),
+		PartitionColumns: p.flag(m.PartitionColumns),
+		Reach:            parse(p, path.Root("reach"), m.Reach, parsePositiveAge),
+		Grants:           parseGrants(p, m.Grant),
+	}
+	return table.idOf(spelt(v.Name)), v
+}
+
+func parsePositiveAge(text string) (period.Age, error) {
+	age, err := period.ParseAge(text)
+	if err == nil && age.IsZero() {
+		err = fmt.Errorf("%q is no time at all: give at least 1 day, or remove the argument", text)
+	}
+	return age, err
+}
+
+func (unionViewKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+	relation, err := redshiftsql.ParseRelation(name)
+	if err != nil {
+		return err
+	}
+	v, err := s.FindView(ctx, relation)
+	set("name", spelt(v.Name))
+	set("external_table", resourceID{s.name, v.Table.String()}.String())
+	if len(v.ExtraTables) > 0 {
+		set("extra_tables", listOf(v.ExtraTables))
+	}
+	set("partition_columns", v.PartitionColumns)
+	set("reach", spelt(v.Reach))
+	set("grant", grantModelOf(v.Grants))
+	return err
+}
+
+func (unionViewKind) inspect(ctx context.Context, s *site, spec archive.View, _ *unionViewModel) (archive.Findings, error) {
+	for _, extra := range spec.ExtraTables {
+		if s.isUnknown(extra) {
+			return archive.Findings{}, errUnknown
+		}
+	}
+	table, err := s.table(ctx, spec.Table)
+	if err != nil {
+		return archive.Findings{}, err
+	}
+	return s.InspectView(ctx, table, spec, s.plannedTables()...)
+}
+
+func (unionViewKind) apply(ctx context.Context, s *site, spec archive.View, _ *unionViewModel) error {
+	table, err := s.table(ctx, spec.Table)
+	if err != nil {
+		return err
+	}
+	return s.ApplyView(ctx, table, spec)
+}
+
+func (unionViewKind) drop(ctx context.Context, s *site, spec archive.View) error {
+	return s.DropView(ctx, spec.Name)
+}

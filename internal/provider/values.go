@@ -1,0 +1,69 @@
+package provider
+
+import (
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/period"
+)
+
+// spelt gives a value's text, or null for the zero value.
+func spelt[T comparable](value T) types.String {
+	var zero T
+	if value == zero {
+		return types.StringNull()
+	}
+	return types.StringValue(fmt.Sprint(value))
+}
+
+func nonZero(n int64) types.Int64 {
+	if n == 0 {
+		return types.Int64Null()
+	}
+	return types.Int64Value(n)
+}
+
+func speltEach[T any](items []T) []attr.Value {
+	values := make([]attr.Value, len(items))
+	for i, item := range items {
+		values[i] = types.StringValue(fmt.Sprint(item))
+	}
+	return values
+}
+
+func listOf[T any](items []T) types.List {
+	return types.ListValueMust(types.StringType, speltEach(items))
+}
+
+func setOrNull[T any](items []T) types.Set {
+	if len(items) == 0 {
+		return types.SetNull(types.StringType)
+	}
+	return types.SetValueMust(types.StringType, speltEach(items))
+}
+
+func dayOf(cutoff period.Period) types.String {
+	if cutoff.IsZero() {
+		return types.StringNull()
+	}
+	return types.StringValue(archive.Day(cutoff))
+}
+
+// cutoffOf undoes dayOf.
+func cutoffOf(day types.String, table archive.Table) (period.Period, error) {
+	if day.IsNull() {
+		return period.Period{}, nil
+	}
+	calendar, err := table.Calendar()
+	if err != nil {
+		return period.Period{}, err
+	}
+	first, err := period.Parse(day.ValueString())
+	if err != nil {
+		return period.Period{}, fmt.Errorf("reading the planned cutoff: %w", err)
+	}
+	return period.Of(calendar.Grain, first.FirstDay()), nil
+}
