@@ -22,7 +22,7 @@ func parseDecimal(text []byte, t Type, size int) (parquet.Value, error) {
 	whole, fraction, _ := strings.Cut(string(text), ".")
 	fraction = strings.TrimRight(fraction, "0")
 	if len(fraction) > t.Scale || len(strings.TrimLeft(whole, "-0")) > t.Precision-t.Scale {
-		return parquet.Value{}, fmt.Errorf("Numeric data overflow: %s does not fit %s", text, t)
+		return parquet.Value{}, fmt.Errorf("storing %s as %s: Numeric data overflow", text, t)
 	}
 	digits := whole + fraction + strings.Repeat("0", t.Scale-len(fraction))
 	var n big.Int

@@ -91,7 +91,7 @@ type fileWriter struct {
 	columns   []Column
 	encodings []encoding
 	output    bytes.Buffer
-	parquet   *parquet.Writer
+	parquet   *parquet.GenericWriter[any]
 }
 
 // newFileWriter takes columns that checkUnloadable has passed.
@@ -115,7 +115,7 @@ func newFileWriter(columns []Column) *fileWriter {
 			options = append(options, parquet.SkipPageBounds(c.Name)) // INT96 has no defined order
 		}
 	}
-	w.parquet = parquet.NewWriter(&w.output, options...)
+	w.parquet = parquet.NewGenericWriter[any](&w.output, options...)
 	return w
 }
 

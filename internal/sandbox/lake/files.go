@@ -101,7 +101,7 @@ func (l *Lake) readManifest(ctx context.Context, at address) ([]candidate, error
 	}
 	var m manifest
 	if err := json.Unmarshal(content, &m); err != nil {
-		return nil, fmt.Errorf("Manifest file %s is not in correct json format: %w", at, err)
+		return nil, fmt.Errorf("manifest file %s is not in correct json format: %w", at, err)
 	}
 	var found []candidate
 	for _, entry := range m.Entries {
@@ -125,7 +125,7 @@ func (l *Lake) findEntry(ctx context.Context, entry manifestEntry) (candidate, e
 		return candidate{}, err
 	}
 	if entry.Meta.ContentLength <= 0 {
-		return candidate{}, fmt.Errorf("Manifest entry %s has no meta.content_length, which Parquet requires", entry.URL)
+		return candidate{}, fmt.Errorf("manifest entry %s has no meta.content_length, which Parquet requires", entry.URL)
 	}
 	head, err := l.s3.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &at.bucket, Key: &at.key})
 	if err != nil {

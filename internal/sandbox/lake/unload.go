@@ -83,7 +83,7 @@ func (u *unloader) prepareDestination(ctx context.Context) error {
 		return nil
 	case !u.CleanPath:
 		return errors.New("Specified unload destination on S3 is not empty. Consider using a different bucket / prefix, " +
-			"manually removing the target files in S3, or using the ALLOWOVERWRITE option.")
+			"manually removing the target files in S3, or using the ALLOWOVERWRITE option")
 	case len(u.keys) == 0:
 		return u.lake.clear(ctx, u.prefix) // before the query has produced anything
 	default:

@@ -2,8 +2,8 @@ package s3
 
 import (
 	"bytes"
-	"crypto/md5"  //nolint:gosec // S3's protocol names the algorithm
-	"crypto/sha1" //nolint:gosec // likewise
+	"crypto/md5"
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/base64"
 	"hash"

@@ -41,7 +41,7 @@ func createBucket(c *call) error {
 	return nil
 }
 
-func headBucket(c *call) error {
+func headBucket(c *call) error { //nolint:unparam // every route has this signature
 	c.setHeader("X-Amz-Bucket-Region", c.bucket.region)
 	return nil
 }

@@ -128,7 +128,7 @@ func putLifecycle(c *call) error {
 	return nil
 }
 
-func deleteLifecycle(c *call) error {
+func deleteLifecycle(c *call) error { //nolint:unparam // every route has this signature
 	c.bucket.lifecycle.replace(nil)
 	c.status = http.StatusNoContent
 	return nil
