@@ -1,0 +1,9 @@
+output "views" {
+  description = "The view that has each table's whole history."
+  value       = { for name, view in retention_union_view.this : name => view.name }
+}
+
+output "archived_before" {
+  description = "Each table's cutoff."
+  value       = { for name, policy in retention_policy.this : name => policy.archived_before }
+}

@@ -1,0 +1,13 @@
+CREATE USER archiver PASSWORD DISABLE;
+
+-- The external schema, and the schema that holds the ledgers.
+GRANT CREATE, TEMP ON DATABASE dev TO archiver;
+
+-- The union view.
+GRANT USAGE, CREATE ON SCHEMA analytics TO archiver;
+
+-- Each table that is archived. DELETE is needed only to purge.
+GRANT SELECT, DELETE ON analytics.fact_events TO archiver;
+
+-- To see that no masking or row-level security applies. Without it, a purge needs accept_risks.
+GRANT ROLE sys:secadmin TO archiver;

@@ -1,0 +1,4 @@
+import {
+  to = retention_archive_schema.archive
+  id = "core/archive"
+}

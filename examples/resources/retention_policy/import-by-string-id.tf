@@ -1,0 +1,4 @@
+import {
+  to = retention_policy.events
+  id = "core/archive.fact_events"
+}
