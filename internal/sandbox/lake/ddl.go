@@ -18,12 +18,6 @@ import (
 
 const maxExternalColumns = 1597
 
-// DatabaseExists reports whether Glue has the database.
-func (l *Lake) DatabaseExists(ctx context.Context, name string) (bool, error) {
-	_, err := l.glue.GetDatabase(ctx, &glue.GetDatabaseInput{Name: &name})
-	return err == nil, ignore(glueError(err, databaseLabel(name)), ErrNotFound)
-}
-
 // CreateDatabase is CREATE EXTERNAL DATABASE IF NOT EXISTS.
 func (l *Lake) CreateDatabase(ctx context.Context, name string) error {
 	_, err := l.glue.CreateDatabase(ctx, &glue.CreateDatabaseInput{DatabaseInput: &types.DatabaseInput{Name: &name}})

@@ -55,9 +55,8 @@ func TestExternalDDLRefusals(t *testing.T) {
 
 	w.refused(w.DropDatabase(ctx, "db", false), "not empty")
 	w.check(w.DropDatabase(ctx, "db", true))
-	exists, err := w.DatabaseExists(ctx, "db")
-	w.check(err)
-	equal(t, exists, false)
+	_, err = w.Tables(ctx, "db")
+	equal(t, errors.Is(err, lake.ErrNotFound), true)
 }
 
 func TestAddIfNotExistsKeepsTheOldLocation(t *testing.T) {

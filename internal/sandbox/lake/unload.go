@@ -82,6 +82,7 @@ func (u *unloader) prepareDestination(ctx context.Context) error {
 		u.firstSlice = rerunFirstSlice
 		return nil
 	case !u.CleanPath:
+		//nolint:staticcheck // clients match on Redshift's own words
 		return errors.New("Specified unload destination on S3 is not empty. Consider using a different bucket / prefix, " +
 			"manually removing the target files in S3, or using the ALLOWOVERWRITE option")
 	case len(u.keys) == 0:
