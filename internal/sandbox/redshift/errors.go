@@ -32,6 +32,11 @@ var phrasings = strings.NewReplacer(
 	"duplicate key value violates unique constraint", "the name already exists among",
 )
 
+// refusal is an error in Redshift's own words, capitals and all.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
 // sqlError is a failed statement, as Redshift would report it.
 type sqlError struct {
 	message string

@@ -90,7 +90,7 @@ func (st *statement) securable(ctx context.Context, privileges []string) string 
 	return "TABLE " + strings.Join(st.list(func() string {
 		table := st.lookUp(ctx, st.ownRelation())
 		if table.kind == externalTable {
-			st.Fail(errors.New("Operation not supported on external tables: grant USAGE on the schema"))
+			st.Fail(errors.New("operation not supported on external tables: grant USAGE on the schema"))
 		}
 		return table.SQL()
 	}), ", ")

@@ -2,7 +2,6 @@ package redshift
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 
 const maxViewDepth = 32
 
-var errLeaderOnly = errors.New("Specified types or functions (one per INFO message) not supported on Redshift tables.")
+const errLeaderOnly = refusal("Specified types or functions (one per INFO message) not supported on Redshift tables.")
 
 // plan collects what a query needs before PostgreSQL can run it.
 //

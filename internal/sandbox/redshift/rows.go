@@ -14,6 +14,8 @@ const takeSnapshot = "SELECT"
 
 func (st *statement) query(ctx context.Context) error {
 	p := st.newPlan()
+	limit := st.Ahead()[st.Ahead().Index("limit"):].At(1)
+	p.describeOnly = limit.Kind == syntax.Number && limit.Text == "0"
 	sql := p.translate(ctx, st.Cursor, (*dialect.Translator).Query)
 	fetchOn := func(c *conn) error { return p.run(ctx, c, func() error { return st.fetch(ctx, c, sql) }) }
 	if !p.systemViews || p.userTables {
@@ -43,7 +45,7 @@ func (st *statement) planWrite(ctx context.Context, lockMode string) (*plan, str
 	table := st.lookUp(ctx, st.ownRelation())
 	switch table.kind {
 	case externalTable:
-		st.Fail(fmt.Errorf("Operation not supported on external table %s", table.Name))
+		st.Fail(fmt.Errorf("operation not supported on external table %s", table.Name))
 	case boundView, lateBindingView:
 		st.Fail(fmt.Errorf("cannot write to view %s", table.Name))
 	default:

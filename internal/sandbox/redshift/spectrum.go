@@ -31,7 +31,7 @@ var pseudoColumns = []lake.Column{
 func (p *plan) scan(external relation, ref dialect.Reference) (string, error) {
 	switch {
 	case p.bound:
-		return "", errors.New("External tables are not supported in views")
+		return "", refusal("External tables are not supported in views")
 	case !external.readable:
 		return "", fmt.Errorf("permission denied for schema %s", external.Schema)
 	}

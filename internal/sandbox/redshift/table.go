@@ -34,7 +34,7 @@ func (st *statement) defineTable(ctx context.Context, temporary bool) error {
 	if temporary || strings.HasPrefix(name.Table, "#") {
 		create, st.madeTemporary = "CREATE TEMP TABLE ", true
 	} else if st.lookUp(ctx, name).kind == externalTable {
-		st.Fail(fmt.Errorf("Cannot create a local table in external schema %q", name.Schema))
+		st.Fail(fmt.Errorf("cannot create a local table in external schema %q", name.Schema))
 	}
 	create += ifNotExists + " " + name.SQL()
 	if st.Ahead().Index("as") < len(st.Ahead()) {

@@ -72,3 +72,29 @@ func TestTranscripts(t *testing.T) {
 		})
 	}
 }
+
+// A statement that stops short, wherever it does, must give an error or a result and never a panic.
+func TestHalfTypedStatementsDoNoHarm(t *testing.T) {
+	session := connect(t, target(t, "admin"))
+	run(t, session, "CREATE TABLE t (a INT)")
+	for _, sql := range []string{
+		"CREATE TABLE u ( a INT DEFAULT 1 IDENTITY ( 1 , 1 ) , PRIMARY KEY ( a ) ) SORTKEY ( a )",
+		"WITH c ( n ) AS ( SELECT TOP 1 DECODE ( a , 1 , 2 ) FROM t ) SELECT LISTAGG ( n , ',' ) WITHIN GROUP ( ORDER BY n ) FROM c",
+		"SELECT NVL2 ( 1 , CAST ( 2 AS DECIMAL ( 3 , 1 ) ) , EXTRACT ( year FROM SYSDATE ) ) FROM ( public . t JOIN t x ON true )",
+		"UNLOAD ( 'SELECT a FROM t' ) TO 's3://half/' IAM_ROLE default MAXFILESIZE 5 MB PARTITION BY ( a )",
+		"CREATE VIEW v ( a ) AS SELECT 1 WITH NO SCHEMA BINDING",
+		"ALTER TABLE t ADD COLUMN b VARCHAR ( 1 ) DEFAULT 'x'",
+		"ATTACH MASKING POLICY p ON t ( a ) USING ( a ) TO ROLE r PRIORITY 1",
+		"GRANT SELECT ( a ) ON TABLE t TO PUBLIC",
+	} {
+		words := strings.Fields(sql)
+		for n := range len(words) + 1 {
+			half := strings.Join(words[:n], " ")
+			half += strings.Repeat(")", strings.Count(half, "(")-strings.Count(half, ")"))
+			if _, err := session.Exec(t.Context(), half, nil); err != nil && !strings.HasPrefix(err.Error(), "ERROR: ") {
+				t.Errorf("%s: %v", half, err)
+			}
+		}
+	}
+	wantRows(t, session, "SELECT COUNT(*) FROM t", "0")
+}

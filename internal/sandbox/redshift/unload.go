@@ -21,7 +21,7 @@ func (st *statement) unload(ctx context.Context) error {
 	st.Fail(quoted.Finish())
 	st.Fail(err)
 	if tokens.Index("limit", "top") < len(tokens) {
-		st.Fail(errors.New("Limit clause is not supported"))
+		st.Fail(refusal("Limit clause is not supported"))
 	}
 	options := st.unloadOptions()
 	st.params = nil // A string holds no parameters.
@@ -37,7 +37,7 @@ func (st *statement) iamRole() string {
 	}
 	role := st.Text()
 	if !roleChain.MatchString(role) {
-		st.Fail(fmt.Errorf("Invalid IAM role ARN %q", role))
+		st.Fail(fmt.Errorf("invalid IAM role ARN %q", role))
 	}
 	return role
 }

@@ -2,7 +2,6 @@ package redshift
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -43,9 +42,9 @@ func (st *statement) defineView(ctx context.Context, create string) error {
 	create += v.name.SQL()
 	switch existing := st.lookUp(ctx, v.name); {
 	case existing.kind == externalTable:
-		st.Fail(fmt.Errorf("Cannot create a view in external schema %q", v.name.Schema))
+		st.Fail(fmt.Errorf("cannot create a view in external schema %q", v.name.Schema))
 	case existing.kind == boundView && v.lateBinding && strings.Contains(create, "REPLACE"):
-		st.Fail(errors.New("Cannot replace a normal view with a late binding view"))
+		st.Fail(refusal("Cannot replace a normal view with a late binding view"))
 	}
 	if v.lateBinding {
 		// A view without columns carries the name, the owner and the grants.
@@ -63,14 +62,14 @@ func (st *statement) bind(ctx context.Context, query syntax.Tokens) string {
 func (st *statement) checkLateBinding(ctx context.Context, query syntax.Tokens) string {
 	t := &dialect.Translator{Naming: st.Naming, Resolve: func(ref dialect.Reference) (string, error) {
 		if ref.Schema == "" {
-			return "", errors.New("All the relation names inside should be qualified when creating VIEW WITH NO SCHEMA BINDING.")
+			return "", refusal("All the relation names inside should be qualified when creating VIEW WITH NO SCHEMA BINDING.")
 		}
 		st.require(ctx, fmt.Sprintf("schema %q does not exist", ref.Schema), "to_regnamespace($1) IS NOT NULL", dialect.Quote(ref.Schema))
 		return ref.SQL(), nil
 	}}
 	sql := t.Query(st.Over(query))
 	if t.Recursive {
-		st.Fail(errors.New("Recursive CTE is not supported in a late binding view"))
+		st.Fail(refusal("Recursive CTE is not supported in a late binding view"))
 	}
 	return "DO " + dialect.Literal("BEGIN RETURN; PERFORM FROM ("+sql+") AS parsed; END")
 }

@@ -138,6 +138,6 @@ func datePart(c *syntax.Cursor) string {
 			return spellings[0]
 		}
 	}
-	c.Fail(fmt.Errorf("Invalid datetime part %q", typed))
+	c.Fail(fmt.Errorf("invalid datetime part %q", typed))
 	return ""
 }

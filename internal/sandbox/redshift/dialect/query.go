@@ -105,7 +105,7 @@ func (t *Translator) with(c *syntax.Cursor) string {
 		}
 		body := c.Want(syntax.Group).Inner
 		if recursive != "" && columns == nil && body.Any(func(token syntax.Token) bool { return token.IsName() && t.fold(token) == name }) {
-			c.Fail(errors.New("Recursive CTE must have column aliases"))
+			c.Fail(errors.New("recursive CTE must have column aliases"))
 		}
 		tables = append(tables, fmt.Sprintf("%s%s as (%s)", Quote(name), QuoteAll(columns), t.Query(c.Over(body))))
 		t.commonTables = append(t.commonTables, name)

@@ -106,8 +106,8 @@ RETURN pg_catalog.regexp_replace(textin(jsonb_out($1)), '("(?:[^"\\]|\\.)*")| ',
 CREATE FUNCTION json_parse(text) RETURNS jsonb IMMUTABLE PARALLEL SAFE LANGUAGE sql RETURN nullif(jsonb_in(textout($1)), 'null');
 CREATE FUNCTION json_size(jsonb) RETURNS int IMMUTABLE PARALLEL SAFE LANGUAGE sql RETURN octet_length(compact($1));
 CREATE FUNCTION json_typeof(jsonb) RETURNS text IMMUTABLE PARALLEL SAFE LANGUAGE sql RETURN coalesce(jsonb_typeof($1), 'null');
-CREATE FUNCTION "json_serialize"(value jsonb) RETURNS text IMMUTABLE STRICT PARALLEL SAFE LANGUAGE plpgsql AS $$
-DECLARE serialized text := pg_redshift.compact(value);
+CREATE FUNCTION "json_serialize"(value jsonb) RETURNS text IMMUTABLE PARALLEL SAFE LANGUAGE plpgsql AS $$
+DECLARE serialized text := coalesce(pg_redshift.compact(value), 'null');
 BEGIN
   IF octet_length(serialized) > 65535 THEN
     RAISE 'JSON_SERIALIZE() error: the result is longer than the 65535 bytes of a VARCHAR';
