@@ -174,7 +174,7 @@ func (e *Engine) Clone(ctx context.Context, from, to Target) error {
 	}
 	destination := e.warehouse(to)
 	replaced := destination.databases[to.Database]
-	e.pool.closeIdle(func(c *conn) bool { return c.database == source.physical || c.database == replaced.physical })
+	e.pool.closeIdle(func(c *conn) bool { return c.database == source.physical })
 	clone := source
 	if clone.physical, err = e.copyDatabase(ctx, source.physical); err != nil {
 		return fmt.Errorf("cloning %s: %w", from.Database, err)
@@ -183,10 +183,25 @@ func (e *Engine) Clone(ctx context.Context, from, to Target) error {
 	for name, defaults := range e.warehouse(from).principals {
 		destination.principals[name] = maps.Clone(defaults)
 	}
-	if replaced.physical == "" {
+	return e.dropDatabase(ctx, replaced)
+}
+
+// Drop ends a database's sessions and frees its disk space. The next use of its name makes an empty one.
+func (e *Engine) Drop(ctx context.Context, t Target) error {
+	e.mu.Lock()
+	databases := e.warehouse(t).databases
+	dropped := databases[t.Database]
+	delete(databases, t.Database)
+	e.mu.Unlock()
+	return e.dropDatabase(ctx, dropped)
+}
+
+func (e *Engine) dropDatabase(ctx context.Context, db database) error {
+	if db.physical == "" {
 		return nil
 	}
-	return e.system(ctx, "DROP DATABASE "+replaced.physical+" WITH (FORCE)")
+	e.pool.closeIdle(func(c *conn) bool { return c.database == db.physical })
+	return e.system(ctx, "DROP DATABASE "+db.physical+" WITH (FORCE)")
 }
 
 // SetIsolation chooses between SERIALIZABLE and SNAPSHOT, the default, for a database's later sessions.

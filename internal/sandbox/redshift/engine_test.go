@@ -163,6 +163,17 @@ func TestCloningBackRollsBackAndKeepsTheNamespace(t *testing.T) {
 	}
 }
 
+func TestDropEndsSessionsAndFreesTheName(t *testing.T) {
+	session := connect(t, target(t, "admin"))
+	run(t, session, "CREATE TABLE t (a INT)")
+	if err := engine.Drop(t.Context(), target(t, "admin")); err != nil {
+		t.Fatal(err)
+	}
+	_, err := session.Exec(t.Context(), "SELECT 1", nil)
+	wantFailure(t, err, "ERROR: ")
+	wantRows(t, connect(t, target(t, "admin")), "SELECT COUNT(*) FROM pg_tables WHERE tablename = 't'", "0")
+}
+
 func TestAThousandColumnsComeBackFromSpectrum(t *testing.T) {
 	var columns, values, tokens []string
 	for i := range 1000 {

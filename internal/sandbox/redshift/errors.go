@@ -29,7 +29,7 @@ var phrasings = strings.NewReplacer(
 	"numeric field overflow", "Numeric data overflow (result precision)",
 	"bigint out of range", "Integer overflow: bigint out of range",
 	"cannot drop columns from view", "cannot change number of columns in view",
-	"duplicate key value violates unique constraint", "the name already exists among",
+	"duplicate key value violates", "duplicate key violates",
 )
 
 // refusal is an error in Redshift's own words, capitals and all.
