@@ -104,6 +104,7 @@ END $$;
 CREATE FUNCTION compact(jsonb) RETURNS text IMMUTABLE PARALLEL SAFE LANGUAGE sql
 RETURN pg_catalog.regexp_replace(textin(jsonb_out($1)), '("(?:[^"\\]|\\.)*")| ', '\1', 'g');
 CREATE FUNCTION json_parse(text) RETURNS jsonb IMMUTABLE PARALLEL SAFE LANGUAGE sql RETURN nullif(jsonb_in(textout($1)), 'null');
+CREATE FUNCTION json_parse(varbyte) RETURNS jsonb IMMUTABLE PARALLEL SAFE LANGUAGE sql RETURN json_parse($1::text);
 CREATE FUNCTION json_size(jsonb) RETURNS int IMMUTABLE PARALLEL SAFE LANGUAGE sql RETURN octet_length(compact($1));
 CREATE FUNCTION json_typeof(jsonb) RETURNS text IMMUTABLE PARALLEL SAFE LANGUAGE sql RETURN coalesce(jsonb_typeof($1), 'null');
 CREATE FUNCTION "json_serialize"(value jsonb) RETURNS text IMMUTABLE PARALLEL SAFE LANGUAGE plpgsql AS $$
