@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
@@ -18,10 +19,7 @@ func (a *attempt) purge(ctx context.Context, proved proof) error {
 	}
 	for len(proved.slices) > 0 {
 		periods := periodsOf(proved.slices)
-		var total redshiftsql.Fingerprint
-		for _, slice := range proved.slices {
-			total = total.Plus(slice.Fingerprint)
-		}
+		total := fingerprintOf(proved.slices)
 		if err := a.policy.checkPurgeSize(a.purgedRows + total.Rows); err != nil {
 			return err
 		}
@@ -83,8 +81,11 @@ func (a *attempt) checkFilesWillLast(ctx context.Context, proved proof) (proof, 
 	if err != nil {
 		return proof{}, err
 	}
-	proved = a.keepProved(proved.slices, func(s ledger.Slice) bool { return files.isIntact(s) && files.isReadable(s) },
-		"its files changed after they were verified")
+	isSound := func(s ledger.Slice) bool { return files.isIntact(s) && files.isReadable(s) }
+	if err := a.discardSpoilt(ctx, slices.DeleteFunc(slices.Clone(proved.slices), isSound)); err != nil {
+		return proof{}, err
+	}
+	proved = a.keepProved(proved.slices, isSound, "its files changed after they were verified")
 	var objects []bucket.Object
 	for _, slice := range proved.slices {
 		for _, f := range files.bySlice[slice.SliceID] {
@@ -100,4 +101,24 @@ func (a *attempt) checkFilesWillLast(ctx context.Context, proved proof) (proof, 
 			spanOf(proved.slices), rule, a.table.Location.Bucket)
 	}
 	return proved, err
+}
+
+// discardSpoilt gives up damaged copies, provided that their rows are all still hot. While such a file is
+// registered, it fails every query that opens it.
+func (a *attempt) discardSpoilt(ctx context.Context, spoilt []ledger.Slice) error {
+	if len(spoilt) == 0 {
+		return nil
+	}
+	err := a.commitWith(ctx, allIn(ledger.Discarded, spoilt), a.source.GuardUnchanged(periodsOf(spoilt), fingerprintOf(spoilt)))
+	if _, rowsChanged := errors.AsType[*ledger.GuardError](err); rowsChanged {
+		return nil
+	}
+	return err
+}
+
+func fingerprintOf(all []ledger.Slice) (total redshiftsql.Fingerprint) {
+	for _, slice := range all {
+		total = total.Plus(slice.Fingerprint)
+	}
+	return total
 }

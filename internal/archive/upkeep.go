@@ -121,10 +121,18 @@ func (a *archive) tidy(ctx context.Context) (inventory, error) {
 		err = a.unregister(ctx, u.toUnregister)
 	}
 	if err == nil && len(u.debris) > 0 {
-		a.Log.InfoContext(ctx, "deleting discarded and expired files", "table", a.table.Name.String(), "files", len(u.debris))
-		err = a.Bucket.Erase(ctx, a.table.Location, a.keysOf(u.debris))
+		err = a.erase(ctx, u.debris)
 	}
 	return u.inventory, err
+}
+
+func (a *archive) erase(ctx context.Context, debris []file) error {
+	// A query that listed these files while they were registered would fail, even if it shows none of their rows.
+	if err := a.store.AwaitReaders(ctx, a.layout.Source); err != nil {
+		return err
+	}
+	a.Log.InfoContext(ctx, "deleting discarded and expired files", "table", a.table.Name.String(), "files", len(debris))
+	return a.Bucket.Erase(ctx, a.table.Location, a.keysOf(debris))
 }
 
 func (a *archive) unregister(ctx context.Context, unused []ledger.Slice) error {
