@@ -103,7 +103,9 @@ var errFault = errors.New("injected fault")
 
 // A call is one AWS call, with all the SDK's tries of it.
 type call struct {
-	name          string
+	name string
+	// sql is the first statement of a call that submits any.
+	sql           string
 	fromWarehouse bool
 	// writes is also set for the wait on a statement that writes.
 	writes bool
@@ -133,9 +135,9 @@ func aroundCalls(detach bool, handle func(c *call, send func() error) error) fun
 			switch input := in.Parameters.(type) {
 			case *redshiftdata.ExecuteStatementInput:
 				c.name, c.writes = strings.Fields(*input.Sql)[0], !strings.HasPrefix(*input.Sql, "SELECT")
-				input.WaitTimeSeconds = wait()
+				c.sql, input.WaitTimeSeconds = *input.Sql, wait()
 			case *redshiftdata.BatchExecuteStatementInput:
-				input.WaitTimeSeconds = wait()
+				c.sql, input.WaitTimeSeconds = input.Sqls[0], wait()
 			case *s3.PutObjectInput:
 				c.name += " " + path.Base(*input.Key)
 			}
@@ -223,24 +225,30 @@ func (r *trial) handleWarehouse(_ context.Context, c sandbox.Call) sandbox.Fault
 	return map[fault]sandbox.Fault{faultFail: sandbox.Fail, faultLoseReply: sandbox.DropReply}[r.fault]
 }
 
+// strike runs a process into the fault, and gives the process's error.
+func (r *trial) strike(w *world, run func(*process, context.Context) error) error {
+	r.seen = map[string]int{}
+	var otherErr error
+	defer w.Intercept(r.handleWarehouse)()
+	err := run(w.process(aroundCalls(true, func(c *call, send func() error) error {
+		return r.handle(c, send, func() { otherErr = w.apply() })
+	})), w.t.Context())
+	if r.at != "" && !r.struck.Load() {
+		w.t.Fatalf("call %s was never made", r.at)
+	}
+	if otherErr != nil {
+		w.t.Fatalf("the apply that overtook: %v", otherErr)
+	}
+	return err
+}
+
 func (r *trial) run(t *testing.T, op operation) {
 	w := newWorld(t)
 	before := w.want
 	op.prepare(w)
 
-	r.seen = map[string]int{}
-	var otherErr error
-	stop := w.Intercept(r.handleWarehouse)
-	err := op.run(w.process(aroundCalls(true, func(c *call, send func() error) error {
-		return r.handle(c, send, func() { otherErr = w.apply() })
-	})), t.Context())
-	stop()
-	if r.at != "" && !r.struck.Load() {
-		t.Fatal("the call was never made")
-	}
-	if otherErr != nil {
-		t.Fatalf("the apply that overtook: %v", otherErr)
-	}
+	err := r.strike(w, op.run)
+
 	if mustSucceed := r.at == "" || r.fault == faultThrottle || r.fault == faultRepeat; mustSucceed {
 		w.must(err)
 	}
