@@ -39,8 +39,8 @@ func (t Type) encode(value string) string {
 		return t.stored().cast("RTRIM(" + value + ")")
 	case Varbyte:
 		return t.stored().cast("TO_HEX(" + value + ")")
-	case Super:
-		return t.stored().cast("JSON_SERIALIZE(" + value + ")")
+	case Super: // JSON_SERIALIZE turns NULL into the text "null".
+		return t.stored().cast("CASE WHEN " + value + " IS NOT NULL THEN JSON_SERIALIZE(" + value + ") END")
 	default:
 		return value
 	}

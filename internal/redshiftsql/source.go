@@ -20,7 +20,7 @@ type Source struct {
 func (s Source) Survey(before period.Period) Statement {
 	unplaced := s.Time.unplaced()
 	return s.survey(fmt.Sprintf("NOT (%s) AND %s < %s", unplaced, s.Time.Name.SQL(), s.Time.start(before))) +
-		statementf(" UNION ALL SELECT NULL, NULL, COUNT(*) FROM %s WHERE %s", s.Table.SQL(), unplaced)
+		statementf(" UNION ALL SELECT CAST(NULL AS VARCHAR), CAST(NULL AS VARCHAR), COUNT(*) FROM %s WHERE %s", s.Table.SQL(), unplaced)
 }
 
 // SurveyPeriod is Survey for one period.
@@ -29,9 +29,13 @@ func (s Source) SurveyPeriod(p period.Period) Statement {
 }
 
 func (s Source) survey(condition string) Statement {
+	groups := s.keyList()
+	if s.Time.Format == YearMonthDay { // A number such as 20240100 lies in another period than its digits name.
+		groups = "row_time"
+	}
 	return statementf("SELECT CAST(MIN(row_time) AS VARCHAR), CAST(MAX(row_time) AS VARCHAR), COUNT(*) "+
 		"FROM (SELECT %s AS row_time, %s FROM %s WHERE %s) AS placed GROUP BY %s",
-		s.Time.Type.encode(s.Time.Name.SQL()), s.keysByWallClock(), s.Table.SQL(), condition, s.keyList())
+		s.Time.Type.encode(s.Time.Name.SQL()), s.keysByWallClock(), s.Table.SQL(), condition, groups)
 }
 
 func (s Source) keysByWallClock() string {

@@ -40,7 +40,7 @@ var baseTypes = map[string]BaseType{
 	"smallint": SmallInt, "int2": SmallInt,
 	"integer": Integer, "int": Integer, "int4": Integer,
 	"bigint": BigInt, "int8": BigInt,
-	"decimal": Decimal, "numeric": Decimal,
+	"decimal": Decimal, "numeric": Decimal, "dec": Decimal,
 	"real": Real, "float4": Real,
 	"double precision": Double, "double": Double, "float8": Double,
 	"boolean": Boolean, "bool": Boolean,
@@ -56,6 +56,8 @@ var baseTypes = map[string]BaseType{
 }
 
 var defaultSizes = map[BaseType]int{Decimal: 18, Char: 1, Varchar: 256, Varbyte: 64000}
+
+var integerDigits = map[BaseType]int{SmallInt: 5, Integer: 10, BigInt: 19}
 
 // Type is a column type. Size is a length in bytes, or a decimal's precision.
 type Type struct {
@@ -108,6 +110,23 @@ func (t *Type) UnmarshalText(text []byte) (err error) {
 // Holds reports whether every value of other is a value of t, with the same form in Parquet.
 func (t Type) Holds(other Type) bool {
 	return t == other || t.Base == other.Base && (t.Base == Varchar || t.Base == Varbyte) && t.Size > other.Size
+}
+
+// Widens reports whether t is a wider type than other, to which each of its values can be cast exactly.
+func (t Type) Widens(other Type) bool {
+	switch {
+	case t == other:
+		return false
+	case t.isText():
+		return other.isText() && t.Size >= other.Size && (t.Base == Varchar || other.Base == Char)
+	case t.Base == Decimal && other.Base == Decimal:
+		return t.Scale >= other.Scale && t.Size-t.Scale >= other.Size-other.Scale
+	case t.Base == Decimal && integerDigits[other.Base] > 0:
+		return t.Size-t.Scale >= integerDigits[other.Base]
+	case integerDigits[other.Base] > 0:
+		return integerDigits[t.Base] > integerDigits[other.Base]
+	}
+	return t.Base == Double && other.Base == Real || t.Base == Timestamp && other.Base == Date
 }
 
 // Glue spells the type that the values have in the files, as the Glue catalog does.

@@ -18,6 +18,8 @@ type UnionView struct {
 	PartitionColumns bool
 	// Reach limits how far back the source's archive is read. Zero is no limit.
 	Reach period.Age
+	// Former are stored columns that hold a source column's values from before its type was widened.
+	Former []Column
 }
 
 // ViewTable is a table that a view reads whole. Its columns are matched by name.
@@ -57,7 +59,7 @@ func (v UnionView) tableBranch(table ViewTable) string {
 
 func (v UnionView) archiveBranch() string {
 	s := v.Source
-	columns := joinEach(s.Columns, ", ", func(c Column) string { return c.Type.decode("a." + c.StoredAs.SQL()) })
+	columns := joinEach(s.Columns, ", ", v.archivedValue)
 	match := "l.run_id = a." + RunColumn.SQL()
 	for _, key := range s.Keys {
 		match += fmt.Sprintf(" AND l.period_%s = a.%s", key.Part, key.Name.SQL())
@@ -71,6 +73,20 @@ func (v UnionView) archiveBranch() string {
 	}
 	return branch
 }
+
+func (v UnionView) archivedValue(column Column) string {
+	decoded := func(c Column) string { return c.Type.decode("a." + c.StoredAs.SQL()) }
+	value := decoded(column)
+	for _, former := range v.Former {
+		if former.Name == column.Name {
+			value = "COALESCE(" + value + ", " + column.Type.cast(decoded(former)) + ")"
+		}
+	}
+	return value
+}
+
+// CheckView fails if a view cannot be read. Redshift checks no table or column when it makes a late-binding one.
+func CheckView(name Relation) Statement { return statementf("SELECT * FROM %s LIMIT 0", name.SQL()) }
 
 // CreatePlainView makes or replaces a view over tables that no ledger governs. It has the columns of the first.
 func CreatePlainView(name Relation, tables []ViewTable) Statement {
@@ -93,6 +109,9 @@ func DropView(name Relation) Statement { return statementf("DROP VIEW IF EXISTS 
 func (t ViewTable) Has(name Identifier) bool { return t.find(name) != "" }
 
 func (t ViewTable) find(name Identifier) Identifier {
+	if slices.Contains(t.Columns, name) {
+		return name
+	}
 	if i := slices.IndexFunc(t.Columns, func(own Identifier) bool { return strings.EqualFold(string(own), string(name)) }); i >= 0 {
 		return t.Columns[i]
 	}
