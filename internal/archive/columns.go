@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,8 +82,8 @@ func (a *archive) readSource(ctx context.Context) error {
 
 func (s Source) columnsOf(hot warehouse.Table, keys []redshiftsql.PartitionKey) ([]redshiftsql.Column, error) {
 	storedNames := map[redshiftsql.Identifier]redshiftsql.Identifier{}
-	for stored, current := range s.Renamed {
-		storedNames[current] = stored
+	for stored, current := range s.Renamed { // Of a retyped column's names, the one with the longest suffix is in use.
+		storedNames[current] = max(storedNames[current], stored)
 	}
 	taken := map[redshiftsql.Identifier]redshiftsql.Identifier{}
 	var columns []redshiftsql.Column
@@ -94,6 +95,9 @@ func (s Source) columnsOf(hot warehouse.Table, keys []redshiftsql.PartitionKey) 
 		}
 		stored = redshiftsql.Identifier(strings.ToLower(string(stored)))
 		switch {
+		case taken[stored] != "" && !strings.EqualFold(string(taken[stored]), string(c.Name)):
+			return nil, blame(ArgSource, `columns %[1]s and %[2]s of %[3]s would both be stored as %[4]s: store the newer one apart, with renamed_columns = { "%[4]s_2" = "its_name" }`,
+				taken[stored].SQL(), c.Name.SQL(), s.Table, stored)
 		case taken[stored] != "":
 			return nil, blame(ArgSourceTable, "columns %s and %s of %s would both be stored as %s, since Glue and Spectrum ignore letter case: rename one",
 				taken[stored].SQL(), c.Name.SQL(), s.Table, stored)
@@ -119,22 +123,47 @@ func (s Source) columnsOf(hot warehouse.Table, keys []redshiftsql.PartitionKey) 
 
 // checkChange refuses a change of the hot table that would turn archived values into NULLs or errors.
 func (s Source) checkChange(archived []storedColumn, hot []redshiftsql.Column) error {
+	former := s.formerColumns(archived, hot)
 	for _, old := range archived {
 		i := slices.IndexFunc(hot, func(c redshiftsql.Column) bool { return c.StoredAs == old.Name })
 		switch dropped := slices.Contains(s.Dropped, old.Name); {
-		case i < 0 && !dropped:
+		case i < 0 && !dropped && !slices.ContainsFunc(former, func(c redshiftsql.Column) bool { return c.StoredAs == old.Name }):
 			return blame(ArgSource, `the archive has column %[1]s and %[2]s no longer does. If it was renamed, add renamed_columns = { %[3]q = "new_name" } to the source block; `+
 				"if it was dropped, add dropped_columns = [%[3]q]. Either way the archived values are kept", old.Name, s.Table, string(old.Name))
 		case i >= 0 && dropped:
 			return blame(ArgSource, `column %[1]s is in dropped_columns, and %[2]s has it. If it is the same column, take it off the list; `+
 				`if it is a new one, store it apart with renamed_columns = { "%[1]s_2" = %[3]q }`, old.Name, s.Table, string(hot[i].Name))
 		case i >= 0 && !hot[i].Type.Holds(old.Type):
-			return blame(ArgSource, `column %[1]s was archived as %[2]s and is now %[3]s, and one external column cannot read both. Change it back, `+
-				`or store the new values apart with dropped_columns = [%[4]q] and renamed_columns = { "%[1]s_2" = %[5]q }`,
-				old.Name, old.Type, hot[i].Type, string(old.Name), string(hot[i].Name))
+			return s.refuseRetyped(old, hot[i])
 		}
 	}
 	return nil
+}
+
+func (s Source) refuseRetyped(old storedColumn, now redshiftsql.Column) error {
+	apart := fmt.Sprintf("renamed_columns = { %q = %q }", string(old.Name)+"_2", string(now.Name))
+	remedy := fmt.Sprintf("Change it back, or store the new values apart with %s and dropped_columns = [%q]. "+
+		"The old values then stay in the external table, and leave the union view", apart, string(old.Name))
+	switch {
+	case now.Name.Folded() == s.TimeColumn:
+		remedy = "It is the time column, so change it back"
+	case now.Type.Widens(old.Type):
+		remedy = fmt.Sprintf("Store the new values apart with %s. The union view then shows old and new as one column", apart)
+	}
+	return blame(ArgSource, "column %s was archived as %s and is now %s, and one external column cannot read both. %s", now.Name, old.Type, now.Type, remedy)
+}
+
+// formerColumns are the stored columns that hold a hot column's values from before its type was widened.
+func (s Source) formerColumns(archived []storedColumn, hot []redshiftsql.Column) []redshiftsql.Column {
+	var former []redshiftsql.Column
+	for _, old := range archived {
+		name := cmp.Or(s.Renamed[old.Name], old.Name)
+		i := slices.IndexFunc(hot, func(c redshiftsql.Column) bool { return strings.EqualFold(string(c.Name), string(name)) })
+		if i >= 0 && hot[i].StoredAs != old.Name && hot[i].Type.Widens(old.Type) && !slices.Contains(s.Dropped, old.Name) {
+			former = append(former, redshiftsql.Column{Name: hot[i].Name, StoredAs: old.Name, Type: old.Type})
+		}
+	}
+	return former
 }
 
 func (a *archive) checkWidth() error {

@@ -106,6 +106,7 @@ func (e *Engine) viewStatement(ctx context.Context, t Table, v View, planned []T
 	}
 	return redshiftsql.UnionView{
 		Name: v.Name, Source: a.source, Ledger: ledger.Table(t.Source.Table), Extras: extras, PartitionColumns: v.PartitionColumns, Reach: v.Reach,
+		Former: t.Source.formerColumns(a.columns, a.source.Columns),
 	}.Create(), nil
 }
 
@@ -178,9 +179,9 @@ func (e *Engine) applyView(ctx context.Context, t Table, v View) error {
 				return err
 			}
 		}
-		statements := []redshiftsql.Statement{s.create}
+		statements := []redshiftsql.Statement{s.create, redshiftsql.CheckView(v.Name)}
 		if s.exists && !s.live.LateBinding { // Redshift does not replace one kind of view with the other.
-			statements = []redshiftsql.Statement{redshiftsql.DropView(v.Name), s.create}
+			statements = slices.Insert(statements, 0, redshiftsql.DropView(v.Name))
 		}
 		if err := warehouse.RetryConflicts(ctx, func() error { return e.warehouse.Transact(ctx, statements...) }); err != nil {
 			return fmt.Errorf("creating view %s: %w", v.Name, err)
