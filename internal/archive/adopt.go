@@ -3,6 +3,7 @@ package archive
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -15,9 +16,7 @@ const noOwner = "none, while it is being adopted"
 
 // adopt catches the ledger up with the marker, and makes this warehouse the owner. It deletes nothing.
 func (a *archive) adopt(ctx context.Context) error {
-	fenced := a.marker
-	fenced.Owner = noOwner
-	if err := a.replaceMarker(ctx, fenced); err != nil {
+	if err := a.fence(ctx); err != nil {
 		return err
 	}
 	changed, err := a.slicesToAdopt(ctx)
@@ -32,7 +31,22 @@ func (a *archive) adopt(ctx context.Context) error {
 		changed = changed[len(chunk):]
 	}
 	a.adopting = false
+	a.adopted.Store(true)
 	return a.saveMarker(ctx)
+}
+
+func (a *archive) fence(ctx context.Context) error {
+	fenced := a.marker
+	fenced.Owner = noOwner
+	err := a.replaceMarker(ctx, fenced)
+	if !errors.Is(err, bucket.ErrPrecondition) {
+		return err
+	}
+	// The other writer may have been this one, whose reply was lost.
+	if a.marker, err = a.readMarker(ctx, a.table.Location); err == nil && (a.marker.Owner != noOwner || a.marker.Token != fenced.Token) {
+		return ledger.ErrOvertaken
+	}
+	return err
 }
 
 func (a *archive) slicesToAdopt(ctx context.Context) ([]ledger.Slice, error) {
@@ -57,7 +71,12 @@ func (a *archive) slicesToAdopt(ctx context.Context) ([]ledger.Slice, error) {
 				slice = r.slice(r.Slices[i])
 			}
 			slice.SliceID = id
-			slice.State = adoptedState(ours.State, theirs, slice.FilesDigest != "", hot.rows[p] > 0)
+			slice.State = adoptedState(ours.State, theirs, slice.FilesDigest != "")
+			if slice.State != ours.State && (slice.State.IsOnlyCopy() && !ours.State.IsOnlyCopy() || slice.State == ledger.Restored) {
+				if slice.State, err = a.stateBesideHot(ctx, slice, hot.rows[p]); err != nil {
+					return nil, err
+				}
+			}
 			if slice.State != ours.State {
 				changed = append(changed, slice)
 			}
@@ -67,21 +86,51 @@ func (a *archive) slicesToAdopt(ctx context.Context) ([]ledger.Slice, error) {
 }
 
 // adoptedState reconciles this ledger's state of a slice with the marker's, which can be one change behind.
-func adoptedState(ours, theirs ledger.State, hasReceipt, hasHotRows bool) ledger.State {
+func adoptedState(ours, theirs ledger.State, hasReceipt bool) ledger.State {
 	switch {
 	case ours.IsTerminal():
 		return ours
-	case ours.IsOnlyCopy() && theirs != ledger.Cold && theirs != ledger.Expired:
+	case ours.IsOnlyCopy() && (theirs == ledger.Unloading || theirs == ledger.Purged || theirs.CopiesHotRows()):
 		return ours
-	case ours.IsOnlyCopy():
-		return theirs
 	case theirs == ledger.Unloading && hasReceipt:
 		return ledger.Verified
-	case theirs == ledger.Purged && hasHotRows:
-		// These are most likely the same rows, brought back by the restore. The policy compares them again.
-		return ledger.Verified
-	case theirs == ledger.Cold && hasHotRows:
-		return ledger.Stranded
 	}
 	return theirs
+}
+
+// stateBesideHot looks for a slice's rows in this hot table, where a snapshot may have brought them back.
+// With none there it is served, with all there it is a mere copy, and in any doubt it is set aside.
+func (a *archive) stateBesideHot(ctx context.Context, slice ledger.Slice, hotRows int64) (ledger.State, error) {
+	files, err := a.list(ctx, a.sliceFolder(slice.SliceID))
+	if err != nil {
+		return "", err
+	}
+	served := ledger.Purged
+	if slice.State == ledger.Cold || slice.State == ledger.Restored && !files.isReadable(slice) {
+		served = ledger.Cold
+	}
+	if hotRows == 0 {
+		return served, nil
+	}
+	if !files.isIntact(slice) || !files.isReadable(slice) {
+		return ledger.Stranded, nil
+	}
+	written, err := a.asWritten(ctx, slice.Run)
+	if err != nil {
+		return "", err
+	}
+	shared, err := a.sharedWithHot(ctx, slice.Run)
+	if err != nil {
+		return "", err
+	}
+	rows, err := a.onStage(ctx, "", slice, written, shared.CountStagedInHot(slice.Period))
+	switch {
+	case err != nil:
+		return "", err
+	case rows[0][0] == "0":
+		return served, nil
+	case rows[0][0] == fmt.Sprint(slice.Fingerprint.Rows):
+		return ledger.Verified, nil
+	}
+	return ledger.Stranded, nil
 }

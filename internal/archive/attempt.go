@@ -51,7 +51,11 @@ func (a *attempt) run(ctx context.Context, before period.Period) error {
 	} else if err != nil {
 		return errors.Join(err, a.cleanUp(ctx))
 	}
-	if _, err := a.tidy(ctx); err != nil {
+	u, err := a.tidy(ctx)
+	if err == nil {
+		err = a.lockFiles(ctx, u.inventory)
+	}
+	if err != nil {
 		return err
 	}
 	return a.reportSetbacks()
@@ -158,7 +162,7 @@ func (a *attempt) reportSetbacks() error {
 	}
 	periods := slices.SortedFunc(maps.Keys(a.setbacks), period.Period.Compare)
 	lines := mapped(periods[:min(len(periods), previewLines)], func(p period.Period) string { return fmt.Sprintf("  %s: %s", p, a.setbacks[p]) })
-	return fmt.Errorf("the rows of %s stay in %s, because no copy of them could be proved; every other period is done\n\n%s\n\n"+
+	return fmt.Errorf("the rows of %s stay in %s, because no copy of them could be proved; the other periods of this apply are done\n\n%s\n\n"+
 		"If something still writes to these periods, apply again once it has stopped", span(periods), a.source.Table, strings.Join(lines, "\n"))
 }
 

@@ -21,6 +21,8 @@ const (
 	maxColumnSQL = warehouse.MaxBatchBytes - 50_000
 )
 
+var errNoSource = errors.New("does not exist")
+
 // storedColumn is a column that some file of the archive may have, with its type in the hot table.
 type storedColumn struct {
 	Name redshiftsql.Identifier `json:"name"`
@@ -50,7 +52,7 @@ func (a *archive) readSource(ctx context.Context) error {
 	hot, err := a.warehouse.FindTable(ctx, s.Table)
 	switch {
 	case errors.Is(err, warehouse.ErrNotFound):
-		return blame(ArgSourceTable, "table %s does not exist: check its schema and name, and the database in the warehouse block", s.Table)
+		return blame(ArgSourceTable, "table %s %w: check its schema and name, and the database in the warehouse block", s.Table, errNoSource)
 	case errors.Is(err, warehouse.ErrAmbiguous):
 		return blame(ArgSourceTable, "%w: rename one", err)
 	case err != nil:

@@ -25,6 +25,12 @@ func (a *archive) damage(ctx context.Context, files inventory) ([]string, error)
 	if rest := damaged[len(problems):]; len(rest) > 0 {
 		problems = append(problems, fmt.Sprintf("The files of %s are damaged too. They are described once those above are dealt with.", spanOf(rest)))
 	}
+	if rule, err := a.threateningRule(ctx, files.of(a.ledger.Slices(ledger.Purged, ledger.Cold))); err != nil {
+		return nil, err
+	} else if rule != "" {
+		problems = append(problems, fmt.Sprintf("Lifecycle rule %q of bucket %s will delete this archive's files, or move them where Spectrum cannot read. "+
+			"Narrow or remove it now, and use retention_lifecycle_tiers instead.", rule, a.table.Location.Bucket))
+	}
 	if len(files.foreign) > 0 {
 		problems = append(problems, fmt.Sprintf("The ledger does not know %s. Such files are never deleted: move them out of %s.", brief(files.foreign), a.table.Location))
 	}
@@ -92,10 +98,8 @@ func (a *archive) reacceptFiles(ctx context.Context, files inventory) error {
 		} else if err != nil {
 			return err
 		}
-		asWritten := a.source
-		asWritten.Columns = r.Columns
 		periods := periodsOf([]ledger.Slice{slice})
-		read, err := a.fingerprints(ctx, asWritten.FingerprintArchived(string(slice.Run), periods), periods)
+		read, err := a.fingerprints(ctx, a.sourceOf(r).FingerprintArchived(string(slice.Run), periods), periods)
 		if unreadable := (*warehouse.StatementError)(nil); err != nil && !errors.As(err, &unreadable) {
 			return err
 		}
@@ -126,4 +130,17 @@ func (a *archive) warnOfCopies(files inventory) []Notice {
 		})
 	}
 	return warnings
+}
+
+// checkIntact refuses to go on with slices whose files are not those that were verified.
+func (a *archive) checkIntact(ctx context.Context, needed []ledger.Slice, files inventory) error {
+	i := slices.IndexFunc(needed, func(s ledger.Slice) bool { return !files.isIntact(s) })
+	if i < 0 {
+		return nil
+	}
+	fault, err := a.describeDamage(ctx, needed[i], files)
+	if err != nil {
+		return err
+	}
+	return Problem(fault + ".")
 }

@@ -17,11 +17,13 @@ import (
 var ErrNotDeclared = errors.New("the warehouse has no record of it")
 
 const (
-	schemaKind ledger.Kind = "archive_schema"
-	tableKind  ledger.Kind = "external_table"
-	viewKind   ledger.Kind = "union_view"
-	policyKind ledger.Kind = "policy"
-	tiersKind  ledger.Kind = "lifecycle_tiers"
+	schemaKind  ledger.Kind = "archive_schema"
+	tableKind   ledger.Kind = "external_table"
+	viewKind    ledger.Kind = "union_view"
+	policyKind  ledger.Kind = "policy"
+	tiersKind   ledger.Kind = "lifecycle_tiers"
+	restoreKind ledger.Kind = "restore"
+	erasureKind ledger.Kind = "erasure"
 )
 
 type declarations = map[ledger.Key]json.RawMessage

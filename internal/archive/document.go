@@ -26,7 +26,7 @@ func readDocument[T document](ctx context.Context, e *Engine, at bucket.Location
 		return doc, "", fmt.Errorf("%s%s has format version %d and this release reads version %d: upgrade the provider", at, name, header.Version, version)
 	}
 	if err := json.Unmarshal(body, &doc); err != nil || header.Version < 1 {
-		return doc, "", problemf("%s%s is damaged. Bring back an earlier version of it, or delete it: the ledger holds what is needed to go on.", at, name)
+		return doc, "", problemf("%s%s is damaged. Bring back an earlier version of it, or delete it and plan again.", at, name)
 	}
 	return doc, etag, nil
 }

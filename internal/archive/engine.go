@@ -12,6 +12,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -44,6 +45,8 @@ type Engine struct {
 	store        *ledger.Store
 	declarations memo[declarations]
 	identity     memo[string]
+	// adopted is set once this apply has adopted an archive, and so set slices aside that no plan has shown.
+	adopted atomic.Bool
 
 	mu    sync.Mutex
 	turns map[redshiftsql.Relation]chan struct{}

@@ -119,3 +119,10 @@ func byRun(all []ledger.Slice) [][]ledger.Slice {
 	}
 	return mapped(slices.Sorted(maps.Keys(runs)), func(run ledger.RunID) []ledger.Slice { return runs[run] })
 }
+
+func (i inventory) of(all []ledger.Slice) (files []file) {
+	for _, slice := range all {
+		files = append(files, i.bySlice[slice.SliceID]...)
+	}
+	return files
+}

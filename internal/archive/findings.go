@@ -77,6 +77,10 @@ const (
 	ArgPeriod          Argument = "period"
 	ArgValues          Argument = "values"
 	ArgTier            Argument = "tier"
+	ArgLegalHold       Argument = "legal_hold"
+	ArgFrom            Argument = "from"
+	ArgInto            Argument = "into"
+	ArgMatch           Argument = "match"
 )
 
 // InputError means that an argument does not fit the live system.

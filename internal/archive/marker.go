@@ -68,10 +68,12 @@ func (a *archive) checkOwner() error {
 	}
 	var conflict string
 	switch {
-	case !m.exists():
+	case !m.exists() && l.IsUnused():
 		return nil
+	case !m.exists():
+		conflict = "has lost its marker, " + markerName + ", which says whose it is. Bring it back from the bucket's versions or, if this warehouse is the live one and no clone"
 	case m.Owner != a.owner:
-		conflict = fmt.Sprintf("belongs to another warehouse (namespace and database %s; this is %s). If this is a clone, give it a location of its own or leave it out. "+
+		conflict = fmt.Sprintf("belongs to another warehouse (namespace and database %s; this is %s). If this is a clone, leave it out of the configuration. "+
 			"If it has replaced the other for good", m.Owner, a.owner)
 	case m.Layout.Source == a.layout.Source && (m.Sequence > l.Sequence || m.Sequence == l.Sequence && m.Token != l.Token):
 		conflict = fmt.Sprintf("is at change %d and its ledger at change %d, as after a restore from a snapshot. If that restore is here to stay", m.Sequence, l.Sequence)
@@ -139,4 +141,16 @@ func (a *archive) replaceMarker(ctx context.Context, next marker) (err error) {
 		a.marker = next
 	}
 	return err
+}
+
+// mayDismantle is false for a clone or a former owner, whose destroy must leave the owner's Glue table and rules alone.
+func (e *Engine) mayDismantle(ctx context.Context, at bucket.Location) (bool, error) {
+	m, err := e.readMarker(ctx, at)
+	if _, damaged := errors.AsType[Problem](err); damaged || err == nil && !m.exists() {
+		return !damaged, nil
+	} else if err != nil {
+		return false, err
+	}
+	owner, err := e.identity.get(ctx, e.warehouse.Identity)
+	return m.Owner == owner, err
 }

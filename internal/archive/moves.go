@@ -14,6 +14,35 @@ import (
 type moves struct {
 	toExpire []ledger.Slice
 	toTag    map[bucket.StorageClass][]ledger.Slice
+	// toWarm are cold slices that no tier wants any more, as after a mistyped age.
+	toWarm   []ledger.Slice
+	warnings []Notice
+}
+
+// findMoves is planMoves, less what a hold keeps from expiring.
+func (a *archive) findMoves(ctx context.Context, c Cutoffs) (moves, error) {
+	m := planMoves(a.ledger, c)
+	if len(m.toExpire)+len(m.toWarm) == 0 {
+		return m, nil
+	}
+	files, err := a.list(ctx, "")
+	if err != nil {
+		return moves{}, err
+	}
+	held, err := a.holdsOn(ctx, m.toExpire, files)
+	if err != nil {
+		return moves{}, err
+	}
+	m.warnings = held.blocking("expiry", m.toExpire)
+	m.toExpire = slices.DeleteFunc(m.toExpire, held.has)
+	if frozen := slices.DeleteFunc(slices.Clone(m.toWarm), files.isReadable); len(frozen) > 0 {
+		m.warnings = append(m.warnings, Notice{
+			Summary: "cannot bring " + spanOf(frozen) + " back into the view",
+			Detail:  "No tier reaches these periods any more, but S3 has already moved their files where Spectrum cannot read. A retention_restore gets the rows back.",
+		})
+	}
+	m.toWarm = slices.DeleteFunc(m.toWarm, func(s ledger.Slice) bool { return !files.isReadable(s) })
+	return m, nil
 }
 
 func planMoves(l ledger.Ledger, c Cutoffs) moves {
@@ -23,6 +52,10 @@ func planMoves(l ledger.Ledger, c Cutoffs) moves {
 		isCopy := slice.State == ledger.Verified
 		if !isCopy && !c.Expiry.IsZero() && slice.Period.Before(c.Expiry) {
 			m.toExpire = append(m.toExpire, slice)
+			continue
+		}
+		if reach := c.Reach(); slice.State == ledger.Cold && (reach.IsZero() || !slice.Period.Before(reach)) {
+			m.toWarm = append(m.toWarm, slice)
 			continue
 		}
 		target := slice.Class
@@ -49,6 +82,10 @@ func (m moves) describe(f *Findings, c Cutoffs) {
 			})
 		}
 	}
+	if len(m.toWarm) > 0 {
+		f.pend("bring %s back into the view", spanOf(m.toWarm))
+	}
+	f.Warnings = append(f.Warnings, m.warnings...)
 	const alsoNew = "A period before that date that this apply archives expires at once."
 	if len(m.toExpire) > 0 {
 		f.pend("expire %s", spanOf(m.toExpire))
@@ -66,7 +103,13 @@ func (m moves) describe(f *Findings, c Cutoffs) {
 
 // tier takes slices out of the view and the catalog first, and only then lets their files freeze or go.
 func (a *archive) tier(ctx context.Context, c Cutoffs) error {
-	m := planMoves(a.ledger, c)
+	m, err := a.findMoves(ctx, c)
+	if err != nil {
+		return err
+	}
+	if err := a.warm(ctx, m.toWarm); err != nil {
+		return err
+	}
 	leaving := allIn(ledger.Expired, m.toExpire)
 	for class, moved := range m.toTag {
 		for _, slice := range moved {
@@ -99,6 +142,27 @@ func (a *archive) tier(ctx context.Context, c Cutoffs) error {
 		}
 	}
 	return nil
+}
+
+// warm takes the tag off first, so that no file of the view is bound for a class that Spectrum cannot read.
+func (a *archive) warm(ctx context.Context, cold []ledger.Slice) error {
+	if len(cold) == 0 {
+		return nil
+	}
+	files, err := a.list(ctx, "")
+	if err == nil {
+		err = a.Bucket.Tag(ctx, a.table.Location.Bucket, a.keysOf(files.of(cold)), bucket.Tag{Key: classTag, Value: string(bucket.Standard)})
+	}
+	if err == nil {
+		err = a.register(ctx, cold)
+	}
+	if err != nil {
+		return err
+	}
+	return a.commit(ctx, mapped(cold, func(s ledger.Slice) ledger.Slice {
+		s.Class = ""
+		return s.In(ledger.Purged)
+	}))
 }
 
 func rowsOf(of []ledger.Slice) (rows int64) {

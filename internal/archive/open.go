@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -57,6 +58,15 @@ func (e *Engine) openWithSource(ctx context.Context, t Table) (*archive, error) 
 		return nil, err
 	}
 	return a, a.readSource(ctx)
+}
+
+// openWithSourceIfAny lets an archive that holds data outlive its source table. The source then has no columns.
+func (e *Engine) openWithSourceIfAny(ctx context.Context, t Table) (*archive, error) {
+	a, err := e.openWithSource(ctx, t)
+	if errors.Is(err, errNoSource) && !a.ledger.IsUnused() && !a.adopting {
+		return a, nil
+	}
+	return a, err
 }
 
 // reload reads the marker first. It is written after the ledger, so it can be ahead only if the ledger went back.
@@ -124,8 +134,26 @@ func (a *archive) establish(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	_, err = a.putGlueTable(ctx, a.table, a.glueColumns(), a.gluePartitionKeys())
-	return err
+	if err := a.registerFirst(ctx); err != nil {
+		return err
+	}
+	return a.defineInGlue(ctx)
+}
+
+// defineInGlue looks at the marker again after it writes. Another apply may have added a column meanwhile,
+// and the view cannot be read while Glue lacks it.
+func (a *archive) defineInGlue(ctx context.Context) error {
+	for {
+		if _, err := a.putGlueTable(ctx, a.table, a.glueColumns(), a.gluePartitionKeys()); err != nil {
+			return err
+		}
+		latest, err := a.readMarker(ctx, a.table.Location)
+		merged := mergeColumns(a.columns, latest.Columns)
+		if err != nil || slices.Equal(merged, a.columns) {
+			return err
+		}
+		a.columns = merged
+	}
 }
 
 // commit changes slices that need not change together.

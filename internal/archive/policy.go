@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -39,6 +40,9 @@ type Policy struct {
 	// DiscardVanished gives up a copy of rows that something else deleted from the hot table.
 	DiscardVanished bool                     `json:"discard_vanished_rows,omitempty"`
 	AcceptRisks     []redshiftsql.Protection `json:"accept_risks,omitempty"`
+
+	// pinned periods have been restored.
+	pinned []period.Range
 }
 
 func (p Policy) key() ledger.Key {
@@ -68,7 +72,7 @@ func (p Policy) Cutoff(t Table, now time.Time) (period.Period, error) {
 }
 
 func (p Policy) covers(q, before period.Period) bool {
-	return q.Before(before) && (p.Period.IsZero() || p.Period == q)
+	return q.Before(before) && (p.Period.IsZero() || p.Period == q) && !inAny(p.pinned, q)
 }
 
 // FindPolicy reads the policy declared for a table or, unless it is zero, for one period of it.
@@ -91,6 +95,9 @@ func (e *Engine) InspectPolicy(ctx context.Context, t Table, p Policy, before pe
 		return f, err
 	}
 	w.describe(&f)
+	if t.Lock != nil && t.Lock.Mode == bucket.Compliance && len(w.toCopy) > 0 {
+		f.Preview = append(f.Preview, t.Lock.notice())
+	}
 	if len(w.toPurge()) == 0 {
 		return f, nil
 	}
@@ -126,6 +133,7 @@ func (e *Engine) ApplyPolicy(ctx context.Context, t Table, p Policy, before peri
 	if err != nil {
 		return err
 	}
+	p.DiscardVanished = p.DiscardVanished && !e.adopted.Load()
 	if err := (&attempt{archive: a, policy: p}).run(ctx, before); err != nil {
 		return err
 	}
@@ -153,33 +161,38 @@ func (a *archive) checkMayPurge(ctx context.Context, w work) error {
 	if err := w.policy.checkPurgeSize(w.rowsIn(w.toPurge())); err != nil {
 		return err
 	}
-	unaccepted := w.policy.unacceptedRisks()
+	return a.checkUnprotected(ctx, "purge", w.policy.AcceptRisks)
+}
+
+// checkUnprotected refuses to act on a table of which this user may see only a part.
+func (a *archive) checkUnprotected(ctx context.Context, action string, accepted []redshiftsql.Protection) error {
+	unaccepted := unacceptedRisks(accepted)
 	if len(unaccepted) == 0 {
 		return nil
 	}
 	if sees, err := a.warehouse.SeesAllPolicies(ctx); err != nil {
 		return err
 	} else if !sees {
-		return problemf("Refusing to purge %s: this user cannot see whether masking or row-level security applies, and either would let a damaged copy pass every check. "+
-			"Grant it the role sys:secadmin or, if you know that neither applies, set accept_risks = [%q, %q].", a.source.Table, redshiftsql.Masking, redshiftsql.RowLevelSecurity)
+		return problemf("Refusing to %s %s: this user cannot see whether masking or row-level security applies, and either would let a damaged copy pass every check. "+
+			"Grant it the role sys:secadmin or, if you know that neither applies, set accept_risks = [%q, %q].", action, a.source.Table, redshiftsql.Masking, redshiftsql.RowLevelSecurity)
 	}
 	for _, protection := range unaccepted {
 		if rows, err := a.warehouse.Query(ctx, protection.Select(a.source.Table)); err != nil {
 			return err
 		} else if len(rows) > 0 {
-			return a.refuseProtected(protection)
+			return a.refuseProtected(action, protection)
 		}
 	}
 	return nil
 }
 
-func (a *archive) refuseProtected(protection redshiftsql.Protection) Problem {
-	return problemf("Refusing to purge %[1]s: it has %[2]s, so UNLOAD may write less than the table holds, and the archive would not be protected. "+
-		"Detach the policy or, if this user reads every row unmasked and the files may hold them so, add %[2]q to accept_risks.", a.source.Table, protection)
+func (a *archive) refuseProtected(action string, protection redshiftsql.Protection) Problem {
+	return problemf("Refusing to %[3]s %[1]s: it has %[2]s, so this user may read less than the table holds, and the archive would not be protected. "+
+		"Detach the policy or, if this user reads every row unmasked and the files may hold them so, add %[2]q to accept_risks.", a.source.Table, protection, action)
 }
 
-func (p Policy) unacceptedRisks() []redshiftsql.Protection {
-	return slices.DeleteFunc(slices.Clone(redshiftsql.Protections), func(risk redshiftsql.Protection) bool { return slices.Contains(p.AcceptRisks, risk) })
+func unacceptedRisks(accepted []redshiftsql.Protection) []redshiftsql.Protection {
+	return slices.DeleteFunc(slices.Clone(redshiftsql.Protections), func(risk redshiftsql.Protection) bool { return slices.Contains(accepted, risk) })
 }
 
 func (p Policy) checkPurgeSize(rows int64) error {

@@ -39,11 +39,11 @@ func (w work) describe(f *Findings) {
 	if len(w.toCopy) > 0 && !w.policy.purgesAtOnce() {
 		f.Preview = append(f.Preview, w.preview("will copy and verify", w.toCopy, "This apply deletes none of these rows."))
 	}
-	if discarded := slices.Concat(w.toDiscard, w.toStrand); w.policy.DiscardVanished && len(discarded) > 0 {
+	if discarded := slices.Concat(w.toDiscard, w.toStrand, w.toReplace); w.policy.DiscardVanished && len(discarded) > 0 {
 		f.pend("discard the copy of %s", spanOf(discarded))
 		f.Preview = append(f.Preview, Notice{
 			Summary: "will DELETE the copy of " + spanOf(discarded),
-			Detail:  `It holds rows that are no longer in the hot table, and vanished_rows is "discard".`,
+			Detail:  `It may hold rows that are no longer in the hot table, and vanished_rows is "discard".`,
 		})
 	}
 	w.warn(f)
@@ -88,7 +88,7 @@ func (w work) warn(f *Findings) {
 	if w.hot.unplaced > 0 {
 		f.Warnings = append(f.Warnings, Notice{
 			Summary: fmt.Sprintf("keeps %s with no time hot", count(w.hot.unplaced, "row")),
-			Detail:  "A row whose time column is NULL, or before the year 1000, belongs to no period. Give it a time to have it archived.",
+			Detail:  "A row belongs to no period if its time is NULL, before the year 1000 or, in an epoch column, before 1974. Check time_format, or give the row a time.",
 		})
 	}
 }

@@ -30,7 +30,7 @@ func (a *attempt) purge(ctx context.Context, proved proof) error {
 		unchanged, sameColumns := a.source.GuardUnchanged(periods, total), a.source.GuardColumns()
 		statements := []redshiftsql.Statement{unchanged, a.source.Delete(periods), sameColumns}
 		protections := map[redshiftsql.Statement]redshiftsql.Protection{}
-		for _, protection := range a.policy.unacceptedRisks() {
+		for _, protection := range unacceptedRisks(a.policy.AcceptRisks) {
 			guard := protection.GuardAbsent(a.source.Table)
 			statements, protections[guard] = append(statements, guard), protection
 		}
@@ -48,7 +48,7 @@ func (a *attempt) purge(ctx context.Context, proved proof) error {
 			a.keepProved(proved.slices, func(ledger.Slice) bool { return false }, "the table's columns changed after it was copied")
 			return nil
 		case refused.Guard != unchanged:
-			return a.refuseProtected(protections[refused.Guard])
+			return a.refuseProtected("purge", protections[refused.Guard])
 		}
 		if proved, err = a.withoutChanged(ctx, proved); err != nil {
 			return err
@@ -86,21 +86,25 @@ func (a *attempt) checkFilesWillLast(ctx context.Context, proved proof) (proof, 
 		return proof{}, err
 	}
 	proved = a.keepProved(proved.slices, isSound, "its files changed after they were verified")
-	var objects []bucket.Object
-	for _, slice := range proved.slices {
-		for _, f := range files.bySlice[slice.SliceID] {
-			objects = append(objects, bucket.Object{Key: a.table.Location.Prefix + f.Path, Size: f.Size})
-		}
-	}
-	if len(objects) == 0 {
-		return proved, nil
-	}
-	rule, err := a.Bucket.ExpiringRule(ctx, a.table.Location.Bucket, objects)
+	return proved, a.checkNotExpiring(ctx, "purge", proved.slices, files)
+}
+
+// checkNotExpiring refuses to rely on files that a bucket rule will delete or freeze.
+func (a *archive) checkNotExpiring(ctx context.Context, action string, needed []ledger.Slice, files inventory) error {
+	rule, err := a.threateningRule(ctx, files.of(needed))
 	if err == nil && rule != "" {
-		err = problemf("Refusing to purge %s: lifecycle rule %q of bucket %s will delete its files. Narrow or remove that rule, and expire the archive with retention_lifecycle_tiers instead.",
-			spanOf(proved.slices), rule, a.table.Location.Bucket)
+		err = problemf("Refusing to %s %s: lifecycle rule %q of bucket %s will delete its files, or move them where Spectrum cannot read. "+
+			"Narrow or remove that rule, and use retention_lifecycle_tiers instead.", action, spanOf(needed), rule, a.table.Location.Bucket)
 	}
-	return proved, err
+	return err
+}
+
+func (a *archive) threateningRule(ctx context.Context, files []file) (string, error) {
+	if len(files) == 0 {
+		return "", nil
+	}
+	objects := mapped(files, func(f file) bucket.Object { return bucket.Object{Key: a.table.Location.Prefix + f.Path, Size: f.Size} })
+	return a.Bucket.ExpiringRule(ctx, a.table.Location.Bucket, objects)
 }
 
 // discardSpoilt gives up damaged copies, provided that their rows are all still hot. While such a file is

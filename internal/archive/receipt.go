@@ -3,6 +3,7 @@ package archive
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"terraform-provider-retention/internal/bucket"
@@ -42,6 +43,18 @@ func (r receipt) slice(s receiptSlice) ledger.Slice {
 	return withFiles(slice, s.Files)
 }
 
+func (a *archive) newReceipt(run ledger.RunID, columns []redshiftsql.Column) receipt {
+	return receipt{
+		Version: receiptVersion, Run: run, Layout: a.layout, VerifiedAt: a.Now().UTC().Truncate(time.Second),
+		FingerprintVersion: redshiftsql.FingerprintVersion, Columns: columns,
+	}
+}
+
+func (a *archive) writeReceipt(ctx context.Context, r receipt) error {
+	_, err := writeDocument(ctx, a, runFolder(r.Run)+receiptName, r, bucket.PutOptions{})
+	return err
+}
+
 func (a *archive) readReceipt(ctx context.Context, run ledger.RunID) (receipt, error) {
 	r, _, err := readDocument[receipt](ctx, a.Engine, a.table.Location, runFolder(run)+receiptName, receiptVersion)
 	return r, err
@@ -50,7 +63,7 @@ func (a *archive) readReceipt(ctx context.Context, run ledger.RunID) (receipt, e
 // columnsFromReceipts recovers the archive's columns when the marker is lost.
 func (a *archive) columnsFromReceipts(ctx context.Context) ([]storedColumn, error) {
 	var columns []storedColumn
-	for _, run := range byRun(a.ledger.Slices(ledger.Verified, ledger.Purged, ledger.Cold)) {
+	for _, run := range byRun(a.ledger.Slices(ledger.Kept...)) {
 		r, err := a.readReceipt(ctx, run[0].Run)
 		if err != nil && !errors.Is(err, bucket.ErrNotFound) {
 			return nil, err
@@ -58,4 +71,24 @@ func (a *archive) columnsFromReceipts(ctx context.Context) ([]storedColumn, erro
 		columns = mergeColumns(columns, storedColumnsOf(r.Columns))
 	}
 	return columns, nil
+}
+
+// asWritten is the source with the columns that one run's files have, in their order.
+func (a *archive) asWritten(ctx context.Context, run ledger.RunID) (redshiftsql.Source, error) {
+	r, err := a.readReceipt(ctx, run)
+	if errors.Is(err, bucket.ErrNotFound) {
+		err = problemf("%s%s%s is missing, and only it lists the columns of that run. Bring it back from the bucket's versions or a replica.", a.table.Location, runFolder(run), receiptName)
+	}
+	return a.sourceOf(r), err
+}
+
+func (a *archive) sourceOf(r receipt) redshiftsql.Source {
+	source := a.source
+	source.Columns, source.Time.Format = r.Columns, a.layout.TimeFormat
+	for _, column := range r.Columns {
+		if strings.EqualFold(string(column.StoredAs), string(a.layout.TimeColumn)) {
+			source.Time.Column = column
+		}
+	}
+	return source
 }

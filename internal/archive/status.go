@@ -50,7 +50,7 @@ func (e *Engine) Status(ctx context.Context, t Table, now time.Time) (s Status, 
 		return s, err
 	}
 	s.UnplacedRows = hot.unplaced
-	for _, slice := range a.ledger.Slices(ledger.Verified, ledger.Purged, ledger.Cold, ledger.Stranded, ledger.Expired) {
+	for _, slice := range a.ledger.Slices(append([]ledger.State{ledger.Expired}, ledger.Kept...)...) {
 		found := files.bySlice[slice.SliceID]
 		classes := mapped(found, func(f file) bucket.StorageClass { return f.class })
 		slices.Sort(classes)

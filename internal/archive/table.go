@@ -22,7 +22,9 @@ type Table struct {
 	KMSKey        string `json:"kms_key_id,omitempty"`
 	MaxFileSizeMB int    `json:"max_file_size_mb,omitempty"`
 	// AcceptDamage lists slices, as period/run, whose damage is no longer a problem.
-	AcceptDamage []string `json:"accept_damage,omitempty"`
+	AcceptDamage []string       `json:"accept_damage,omitempty"`
+	Lock         *ObjectLock    `json:"object_lock,omitempty"`
+	LegalHolds   []period.Range `json:"legal_holds,omitempty"`
 	// Adopt is the code with which this warehouse takes the archive over. It works once.
 	Adopt string `json:"-"`
 
@@ -95,9 +97,15 @@ func (e *Engine) InspectTable(ctx context.Context, t Table) (Findings, error) {
 		_, err := e.inspectGlueTable(ctx, &f, t, t.Columns, t.PartitionKeys)
 		return f, err
 	}
-	a, err := e.openWithSource(ctx, t)
+	a, err := e.openWithSourceIfAny(ctx, t)
 	if err != nil {
 		return f.noting(err)
+	}
+	if len(a.source.Columns) == 0 {
+		f.Warnings = append(f.Warnings, Notice{
+			Summary: "its source table " + t.Source.Table.String() + " does not exist",
+			Detail:  "The archive stays readable through the external table, and its tiers go on. Its policy and its union view cannot work until the table is back.",
+		})
 	}
 	switch {
 	case a.adopting:
@@ -114,6 +122,9 @@ func (e *Engine) InspectTable(ctx context.Context, t Table) (Findings, error) {
 	}
 	u, err := a.surveyUpkeep(ctx, exists)
 	if err != nil {
+		return f, err
+	}
+	if err := a.describeHolds(ctx, &f, u.inventory); err != nil {
 		return f, err
 	}
 	return f, a.describeUpkeep(ctx, &f, u)
@@ -141,12 +152,14 @@ func (e *Engine) ApplyTable(ctx context.Context, t Table) error {
 		}
 		return e.declare(ctx, t)
 	}
-	a, err := e.openWithSource(ctx, t)
+	a, err := e.openWithSourceIfAny(ctx, t)
 	if err != nil {
 		return err
 	}
-	if err := a.establish(ctx); err != nil {
-		return err
+	for _, step := range []func(context.Context) error{a.checkHolds, a.establish, a.releaseHolds} {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
 	if err := e.declare(ctx, t); err != nil {
 		return err
@@ -157,7 +170,11 @@ func (e *Engine) ApplyTable(ctx context.Context, t Table) error {
 // DropTable removes the Glue table. The files, the marker and the ledger stay, and ApplyTable finds them again.
 func (e *Engine) DropTable(ctx context.Context, t Table) error {
 	live, err := e.findGlueTable(ctx, t.Name)
-	if err == nil && sameLocation(live.Location, t.Location) {
+	own := err == nil && sameLocation(live.Location, t.Location)
+	if own && t.Source != nil {
+		own, err = e.mayDismantle(ctx, t.Location)
+	}
+	if own {
 		err = e.Catalog.DeleteTable(ctx, live.Name)
 	}
 	if err != nil && !errors.Is(err, catalog.ErrNotFound) && !errors.Is(err, ErrNotDeclared) {

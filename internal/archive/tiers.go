@@ -166,8 +166,9 @@ func (e *Engine) InspectTiers(ctx context.Context, table Table, t Tiers, c Cutof
 	if err != nil {
 		return f.noting(err)
 	}
-	planMoves(a.ledger, c).describe(&f, c)
-	return f, nil
+	m, err := a.findMoves(ctx, c)
+	m.describe(&f, c)
+	return f, err
 }
 
 // checkHoldsNoArchive keeps a rule by upload age away from managed files. It looks through the files only if asked.
@@ -242,16 +243,10 @@ func (e *Engine) DropTiers(ctx context.Context, table Table, t Tiers) error {
 	at := t.location(table)
 	remove := !t.ForeignRules && at.Bucket != ""
 	if remove && !t.ByUpload() {
-		// A clone that is torn down must leave the owner's rules alone.
-		m, err := e.readMarker(ctx, at)
-		if err != nil {
+		var err error
+		if remove, err = e.mayDismantle(ctx, at); err != nil {
 			return err
 		}
-		owner, err := e.identity.get(ctx, e.warehouse.Identity)
-		if err != nil {
-			return err
-		}
-		remove = !m.exists() || m.Owner == owner
 	}
 	if remove {
 		if err := e.Bucket.SetRules(ctx, at.Bucket, rulePrefix(at), nil); err != nil {

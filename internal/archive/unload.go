@@ -56,28 +56,38 @@ func (a *attempt) withoutUnfit(ctx context.Context, periods []period.Period, unf
 }
 
 func (a *attempt) unload(ctx context.Context, periods []period.Period) (unloaded, error) {
-	schema, err := a.FindSchema(ctx, a.table.Name.Schema)
+	u, to, err := a.claim(ctx, periods)
 	if err != nil {
-		return unloaded{}, err
-	}
-	// The claim comes first, so that the ledger knows every file that can ever exist.
-	u := unloaded{run: newRunID(a.Now())}
-	u.claimed = mapped(periods, func(p period.Period) ledger.Slice {
-		return ledger.Slice{SliceID: ledger.SliceID{Run: u.run, Period: p}, State: ledger.Unloading}
-	})
-	if err := a.commitWith(ctx, u.claimed); err != nil {
 		return u, err
 	}
 	a.logStep(ctx, "unloading", periods)
-	to := redshiftsql.Destination{URL: a.table.Location.String() + runFolder(u.run), Role: schema.Role, KMSKey: a.table.KMSKey, MaxFileSizeMB: a.table.MaxFileSizeMB}
 	if err := a.warehouse.ExecNamed(ctx, statementName(u.run), a.source.Unload(periods, to)); err != nil {
 		return u, fmt.Errorf("unloading %s of %s: %w", span(periods), a.source.Table, err)
 	}
+	return a.collect(ctx, u)
+}
+
+// claim comes before any UNLOAD, so that the ledger knows every file that can ever exist.
+func (a *attempt) claim(ctx context.Context, periods []period.Period) (u unloaded, to redshiftsql.Destination, err error) {
+	schema, err := a.FindSchema(ctx, a.table.Name.Schema)
+	if err != nil {
+		return u, to, err
+	}
+	u.run = newRunID(a.Now())
+	u.claimed = mapped(periods, func(p period.Period) ledger.Slice {
+		return ledger.Slice{SliceID: ledger.SliceID{Run: u.run, Period: p}, State: ledger.Unloading}
+	})
+	to = redshiftsql.Destination{URL: a.table.Location.String() + runFolder(u.run), Role: schema.Role, KMSKey: a.table.KMSKey, MaxFileSizeMB: a.table.MaxFileSizeMB}
+	return u, to, a.commitWith(ctx, u.claimed)
+}
+
+// collect finds what an UNLOAD wrote, and registers it.
+func (a *attempt) collect(ctx context.Context, u unloaded) (_ unloaded, err error) {
 	if u.files, err = a.list(ctx, runFolder(u.run)); err != nil {
 		return u, err
 	}
 	if u.rows, err = a.checkManifest(ctx, u); err != nil {
-		return u, a.unlessOvertaken(ctx, fmt.Errorf("refusing the copy of %s: %w", span(periods), err))
+		return u, a.unlessOvertaken(ctx, fmt.Errorf("refusing the copy of %s: %w", spanOf(u.claimed), err))
 	}
 	return u, a.register(ctx, slices.DeleteFunc(slices.Clone(u.claimed), func(s ledger.Slice) bool { return u.rows[s.SliceID] == 0 }))
 }
@@ -134,7 +144,7 @@ func (a *attempt) checkManifest(ctx context.Context, u unloaded) (map[ledger.Sli
 }
 
 // unlessOvertaken gives the true cause when files vanish because another apply has discarded this run.
-func (a *attempt) unlessOvertaken(ctx context.Context, err error) error {
+func (a *archive) unlessOvertaken(ctx context.Context, err error) error {
 	if current, loadErr := a.store.Load(ctx, a.layout.Source); loadErr == nil && current.Token != a.ledger.Token {
 		return ledger.ErrOvertaken
 	}

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -13,7 +14,8 @@ import (
 type upkeep struct {
 	inventory
 	toRegister, toUnregister []ledger.Slice
-	debris                   []file
+	// lockedDebris has to wait for its Object Lock to end.
+	debris, lockedDebris []file
 }
 
 func (a *archive) surveyUpkeep(ctx context.Context, inGlue bool) (u upkeep, err error) {
@@ -47,7 +49,11 @@ func (a *archive) surveyUpkeep(ctx context.Context, inGlue bool) (u upkeep, err 
 			u.debris = append(u.debris, u.byRun[run[0].Run]...)
 		}
 	}
-	return u, nil
+	locks, err := a.locksOf(ctx, u.debris)
+	isLocked := func(f file) bool { return locks[f.Path].Holds(a.Now()) }
+	u.lockedDebris = slices.DeleteFunc(slices.Clone(u.debris), func(f file) bool { return !isLocked(f) || !unloadedName.MatchString(path.Base(f.Path)) })
+	u.debris = slices.DeleteFunc(u.debris, isLocked)
+	return u, err
 }
 
 func (a *archive) registeredLocations(ctx context.Context) (map[string]string, error) {
@@ -78,6 +84,12 @@ func (a *archive) describeUpkeep(ctx context.Context, f *Findings, u upkeep) (er
 	if len(u.debris) > 0 {
 		f.pend("delete the files of discarded or expired slices")
 	}
+	if len(u.lockedDebris) > 0 {
+		f.Warnings = append(f.Warnings, Notice{
+			Summary: "Object Lock keeps " + count(int64(len(u.lockedDebris)), "discarded file"),
+			Detail:  "No reader sees them. The first apply after their lock ends deletes them.",
+		})
+	}
 	f.Warnings = append(f.Warnings, a.warnOfCopies(u.inventory)...)
 	f.Problems, err = a.damage(ctx, u.inventory)
 	return err
@@ -103,15 +115,15 @@ func (a *archive) takeOver(ctx context.Context) error {
 
 // tidy makes Glue and S3 follow the ledger. It is the only place that deletes files. It covers every slice
 // ever discarded, because a cancelled UNLOAD can go on writing.
-func (a *archive) tidy(ctx context.Context) (inventory, error) {
+func (a *archive) tidy(ctx context.Context) (upkeep, error) {
 	if err := a.reload(ctx); err != nil {
-		return inventory{}, err
+		return upkeep{}, err
 	}
 	if a.adopting {
-		return inventory{}, ledger.ErrOvertaken
+		return upkeep{}, ledger.ErrOvertaken
 	}
 	if err := a.saveMarker(ctx); err != nil {
-		return inventory{}, err
+		return upkeep{}, err
 	}
 	u, err := a.surveyUpkeep(ctx, true)
 	if err == nil {
@@ -123,7 +135,7 @@ func (a *archive) tidy(ctx context.Context) (inventory, error) {
 	if err == nil && len(u.debris) > 0 {
 		err = a.erase(ctx, u.debris)
 	}
-	return u.inventory, err
+	return u, err
 }
 
 func (a *archive) erase(ctx context.Context, debris []file) error {
@@ -140,7 +152,7 @@ func (a *archive) unregister(ctx context.Context, unused []ledger.Slice) error {
 		return nil
 	}
 	// A query that began while a slice was in the view would silently miss its rows.
-	if slices.ContainsFunc(unused, func(s ledger.Slice) bool { return s.State == ledger.Cold || s.State == ledger.Expired }) {
+	if slices.ContainsFunc(unused, func(s ledger.Slice) bool { return s.State != ledger.Discarded }) {
 		if err := a.store.AwaitReaders(ctx, a.layout.Source); err != nil {
 			return err
 		}
@@ -156,14 +168,17 @@ func (a *archive) mend(ctx context.Context) error {
 	if err := a.takeOver(ctx); err != nil {
 		return err
 	}
-	files, err := a.tidy(ctx)
+	u, err := a.tidy(ctx)
 	if err != nil {
 		return err
 	}
-	if err := a.reacceptFiles(ctx, files); err != nil {
+	if err := a.reacceptFiles(ctx, u.inventory); err != nil {
 		return err
 	}
-	problems, err := a.damage(ctx, files)
+	if err := a.lockFiles(ctx, u.inventory); err != nil {
+		return err
+	}
+	problems, err := a.damage(ctx, u.inventory)
 	if err != nil {
 		return err
 	}

@@ -2,15 +2,12 @@ package archive
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -29,13 +26,10 @@ func (a *attempt) verify(ctx context.Context, u unloaded) (proof, error) {
 	if err != nil {
 		return proof{}, err
 	}
-	r := receipt{
-		Version: receiptVersion, Run: u.run, Layout: a.layout, VerifiedAt: a.Now().UTC().Truncate(time.Second),
-		FingerprintVersion: redshiftsql.FingerprintVersion, Columns: a.source.Columns,
-	}
+	r := a.newReceipt(u.run, a.source.Columns)
 	var proved proof
 	var others []ledger.Slice
-	earlier := a.ledger.Slices(ledger.Verified)
+	earlier := a.ledger.Slices(ledger.Verified, ledger.Restored)
 	for _, slice := range u.claimed {
 		p := slice.Period
 		if difference := differ(hot[p], archived[p], u.rows[slice.SliceID]); difference != "" {
@@ -61,7 +55,7 @@ func (a *attempt) verify(ctx context.Context, u unloaded) (proof, error) {
 		}
 	}
 	if len(r.Slices) > 0 {
-		if _, err := writeDocument(ctx, a.archive, runFolder(u.run)+receiptName, r, bucket.PutOptions{}); err != nil {
+		if err := a.writeReceipt(ctx, r); err != nil {
 			return proof{}, err
 		}
 	}
@@ -80,34 +74,6 @@ func differ(hot, archived redshiftsql.Fingerprint, inManifest int64) string {
 		return fmt.Sprintf("the table and the files both have %s, but their values differ", count(hot.Rows, "row"))
 	}
 	return ""
-}
-
-// retiredState discards an outdated copy only if the newer one has a counterpart of each of its rows.
-func (a *attempt) retiredState(ctx context.Context, old, newer ledger.Slice) (ledger.State, error) {
-	if a.policy.DiscardVanished || newer.Fingerprint.Rows < old.Fingerprint.Rows {
-		return a.policy.stateOfVanished(), nil
-	}
-	files, err := a.list(ctx, a.sliceFolder(old.SliceID))
-	if err == nil && !files.isReadable(old) {
-		return ledger.Stranded, nil
-	}
-	if err == nil {
-		err = a.register(ctx, []ledger.Slice{old})
-	}
-	if err != nil {
-		return "", err
-	}
-	rows, err := a.warehouse.Query(ctx, a.source.CountVanished(old.Period, string(old.Run), string(newer.Run)))
-	var unreadable *warehouse.StatementError
-	switch {
-	case errors.As(err, &unreadable) && !files.isIntact(old):
-		return ledger.Discarded, nil
-	case err != nil:
-		return "", fmt.Errorf("comparing two copies of %s: %w", old.Period, err)
-	case rows[0][0] != "0":
-		return ledger.Stranded, nil
-	}
-	return ledger.Discarded, nil
 }
 
 // recheck proves anew the slices of one run that an earlier attempt verified.

@@ -19,7 +19,7 @@ const maxDuePeriods = 20_000
 // hotCounts is how many rows the hot table has.
 type hotCounts struct {
 	rows map[period.Period]int64
-	// unplaced rows have no time, or one before the year 1000.
+	// unplaced rows have no time, or one too early to be real.
 	unplaced int64
 }
 
@@ -56,6 +56,8 @@ type work struct {
 	toCopy []period.Period
 	// toRecheck are earlier copies that are due to be purged.
 	toRecheck []ledger.Slice
+	// toReplace are earlier copies that no longer match.
+	toReplace []ledger.Slice
 	// toStrand are copies whose hot rows have all vanished.
 	toStrand  []ledger.Slice
 	toDiscard []ledger.Slice
@@ -76,6 +78,9 @@ func (a *archive) findWork(ctx context.Context, p Policy, before period.Period) 
 	}
 	if len(hot.rows) > maxDuePeriods {
 		return work{}, blame(ArgExternalTable, "%s has %d periods due, and the limit is %d: check time_format, or choose a coarser grain", a.source.Table, len(hot.rows), maxDuePeriods)
+	}
+	if p.pinned, err = a.pinnedPeriods(ctx, a.table.Name); err != nil {
+		return work{}, err
 	}
 	var files inventory
 	if len(a.ledger.Slices(ledger.Verified)) > 0 {
@@ -98,7 +103,7 @@ func planWork(p Policy, before period.Period, hot hotCounts, l ledger.Ledger, us
 		case !p.covers(slice.Period, before):
 		case state == ledger.Unloading:
 			w.interrupted = true
-		case state == ledger.Verified && hot.rows[slice.Period] == 0:
+		case state.CopiesHotRows() && hot.rows[slice.Period] == 0:
 			w.toStrand = append(w.toStrand, slice)
 		case state == ledger.Verified:
 			copies[slice.Period] = append(copies[slice.Period], slice)
@@ -122,7 +127,7 @@ func planWork(p Policy, before period.Period, hot hotCounts, l ledger.Ledger, us
 		case copied:
 			w.toRecheck = append(w.toRecheck, existing[0])
 		default:
-			w.toCopy = append(w.toCopy, due)
+			w.toCopy, w.toReplace = append(w.toCopy, due), append(w.toReplace, existing...)
 		}
 	}
 	return w

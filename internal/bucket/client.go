@@ -2,7 +2,9 @@
 package bucket
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
+	"golang.org/x/sync/errgroup"
 )
 
 var (
@@ -42,4 +45,25 @@ func New(cfg aws.Config) *Client {
 func hasCode(err error, codes ...string) bool {
 	apiErr, ok := errors.AsType[smithy.APIError](err)
 	return ok && slices.Contains(codes, apiErr.ErrorCode())
+}
+
+const concurrentKeys = 8
+
+// eachKey makes one call for each key, a few at a time.
+func eachKey(ctx context.Context, doing, bucket string, keys []string, call func(ctx context.Context, i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(concurrentKeys)
+	for i, key := range keys {
+		group.Go(func() error {
+			err := call(ctx, i)
+			if hasCode(err, "NoSuchKey") {
+				err = ErrNotFound
+			}
+			if err != nil {
+				return fmt.Errorf("%s %s: %w", doing, objectURL(bucket, key), err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
 }

@@ -76,12 +76,18 @@ func TestExpiringRule(t *testing.T) {
 		edit    func(*types.LifecycleRule)
 		expires bool
 	}{
-		"whole bucket":        {func(*types.LifecycleRule) {}, true},
-		"part of a name":      {func(r *types.LifecycleRule) { r.Filter = &filter{Prefix: new("eve")} }, true},
-		"the second object":   {func(r *types.LifecycleRule) { r.Filter = &filter{Prefix: new("events/z/")} }, true},
-		"larger objects":      {func(r *types.LifecycleRule) { r.Filter = &filter{ObjectSizeGreaterThan: new(int64(14))} }, true},
-		"on a date":           {func(r *types.LifecycleRule) { r.Expiration = &types.LifecycleExpiration{Date: &date} }, true},
-		"legacy prefix":       {func(r *types.LifecycleRule) { r.Filter, r.Prefix = nil, new("events/z") }, true}, //nolint:staticcheck // The subject.
+		"whole bucket":      {func(*types.LifecycleRule) {}, true},
+		"part of a name":    {func(r *types.LifecycleRule) { r.Filter = &filter{Prefix: new("eve")} }, true},
+		"the second object": {func(r *types.LifecycleRule) { r.Filter = &filter{Prefix: new("events/z/")} }, true},
+		"larger objects":    {func(r *types.LifecycleRule) { r.Filter = &filter{ObjectSizeGreaterThan: new(int64(14))} }, true},
+		"on a date":         {func(r *types.LifecycleRule) { r.Expiration = &types.LifecycleExpiration{Date: &date} }, true},
+		"legacy prefix":     {func(r *types.LifecycleRule) { r.Filter, r.Prefix = nil, new("events/z") }, true}, //nolint:staticcheck // The subject.
+		"to Glacier": {func(r *types.LifecycleRule) {
+			*r = Rule{ID: *r.ID, Transitions: []Transition{{Class: Glacier}}}.toAPI()
+		}, true},
+		"to a readable class": {edit: func(r *types.LifecycleRule) {
+			*r = Rule{ID: "ia", Transitions: []Transition{{Class: StandardIA}}}.toAPI()
+		}},
 		"another folder":      {edit: func(r *types.LifecycleRule) { r.Filter = &filter{Prefix: new("events_v2/")} }},
 		"tagged objects":      {edit: func(r *types.LifecycleRule) { r.Filter = &filter{Tag: new(Tag{"a", "b"}.toAPI())} }},
 		"even larger":         {edit: func(r *types.LifecycleRule) { r.Filter = &filter{ObjectSizeGreaterThan: new(int64(15))} }},

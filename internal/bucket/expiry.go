@@ -18,7 +18,8 @@ const unnamedRule = "(unnamed)"
 
 var expirationRuleID = regexp.MustCompile(`rule-id="(.*)"`)
 
-// ExpiringRule returns the id of a lifecycle rule that will delete any of these untagged objects, or "" if none will.
+// ExpiringRule returns the id of a lifecycle rule that will delete any of these untagged objects, or move
+// one where Spectrum cannot read it. It is "" if none will.
 func (c *Client) ExpiringRule(ctx context.Context, bucket string, objects []Object) (ruleID string, err error) {
 	if len(objects) == 0 {
 		return "", nil
@@ -28,7 +29,7 @@ func (c *Client) ExpiringRule(ctx context.Context, bucket string, objects []Obje
 		return "", err
 	}
 	for _, rule := range config.rules {
-		if expiresObjects(rule) && slices.ContainsFunc(objects, filterOf(rule).coversUntagged) {
+		if (expiresObjects(rule) || freezesObjects(rule)) && slices.ContainsFunc(objects, filterOf(rule).coversUntagged) {
 			return cmp.Or(aws.ToString(rule.ID), unnamedRule), nil
 		}
 	}
@@ -39,6 +40,11 @@ func (c *Client) ExpiringRule(ctx context.Context, bucket string, objects []Obje
 func expiresObjects(rule types.LifecycleRule) bool {
 	e := rule.Expiration
 	return rule.Status == types.ExpirationStatusEnabled && e != nil && (aws.ToInt32(e.Days) > 0 || e.Date != nil)
+}
+
+func freezesObjects(rule types.LifecycleRule) bool {
+	return rule.Status == types.ExpirationStatusEnabled &&
+		slices.ContainsFunc(rule.Transitions, func(t types.Transition) bool { return !StorageClass(t.StorageClass).Readable() })
 }
 
 func (c *Client) scheduledExpiry(ctx context.Context, bucket, key string) (ruleID string, err error) {

@@ -197,12 +197,24 @@ func TestSetRules_RemembersWhatItWrote(t *testing.T) {
 
 func TestSetRules_PutsBackARuleItOverwroteUnseen(t *testing.T) {
 	w := newWorld(t)
-	w.overwrite(foreign("scratch"), foreign("unseen"))
+	w.overwrite(foreign("scratch"), Rule{ID: "unseen", Prefix: "logs/", Transitions: []Transition{{Days: 30, Class: StandardIA}}}.toAPI())
 	overwritten := w.stored()
 	w.overwrite(foreign("scratch"))
 	w.serveStale(overwritten, strings.Repeat("f", calmStreak)+"s")
 	check(t, w.setTiers("events"))
 	w.wantRuleIDs("scratch", "unseen", "events:cold")
+}
+
+func TestSetRules_NeverBringsBackAnExpirationRule(t *testing.T) {
+	w := newWorld(t)
+	w.overwrite(foreign("scratch"), Rule{ID: "deleted", ExpireDays: 1}.toAPI())
+	before := w.stored()
+	w.overwrite(foreign("scratch"))
+	w.serveStale(before, strings.Repeat("f", calmStreak)+"s")
+	if err := w.setTiers("events"); err == nil || !strings.Contains(err.Error(), `"deleted"`) {
+		t.Errorf("got %v, want an error that names the rule", err)
+	}
+	w.wantRuleIDs("scratch", "events:cold")
 }
 
 // rival replaces each of the next writes with its own, as a tool that owns the whole configuration would.

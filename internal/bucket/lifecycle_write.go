@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 )
@@ -141,7 +142,13 @@ func (l *lifecycle) writeWaiting(ctx context.Context) ([]*change, error) {
 		// A rule that first shows now, and does not stay, was added by someone just before our write erased it.
 		known = append(known, wanted, current)
 		base = current
-		base.rules = slices.Concat(current.rules, rulesOnlyIn(seen, slices.Concat(known, l.history.replaced)))
+		erased := rulesOnlyIn(seen, slices.Concat(known, l.history.replaced))
+		// It may also have been deleted just before, so one that deletes files is never put back.
+		if i := slices.IndexFunc(erased, expiresObjects); i >= 0 {
+			return batch, fmt.Errorf("expiration rule %q was added or removed by someone else at the same moment, and the bucket no longer has it: if it should, add it again",
+				aws.ToString(erased[i].ID))
+		}
+		base.rules = slices.Concat(current.rules, erased)
 		known = append(known, seen...)
 	}
 }

@@ -2,16 +2,12 @@ package bucket
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"golang.org/x/sync/errgroup"
 )
-
-const concurrentTaggings = 8
 
 // Tag is an object tag.
 type Tag struct{ Key, Value string }
@@ -22,21 +18,7 @@ func (t Tag) toAPI() types.Tag { return types.Tag{Key: &t.Key, Value: &t.Value} 
 
 // Tag sets one tag on each of the objects and keeps their other tags.
 func (c *Client) Tag(ctx context.Context, bucket string, keys []string, tag Tag) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(concurrentTaggings)
-	for _, key := range keys {
-		group.Go(func() error {
-			err := c.tagObject(ctx, bucket, key, tag)
-			if hasCode(err, "NoSuchKey") {
-				err = ErrNotFound
-			}
-			if err != nil {
-				return fmt.Errorf("tagging %s: %w", objectURL(bucket, key), err)
-			}
-			return nil
-		})
-	}
-	return group.Wait()
+	return eachKey(ctx, "tagging", bucket, keys, func(ctx context.Context, i int) error { return c.tagObject(ctx, bucket, keys[i], tag) })
 }
 
 func (c *Client) tagObject(ctx context.Context, bucket, key string, tag Tag) error {

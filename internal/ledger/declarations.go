@@ -49,23 +49,32 @@ func (s *Store) Declarations(ctx context.Context) (map[Key]json.RawMessage, erro
 
 // Declare stores a declaration, or withdraws it if body is nil.
 func (s *Store) Declare(ctx context.Context, key Key, body json.RawMessage) error {
-	if len(body) > maxDeclarationBytes {
-		return fmt.Errorf("the declaration of %s has %d bytes, and the limit is %d", key.Name, len(body), maxDeclarationBytes)
+	statements, err := DeclareStatements(key, body)
+	if err != nil {
+		return err
 	}
-	table := declarationsTable.SQL()
-	create := redshiftsql.Statement("CREATE TABLE " + table +
+	create := redshiftsql.Statement("CREATE TABLE " + declarationsTable.SQL() +
 		" (kind VARCHAR(32) NOT NULL, name VARCHAR(4096) NOT NULL, format_version INTEGER NOT NULL, body VARCHAR(65535) NOT NULL) DISTSTYLE ALL")
 	if err := s.createIfAbsent(ctx, declarationsTable, create); err != nil {
 		return err
 	}
+	if err := warehouse.RetryConflicts(ctx, func() error { return s.warehouse.Transact(ctx, statements...) }); err != nil {
+		return fmt.Errorf("storing the declaration of %s: %w", key.Name, err)
+	}
+	return nil
+}
+
+// DeclareStatements is Declare as part of another transaction. They lock out every reader, so they belong at its end.
+func DeclareStatements(key Key, body json.RawMessage) ([]redshiftsql.Statement, error) {
+	if len(body) > maxDeclarationBytes {
+		return nil, fmt.Errorf("the declaration of %s has %d bytes, and the limit is %d", key.Name, len(body), maxDeclarationBytes)
+	}
+	table := declarationsTable.SQL()
 	// Redshift enforces no key, so the lock is what keeps one row for each.
 	statements := []redshiftsql.Statement{redshiftsql.Lock(declarationsTable), redshiftsql.Statement("DELETE FROM " + table + " WHERE " + key.condition())}
 	if body != nil {
 		statements = append(statements, redshiftsql.Statement(fmt.Sprintf("INSERT INTO %s VALUES (%s, %s, %d, %s)", table,
 			redshiftsql.Literal(string(key.Kind)), redshiftsql.Literal(key.Name), DeclarationVersion, redshiftsql.Literal(string(body)))))
 	}
-	if err := warehouse.RetryConflicts(ctx, func() error { return s.warehouse.Transact(ctx, statements...) }); err != nil {
-		return fmt.Errorf("storing the declaration of %s: %w", key.Name, err)
-	}
-	return nil
+	return statements, nil
 }

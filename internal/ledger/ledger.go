@@ -102,3 +102,10 @@ func (l Ledger) With(changed ...Slice) Ledger {
 	l.slices = all
 	return l
 }
+
+// takesThePlaceOf reports whether a new slice inherits its state from one of its period that the same change supersedes.
+func (l Ledger) takesThePlaceOf(slice Slice, changed []Slice) bool {
+	return l.slices[slice.SliceID].State == Unloading && slices.ContainsFunc(changed, func(old Slice) bool {
+		return old.State == Superseded && old.Period == slice.Period && l.slices[old.SliceID].State == slice.State
+	})
+}

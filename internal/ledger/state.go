@@ -18,6 +18,10 @@ const (
 	Cold State = "cold"
 	// Stranded: a copy of rows that left the hot table by other means. It is kept and reported.
 	Stranded State = "stranded"
+	// Restored: its rows are back in the hot table. Its files stay until those are archived again.
+	Restored State = "restored"
+	// Superseded: rewritten by an erasure. Its files may be deleted.
+	Superseded State = "superseded"
 	// Discarded: a failed or outdated copy. Its files may be deleted.
 	Discarded State = "discarded"
 	// Expired: past its retention. Its files may be deleted.
@@ -30,17 +34,24 @@ const absent State = ""
 var transitions = map[State][]State{
 	absent:    {Unloading},
 	Unloading: {Verified, Discarded},
-	Verified:  {Verified, Purged, Stranded, Discarded},
-	Purged:    {Purged, Cold, Expired},
-	Cold:      {Cold, Expired},
-	Stranded:  {Stranded, Discarded, Expired},
+	Verified:  {Verified, Purged, Stranded, Discarded, Superseded},
+	Purged:    {Purged, Cold, Restored, Expired, Superseded},
+	Cold:      {Cold, Purged, Restored, Expired, Superseded},
+	Restored:  {Stranded, Discarded, Superseded},
+	Stranded:  {Stranded, Discarded, Expired, Superseded},
 }
+
+// Kept lists the states in which a slice's files are whole and wanted.
+var Kept = []State{Verified, Purged, Cold, Restored, Stranded}
+
+// CopiesHotRows reports whether the slice's rows were in the hot table when it was last looked at.
+func (s State) CopiesHotRows() bool { return s == Verified || s == Restored }
 
 // CanBecome reports whether the protocol allows a transition. Staying in a state updates the slice's details.
 func (s State) CanBecome(next State) bool { return slices.Contains(transitions[s], next) }
 
 // IsTerminal reports whether the slice's files are no longer wanted. No slice leaves such a state.
-func (s State) IsTerminal() bool { return s == Discarded || s == Expired }
+func (s State) IsTerminal() bool { return s == Discarded || s == Expired || s == Superseded }
 
 // IsOnlyCopy reports whether the slice's files are all that is left of its rows.
 func (s State) IsOnlyCopy() bool { return s == Purged || s == Cold }

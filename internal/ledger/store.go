@@ -62,7 +62,7 @@ func (s *Store) Define(ctx context.Context, base Ledger, layout Layout) (Ledger,
 // Commit changes slices and runs the statements in the same transaction, unless the ledger has moved on from base.
 func (s *Store) Commit(ctx context.Context, base Ledger, changed []Slice, with ...redshiftsql.Statement) (Ledger, error) {
 	for _, slice := range changed {
-		if from := base.slices[slice.SliceID].State; !from.CanBecome(slice.State) {
+		if from := base.slices[slice.SliceID].State; !from.CanBecome(slice.State) && !base.takesThePlaceOf(slice, changed) {
 			return Ledger{}, fmt.Errorf("refusing to move slice %s from %q to %q", slice.SliceID, from, slice.State)
 		}
 	}

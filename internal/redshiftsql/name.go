@@ -52,8 +52,13 @@ type Relation struct {
 	Name   Identifier `json:"name"`
 }
 
-// SQL quotes both parts.
-func (r Relation) SQL() string { return r.Schema.SQL() + "." + r.Name.SQL() }
+// SQL quotes both parts. A temporary table has no schema.
+func (r Relation) SQL() string {
+	if r.Schema == "" {
+		return r.Name.SQL()
+	}
+	return r.Schema.SQL() + "." + r.Name.SQL()
+}
 
 func (r Relation) String() string { return r.Schema.String() + "." + r.Name.String() }
 

@@ -79,11 +79,16 @@ func (s Source) Delete(periods []period.Period) Statement {
 }
 
 // CountVanished counts the rows of an older copy of a period that have no counterpart in a newer one.
-// Rows are paired by their time, so an update is no loss and a delete is.
+// Rows are paired by their time, so an update is no loss and a delete is. A date tells too few rows apart,
+// so there they are paired by all the source's columns, which both copies must have.
 func (s Source) CountVanished(p period.Period, olderRun, newerRun string) Statement {
+	pairing := s.Time.StoredAs.SQL()
+	if s.Time.Type.Base == Date || s.Time.Format == YearMonthDay {
+		pairing = rowHash(s.Columns, func(c Column) string { return c.StoredAs.SQL() })
+	}
 	return statementf("SELECT NVL(SUM(surplus), 0) FROM (SELECT SUM(CASE WHEN %[1]s = %[2]s THEN 1 ELSE -1 END) AS surplus "+
 		"FROM %[4]s WHERE %[1]s IN (%[2]s, %[3]s) AND %[5]s GROUP BY %[6]s) AS paired WHERE surplus > 0",
-		RunColumn.SQL(), Literal(olderRun), Literal(newerRun), s.External.SQL(), s.inPartitions([]period.Period{p}), s.Time.StoredAs.SQL())
+		RunColumn.SQL(), Literal(olderRun), Literal(newerRun), s.External.SQL(), s.inPartitions([]period.Period{p}), pairing)
 }
 
 func aliased(value string, name Identifier) string {

@@ -20,7 +20,8 @@ const (
 )
 
 // firstYear bounds what is archived. Earlier times are placeholders, and stay hot with the NULLs.
-const firstYear = 1000
+// An epoch column starts later: seconds read as milliseconds, or yyyymmdd read as either, would all fall in 1970.
+const firstYear, firstEpochYear = 1000, 1974
 
 const timestampLayout = "2006-01-02 15:04:05.999999"
 
@@ -86,7 +87,11 @@ func (c TimeColumn) within(periods []period.Period) string {
 
 // unplaced is true for the rows that belong to no period.
 func (c TimeColumn) unplaced() string {
-	first := period.Of(c.Calendar.Grain, time.Date(firstYear, time.January, 1, 0, 0, 0, 0, time.UTC))
+	year := firstYear
+	if c.Format == EpochSeconds || c.Format == EpochMilliseconds {
+		year = firstEpochYear
+	}
+	first := period.Of(c.Calendar.Grain, time.Date(year, time.January, 1, 0, 0, 0, 0, time.UTC))
 	return fmt.Sprintf("%[1]s IS NULL OR %[1]s < %[2]s", c.Name.SQL(), c.start(first))
 }
 

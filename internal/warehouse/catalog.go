@@ -44,6 +44,18 @@ func (c *Client) FindTable(ctx context.Context, name redshiftsql.Relation) (Tabl
 	return table, nil
 }
 
+// IdentityColumns names a table's columns that refuse an inserted value.
+func (c *Client) IdentityColumns(ctx context.Context, table redshiftsql.Relation) (names []redshiftsql.Identifier, err error) {
+	rows, err := c.Query(ctx, redshiftsql.SelectIdentityColumns(table))
+	if err != nil {
+		return nil, fmt.Errorf("listing the IDENTITY columns of %s: %w", table, err)
+	}
+	for _, row := range rows {
+		names = append(names, redshiftsql.Identifier(row[0]))
+	}
+	return names, nil
+}
+
 // Relation is what the catalog says of a name that a view might have.
 type Relation struct {
 	IsView, LateBinding bool

@@ -61,9 +61,6 @@ func (c *Client) ExecNamed(ctx context.Context, name string, statement redshifts
 
 // Transact runs statements as one transaction. Any error but a *StatementError leaves the outcome unknown.
 func (c *Client) Transact(ctx context.Context, statements ...redshiftsql.Statement) error {
-	if len(statements) > maxBatchStatements {
-		return fmt.Errorf("a transaction of %d statements is past the Data API's limit of %d", len(statements), maxBatchStatements)
-	}
 	_, err := c.run(ctx, request{statements: statements, transaction: true})
 	return err
 }
@@ -74,6 +71,19 @@ func (c *Client) Query(ctx context.Context, query redshiftsql.Statement) ([]Row,
 	if err != nil {
 		return nil, err
 	}
+	return c.fetch(ctx, id)
+}
+
+// QueryLast runs statements as one transaction, under a name if one is given, and returns the last one's rows.
+func (c *Client) QueryLast(ctx context.Context, name string, statements ...redshiftsql.Statement) ([]Row, error) {
+	id, err := c.run(ctx, request{name: name, statements: statements, transaction: true})
+	if err != nil {
+		return nil, err
+	}
+	return c.fetch(ctx, fmt.Sprintf("%s:%d", id, len(statements)))
+}
+
+func (c *Client) fetch(ctx context.Context, id string) ([]Row, error) {
 	var rows []Row
 	for pages := redshiftdata.NewGetStatementResultPaginator(c.api, &redshiftdata.GetStatementResultInput{Id: &id}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)

@@ -75,10 +75,13 @@ func (c *Client) submit(ctx context.Context, r request) (string, types.Statement
 	if size > MaxBatchBytes {
 		return "", "", fmt.Errorf("%d bytes of SQL is past the Data API's limit of %d", size, MaxBatchBytes)
 	}
+	if len(sqls) > maxBatchStatements {
+		return "", "", fmt.Errorf("a transaction of %d statements is past the Data API's limit of %d", len(sqls), maxBatchStatements)
+	}
 	t := c.target
 	if r.transaction {
 		out, err := c.api.BatchExecuteStatement(ctx, &redshiftdata.BatchExecuteStatementInput{
-			Sqls: sqls, ExecutionMode: types.ExecutionModeTransaction, WaitTimeSeconds: aws.Int32(submitWait),
+			Sqls: sqls, StatementName: optional(r.name), ExecutionMode: types.ExecutionModeTransaction, WaitTimeSeconds: aws.Int32(submitWait),
 			ClusterIdentifier: optional(t.ClusterIdentifier), WorkgroupName: optional(t.WorkgroupName),
 			Database: &t.Database, DbUser: optional(t.DBUser), SecretArn: optional(t.SecretARN),
 		})

@@ -1,0 +1,268 @@
+package archive
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// Erasure removes the rows in which every column of Match has one of its values. It is never stored.
+type Erasure struct {
+	Table       redshiftsql.Relation
+	Match       map[redshiftsql.Identifier][]string
+	Retrieval   Retrieval
+	AcceptRisks []redshiftsql.Protection
+}
+
+// Name identifies the erasure in its warehouse, without its values.
+func (x Erasure) Name() string {
+	return x.Table.String() + "/" + digest(fmt.Sprintf("%q", x.Match))[:16]
+}
+
+// ErasureRecord is what the warehouse keeps of an erasure. It commits with each delete that it counts.
+type ErasureRecord struct {
+	Name        string                   `json:"name"`
+	Columns     []redshiftsql.Identifier `json:"columns"`
+	StartedAt   time.Time                `json:"started_at"`
+	CompletedAt time.Time                `json:"completed_at,omitzero"`
+	HotRows     int64                    `json:"hot_rows"`
+	// ArchivedRows leaves out copies of hot rows.
+	ArchivedRows int64 `json:"archived_rows"`
+	// Cleared marks the cold slices that are known to hold no match, so that they are retrieved only once.
+	Cleared []string `json:"cleared,omitempty"`
+}
+
+func (r ErasureRecord) key() ledger.Key { return ledger.Key{Kind: erasureKind, Name: r.Name} }
+
+func clearedMark(slice ledger.Slice) string { return digest(slice.SliceID.String())[:12] }
+
+// FindErasureRecord gives the zero record for an erasure that has not begun.
+func (e *Engine) FindErasureRecord(ctx context.Context, x Erasure) (ErasureRecord, error) {
+	return declaredOrZero(ctx, e, ErasureRecord{Name: x.Name()})
+}
+
+// eraser is one pass of an erasure.
+type eraser struct {
+	attempt
+	Erasure
+	// match is in terms of the hot table. Unless matchesHot is set, it names a column that only the archive has.
+	match      redshiftsql.Match
+	matchesHot bool
+	record     ErasureRecord
+}
+
+func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, error) {
+	a, err := e.openWithSourceIfAny(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	r := &eraser{attempt: attempt{archive: a}, Erasure: x, matchesHot: true}
+	known := slices.Concat(a.source.Columns, a.newTableColumns())
+	for _, name := range slices.Sorted(maps.Keys(x.Match)) {
+		i := slices.IndexFunc(known, func(c redshiftsql.Column) bool { return c.Name.Folded() == name })
+		if i < 0 {
+			return nil, blame(ArgMatch, "%s has no column %s: choose from %s", t.Source.Table, name,
+				brief(mapped(a.source.Columns, func(c redshiftsql.Column) redshiftsql.Identifier { return c.Name })))
+		}
+		if _, renamed := t.Source.Renamed[name]; renamed && i >= len(a.source.Columns) {
+			return nil, blame(ArgMatch, "column %s of %s is now %s: use that name", name, t.Source.Table, t.Source.Renamed[name])
+		}
+		condition, err := redshiftsql.NewCondition(known[i], x.Match[name])
+		if err != nil {
+			return nil, &InputError{Argument: ArgMatch, Err: err}
+		}
+		r.match, r.matchesHot = append(r.match, condition), r.matchesHot && i < len(a.source.Columns)
+	}
+	// Read after the ledger, which every change of the record moves on.
+	e.declarations.forget()
+	if r.record, err = e.FindErasureRecord(ctx, x); err != nil {
+		return nil, err
+	}
+	return r, a.checkUnprotected(ctx, "erase from", x.AcceptRisks)
+}
+
+// InspectErasure counts the matches of an erasure that is not complete. A complete one reads nothing.
+func (e *Engine) InspectErasure(ctx context.Context, t Table, x Erasure) (f Findings, err error) {
+	if record, err := e.FindErasureRecord(ctx, x); err != nil || !record.CompletedAt.IsZero() {
+		return f, err
+	}
+	f.pend("erase the matching rows; the erasure is not complete")
+	r, err := e.openEraser(ctx, t, x)
+	if err != nil {
+		return f.noting(err)
+	}
+	hot, spared, err := r.countHotMatches(ctx)
+	if err != nil {
+		return f, err
+	}
+	s, err := r.search(ctx)
+	if err != nil {
+		return f.noting(err)
+	}
+	s.thaw.describe(&f, x.Retrieval)
+	f.Preview = append(f.Preview, r.preview(hot, s))
+	f.Warnings = r.blocked(spared, s)
+	return f, nil
+}
+
+func (r *eraser) preview(hot int64, s search) Notice {
+	total := hot
+	lines := []string{"Where " + r.match.Describe() + ":", "", "  hot table  " + count(hot, "row")}
+	for _, slice := range slices.DeleteFunc(slices.Clone(s.matching), s.held.has) {
+		line := fmt.Sprintf("  %-9s  %s", slice.Period, count(s.matches[slice.SliceID], "row"))
+		if slice.State.CopiesHotRows() {
+			line += " (a copy of hot rows)"
+		} else {
+			total += s.matches[slice.SliceID]
+		}
+		lines = append(lines, line)
+	}
+	if unread := slices.Concat(s.thaw.ready, s.thaw.awaited); len(unread) > 0 {
+		lines = append(lines, "", "A plan cannot read "+spanOf(unread)+". The apply searches those too, and erases what it finds.")
+	}
+	lines = append(lines, "", "Files are rewritten, and the old ones deleted with all their versions. Snapshots, replicas and tables made by a restore are not reached.")
+	return Notice{Summary: "will permanently ERASE " + count(total, "row"), Detail: strings.Join(lines, "\n")}
+}
+
+func (r *eraser) blocked(sparedHot int64, s search) []Notice {
+	blocked := s.held.blocking("erasure", slices.Concat(s.matching, s.unread))
+	if sparedHot > 0 {
+		blocked = append(blocked, Notice{
+			Summary: "a hold blocks the erasure of " + count(sparedHot, "hot row"),
+			Detail:  "They lie in periods under a legal hold. The first apply after the hold ends does the rest.",
+		})
+	}
+	return blocked
+}
+
+// ApplyErasure erases what it can reach, and returns Incomplete while a retrieval or a hold keeps it from the rest.
+func (e *Engine) ApplyErasure(ctx context.Context, t Table, x Erasure) error {
+	if record, err := e.FindErasureRecord(ctx, x); err != nil || !record.CompletedAt.IsZero() {
+		return err
+	}
+	release, err := e.takeTurn(ctx, t.Name)
+	if err != nil {
+		return err
+	}
+	defer release()
+	r, err := e.openEraser(ctx, t, x)
+	if err != nil {
+		return err
+	}
+	err = r.erase(ctx)
+	if _, waiting := errors.AsType[Incomplete](err); err != nil && !waiting && !errors.Is(err, ledger.ErrOvertaken) {
+		return errors.Join(err, r.cleanUp(ctx))
+	}
+	return err
+}
+
+func (r *eraser) erase(ctx context.Context) error {
+	if r.record.Name == "" {
+		r.record = ErasureRecord{Name: r.Name(), Columns: slices.Sorted(maps.Keys(r.Match)), StartedAt: r.Now().UTC().Truncate(time.Second)}
+	}
+	for _, step := range []func(context.Context) error{r.followColumns, r.takeOver} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	// The hot rows go first, so that no later run can copy them.
+	spared, err := r.eraseHot(ctx)
+	if err != nil {
+		return err
+	}
+	s, err := r.search(ctx)
+	if err == nil {
+		err = r.eraseSlices(ctx, s)
+	}
+	if err != nil {
+		return err
+	}
+	erasedAt := r.ledger.Token
+	u, err := r.tidy(ctx)
+	if err != nil {
+		return err
+	}
+	if r.ledger.Token != erasedAt {
+		return ledger.ErrOvertaken
+	}
+	if err := r.request(ctx, s.thaw, r.Retrieval); err != nil {
+		return err
+	}
+	if blocked := r.blocked(spared, s); len(blocked) > 0 {
+		return Incomplete(strings.Join(mapped(blocked, func(n Notice) string { return n.Summary + ". " + n.Detail }), "\n\n"))
+	}
+	if len(u.lockedDebris) > 0 {
+		return Incomplete(fmt.Sprintf("Object Lock keeps %s, which may hold matching rows. The first apply after the lock ends deletes them.", count(int64(len(u.lockedDebris)), "discarded file")))
+	}
+	r.record.CompletedAt, r.record.Cleared = r.Now().UTC().Truncate(time.Second), nil
+	return r.commitRecord(ctx, nil)
+}
+
+func (r *eraser) countHotMatches(ctx context.Context) (erasable, spared int64, err error) {
+	if !r.matchesHot {
+		return 0, 0, nil
+	}
+	rows, err := r.warehouse.Query(ctx, r.source.CountMatches(r.match, r.table.LegalHolds))
+	if err != nil {
+		return 0, 0, fmt.Errorf("counting the matching rows of %s: %w", r.source.Table, err)
+	}
+	all, allErr := rows[0].Int(0)
+	erasable, err = rows[0].Int(1)
+	return erasable, all - erasable, errors.Join(allErr, err)
+}
+
+func (r *eraser) eraseHot(ctx context.Context) (spared int64, err error) {
+	for range copyTries {
+		var rows int64
+		if rows, spared, err = r.countHotMatches(ctx); err != nil {
+			return 0, err
+		}
+		var statements []redshiftsql.Statement
+		if rows > 0 {
+			statements = r.source.DeleteMatches(r.match, r.table.LegalHolds, rows)
+		}
+		r.record.HotRows += rows
+		err = r.commitRecord(ctx, nil, statements...)
+		if _, recount := errors.AsType[*ledger.GuardError](err); !recount {
+			return spared, err
+		}
+		r.record.HotRows -= rows
+	}
+	return 0, fmt.Errorf("matching rows keep arriving in %s: stop what writes them, and apply again", r.source.Table)
+}
+
+// commitRecord changes slices, runs the statements and stores the record, all or nothing.
+func (r *eraser) commitRecord(ctx context.Context, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
+	body, err := json.Marshal(r.record)
+	if err != nil {
+		return err
+	}
+	store, err := ledger.DeclareStatements(r.record.key(), body)
+	if err != nil {
+		return err
+	}
+	defer r.declarations.forget()
+	return r.commitWith(ctx, changed, append(statements, store...)...)
+}
+
+// DropErasure files the record away under its date, so that the same match can be erased again some day.
+func (e *Engine) DropErasure(ctx context.Context, x Erasure) error {
+	record, err := e.FindErasureRecord(ctx, x)
+	if err != nil || record.Name == "" {
+		return err
+	}
+	filed := record
+	filed.Name += "@" + record.StartedAt.Format(time.RFC3339)
+	if err := e.declare(ctx, filed); err != nil {
+		return err
+	}
+	return e.withdraw(ctx, record)
+}

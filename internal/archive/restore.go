@@ -1,0 +1,188 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/warehouse"
+)
+
+// Restore brings archived periods back, into a new table or, if Into is zero, into the hot table.
+// While one into the hot table is declared, no policy archives its periods.
+type Restore struct {
+	Table     redshiftsql.Relation `json:"external_table"`
+	Periods   period.Range         `json:"periods"`
+	Into      redshiftsql.Relation `json:"into,omitzero"`
+	Retrieval Retrieval            `json:"retrieval"`
+}
+
+// InPlace reports whether the rows go back into the hot table.
+func (r Restore) InPlace() bool { return r.Into == redshiftsql.Relation{} }
+
+// Name identifies the restore in its warehouse.
+func (r Restore) Name() string {
+	name := fmt.Sprintf("%s/%s..%s", r.Table, r.Periods.From, r.Periods.Through)
+	if r.InPlace() {
+		return name
+	}
+	return name + "/" + r.Into.String()
+}
+
+func (r Restore) key() ledger.Key { return ledger.Key{Kind: restoreKind, Name: r.Name()} }
+
+// FindRestore reads a restore as it was declared, by its Name in any letter case.
+func (e *Engine) FindRestore(ctx context.Context, name string) (Restore, error) {
+	all, err := allDeclared[Restore](ctx, e)
+	if err != nil {
+		return Restore{}, err
+	}
+	if i := slices.IndexFunc(all, func(r Restore) bool { return strings.EqualFold(r.Name(), strings.TrimSpace(name)) }); i >= 0 {
+		return all[i], nil
+	}
+	return Restore{}, fmt.Errorf("looking up %s: %w", name, ErrNotDeclared)
+}
+
+func (e *Engine) pinnedPeriods(ctx context.Context, table redshiftsql.Relation) (pinned []period.Range, err error) {
+	all, err := allDeclared[Restore](ctx, e)
+	for _, r := range all {
+		if r.Table == table && r.InPlace() {
+			pinned = append(pinned, r.Periods)
+		}
+	}
+	return pinned, err
+}
+
+// restoration is a restore and what is left of it.
+type restoration struct {
+	*archive
+	Restore
+	todo []ledger.Slice
+	done bool
+}
+
+func (e *Engine) openRestoration(ctx context.Context, t Table, r Restore) (*restoration, error) {
+	a, err := e.open(ctx, t)
+	if err == nil {
+		err = t.checkGrain(ArgFrom, r.Periods)
+	}
+	if err != nil {
+		return nil, err
+	}
+	inRange := func(states ...ledger.State) []ledger.Slice {
+		return slices.DeleteFunc(a.ledger.Slices(states...), func(s ledger.Slice) bool { return !r.Periods.Contains(s.Period) })
+	}
+	if r.InPlace() {
+		todo := inRange(ledger.Purged, ledger.Cold)
+		return &restoration{archive: a, Restore: r, todo: todo, done: len(todo) == 0}, nil
+	}
+	// The table gets its name in the last transaction, so one that exists under a declared restore is complete.
+	_, err = e.warehouse.FindRelation(ctx, r.Into)
+	if errors.Is(err, warehouse.ErrNotFound) {
+		if _, err = e.warehouse.FindSchemaOwner(ctx, r.Into.Schema); errors.Is(err, warehouse.ErrNotFound) {
+			err = blame(ArgInto, "schema %s does not exist: create it, or choose one that does", r.Into.Schema)
+		}
+		return &restoration{archive: a, Restore: r, todo: inRange(ledger.Verified, ledger.Purged, ledger.Cold, ledger.Restored)}, err
+	} else if err != nil {
+		return nil, err
+	}
+	if _, err = declared(ctx, e, r); errors.Is(err, ErrNotDeclared) {
+		err = blame(ArgInto, "%s exists, and a restore never overwrites a table: choose another name, or drop it", r.Into)
+	}
+	return &restoration{archive: a, Restore: r, done: true}, err
+}
+
+// IsRestored reports whether a restore has nothing left to load.
+func (e *Engine) IsRestored(ctx context.Context, t Table, r Restore) (bool, error) {
+	job, err := e.openRestoration(ctx, t, r)
+	return err == nil && job.done, err
+}
+
+// survey refuses a restore that could only be short, and finds which files can be read.
+func (r *restoration) survey(ctx context.Context) ([]load, thaw, error) {
+	files, err := r.list(ctx, "")
+	if err != nil {
+		return nil, thaw{}, err
+	}
+	if err := r.checkIntact(ctx, r.todo, files); err != nil {
+		return nil, thaw{}, err
+	}
+	loads, err := r.planLoads(ctx)
+	if err != nil {
+		return nil, thaw{}, err
+	}
+	t, err := r.surveyThaw(ctx, r.todo, files)
+	return loads, t, err
+}
+
+// InspectRestore finds what a restore has yet to load, and whether S3 has it ready.
+func (e *Engine) InspectRestore(ctx context.Context, t Table, r Restore) (Findings, error) {
+	f, err := e.inspectDeclaration(ctx, r)
+	if err != nil {
+		return f, err
+	}
+	job, err := e.openRestoration(ctx, t, r)
+	if err != nil || job.done && len(f.Pending) == 0 {
+		return f.noting(err)
+	}
+	target, detail := r.Into, "Rows of these periods that were never copied to S3 are not included."
+	if r.InPlace() {
+		target, detail = t.Source.Table, "No policy archives "+r.Periods.String()+" again until this resource is removed."
+	}
+	if expired := slices.DeleteFunc(job.ledger.Slices(ledger.Expired), func(s ledger.Slice) bool { return !r.Periods.Contains(s.Period) }); len(expired) > 0 {
+		detail += " The rows of " + spanOf(expired) + " have expired, and cannot come back."
+	}
+	f.Preview = append(f.Preview, Notice{Summary: fmt.Sprintf("will restore %s of %s into %s", count(rowsOf(job.todo), "row"), r.Periods, target), Detail: detail})
+	if job.done {
+		return f, nil
+	}
+	_, frozen, err := job.survey(ctx)
+	frozen.describe(&f, r.Retrieval)
+	f.pend("restore %s into %s", r.Periods, target)
+	return f.noting(err)
+}
+
+// ApplyRestore loads the periods once all their files can be read. Until then it returns Incomplete.
+func (e *Engine) ApplyRestore(ctx context.Context, t Table, r Restore) error {
+	release, err := e.takeTurn(ctx, t.Name)
+	if err != nil {
+		return err
+	}
+	defer release()
+	job, err := e.openRestoration(ctx, t, r)
+	if err != nil {
+		return err
+	}
+	if !job.done && len(job.todo) == 0 {
+		return blame(ArgFrom, "the archive has no rows of %s: check from and through or, if a policy archives them in this apply, add it to depends_on", r.Periods)
+	}
+	var loads []load
+	var frozen thaw
+	if !job.done {
+		if loads, frozen, err = job.survey(ctx); err != nil {
+			return err
+		}
+	}
+	// The pin comes before the rows, or a policy could archive them again at once.
+	if err := e.declare(ctx, r); err != nil {
+		return err
+	}
+	if err := job.request(ctx, frozen, r.Retrieval); err != nil {
+		return err
+	}
+	if r.InPlace() {
+		return job.loadInPlace(ctx, loads)
+	}
+	if job.done {
+		return nil
+	}
+	return job.loadNewTable(ctx, loads)
+}
+
+// DropRestore lifts the pin. The restored rows stay where they are.
+func (e *Engine) DropRestore(ctx context.Context, r Restore) error { return e.withdraw(ctx, r) }

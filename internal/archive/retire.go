@@ -1,0 +1,66 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/warehouse"
+)
+
+// retiredState discards an outdated copy only if the newer one has a counterpart of each of its rows.
+func (a *attempt) retiredState(ctx context.Context, old, newer ledger.Slice) (ledger.State, error) {
+	if a.policy.DiscardVanished || newer.Fingerprint.Rows < old.Fingerprint.Rows {
+		return a.policy.stateOfVanished(), nil
+	}
+	files, err := a.list(ctx, a.sliceFolder(old.SliceID))
+	if err != nil {
+		return "", err
+	}
+	if !files.isReadable(old) {
+		return a.retiredUnread(old, newer), nil
+	}
+	shared, err := a.sharedWithHot(ctx, old.Run)
+	if _, noReceipt := errors.AsType[Problem](err); noReceipt {
+		return ledger.Stranded, nil
+	}
+	if err == nil {
+		err = a.register(ctx, []ledger.Slice{old})
+	}
+	if err != nil {
+		return "", err
+	}
+	rows, err := a.warehouse.Query(ctx, shared.CountVanished(old.Period, string(old.Run), string(newer.Run)))
+	switch failure, failed := errors.AsType[*warehouse.StatementError](err); {
+	case failed && !files.isIntact(old) && strings.Contains(failure.Message, "Spectrum Scan Error"):
+		return ledger.Discarded, nil
+	case err != nil:
+		return "", fmt.Errorf("comparing two copies of %s: %w", old.Period, err)
+	case rows[0][0] != "0":
+		return ledger.Stranded, nil
+	}
+	return ledger.Discarded, nil
+}
+
+// retiredUnread decides on a frozen copy by the ledger alone: the newer one must have exactly the period's copied rows.
+func (a *attempt) retiredUnread(old, newer ledger.Slice) ledger.State {
+	copies := slices.DeleteFunc(a.ledger.Slices(ledger.Verified, ledger.Restored), func(s ledger.Slice) bool { return s.Period != old.Period })
+	if fingerprintOf(copies) == newer.Fingerprint {
+		return ledger.Discarded
+	}
+	return ledger.Stranded
+}
+
+// sharedWithHot is the source with only those of a run's columns that the hot table still has.
+func (a *archive) sharedWithHot(ctx context.Context, run ledger.RunID) (redshiftsql.Source, error) {
+	written, err := a.asWritten(ctx, run)
+	shared := a.source
+	shared.Columns = slices.DeleteFunc(slices.Clone(shared.Columns), func(hot redshiftsql.Column) bool {
+		return !slices.ContainsFunc(written.Columns, func(c redshiftsql.Column) bool { return c.StoredAs == hot.StoredAs })
+	})
+	return shared, err
+}

@@ -1,0 +1,115 @@
+package bucket
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+)
+
+// LockMode says who can lift a retention period.
+type LockMode string
+
+// The modes of Object Lock.
+const (
+	Governance LockMode = "GOVERNANCE"
+	Compliance LockMode = "COMPLIANCE"
+)
+
+// Lock is what keeps an object from being deleted.
+type Lock struct {
+	Mode      LockMode
+	Until     time.Time
+	LegalHold bool
+}
+
+// Holds reports whether the lock is in force.
+func (l Lock) Holds(now time.Time) bool { return l.LegalHold || l.Until.After(now) }
+
+// Covers reports whether the lock is at least as strong as another.
+func (l Lock) Covers(want Lock) bool {
+	return (l.LegalHold || !want.LegalHold) && (want.Mode == "" || !l.Until.Before(want.Until) && (l.Mode == Compliance || l.Mode == want.Mode))
+}
+
+const noLock = "NoSuchObjectLockConfiguration"
+
+// CanLock reports whether a bucket has Object Lock turned on.
+func (c *Client) CanLock(ctx context.Context, bucket string) (bool, error) {
+	_, err := c.api.GetObjectLockConfiguration(ctx, &s3.GetObjectLockConfigurationInput{Bucket: &bucket})
+	if err != nil && !hasCode(err, "ObjectLockConfigurationNotFoundError") {
+		return false, fmt.Errorf("reading the Object Lock configuration of bucket %s: %w", bucket, err)
+	}
+	return err == nil, nil
+}
+
+// Locks reads each object's lock. It does not use HEAD, which silently omits what the caller may not see.
+func (c *Client) Locks(ctx context.Context, bucket string, keys []string) ([]Lock, error) {
+	locks := make([]Lock, len(keys))
+	return locks, eachKey(ctx, "reading the lock of", bucket, keys, func(ctx context.Context, i int) error {
+		retention, err := c.retention(ctx, bucket, keys[i])
+		if err != nil {
+			return err
+		}
+		locks[i] = Lock{Mode: LockMode(retention.Mode), Until: aws.ToTime(retention.RetainUntilDate)}
+		hold, err := c.api.GetObjectLegalHold(ctx, &s3.GetObjectLegalHoldInput{Bucket: &bucket, Key: &keys[i]})
+		if err == nil {
+			locks[i].LegalHold = hold.LegalHold != nil && hold.LegalHold.Status == types.ObjectLockLegalHoldStatusOn
+		} else if !hasCode(err, noLock) {
+			return err
+		}
+		return nil
+	})
+}
+
+// Lock strengthens each object's lock to at least want. It never weakens one.
+func (c *Client) Lock(ctx context.Context, bucket string, keys []string, want Lock) error {
+	return eachKey(ctx, "locking", bucket, keys, func(ctx context.Context, i int) error {
+		if want.LegalHold {
+			if err := c.setLegalHold(ctx, bucket, keys[i], types.ObjectLockLegalHoldStatusOn); err != nil {
+				return err
+			}
+		}
+		if want.Mode == "" {
+			return nil
+		}
+		// The stored settings are sent back, since a Put replaces those that it does not name.
+		retention, err := c.retention(ctx, bucket, keys[i])
+		if err != nil {
+			return err
+		}
+		if retention.Mode != types.ObjectLockRetentionModeCompliance {
+			retention.Mode = types.ObjectLockRetentionMode(want.Mode)
+		}
+		if aws.ToTime(retention.RetainUntilDate).Before(want.Until) {
+			retention.RetainUntilDate = &want.Until
+		}
+		_, err = c.api.PutObjectRetention(ctx, &s3.PutObjectRetentionInput{Bucket: &bucket, Key: &keys[i], Retention: retention})
+		return err
+	})
+}
+
+// ReleaseLegalHold lifts each object's legal hold.
+func (c *Client) ReleaseLegalHold(ctx context.Context, bucket string, keys []string) error {
+	return eachKey(ctx, "lifting the legal hold of", bucket, keys, func(ctx context.Context, i int) error {
+		return c.setLegalHold(ctx, bucket, keys[i], types.ObjectLockLegalHoldStatusOff)
+	})
+}
+
+func (c *Client) setLegalHold(ctx context.Context, bucket, key string, status types.ObjectLockLegalHoldStatus) error {
+	_, err := c.api.PutObjectLegalHold(ctx, &s3.PutObjectLegalHoldInput{Bucket: &bucket, Key: &key, LegalHold: &types.ObjectLockLegalHold{Status: status}})
+	return err
+}
+
+func (c *Client) retention(ctx context.Context, bucket, key string) (*types.ObjectLockRetention, error) {
+	out, err := c.api.GetObjectRetention(ctx, &s3.GetObjectRetentionInput{Bucket: &bucket, Key: &key})
+	if hasCode(err, noLock) {
+		return &types.ObjectLockRetention{}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return cmp.Or(out.Retention, &types.ObjectLockRetention{}), nil
+}
