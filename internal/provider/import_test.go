@@ -1,0 +1,120 @@
+package provider_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"terraform-provider-retention/internal/provider"
+)
+
+func TestEveryResourceImportsToAnEmptyPlan(t *testing.T) {
+	w := newWorld(t)
+	w.Sandbox()
+	w.unloadByHand()
+	grant := fmt.Sprintf("grant { users = [%q] }\n", w.user("reader"))
+	config := job{
+		schema: grant + `owner = "admin"`,
+		table:  "max_file_size_mb = 64\nkms_key_id = \"1234abcd-12ab-34cd-56ef-1234567890ab\"",
+		source: "time_zone = \"Europe/Paris\"\npartition_prefix = \"at\"",
+		view:   grant + "reach = \"10 years\"\npartition_columns = true\nextra_tables = [retention_external_table.legacy.id]",
+		policy: "hot_for = \"13mo\"\npurge = \"delete\"\nmax_purge_rows = 100\nmax_periods_per_apply = 9\nlate_rows = \"hold\"\naccept_risks = [\"masking\"]",
+	}.String() + periodByHand("may", "2024-05", "none") + legacyTable + legacyYear(2019) + logTiers +
+		tiers(tier("3 years", "DEEP_ARCHIVE")+tier("2y", "GLACIER_IR")+`expire_after = "7 years"`)
+	ids := map[string]string{
+		"retention_archive_schema.archive": "core/archive",
+		"retention_external_table.events":  "core/archive.events",
+		"retention_external_table.legacy":  "core/archive.legacy",
+		"retention_union_view.events":      "core/public.events_all",
+		"retention_policy.events":          "core/archive.events",
+		"retention_partition.may":          "core/archive.events/2024-05",
+		"retention_partition.y2019":        "core/archive.legacy/values=2019",
+		"retention_lifecycle_tiers.events": "core/archive.events",
+		"retention_lifecycle_tiers.logs":   "core/" + w.Location("logs/"),
+	}
+	w.configure(config)
+	w.apply(exitOK)
+	w.loseState()
+
+	var imports strings.Builder
+	for address, id := range ids {
+		fmt.Fprintf(&imports, "import {\nto = %s\nid = %q\n}\n", address, id)
+	}
+	w.configure(config, imports.String())
+	w.converge().says("9 to import, 0 to add, 0 to change, 0 to destroy")
+}
+
+func TestImportWritesAConfigurationThatPlansNothing(t *testing.T) {
+	w := archivedWorld(t)
+	w.loseState()
+	imports := func(policy string) string {
+		return fmt.Sprintf(`
+import {
+  to = retention_external_table.events
+  id = "core/archive.events"
+}
+
+import {
+  to = retention_policy.events
+  id = %q
+}`, policy)
+	}
+	w.configure(imports("core/archive.evnets"))
+	w.plan(exitError, "-generate-config-out=refused.txt").says("Cannot Import core/archive.evnets", "has no record of it")
+
+	w.configure(imports("CORE/Archive.Events"))
+	w.plan(exitChanges, "-generate-config-out=generated.tf")
+	w.converge().says("2 to import, 0 to add, 0 to change, 0 to destroy")
+}
+
+// Identity needs Terraform 1.12, so this speaks the plugin protocol itself.
+func TestImportByIdentity(t *testing.T) {
+	w, ctx := archivedWorld(t), t.Context()
+	server, err := providerserver.NewProtocol6WithError(provider.New("test")())()
+	must(t, err)
+	schemas, err := server.GetProviderSchema(ctx, &tfprotov6.GetProviderSchemaRequest{})
+	must(t, err)
+	identities, err := server.GetResourceIdentitySchemas(ctx, &tfprotov6.GetResourceIdentitySchemasRequest{})
+	must(t, err)
+	for name := range schemas.ResourceSchemas {
+		if identities.IdentitySchemas[name] == nil {
+			t.Errorf("%s has no identity", name)
+		}
+	}
+
+	configured, err := server.ConfigureProvider(ctx, &tfprotov6.ConfigureProviderRequest{Config: &tfprotov6.DynamicValue{JSON: fmt.Appendf(nil,
+		`{"profile": %s, "warehouse": [{"name": "core", "cluster_identifier": %s, "workgroup_name": %s, "database": %q, "db_user": %s}]}`,
+		orNull(w.Profile), orNull(w.Cluster), orNull(w.Workgroup), w.Database, orNull(w.User))}})
+	must(t, err)
+	wantSame(t, "diagnostics", nil, configured.Diagnostics)
+
+	for name, id := range map[string]string{
+		"retention_archive_schema": "core/archive", "retention_external_table": "core/archive.events",
+		"retention_union_view": "core/public.events_all", "retention_policy": "core/archive.events",
+	} {
+		imported, err := server.ImportResourceState(ctx, &tfprotov6.ImportResourceStateRequest{
+			TypeName: name, Identity: &tfprotov6.ResourceIdentityData{IdentityData: &tfprotov6.DynamicValue{JSON: fmt.Appendf(nil, `{"id": %q}`, id)}},
+		})
+		must(t, err)
+		if len(imported.Diagnostics) > 0 {
+			t.Fatalf("importing %s: %+v", name, imported.Diagnostics[0])
+		}
+		resource := imported.ImportedResources[0]
+		wantSame(t, "the id in the state of "+name, id, idIn(t, resource.State, schemas.ResourceSchemas[name].ValueType()))
+		wantSame(t, "the identity of "+name, id, idIn(t, resource.Identity.IdentityData, identities.IdentitySchemas[name].ValueType()))
+	}
+}
+
+func idIn(t *testing.T, encoded *tfprotov6.DynamicValue, of tftypes.Type) (id string) {
+	t.Helper()
+	value, err := encoded.Unmarshal(of)
+	must(t, err)
+	var attributes map[string]tftypes.Value
+	must(t, value.As(&attributes))
+	must(t, attributes["id"].As(&id))
+	return id
+}

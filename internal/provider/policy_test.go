@@ -1,0 +1,93 @@
+package provider_test
+
+import "testing"
+
+func (w *world) usePolicy(body string) {
+	w.t.Helper()
+	w.configure(job{policy: body}.String())
+}
+
+const copyPolicy = `
+  hot_for = "13 months"
+  purge   = "none"
+`
+
+func TestACopyComesFirstThenAWaitThenThePurge(t *testing.T) {
+	w := newWorld(t)
+	w.usePolicy(copyPolicy)
+	w.converge().says("will copy and verify 3 rows before 2024-05-01").omits("DELETE")
+	w.wantHot(1, 2, 3, 4, 5)
+	w.wantIDs("archive.events", 1, 2, 3)
+	files := w.files("")
+
+	w.usePolicy(deletePolicy + `purge_after = "7 days"`)
+	w.converge().says("waits to delete 3 rows in 2024-01 and 2024-03").omits("DELETE")
+	w.wantHot(1, 2, 3, 4, 5)
+
+	w.usePolicy(deletePolicy)
+	w.converge().says("will archive and DELETE 3 rows")
+	w.wantHot(4, 5)
+	wantSame(t, "the files", files, w.files(""))
+}
+
+func TestSuspendingAndLimitingAPolicy(t *testing.T) {
+	w := newWorld(t)
+	w.usePolicy(deletePolicy + "suspended = true")
+	w.converge().omits("DELETE", "archived_before")
+	wantSame(t, "the files while suspended", nil, w.files(""))
+
+	w.usePolicy(deletePolicy + "max_purge_rows = 2")
+	w.apply(exitError).says("has a problem that will fail the apply", "Refusing to purge more than max_purge_rows, which is 2 rows")
+	w.wantHot(1, 2, 3, 4, 5)
+
+	w.usePolicy(deletePolicy + "max_purge_rows = 2\nmax_periods_per_apply = 1")
+	w.apply(exitOK).says("DELETE 2 rows", "leaves 2024-03 to later applies")
+	w.wantHot(3, 4, 5)
+	w.converge().says("archive and delete 2024-03")
+	w.wantHot(4, 5)
+}
+
+func TestLateRowsAreArchivedOrHeld(t *testing.T) {
+	w := archivedWorld(t)
+	w.insert(event(6, "2024-01-20"))
+	w.converge().says("archive and delete the late rows of 2024-01", "2024-01 1 row (late)")
+	w.wantHot(4, 5)
+
+	w.insert(event(7, "2024-03-20"))
+	w.usePolicy(deletePolicy + `late_rows = "hold"`)
+	w.apply(exitOK).omits("DELETE")
+	w.plan(exitOK).says("holds 1 late row in 2024-03")
+	w.wantHot(4, 5, 7)
+}
+
+func TestACopyOfVanishedRowsIsKeptUntilItIsGivenUp(t *testing.T) {
+	w := newWorld(t)
+	w.usePolicy(copyPolicy)
+	w.apply(exitOK)
+	march := w.files("event_month=3/")
+
+	w.Exec("DELETE FROM public.events WHERE id = 3")
+	w.apply(exitOK).says("set aside the copy of 2024-03")
+	w.plan(exitOK).says("keeps a copy of 2024-03 with rows that vanished", `vanished_rows = "discard"`)
+	wantSame(t, "the files of March", march, w.files("event_month=3/"))
+
+	w.usePolicy(copyPolicy + `vanished_rows = "discard"`)
+	w.converge().says("will DELETE the copy of 2024-03")
+	wantSame(t, "the files of March", nil, w.files("event_month=3/"))
+	w.wantIDs("public.events_all", 1, 2, 4, 5)
+}
+
+func TestMaskingBlocksAPurgeUntilItIsAcceptedByName(t *testing.T) {
+	w := newWorld(t)
+	w.Sandbox()
+	w.Exec("CREATE MASKING POLICY hide WITH (note VARCHAR(32)) USING (LEFT(note, 1) || '***')",
+		"ATTACH MASKING POLICY hide ON public.events (note) TO "+w.user("intern"),
+		"CREATE MATERIALIZED VIEW public.totals AS SELECT SUM(amount) AS total FROM public.events")
+	w.usePolicy(deletePolicy + `accept_risks = ["row_level_security"]`)
+	w.apply(exitError).says(`add "masking" to accept_risks`, "public.totals will lose history")
+	w.wantHot(1, 2, 3, 4, 5)
+
+	w.usePolicy(deletePolicy + `accept_risks = ["masking"]`)
+	w.converge()
+	w.wantHot(4, 5)
+}
