@@ -107,8 +107,7 @@ type call struct {
 	// sql is the first statement of a call that submits any.
 	sql           string
 	fromWarehouse bool
-	// writes is also set for the wait on a statement that writes.
-	writes bool
+	writes        bool
 	// firstTry, if set, stands in for the SDK's first try.
 	firstTry func(try func() error) error
 }
@@ -164,7 +163,7 @@ func aroundCalls(detach bool, handle func(c *call, send func() error) error) fun
 }
 
 func isWrite(operation string) bool {
-	return !slices.ContainsFunc([]string{"Get", "List", "Head"}, func(verb string) bool { return strings.HasPrefix(operation, verb) })
+	return !slices.ContainsFunc([]string{"Get", "List", "Head", "Describe"}, func(verb string) bool { return strings.HasPrefix(operation, verb) })
 }
 
 // A trial is one run of an operation, with a fault in the call of one name. With no name it only lists the calls.
@@ -288,14 +287,13 @@ const (
 func sweep(t *testing.T, op operation) {
 	t.Parallel()
 	var rehearsal trial
-	if !t.Run("no fault", func(t *testing.T) { rehearsal.run(t, op) }) {
-		return
-	}
+	rehearsal.run(t, op)
 	slices.SortFunc(rehearsal.calls, func(a, b call) int { return strings.Compare(a.name, b.name) })
 	var writes, reads []*trial
 	for _, c := range rehearsal.calls {
 		for _, f := range c.faults() {
-			if c.writes {
+			// Giving up the wait for a statement that writes sends a cancel, which races with its commit.
+			if c.writes || strings.HasPrefix(c.name, "DescribeStatement") && f == faultFail {
 				writes = append(writes, &trial{at: c.name, fault: f})
 			} else {
 				reads = append(reads, &trial{at: c.name, fault: f})
@@ -308,13 +306,17 @@ func sweep(t *testing.T, op operation) {
 		sampled = reads[:min(len(reads), sweepReadSample)]
 	}
 	var trials errgroup.Group
+	var ran atomic.Int32
 	trials.SetLimit(sweepWidth)
 	for _, r := range slices.Concat(writes, sampled) {
 		trials.Go(func() error {
-			t.Run(r.at+" "+string(r.fault), func(t *testing.T) { r.run(t, op) })
+			t.Run(r.at+" "+string(r.fault), func(t *testing.T) {
+				ran.Add(1)
+				r.run(t, op)
+			})
 			return nil
 		})
 	}
 	_ = trials.Wait() // Each trial reports for itself.
-	t.Logf("%d calls; ran all %d faults of those that write, and %d of the %d faults of those that read", len(rehearsal.calls), len(writes), len(sampled), len(reads))
+	t.Logf("ran %d faults; its %d calls have %d faults of writes and %d of reads", ran.Load(), len(rehearsal.calls), len(writes), len(reads))
 }
