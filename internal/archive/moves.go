@@ -103,6 +103,10 @@ func (m moves) describe(f *Findings, c Cutoffs) {
 
 // tier takes slices out of the view and the catalog first, and only then lets their files freeze or go.
 func (a *archive) tier(ctx context.Context, c Cutoffs) error {
+	// With no slice to give the columns, tidy would write a marker that has none.
+	if a.ledger.IsUnused() {
+		return nil
+	}
 	m, err := a.findMoves(ctx, c)
 	if err != nil {
 		return err
