@@ -1,18 +1,29 @@
-// Command terraform-provider-retention is the Terraform plugin.
+// Command terraform-provider-retention is the Terraform plugin and, started by a person, a command-line tool.
 package main
 
 import (
 	"context"
 	"log"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 
+	"terraform-provider-retention/internal/cli"
 	"terraform-provider-retention/internal/provider"
 )
 
 var version = "dev"
 
 func main() {
+	// Terraform and OpenTofu set this for every plugin that they start.
+	if os.Getenv("TF_PLUGIN_MAGIC_COOKIE") == "" {
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+		code := cli.Run(ctx, version, os.Args[1:], os.Stdout, os.Stderr)
+		stop()
+		os.Exit(code)
+	}
 	options := providerserver.ServeOpts{Address: provider.Address}
 	if err := providerserver.Serve(context.Background(), provider.New(version), options); err != nil {
 		log.Fatal(err)

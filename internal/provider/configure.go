@@ -20,10 +20,7 @@ import (
 	"terraform-provider-retention/internal/warehouse"
 )
 
-const (
-	defaultConcurrency = 8
-	maxConcurrency     = 100
-)
+const maxConcurrency = 100
 
 type providerModel struct {
 	Region     types.String `tfsdk:"region"`
@@ -80,7 +77,7 @@ func configure(ctx context.Context, m providerModel, diags *diag.Diagnostics) *f
 		target := parseTarget(p, at, w)
 		concurrency := p.number(at.AtName("max_concurrency"), w.MaxConcurrency, 1, maxConcurrency)
 		if concurrency == 0 {
-			concurrency = defaultConcurrency
+			concurrency = warehouse.DefaultConcurrency
 		}
 		if online && !p.unknown {
 			f.sites[name].Engine = archive.New(services, warehouse.New(settings, target, int(concurrency)))

@@ -33,6 +33,8 @@ type externalTableModel struct {
 	Adopt         types.String `tfsdk:"adopt"`
 	AcceptDamage  types.Set    `tfsdk:"accept_damage"`
 	Source        types.Object `tfsdk:"source"`
+	ObjectLock    types.Object `tfsdk:"object_lock"`
+	LegalHolds    types.List   `tfsdk:"legal_hold"`
 	Columns       types.List   `tfsdk:"column"`
 	PartitionKeys types.List   `tfsdk:"partition_key"`
 }
@@ -77,6 +79,8 @@ func (externalTableKind) schema() schema.Schema {
 		},
 		Blocks: map[string]schema.Block{
 			"source":        sourceBlock(),
+			"object_lock":   objectLockBlock(),
+			"legal_hold":    legalHoldBlock(),
 			"column":        schema.ListNestedBlock{NestedObject: column, MarkdownDescription: "A column of files that already exist. Not with `source`."},
 			"partition_key": schema.ListNestedBlock{NestedObject: column, MarkdownDescription: "A partition column of files that already exist. Not with `source`."},
 		},
@@ -94,12 +98,16 @@ func (externalTableKind) parse(p *parser, m *externalTableModel) (resourceID, ar
 		Adopt:         strings.ToLower(p.text(m.Adopt)),
 		AcceptDamage:  parseSet(p, path.Root("accept_damage"), m.AcceptDamage, func(s string) (string, error) { return strings.TrimSpace(s), nil }),
 		Source:        parseSource(p, m.Source),
+		Lock:          parseObjectLock(p, m.ObjectLock),
+		LegalHolds:    parseLegalHolds(p, m.LegalHolds),
 		Columns:       parseColumns(p, "column", m.Columns, taken),
 		PartitionKeys: parseColumns(p, "partition_key", m.PartitionKeys, taken),
 	}
 	switch {
 	case t.Source != nil && len(t.Columns)+len(t.PartitionKeys) > 0:
 		p.refuse(path.Root("source"), "the columns come from the source: remove the column and partition_key blocks")
+	case m.Source.IsNull() && (t.Lock != nil || len(t.LegalHolds) > 0):
+		p.refuse(path.Root("source"), "holds apply to the periods of an archive: add a source block, or remove object_lock and legal_hold")
 	case m.Source.IsNull() && !m.Columns.IsUnknown() && len(m.Columns.Elements()) == 0:
 		p.refuse(path.Root("source"), "the table has no columns: add a source block or, for files that already exist, column blocks")
 	}
@@ -157,6 +165,7 @@ func (externalTableKind) load(ctx context.Context, s *site, name string, set fun
 	set("max_file_size_mb", t.MaxFileSizeMB)
 	set("accept_damage", setOrNull(t.AcceptDamage))
 	set("source", sourceModelOf(t.Source))
+	loadHolds(t, set)
 	set("column", columnModelsOf(t.Columns))
 	set("partition_key", columnModelsOf(t.PartitionKeys))
 	return err

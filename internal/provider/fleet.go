@@ -70,6 +70,26 @@ type site struct {
 	planned map[redshiftsql.Relation]*archive.Table
 	// refreshed hands what Read saw to the plan that follows.
 	refreshed map[string]archive.Findings
+	objects   map[string]*object
+}
+
+// object is what one id names. Two resources share it when one takes over from the other, as after a change of
+// address or with create_before_destroy, and Terraform may then destroy the old after it has created the new.
+type object struct {
+	sync.Mutex
+	applied bool
+}
+
+func (s *site) object(resource string) *object {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.objects == nil {
+		s.objects = map[string]*object{}
+	}
+	if s.objects[resource] == nil {
+		s.objects[resource] = &object{}
+	}
+	return s.objects[resource]
 }
 
 func (s *site) plan(name redshiftsql.Relation, table *archive.Table) {

@@ -56,7 +56,13 @@ func (r *managed[M, S, P]) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	ctx, cancel := planned.limited(ctx, timeouts.Value.Read, defaultShortTimeout)
 	defer cancel()
 	err := r.planSchedule(ctx, &b, prior, storedClock(ctx, req.Private))
-	if unchanged && len(was.Pending.Elements())+len(was.Problems.Elements()) == 0 && req.Plan.Raw.Equal(req.State.Raw) {
+	settled := unchanged && len(was.Pending.Elements())+len(was.Problems.Elements()) == 0
+	if kind, isObserved := r.kind.(observed[M, S]); isObserved && settled {
+		kind.expect(&b.model, &prior.model)
+	} else if isObserved {
+		kind.expect(&b.model, nil)
+	}
+	if settled && req.Plan.Raw.Equal(req.State.Raw) {
 		b.model, err = prior.model, nil
 	}
 	diags.Append(resp.Plan.Set(ctx, &b.model)...)
@@ -143,8 +149,10 @@ func (r *managed[M, S, P]) preview(ctx context.Context, b bound[M, S], unchanged
 		}
 	}
 	var input *archive.InputError
-	switch _, isScheduled := r.kind.(scheduled[M, S]); {
-	case errors.Is(err, errUnknown) && isScheduled:
+	_, isScheduled := r.kind.(scheduled[M, S])
+	_, isObserved := r.kind.(observed[M, S])
+	switch {
+	case errors.Is(err, errUnknown) && (isScheduled || isObserved):
 		diags.AddWarning("Cannot preview a retention_"+r.kind.typeName(),
 			"Part of its configuration is not known until apply, so this plan cannot count the rows that the apply will move or delete.")
 	case errors.Is(err, errUnknown):

@@ -82,6 +82,8 @@ func (p *retentionProvider) Resources(context.Context) []func() resource.Resourc
 		newResource(policyKind{}),
 		newResource(partitionKind{}),
 		newResource(lifecycleTiersKind{}),
+		newResource(restoreKind{}),
+		newResource(erasureKind{}),
 	}
 }
 

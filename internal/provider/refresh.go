@@ -25,7 +25,11 @@ func (r *managed[M, S, P]) Read(ctx context.Context, req resource.ReadRequest, r
 	defer cancel()
 
 	now := r.fleet.now()
-	due, err := r.scheduledAt(ctx, b, now)
+	err := r.observe(ctx, b, &b.model)
+	due := b.model
+	if err == nil {
+		due, err = r.scheduledAt(ctx, b, now)
+	}
 	var findings archive.Findings
 	if err == nil {
 		// The stored clock moves only when a cutoff does, so that state is not volatile.
@@ -38,7 +42,7 @@ func (r *managed[M, S, P]) Read(ctx context.Context, req resource.ReadRequest, r
 	switch {
 	case errors.Is(err, errUnknown):
 		return
-	case errors.As(err, &input):
+	case errors.As(err, &input) || errors.As(err, new(archive.Problem)):
 		findings.Problems = append(findings.Problems, sentence(err.Error()))
 	case err != nil:
 		report(&resp.Diagnostics, "Cannot Read "+b.id.String(), err)

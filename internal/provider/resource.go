@@ -42,6 +42,13 @@ type scheduled[M, S any] interface {
 	unschedule(m *M)
 }
 
+// observed is a kind with attributes that tell how far its work has got.
+type observed[M, S any] interface {
+	observe(ctx context.Context, s *site, spec S, m *M) error
+	// expect plans those attributes: as they are in same or, if it is nil, unknown.
+	expect(m, same *M)
+}
+
 // parent is a kind whose children need its planned form. The spec is nil if it is not fully known.
 type parent[S any] interface {
 	share(s *site, id resourceID, spec *S) error
@@ -166,36 +173,60 @@ func (c *common) limited(ctx context.Context, read timeoutReader, fallback time.
 
 func (r *managed[M, S, P]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	// A failed create leaves no state. A tainted resource would be dropped before the retry, and readers would notice.
-	if r.apply(ctx, req.Plan, timeouts.Value.Create, resp.Private, &resp.Diagnostics) {
-		resp.State.Raw = req.Plan.Raw
+	if r.apply(ctx, req.Plan, timeouts.Value.Create, &resp.State, resp.Private, &resp.Diagnostics); !resp.Diagnostics.HasError() {
 		setIdentity(ctx, resp.State, resp.Identity, &resp.Diagnostics)
 	}
 }
 
 func (r *managed[M, S, P]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	if r.apply(ctx, req.Plan, timeouts.Value.Update, resp.Private, &resp.Diagnostics) {
-		resp.State.Raw = req.Plan.Raw
-	}
+	r.apply(ctx, req.Plan, timeouts.Value.Update, &resp.State, resp.Private, &resp.Diagnostics)
 	setIdentity(ctx, resp.State, resp.Identity, &resp.Diagnostics)
 }
 
-func (r *managed[M, S, P]) apply(ctx context.Context, plan tfsdk.Plan, limit timeoutReader, private privateState, diags *diag.Diagnostics) bool {
+func (r *managed[M, S, P]) apply(ctx context.Context, plan tfsdk.Plan, limit timeoutReader, state *tfsdk.State, private privateState, diags *diag.Diagnostics) {
 	b, ok := r.beginChange(ctx, plan, diags)
 	if !ok {
-		return false
+		return
 	}
+	live := b.site.object(r.key(b))
+	live.Lock()
+	defer live.Unlock()
+	live.applied = true
 	working, cancel := P(&b.model).base().limited(ctx, limit, defaultApplyTimeout)
 	defer cancel()
-	report(diags, "Cannot Apply "+b.id.String(), r.kind.apply(working, b.site, b.spec, &b.model))
-	if _, isScheduled := r.kind.(scheduled[M, S]); isScheduled && !diags.HasError() {
+	err := r.kind.apply(working, b.site, b.spec, &b.model)
+	if awaited, incomplete := errors.AsType[archive.Incomplete](err); incomplete {
+		diags.AddWarning(b.id.String()+": is not complete", sentence(string(awaited)))
+		err = nil
+	}
+	if err == nil {
+		err = r.observe(working, b, &b.model)
+	}
+	if report(diags, "Cannot Apply "+b.id.String(), err); err != nil {
+		return
+	}
+	if _, isScheduled := r.kind.(scheduled[M, S]); isScheduled {
 		storeClock(ctx, private, r.fleet.now(), diags)
 	}
-	return !diags.HasError()
+	diags.Append(state.Set(ctx, &b.model)...)
+}
+
+func (r *managed[M, S, P]) observe(ctx context.Context, b bound[M, S], m *M) error {
+	if kind, isObserved := r.kind.(observed[M, S]); isObserved {
+		return kind.observe(ctx, b.site, b.spec, m)
+	}
+	return nil
 }
 
 func (r *managed[M, S, P]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	b, ok := r.beginChange(ctx, req.State, &resp.Diagnostics)
 	if !ok {
+		return
+	}
+	live := b.site.object(r.key(b))
+	live.Lock()
+	defer live.Unlock()
+	if live.applied {
 		return
 	}
 	ctx, cancel := P(&b.model).base().limited(ctx, timeouts.Value.Delete, defaultShortTimeout)

@@ -60,7 +60,7 @@ func (*statusDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, r
 				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
 					"period": text("The period, such as `2024-01`."),
 					"state": text("`hot` (in the table), `verified` (a copy of hot rows), `purged` (in S3 and in the view), `cold` (in S3, out of the view), " +
-						"`stranded` (a copy of rows that something else deleted) or `expired`."),
+						"`restored` (back in the hot table), `stranded` (a copy of rows that something else deleted) or `expired`."),
 					"run":           text("The run that wrote the slice, or null for hot rows."),
 					"rows":          number("How many rows."),
 					"files":         number("How many files."),

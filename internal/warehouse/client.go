@@ -16,6 +16,9 @@ import (
 // MaxBatchBytes is the most SQL that the Data API takes in one call.
 const MaxBatchBytes = 200_000
 
+// DefaultConcurrency is how many statements a client runs at once, unless the user chooses.
+const DefaultConcurrency = 8
+
 const maxBatchStatements = 40
 
 // Target is a database and a way to sign in to it.

@@ -1,0 +1,46 @@
+// Package cli is the provider's binary as people run it, without Terraform.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+)
+
+// The exit codes follow those of terraform plan -detailed-exitcode.
+const (
+	exitOK = iota
+	exitError
+	exitDifferences
+)
+
+var errDifferences = errors.New("the archive differs from its receipts")
+
+// Run runs one command line and gives its exit code.
+func Run(ctx context.Context, version string, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:     "terraform-provider-retention",
+		Long:    "This is a Terraform provider, which Terraform starts by itself. The commands below work without Terraform and its state.",
+		Version: version,
+
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.AddCommand(newVerify())
+	root.SetArgs(append([]string{}, args...))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errDifferences):
+		return exitDifferences
+	default:
+		fmt.Fprintln(stderr, "Error:", err)
+		return exitError
+	}
+}

@@ -1,0 +1,137 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// maxMatchBytes lets the values appear twice in a batch, beside a wide table's fingerprint.
+const maxMatchBytes = 20_000
+
+type erasureKind struct{}
+
+type erasureModel struct {
+	common
+	retrieving
+	erasureOutcome
+	Match       types.Map `tfsdk:"match"`
+	AcceptRisks types.Set `tfsdk:"accept_risks"`
+}
+
+type erasureOutcome struct {
+	Complete     types.Bool   `tfsdk:"complete"`
+	CompletedAt  types.String `tfsdk:"completed_at"`
+	HotRows      types.Int64  `tfsdk:"hot_rows"`
+	ArchivedRows types.Int64  `tfsdk:"archived_rows"`
+}
+
+func (erasureKind) typeName() string { return "erasure" }
+
+func (erasureKind) schema() schema.Schema {
+	return schema.Schema{
+		MarkdownDescription: "Removes matching rows for good, from the hot table and from every archived file, old versions included. " +
+			"It runs until it is complete, and then never again. Destroying it brings nothing back, and keeps its record.",
+		Attributes: withRetrieval(map[string]schema.Attribute{
+			"match": schema.MapAttribute{
+				Required: true, ElementType: types.ListType{ElemType: types.StringType},
+				MarkdownDescription: "Values by column. A row is erased if **every** named column has **one** of its values. " +
+					"Columns may be text, integers, decimals, booleans or dates. Text must match exactly, letter case included.",
+			},
+			"accept_risks": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "Allows the erasure although `masking` or `row_level_security` applies to the table, or cannot be ruled out. Either can hide a matching row.",
+			},
+			"complete":      schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether every match is gone. It is `false` while a retrieval or a hold is in the way."},
+			"completed_at":  schema.StringAttribute{Computed: true, MarkdownDescription: "When it became complete, or null."},
+			"hot_rows":      schema.Int64Attribute{Computed: true, MarkdownDescription: "How many rows it has erased from the hot table."},
+			"archived_rows": schema.Int64Attribute{Computed: true, MarkdownDescription: "How many it has erased from the archive, not counting copies of hot rows."},
+		}),
+	}
+}
+
+func (erasureKind) parse(p *parser, m *erasureModel) (resourceID, archive.Erasure) {
+	table := parseTableReference(p, m.ExternalTable)
+	x := archive.Erasure{Table: table.name, Match: parseMatch(p, m.Match)}
+	id := table.idOf(types.StringValue(x.Name()))
+	if p.unknown {
+		id = resourceID{}
+	}
+	x.Retrieval, x.AcceptRisks = m.retrieval(p), parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(redshiftsql.Protections...))
+	return id, x
+}
+
+func parseMatch(p *parser, value types.Map) map[redshiftsql.Identifier][]string {
+	if !p.has(value) {
+		return nil
+	}
+	at, match, size := path.Root("match"), map[redshiftsql.Identifier][]string{}, 0
+	for key, element := range value.Elements() {
+		column, values := parse(p, at, types.StringValue(key), redshiftsql.ParseIdentifier), element.(types.List)
+		if _, twice := match[column]; twice {
+			p.refuse(at, "column %s is named twice: put all its values in one list", column)
+		}
+		if !values.IsUnknown() && len(values.Elements()) == 0 {
+			p.refuse(at, "column %s has no values: list at least one", column)
+		}
+		match[column] = parseSet(p, at, values, func(text string) (string, error) {
+			size += len(redshiftsql.Literal(text)) + len(", ")
+			return text, nil
+		})
+	}
+	if len(match) == 0 {
+		p.refuse(at, `no column is named: write match = { account_id = ["7781"] }`)
+	} else if size > maxMatchBytes {
+		p.refuse(at, "the values take %d bytes of SQL, and the limit is %d: split them between several erasures", size, maxMatchBytes)
+	}
+	return match
+}
+
+func (erasureKind) load(context.Context, *site, string, func(string, any)) error {
+	return errors.New("an erasure cannot be imported, because its values are never stored: apply its configuration, which finds the record and erases nothing twice")
+}
+
+func (erasureKind) observe(ctx context.Context, s *site, spec archive.Erasure, m *erasureModel) error {
+	record, err := s.FindErasureRecord(ctx, spec)
+	m.erasureOutcome = erasureOutcome{
+		Complete: types.BoolValue(!record.CompletedAt.IsZero()), HotRows: types.Int64Value(record.HotRows), ArchivedRows: types.Int64Value(record.ArchivedRows),
+	}
+	if !record.CompletedAt.IsZero() {
+		m.CompletedAt = types.StringValue(record.CompletedAt.Format(time.RFC3339))
+	}
+	return err
+}
+
+func (erasureKind) expect(m, same *erasureModel) {
+	m.erasureOutcome = erasureOutcome{types.BoolUnknown(), types.StringUnknown(), types.Int64Unknown(), types.Int64Unknown()}
+	if same != nil {
+		m.erasureOutcome = same.erasureOutcome
+	}
+}
+
+func (erasureKind) inspect(ctx context.Context, s *site, spec archive.Erasure, _ *erasureModel) (archive.Findings, error) {
+	table, err := s.table(ctx, spec.Table)
+	if err != nil {
+		return archive.Findings{}, err
+	}
+	return s.InspectErasure(ctx, table, spec)
+}
+
+func (erasureKind) apply(ctx context.Context, s *site, spec archive.Erasure, _ *erasureModel) error {
+	table, err := s.table(ctx, spec.Table)
+	if err != nil {
+		return err
+	}
+	return s.ApplyErasure(ctx, table, spec)
+}
+
+func (erasureKind) drop(ctx context.Context, s *site, spec archive.Erasure) error {
+	return s.DropErasure(ctx, spec)
+}

@@ -1,0 +1,77 @@
+package provider
+
+import (
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/period"
+)
+
+// Holds are blocks of the external table, so that they are in force before any resource that could delete.
+
+type objectLockModel struct {
+	Mode      types.String `tfsdk:"mode"`
+	RetainFor types.String `tfsdk:"retain_for"`
+}
+
+func objectLockBlock() schema.Block {
+	return schema.SingleNestedBlock{
+		MarkdownDescription: "Puts S3 Object Lock on every archived file, which blocks expiry and erasure. The bucket must have Object Lock turned on. " +
+			"Shortening or removing this block lifts no lock.",
+		Attributes: map[string]schema.Attribute{
+			"mode": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "`GOVERNANCE`, which a privileged user can lift, or `COMPLIANCE`, which **nobody can undo**. Required in this block.",
+			},
+			"retain_for": schema.StringAttribute{
+				Optional: true, MarkdownDescription: "How long files are locked, counted from the end of their period, such as `7 years`. Required in this block.",
+			},
+		},
+	}
+}
+
+func legalHoldBlock() schema.Block {
+	return schema.ListNestedBlock{
+		MarkdownDescription: "Puts an S3 legal hold on the files of some periods, which blocks their expiry, and the erasure of their rows in S3 and in the hot table. " +
+			"The bucket must have Object Lock turned on. Removing the block lifts the hold; destroying the resource does not.",
+		NestedObject: schema.NestedBlockObject{Attributes: rangeAttributes()},
+	}
+}
+
+func parseObjectLock(p *parser, value types.Object) *archive.ObjectLock {
+	m := block[objectLockModel](p, value)
+	if m == nil {
+		return nil
+	}
+	at := path.Root("object_lock")
+	if m.Mode.IsNull() || m.RetainFor.IsNull() {
+		p.refuse(at, `the object_lock block needs both mode and retain_for, such as "GOVERNANCE" and "7 years"`)
+	}
+	return &archive.ObjectLock{
+		Mode:      bucket.LockMode(strings.ToUpper(parse(p, at.AtName("mode"), m.Mode, oneOf("governance", "compliance")))),
+		RetainFor: parse(p, at.AtName("retain_for"), m.RetainFor, parsePositiveAge),
+	}
+}
+
+func parseLegalHolds(p *parser, values types.List) (holds []period.Range) {
+	for i, m := range blocks[rangeModel](p, values) {
+		holds = append(holds, m.periods(p, path.Root("legal_hold").AtListIndex(i).AtName))
+	}
+	return holds
+}
+
+func loadHolds(t archive.Table, set func(string, any)) {
+	if t.Lock != nil {
+		set("object_lock", objectLockModel{Mode: spelt(t.Lock.Mode), RetainFor: spelt(t.Lock.RetainFor)})
+	}
+	holds := make([]rangeModel, len(t.LegalHolds))
+	for i, hold := range t.LegalHolds {
+		holds[i] = rangeModelOf(hold)
+	}
+	set("legal_hold", holds)
+}

@@ -1,0 +1,98 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+type restoreKind struct{}
+
+type restoreModel struct {
+	common
+	retrieving
+	rangeModel
+	Into     types.String `tfsdk:"into"`
+	Complete types.Bool   `tfsdk:"complete"`
+}
+
+func (restoreKind) typeName() string { return "restore" }
+
+func (restoreKind) schema() schema.Schema {
+	attributes := withRetrieval(rangeAttributes())
+	attributes["into"] = schema.StringAttribute{
+		Optional: true,
+		MarkdownDescription: "A new table, as `schema.name`. If unset, the rows go back into the hot table, " +
+			"and no policy archives their periods again until this resource is removed.",
+	}
+	attributes["complete"] = schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the rows are loaded. It is `false` while S3 is retrieving files."}
+	return schema.Schema{
+		MarkdownDescription: "Brings archived periods back into Redshift, and checks each load against its fingerprint before it commits. " +
+			"For files in Glacier or Deep Archive, one apply requests them and a later one loads them. Destroying it never drops restored rows.",
+		Attributes: attributes,
+	}
+}
+
+func (restoreKind) parse(p *parser, m *restoreModel) (resourceID, archive.Restore) {
+	table := parseTableReference(p, m.ExternalTable)
+	r := archive.Restore{
+		Table: table.name, Periods: m.periods(p, path.Root), Retrieval: m.retrieval(p),
+		Into: parse(p, path.Root("into"), m.Into, redshiftsql.ParseRelation),
+	}
+	if r.Periods.From.IsZero() || m.Into.IsUnknown() {
+		return resourceID{}, r
+	}
+	return table.idOf(types.StringValue(r.Name())), r
+}
+
+func (restoreKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+	r, err := s.FindRestore(ctx, name)
+	set("external_table", resourceID{s.name, r.Table.String()}.String())
+	set("from", spelt(r.Periods.From))
+	set("through", spelt(r.Periods.Through))
+	set("into", spelt(r.Into))
+	set("retrieval_tier", spelt(r.Retrieval.Tier))
+	set("retrieval_days", r.Retrieval.Days)
+	return err
+}
+
+func (restoreKind) observe(ctx context.Context, s *site, spec archive.Restore, m *restoreModel) error {
+	table, err := s.table(ctx, spec.Table)
+	if err != nil {
+		return err
+	}
+	complete, err := s.IsRestored(ctx, table, spec)
+	m.Complete = types.BoolValue(complete)
+	return err
+}
+
+func (restoreKind) expect(m, same *restoreModel) {
+	if m.Complete = types.BoolUnknown(); same != nil {
+		m.Complete = same.Complete
+	}
+}
+
+func (restoreKind) inspect(ctx context.Context, s *site, spec archive.Restore, _ *restoreModel) (archive.Findings, error) {
+	table, err := s.table(ctx, spec.Table)
+	if err != nil {
+		return archive.Findings{}, err
+	}
+	return s.InspectRestore(ctx, table, spec)
+}
+
+func (restoreKind) apply(ctx context.Context, s *site, spec archive.Restore, _ *restoreModel) error {
+	table, err := s.table(ctx, spec.Table)
+	if err != nil {
+		return err
+	}
+	return s.ApplyRestore(ctx, table, spec)
+}
+
+func (restoreKind) drop(ctx context.Context, s *site, spec archive.Restore) error {
+	return s.DropRestore(ctx, spec)
+}

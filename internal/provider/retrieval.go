@@ -1,0 +1,38 @@
+package provider
+
+import (
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/bucket"
+)
+
+const defaultRetrievalDays, mostRetrievalDays = 7, 365
+
+// retrieving is what a restore and an erasure have in common: they may have to wait for Glacier.
+type retrieving struct {
+	ExternalTable types.String `tfsdk:"external_table"`
+	RetrievalTier types.String `tfsdk:"retrieval_tier"`
+	RetrievalDays types.Int64  `tfsdk:"retrieval_days"`
+}
+
+func withRetrieval(attributes map[string]schema.Attribute) map[string]schema.Attribute {
+	attributes["external_table"] = externalTableArgument()
+	attributes["retrieval_tier"] = defaulted(string(bucket.StandardRetrieval),
+		"How fast files come back from Glacier or Deep Archive: `bulk`, `standard` or `expedited`, which Deep Archive does not offer.")
+	attributes["retrieval_days"] = schema.Int64Attribute{
+		Optional: true, Computed: true, Default: int64default.StaticInt64(defaultRetrievalDays),
+		MarkdownDescription: "How many days retrieved files stay readable, from 1 to 365. Apply again within that time. Defaults to 7.",
+	}
+	return attributes
+}
+
+func (m *retrieving) retrieval(p *parser) archive.Retrieval {
+	return archive.Retrieval{
+		Tier: parse(p, path.Root("retrieval_tier"), m.RetrievalTier, oneOf(bucket.BulkRetrieval, bucket.StandardRetrieval, bucket.ExpeditedRetrieval)),
+		Days: int32(p.number(path.Root("retrieval_days"), m.RetrievalDays, 1, mostRetrievalDays)),
+	}
+}
