@@ -126,8 +126,9 @@ type output struct {
 	text string
 }
 
+func unwrapped(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 func (o output) has(phrase string) bool {
-	unwrapped := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	return strings.Contains(unwrapped(o.text), unwrapped(phrase))
 }
 

@@ -111,7 +111,7 @@ func TestANewColumnTakesOneApplyAndKeepsWhatOthersAdded(t *testing.T) {
 	wantSame(t, "the steward", "finance", w.glueTable().Parameters["steward"])
 }
 
-func TestARenamedColumnIsAProblemUntilTheConfigurationNamesIt(t *testing.T) {
+func TestRenamedAndDroppedColumnsAreAProblemUntilTheConfigurationNamesThem(t *testing.T) {
 	w := archivedWorld(t)
 	w.Exec("ALTER TABLE public.events RENAME COLUMN note TO remark")
 	w.plan(exitChanges).says(`add renamed_columns = { "note" = "new_name" }`)
@@ -119,13 +119,24 @@ func TestARenamedColumnIsAProblemUntilTheConfigurationNamesIt(t *testing.T) {
 	w.configure(job{source: `renamed_columns = { note = "remark" }`}.String())
 	w.converge().omits("will fail the apply")
 	wantSame(t, "the view's rows", events, w.Query("SELECT id, event_ts, amount, remark FROM public.events_all ORDER BY id"))
+
+	w.Exec("ALTER TABLE public.events DROP COLUMN amount")
+	w.configure(job{source: "renamed_columns = { note = \"remark\" }\ndropped_columns = [\"amount\"]"}.String())
+	w.converge().omits("will fail the apply")
+	w.wantIDs("public.events_all", 1, 2, 3, 4, 5)
+	w.wantIDs("archive.events WHERE amount > 0", 1, 3)
 }
 
-func TestDestroyWorksAfterTheSourceTableIsDropped(t *testing.T) {
+func TestAnArchiveOutlivesItsSourceTable(t *testing.T) {
 	w := archivedWorld(t)
+	w.putRules(scratchRule)
 	files := w.files("")
 	w.Exec("DROP TABLE public.events")
-	w.plan(exitChanges).says("public.events does not exist")
+	w.plan(exitChanges).says("has a problem that will fail the apply", "public.events does not exist")
+
+	w.configure(job{}.tableOnly(), tiers(tier("15 months", "GLACIER")))
+	w.converge().says("1 to add, 0 to change, 2 to destroy").omits("will fail the apply")
+	w.wantIDs("archive.events", 3)
 	w.destroy()
 	wantSame(t, "the files", files, w.files(""))
 }

@@ -50,7 +50,8 @@ func TestGrantsFollowTheConfigurationAndSpareThoseMadeByHand(t *testing.T) {
 		Config: granting("public = true", ""),
 		Check:  then(func() { w.wantReaders(map[string]bool{stranger: true}) }),
 	}, resource.TestStep{
-		Config: granting(fmt.Sprintf("roles = [%q]", role), fmt.Sprintf("owner = %q", owner)),
+		// Redshift cannot alter a schema's role, so this also makes the schema anew.
+		Config: replace(t, granting(fmt.Sprintf("roles = [%q]", role), fmt.Sprintf("owner = %q", owner)), w.Role, w.Role+"2"),
 		Check: then(func() {
 			w.wantReaders(map[string]bool{holder: true, byHand: true, named: false, member: false, stranger: false})
 			wantSame(t, "the schema's owner", owner, w.schemaOwner())

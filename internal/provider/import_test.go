@@ -38,6 +38,7 @@ func TestEveryResourceImportsToAnEmptyPlan(t *testing.T) {
 	}
 	w.configure(config)
 	w.apply(exitOK)
+	output{t, strings.Join(w.Statements(), "\n")}.says("MAXFILESIZE 64 MB", "KMS_KEY_ID '1234abcd-12ab-34cd-56ef-1234567890ab'")
 	w.loseState()
 
 	var imports strings.Builder
@@ -68,7 +69,8 @@ import {
 
 	w.configure(imports("CORE/Archive.Events"))
 	w.plan(exitChanges, "-generate-config-out=generated.tf")
-	w.converge().says("2 to import, 0 to add, 0 to change, 0 to destroy")
+	w.run(exitOK, "import", "retention_external_table.events", "core/archive.events")
+	w.converge().says("1 to import, 0 to add, 0 to change, 0 to destroy")
 }
 
 // Identity needs Terraform 1.12, so this speaks the plugin protocol itself.

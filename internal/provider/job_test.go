@@ -2,7 +2,10 @@ package provider_test
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/glue"
 	gluetypes "github.com/aws/aws-sdk-go-v2/service/glue/types"
@@ -80,18 +83,62 @@ func (w *world) wantSchemas(want ...string) {
 	wantSame(w.t, "the schemas", want, got)
 }
 
-func TestReplacingAndRenamingResourcesMovesNoData(t *testing.T) {
+func TestReplacingAndRenamingMovesNoData(t *testing.T) {
 	w := archivedWorld(t)
 	files := w.files("")
 
 	w.apply(exitOK, "-replace=retention_archive_schema.archive", "-replace=retention_external_table.events", "-replace=retention_policy.events")
 	w.wantHot(4, 5)
 
-	w.configure(replace(t, job{}.String(), `"events"
-  location`, `"events_cold"
-  location`))
-	w.converge().says(`"core/archive.events" -> "core/archive.events_cold"`).omits("DELETE")
+	w.configure(replace(t, job{}.String(), `name           = "events"`, `name = "history"`, `name          = "archive"`, `name = "cold"`))
+	w.converge().says(`"core/archive.events" -> "core/cold.history"`).omits("DELETE")
 	w.wantHot(4, 5)
-	w.wantIDs("archive.events_cold", 1, 2, 3)
+	w.wantIDs("cold.history", 1, 2, 3)
 	wantSame(t, "the files", files, w.files(""))
+}
+
+// In both of these, Terraform may destroy the old resource after it has created the new one, and they are one object.
+func TestAResourceIsNotDestroyedUnderItsSuccessor(t *testing.T) {
+	w := newWorld(t)
+	const createFirst = "lifecycle { create_before_destroy = true }"
+	w.configure(job{view: createFirst}.withoutPolicy(), periodByHand("march", "2024-03", "delete"))
+	w.apply(exitOK)
+	w.apply(exitOK, "-replace=retention_external_table.events", "-replace=retention_union_view.events")
+	w.wantHot(1, 2, 4, 5)
+
+	w.configure(replace(t, job{}.String(), `" "events" {`, `" "renamed" {`, `" "archive" {`, `" "renamed" {`,
+		".archive.id", ".renamed.id", "table.events", "table.renamed", "view.events", "view.renamed"))
+	w.apply(exitOK).says("4 added, 0 changed, 4 destroyed")
+	w.wantHot(4, 5)
+	w.plan(exitOK)
+}
+
+func TestPeriodsFollowTheSourcesGrainZoneAndTimeFormat(t *testing.T) {
+	w := newWorld(t)
+	midnight := time.Date(2024, time.May, 15, 4, 0, 0, 0, time.UTC).UnixMilli() // in New York
+	w.Exec("CREATE TABLE public.clicks (id INT, millis BIGINT)", fmt.Sprintf("INSERT INTO public.clicks VALUES (1, %d), (2, %d)", midnight-1, midnight))
+	w.asOf = `"2025-06-15T12:00:00Z"`
+	w.configure(replace(t, job{source: `
+    time_format = "epoch_milliseconds"
+    grain       = "day"
+    time_zone   = "America/New_York"`}.String(), `"public.events"`, `"public.clicks"`, "event_ts", "millis"))
+	w.converge().says("DELETE 1 row before 2024-05-15", "2024-05-14 1 row")
+	w.wantIDs("public.clicks", 2)
+	w.wantIDs("archive.events WHERE event_day = 14", 1)
+}
+
+func TestACloneChangesNothingUntilItAdoptsTheArchive(t *testing.T) {
+	w := archivedWorld(t)
+	original := w.SQL
+	w.Cluster = w.Clone("restored")
+	w.SQL = w.On(w.Cluster)
+	w.asOf = `"2025-07-01"`
+	w.configure(job{}.String())
+	refusal := w.apply(exitError).says("belongs to another warehouse")
+	w.wantHot(4, 5)
+
+	w.configure(job{table: regexp.MustCompile(`adopt = "\w+"`).FindString(unwrapped(refusal.text))}.String())
+	w.converge().says("will archive and DELETE 1 row").omits("will fail the apply")
+	w.wantHot(5)
+	wantSame(t, "the first warehouse's hot rows", "2", original.Value("SELECT COUNT(*) FROM public.events"))
 }

@@ -117,11 +117,20 @@ func TestTiersGoByTheAgeOfTheData(t *testing.T) {
 	w.plan(exitOK)
 }
 
-func TestAPlanSaysWhichRowsWillLeaveTheView(t *testing.T) {
+func TestAMistypedAgeCanBeUndoneUntilTheFilesHaveMoved(t *testing.T) {
 	w := archivedWorld(t)
-	w.Sandbox()
+	w.putRules(scratchRule)
+	w.configure(job{}.String(), tiers(tier("13 months", "GLACIER")))
+	w.apply(exitOK).says("will take 3 rows before 2024-05-01 out of the view")
+	w.wantIDs("public.events_all", 4, 5)
+
 	w.configure(job{}.String(), tiers(tier("15 months", "GLACIER")))
-	w.converge().says("will take 2 rows before 2024-03-01 out of the view")
+	w.converge()
+	w.runLifecycle(2)
+	w.wantIDs("public.events_all", 3, 4, 5)
+
+	w.configure(job{}.String(), tiers(tier("13 years", "GLACIER")))
+	w.converge().says("cannot bring 2024-01 back into the view")
 	w.wantIDs("public.events_all", 3, 4, 5)
 }
 

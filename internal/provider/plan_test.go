@@ -21,8 +21,9 @@ func TestAQuietPlanWritesNothingAndReadsNoArchivedData(t *testing.T) {
 	w.ResetHistory()
 
 	w.plan(exitOK)
+	// The exit code of a refresh-only plan says nothing: Terraform can give 2 for no change, and OpenTofu always gives 0.
 	before := w.state()
-	w.apply(exitOK, "-refresh-only")
+	w.apply(exitOK, "-refresh-only").says("No changes")
 	wantSame(t, "the state after a refresh", string(before), string(w.state()))
 	w.apply(exitOK).says("0 added, 0 changed, 0 destroyed")
 
@@ -31,18 +32,19 @@ func TestAQuietPlanWritesNothingAndReadsNoArchivedData(t *testing.T) {
 			t.Errorf("this ran: %s", statement)
 		}
 	}
+	reads := regexp.MustCompile(`^(Get|List|Head|BatchGet)`)
 	for _, call := range w.Calls() {
-		if call.FromWarehouse || call.Service != sandbox.DataAPI && !reads.MatchString(call.Operation) || path.Ext(call.Key) == ".parquet" {
+		if call.FromWarehouse || call.Service != sandbox.DataAPI && !reads.MatchString(call.Operation) ||
+			call.Operation == "GetObject" && path.Ext(call.Key) == ".parquet" {
 			t.Errorf("this was called: %s", call)
 		}
 	}
 }
 
-var reads = regexp.MustCompile(`^(Get|List|Head|BatchGet)`)
-
 func TestRespellingPlansNothing(t *testing.T) {
 	w := newWorld(t)
-	config := job{}.String() + tiers(tier("3 years", "DEEP_ARCHIVE")+"manage_bucket_rules = true")
+	w.Sandbox() // The rule would stay on a real bucket.
+	config := job{}.String() + tiers(tier("3 years", "DEEP_ARCHIVE"))
 	w.configure(config)
 	w.apply(exitOK)
 

@@ -174,6 +174,16 @@ resource "retention_policy" "events" {
 }
 
 func (j job) withoutPolicy() string {
+	return j.tableOnly() + `
+resource "retention_union_view" "events" {
+  name           = "public.events_all"
+  external_table = retention_external_table.events.id
+  ` + j.view + `
+}
+`
+}
+
+func (j job) tableOnly() string {
 	return archiveSchema(j.schema) + `
 resource "retention_external_table" "events" {
   archive_schema = retention_archive_schema.archive.id
@@ -186,12 +196,6 @@ resource "retention_external_table" "events" {
     time_column = "event_ts"
     ` + j.source + `
   }
-}
-
-resource "retention_union_view" "events" {
-  name           = "public.events_all"
-  external_table = retention_external_table.events.id
-  ` + j.view + `
 }
 `
 }
@@ -236,15 +240,6 @@ func (w *world) files(folder string) []string {
 	return slices.DeleteFunc(w.Objects("events/"), func(path string) bool {
 		return !strings.HasSuffix(path, ".parquet") || !strings.Contains(path, folder)
 	})
-}
-
-func (w *world) wantNoStatement(beginning string) {
-	w.t.Helper()
-	for _, statement := range w.Statements() {
-		if strings.HasPrefix(statement, beginning) {
-			w.t.Errorf("want no %s, and this ran: %s", beginning, statement)
-		}
-	}
 }
 
 func wantSame[T any](t *testing.T, what string, want, got T) {
