@@ -73,6 +73,8 @@ func (c *Client) Put(ctx context.Context, bucket, key string, body []byte, optio
 		Key:          &key,
 		Body:         bytes.NewReader(body),
 		StorageClass: types.StorageClassStandard, // A bucket can have another default.
+		// A bucket with a default retention refuses an upload without one, and the SDK can be told to omit it.
+		ChecksumAlgorithm: types.ChecksumAlgorithmCrc32,
 	}
 	if options.KMSKey != "" {
 		input.ServerSideEncryption, input.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &options.KMSKey

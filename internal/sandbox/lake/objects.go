@@ -67,7 +67,7 @@ func (l *Lake) get(ctx context.Context, a address, etag *string) ([]byte, error)
 }
 
 func (l *Lake) put(ctx context.Context, a address, content []byte, kmsKeyID string) error {
-	input := &s3.PutObjectInput{Bucket: &a.bucket, Key: &a.key, Body: bytes.NewReader(content)}
+	input := &s3.PutObjectInput{Bucket: &a.bucket, Key: &a.key, Body: bytes.NewReader(content), ChecksumAlgorithm: types.ChecksumAlgorithmCrc32}
 	if kmsKeyID != "" {
 		input.ServerSideEncryption, input.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &kmsKeyID
 	}

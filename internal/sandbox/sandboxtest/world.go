@@ -64,6 +64,7 @@ func New(t testing.TB) *World {
 	w.AccessKey, w.Profile, w.AWS = w.Name, w.Name, w.sandbox.AWS(w.Name)
 	w.connect(t, w.sandbox.AWS(w.Name+"observer"))
 	w.record()
+	t.Cleanup(func() { _ = w.sandbox.Warehouse.Drop(context.Background(), w.target(w.Cluster)) }) // It only frees the disk early.
 	must(t, addProfile(w.AccessKey))
 	_, err := w.S3.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &w.Bucket})
 	must(t, err)
