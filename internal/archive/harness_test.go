@@ -50,6 +50,8 @@ type world struct {
 	view   archive.View
 	policy archive.Policy
 	tiers  *archive.Tiers
+	// also, if set, is one more resource, applied last.
+	also func(*process, context.Context) error
 
 	// columns are those by which rows are compared, and want is the rows that the view must show.
 	columns string
@@ -138,7 +140,7 @@ func (w *world) process(options ...func(*middleware.Stack) error) *process {
 	config := w.AWS.Copy()
 	config.APIOptions = options
 	services := archive.NewServices(config, slog.New(slog.DiscardHandler))
-	p := &process{w: world{t: w.t, now: w.now, schema: w.schema, table: w.table, view: w.view, policy: w.policy, tiers: w.tiers}}
+	p := &process{w: world{t: w.t, now: w.now, schema: w.schema, table: w.table, view: w.view, policy: w.policy, tiers: w.tiers, also: w.also}}
 	services.Now = func() time.Time { return p.w.now }
 	p.Engine = archive.New(services, warehouse.New(config, w.target, 4))
 	return p
@@ -180,6 +182,9 @@ func (p *process) apply(ctx context.Context) error {
 		if err := step(ctx); err != nil {
 			return err
 		}
+	}
+	if p.w.also != nil {
+		return p.w.also(p, ctx)
 	}
 	return nil
 }
@@ -338,7 +343,7 @@ func (w *world) wantNoDebris() {
 	w.t.Helper()
 	root := w.table.Location
 	wantFiles, wantPartitions := []string{root.Key("_archive.json")}, []string(nil)
-	for _, slice := range w.Query("SELECT run_id, period_year, period_month, state FROM " + ledger.Table(w.table.Source.Table).SQL() + " WHERE state NOT IN ('discarded', 'expired')") {
+	for _, slice := range w.Query("SELECT run_id, period_year, period_month, state FROM " + ledger.Table(w.table.Source.Table).SQL() + " WHERE state NOT IN ('discarded', 'expired', 'superseded')") {
 		run := root.Key("archive_run=" + slice[0] + "/")
 		wantFiles = append(wantFiles, run+"manifest", run+"_receipt.json", run+"event_year="+slice[1]+"/event_month="+slice[2])
 		if slice[3] == "verified" || slice[3] == "purged" {

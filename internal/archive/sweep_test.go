@@ -14,7 +14,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/redshiftdata"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/middleware"
 	"golang.org/x/sync/errgroup"
@@ -42,14 +41,14 @@ func TestSweepTiering(t *testing.T) {
 		},
 		run: (*process).applyTiers,
 		always: func(w *world) {
-			if len(w.taggedFiles()) > 0 { // S3 may freeze a file as soon as it is tagged.
+			if len(w.filesToFreeze()) > 0 { // S3 may freeze a file as soon as it is tagged.
 				w.wantEachRowOnce()
 				w.wantNoDebris()
 			}
 		},
 		done: func(w *world) {
 			w.wantSlices("2024-01 cold", "2024-03 purged")
-			w.wantSame("the tagged files", w.files("event_month=1/"), w.taggedFiles())
+			w.wantSame("the tagged files", w.files("event_month=1/"), w.filesToFreeze())
 		},
 	})
 }
@@ -57,10 +56,8 @@ func TestSweepTiering(t *testing.T) {
 func TestSweepExpiry(t *testing.T) {
 	sweep(t, operation{
 		prepare: func(w *world) {
-			_, err := w.S3.PutBucketVersioning(w.t.Context(), &s3.PutBucketVersioningInput{
-				Bucket: &w.Bucket, VersioningConfiguration: &s3types.VersioningConfiguration{Status: s3types.BucketVersioningStatusEnabled},
-			})
-			w.must(errors.Join(err, w.applyPolicy()))
+			w.turnOnVersioning()
+			w.must(w.applyPolicy())
 			w.tiers = &archive.Tiers{Table: w.table.Name, ExpireAfter: period.Age{Months: 15}, ForeignRules: true}
 			w.leaveView("2024-01")
 		},
@@ -69,11 +66,11 @@ func TestSweepExpiry(t *testing.T) {
 	})
 }
 
-func (w *world) taggedFiles() []string {
+func (w *world) filesToFreeze() []string {
 	return slices.DeleteFunc(w.files(".parquet"), func(file string) bool {
 		tags, err := w.S3.GetObjectTagging(w.t.Context(), &s3.GetObjectTaggingInput{Bucket: &w.Bucket, Key: &file})
 		w.must(err)
-		return len(tags.TagSet) == 0
+		return len(tags.TagSet) == 0 || *tags.TagSet[0].Value != "DEEP_ARCHIVE"
 	})
 }
 

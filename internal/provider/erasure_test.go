@@ -1,0 +1,69 @@
+package provider_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
+)
+
+func erasure(match string) string {
+	return `
+resource "retention_erasure" "request" {
+  external_table = retention_external_table.events.id
+  match          = ` + match + `
+}
+
+output "erasure" { value = retention_erasure.request }
+`
+}
+
+type erasureOutcome struct {
+	Complete bool
+	Hot      int `json:"hot_rows"`
+	Archived int `json:"archived_rows"`
+}
+
+func TestErasureShowsItsMatchAndWaitsForAHold(t *testing.T) {
+	w := newWorld(t)
+	w.Sandbox() // Object Lock cannot be turned off again.
+	_, err := w.S3.PutBucketVersioning(t.Context(), &s3.PutBucketVersioningInput{
+		Bucket: &w.Bucket, VersioningConfiguration: &s3types.VersioningConfiguration{Status: s3types.BucketVersioningStatusEnabled},
+	})
+	must(t, err)
+	_, err = w.S3.PutObjectLockConfiguration(t.Context(), &s3.PutObjectLockConfigurationInput{
+		Bucket: &w.Bucket, ObjectLockConfiguration: &s3types.ObjectLockConfiguration{ObjectLockEnabled: s3types.ObjectLockEnabledEnabled},
+	})
+	must(t, err)
+	held := job{table: "legal_hold {\n from = \"2024-03\"\n through = \"2024-03\"\n }"}.String()
+	w.configure(held)
+	w.apply(exitOK)
+
+	request := erasure(`{ ID = [1, "03", " 5"] }`)
+	w.configure(held, request)
+	w.apply(exitOK).says("will permanently ERASE 2 rows", "id is one of 5, 3, 1", "is not complete", "2024-03 is under a legal hold")
+	wantSame(t, "the outcome", erasureOutcome{Hot: 1, Archived: 1}, outputOf[erasureOutcome](w.cli, "erasure"))
+	w.wantIDs("public.events_all", 2, 3, 4)
+
+	w.configure(job{}.String(), request)
+	w.converge().says("will lift the legal hold on 2024-03")
+	wantSame(t, "the outcome", erasureOutcome{Complete: true, Hot: 1, Archived: 2}, outputOf[erasureOutcome](w.cli, "erasure"))
+	w.rows = slices.Concat(events[1:2], events[3:4])
+	w.wantHot(4)
+}
+
+func TestMistakesInRestoresErasuresAndHoldsAreRefusedAtPlan(t *testing.T) {
+	w := newWorld(t)
+	named := func(name, resource string) string {
+		return replace(t, resource, "\"request\" {", "\""+name+"\" {", "\"erasure\" { value = retention_erasure.request", "\""+name+"\" { value = 0")
+	}
+	w.configure(job{table: `object_lock { mode = "strict" }`}.String())
+	w.run(exitError, "validate").says("needs both mode and retain_for", `write "governance" or "compliance"`)
+
+	w.configure(job{}.String(), named("nothing", erasure("{}")), named("empty", erasure("{ id = [] }")), replace(t, restoreJanuary, `"2024-01"`, `"2024-03"`))
+	w.run(exitError, "validate").says("No column is named", "Column id has no values", "2024-02 is before 2024-03")
+
+	w.configure(job{}.String(), erasure(`{ acount = ["1"] }`), replace(t, restoreJanuary, `"2024-01"`, "2024-02", `"2024-02"`, "2024-01"))
+	w.plan(exitError).says("Invalid match", "has no column acount", "Invalid from", "an unquoted 2024-01 arrives as 2023")
+}
