@@ -10,10 +10,10 @@ GO_TEST  := go test -timeout 60m $(TESTFLAGS)
 export CGO_ENABLED ?= 0
 export CHECKPOINT_DISABLE := 1
 
-.PHONY: help build install demo test test-tofu test-moto lint docs docs-check
+.PHONY: help build install demo test test-tofu test-moto soak testacc-aws lint docs docs-check
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' GNUmakefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' GNUmakefile
 
 build: ## Build the provider and the sandbox into bin/
 	.ci/with go -- go build -ldflags "-X main.version=$(VERSION)" -o bin/ . ./internal/sandbox/cmd/retention-sandbox
@@ -37,6 +37,12 @@ test-tofu: ## Run the acceptance tests with OpenTofu
 
 test-moto: ## Run the main acceptance test with moto as S3 and Glue
 	TF_ACC=1 .ci/with go postgres terraform moto -- .ci/moto $(GO_TEST) -count 1 -run TestArchiveJob ./internal/provider
+
+soak: ## Run every fault of every call, and hundreds of random races
+	RETENTION_SOAK=1 .ci/with go postgres -- go test -timeout 12h $(TESTFLAGS) -count 1 -v -run 'Sweep|Random|IsTheIdentity' ./internal/archive
+
+testacc-aws: ## Run the probes and the acceptance tests on your own Redshift
+	.ci/with go terraform -- .ci/aws
 
 lint: ## Run go vet and golangci-lint
 	.ci/with go -- go vet ./...

@@ -110,7 +110,14 @@ func (e *Engine) InspectErasure(ctx context.Context, t Table, x Erasure) (f Find
 	s.thaw.describe(&f, x.Retrieval)
 	f.Preview = append(f.Preview, r.preview(hot, s))
 	f.Warnings = r.blocked(spared, s)
-	return f, nil
+	restores, err := allDeclared[Restore](ctx, e)
+	if copies := slices.DeleteFunc(restores, func(other Restore) bool { return other.Table != t.Name || other.InPlace() }); len(copies) > 0 {
+		f.Warnings = append(f.Warnings, Notice{
+			Summary: "does not reach " + brief(mapped(copies, func(other Restore) redshiftsql.Relation { return other.Into })),
+			Detail:  "A restore copied archived rows there. Delete the matching ones yourself, or drop the table and restore it again.",
+		})
+	}
+	return f, err
 }
 
 func (r *eraser) preview(hot int64, s search) Notice {

@@ -82,6 +82,12 @@ func (m moves) describe(f *Findings, c Cutoffs) {
 			})
 		}
 	}
+	if reach := c.Reach(); len(f.Pending) > 0 && len(f.Preview) == 0 && reach != c.Expiry {
+		f.Preview = append(f.Preview, Notice{
+			Summary: "will take archived rows before " + Day(reach) + " out of the view",
+			Detail:  "The view has none now. A period before that date that this apply archives goes at once to a class that Spectrum cannot read.",
+		})
+	}
 	if len(m.toWarm) > 0 {
 		f.pend("bring %s back into the view", spanOf(m.toWarm))
 	}
