@@ -101,7 +101,9 @@ func adoptedState(ours, theirs ledger.State, hasReceipt bool) ledger.State {
 // stateBesideHot looks for a slice's rows in this hot table, where a snapshot may have brought them back.
 // With none there it is served, with all there it is a mere copy, and in any doubt it is set aside.
 func (a *archive) stateBesideHot(ctx context.Context, slice ledger.Slice, hotRows int64) (ledger.State, error) {
-	files, err := a.list(ctx, a.sliceFolder(slice.SliceID))
+	caughtUp := *a // A listing knows only the ledger's slices, and this one may not be there yet.
+	caughtUp.ledger = a.ledger.With(slice)
+	files, err := caughtUp.list(ctx, a.sliceFolder(slice.SliceID))
 	if err != nil {
 		return "", err
 	}

@@ -144,6 +144,52 @@ func TestEmptyClusterAdoptsTheArchive(t *testing.T) {
 	successor.wantSlices("2024-01 purged", "2024-03 purged")
 }
 
+func TestAdoptionLooksForEachSlicesRowsInTheHotTable(t *testing.T) {
+	t.Parallel()
+	lost := newWorld(t)
+	lost.insert("(7, '2024-02-10', 1, 'one of two')", "(8, '2024-02-11', 1, 'two of two')")
+	lost.must(lost.applyPolicy())
+	successor := lost.onCluster(lost.Cluster + "-new")
+	successor.createEvents()
+	successor.want = slices.Clone(successor.want[:2]) // January is read from S3.
+	successor.insert("(9, '2024-01-10', 1, 'late')", "(7, '2024-02-10', 1, 'one of two')", events[2], events[3])
+
+	successor.table.Adopt = successor.wantShutOut("belongs to another warehouse")
+	successor.must(successor.process().define(t.Context()))
+
+	successor.wantSlices("2024-01 purged", "2024-02 stranded", "2024-03 verified")
+	successor.wantEachRowOnce()
+	successor.converge()
+	successor.wantMention(successor.plan().Warnings, "keeps a copy of 2024-02")
+}
+
+func TestLostMarkerIsNotRewrittenWithoutTheCode(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.must(w.applyPolicy())
+	w.DeleteObject("events/_archive.json")
+
+	err := w.apply()
+	w.wantError(err, "has lost its marker")
+	w.wantSame("the marker", nil, w.files("_archive.json"))
+
+	w.table.Adopt = adoptionCode.FindStringSubmatch(err.Error())[1]
+	w.converge()
+}
+
+func TestDestroyOnACloneLeavesTheOwnersArchiveAlone(t *testing.T) {
+	t.Parallel()
+	original := newWorld(t)
+	original.tiers = &archive.Tiers{Table: original.table.Name, Steps: []archive.Tier{{After: period.Age{Months: 60}, Class: "DEEP_ARCHIVE"}}}
+	original.must(original.apply())
+	clone := original.onCluster(original.Clone("clone"))
+
+	clone.must(clone.process().DropTiers(t.Context(), clone.table, *clone.tiers))
+	clone.destroy()
+
+	original.wantSettled()
+}
+
 func TestOnlyTheExternalTableOrItsPolicyAdopts(t *testing.T) {
 	t.Parallel()
 	original := newWorld(t)
@@ -205,10 +251,33 @@ func TestDestroyKeepsTheArchiveAndCreateFindsIt(t *testing.T) {
 	w := newWorld(t)
 	w.must(w.applyPolicy())
 	files := w.files("archive_run=")
-	ctx, p := t.Context(), w.process()
 
-	w.must(errors.Join(p.DropPolicy(ctx, w.policy), p.DropView(ctx, w.view.Name), p.DropTable(ctx, w.table), p.DropSchema(ctx, w.schema.Name)))
+	w.destroy()
 	w.converge()
 
 	w.wantSame("the files", files, w.files("archive_run="))
+}
+
+func (w *world) destroy() {
+	ctx, p := w.t.Context(), w.process()
+	w.must(errors.Join(p.DropPolicy(ctx, w.policy), p.DropView(ctx, w.view.Name), p.DropTable(ctx, w.table), p.DropSchema(ctx, w.schema.Name)))
+}
+
+func TestViewFailsRatherThanMissesRowsWhileItsTableIsRecreated(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.must(w.applyPolicy())
+	w.must(w.process().DropTable(t.Context(), w.table))
+
+	a := w.startApplier((*process).define)
+	for made, alive := a.step(); alive; made, alive = a.step() {
+		if !made.writes {
+			continue
+		} else if rows, err := w.tryRows(w.view.Name); err == nil {
+			w.wantSame("the view's rows after "+made.name, w.want, rows)
+		}
+	}
+
+	w.must(a.err)
+	w.wantSettled()
 }

@@ -231,27 +231,52 @@ func TestPurgeNeedsTheLedgerToBeThere(t *testing.T) {
 	w.wantHot("1", "2", "3", "4", "5", "6")
 }
 
-func TestBucketRuleThatWouldExpireTheFilesStopsThePurge(t *testing.T) {
+func TestBucketRuleThatWouldExpireOrFreezeTheFilesStopsThePurge(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	expire := func(prefix string) {
-		_, err := w.S3.PutBucketLifecycleConfiguration(t.Context(), &s3.PutBucketLifecycleConfigurationInput{
-			Bucket: &w.Bucket,
-			LifecycleConfiguration: &s3types.BucketLifecycleConfiguration{Rules: []s3types.LifecycleRule{{
-				ID: new("tidy-up"), Status: s3types.ExpirationStatusEnabled,
-				Filter: &s3types.LifecycleRuleFilter{Prefix: &prefix}, Expiration: &s3types.LifecycleExpiration{Days: new(int32(9000))},
-			}}},
+	days := new(int32(9000))
+	for name, rule := range map[string]s3types.LifecycleRule{
+		"expire": {Expiration: &s3types.LifecycleExpiration{Days: days}},
+		"freeze": {Transitions: []s3types.Transition{{Days: days, StorageClass: s3types.TransitionStorageClassGlacier}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			cover := func(prefix string) {
+				rule.ID, rule.Status, rule.Filter = new("tidy-up"), s3types.ExpirationStatusEnabled, &s3types.LifecycleRuleFilter{Prefix: &prefix}
+				_, err := w.S3.PutBucketLifecycleConfiguration(t.Context(), &s3.PutBucketLifecycleConfigurationInput{
+					Bucket: &w.Bucket, LifecycleConfiguration: &s3types.BucketLifecycleConfiguration{Rules: []s3types.LifecycleRule{rule}},
+				})
+				w.must(err)
+			}
+
+			cover("eve")
+			w.wantError(w.applyPolicy(), "Refusing to purge 2024-01 and 2024-03", `"tidy-up"`)
+			w.wantHot("1", "2", "3", "4", "5", "6")
+
+			cover("scratch/")
+			w.converge()
+			w.wantHot("5", "6")
+
+			cover("eve")
+			w.wantMention(w.plan().Problems, `Lifecycle rule "tidy-up"`)
 		})
-		w.must(err)
 	}
+}
 
-	expire("eve")
-	w.wantError(w.applyPolicy(), "Refusing to purge 2024-01 and 2024-03", `"tidy-up"`)
-	w.wantHot("1", "2", "3", "4", "5", "6")
+func TestRowReplacedOnTheSameDateCountsAsVanished(t *testing.T) {
+	t.Parallel()
+	w := emptyWorld(t)
+	w.Exec("CREATE TABLE events (id INTEGER, event_ts DATE, amount DECIMAL(10,2), note VARCHAR(20))")
+	w.insert("(1, '2024-03-05', 1, 'vanishes')", "(2, '2024-01-05', 1, 'stays')")
+	w.policy.Purge = archive.PurgeNone
+	w.must(w.apply())
+	w.write("DELETE FROM events WHERE id = 1")
+	w.insert("(3, '2024-03-05', 1, 'same day')", "(4, '2024-01-05', 1, 'same day')")
 
-	expire("scratch/")
+	w.policy.Purge = archive.PurgeDelete
 	w.converge()
-	w.wantHot("5", "6")
+
+	w.wantSlices("2024-01 purged", "2024-03 purged", "2024-03 stranded")
 }
 
 func TestCopyOfVanishedRowsIsKeptAndReported(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -73,6 +74,10 @@ type race struct {
 	added    []string
 }
 
+// raceRefusals are the errors of an apply that the writer outran: rows kept changing, or a column came between
+// the table's turn and the view's, so the old view was kept.
+var raceRefusals = regexp.MustCompile(`no copy of them could be proved|creating view .*added_\d+`)
+
 func TestRandomRaces(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(rt *rapid.T) {
@@ -131,7 +136,7 @@ func (r *race) stepOf(i int) call {
 	}
 	r.appliers[i] = nil
 	r.t.Logf("applier %d ended: %v", i, a.err)
-	if a.err != nil && !errors.Is(a.err, ledger.ErrOvertaken) && !strings.Contains(a.err.Error(), "no copy of them could be proved") {
+	if a.err != nil && !errors.Is(a.err, ledger.ErrOvertaken) && !raceRefusals.MatchString(a.err.Error()) {
 		r.t.Fatalf("applier %d neither finished nor gave way: %v", i, a.err)
 	}
 	return made

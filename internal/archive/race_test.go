@@ -186,6 +186,28 @@ func TestSleeperDoesNotPurgeASecondTime(t *testing.T) {
 	w.converge()
 }
 
+func TestSleeperDoesNotUnregisterWhatAnotherHasBroughtBack(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.must(w.applyPolicy())
+	freezeAfter := func(months int) *archive.Tiers {
+		return &archive.Tiers{Table: w.table.Name, Steps: []archive.Tier{{After: period.Age{Months: months}, Class: "DEEP_ARCHIVE"}}}
+	}
+	w.tiers = freezeAfter(15)
+	sleeper := w.startApplier((*process).applyTiers)
+	sleeper.stepPast(t, "GetPartitions") // It has seen that January is cold and registered.
+
+	w.tiers = freezeAfter(60)
+	w.must(w.apply())
+	w.wantEachRowOnce()
+
+	if err := sleeper.finish(); !errors.Is(err, ledger.ErrOvertaken) {
+		w.must(err)
+	}
+	w.wantSame("the files tagged to freeze", nil, w.taggedFiles())
+	w.wantSettled()
+}
+
 func TestNewerAttemptWaitsForARunningUnload(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -41,14 +41,14 @@ func TestSweepTiering(t *testing.T) {
 		},
 		run: (*process).applyTiers,
 		always: func(w *world) {
-			if len(w.filesToFreeze()) > 0 { // S3 may freeze a file as soon as it is tagged.
+			if len(w.taggedFiles()) > 0 { // S3 may freeze a file as soon as it is tagged.
 				w.wantEachRowOnce()
 				w.wantNoDebris()
 			}
 		},
 		done: func(w *world) {
 			w.wantSlices("2024-01 cold", "2024-03 purged")
-			w.wantSame("the tagged files", w.files("event_month=1/"), w.filesToFreeze())
+			w.wantSame("the tagged files", w.files("event_month=1/"), w.taggedFiles())
 		},
 	})
 }
@@ -66,7 +66,7 @@ func TestSweepExpiry(t *testing.T) {
 	})
 }
 
-func (w *world) filesToFreeze() []string {
+func (w *world) taggedFiles() []string {
 	return slices.DeleteFunc(w.files(".parquet"), func(file string) bool {
 		tags, err := w.S3.GetObjectTagging(w.t.Context(), &s3.GetObjectTaggingInput{Bucket: &w.Bucket, Key: &file})
 		w.must(err)

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -161,7 +162,29 @@ func (a *archive) unregister(ctx context.Context, unused []ledger.Slice) error {
 	if err != nil {
 		return err
 	}
-	return a.Catalog.DeletePartitions(ctx, name, mapped(unused, func(s ledger.Slice) []string { return a.partitionOf(s).Values }))
+	if err := a.Catalog.DeletePartitions(ctx, name, mapped(unused, func(s ledger.Slice) []string { return a.partitionOf(s).Values })); err != nil {
+		return err
+	}
+	return a.registerReturned(ctx, slices.DeleteFunc(slices.Clone(unused), func(s ledger.Slice) bool { return s.State.IsTerminal() }))
+}
+
+// registerReturned undoes the unregistering of slices that another apply has meanwhile put back in the view.
+func (a *archive) registerReturned(ctx context.Context, unregistered []ledger.Slice) error {
+	if len(unregistered) == 0 {
+		return nil
+	}
+	current, err := a.store.Load(ctx, a.layout.Source)
+	if err != nil {
+		return err
+	}
+	returned := slices.DeleteFunc(unregistered, func(s ledger.Slice) bool {
+		now, _ := current.Slice(s.SliceID)
+		return !now.State.IsRegistered()
+	})
+	if len(returned) == 0 {
+		return nil
+	}
+	return cmp.Or(a.register(ctx, returned), ledger.ErrOvertaken)
 }
 
 func (a *archive) mend(ctx context.Context) error {
