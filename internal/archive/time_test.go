@@ -136,11 +136,21 @@ func TestNumbersThatAreNoDatesGoWithTheirNeighbours(t *testing.T) {
 	w.wantHot("7", "8", "9")
 }
 
-func TestTimesBeforeTheEpoch(t *testing.T) {
+func TestWrongTimeFormatArchivesNothing(t *testing.T) {
 	t.Parallel()
-	w := worldByTime(t, "BIGINT", redshiftsql.EpochMilliseconds, period.Day, "UTC")
-	w.addTimes("-86400001", "-86400000", "-1", "0", "1", "2")
-	w.wantPeriods("1969-12-30: 1", "1969-12-31: 2", "1970-01-01: 3")
+	for format, values := range map[redshiftsql.TimeFormat][]string{
+		redshiftsql.EpochMilliseconds: {"1747310400", "20250515"},
+		redshiftsql.EpochSeconds:      {"0", "20250515"},
+	} {
+		t.Run(string(format), func(t *testing.T) {
+			t.Parallel()
+			w := worldByTime(t, "BIGINT", format, period.Month, "UTC")
+			w.addTimes(values...)
+			w.converge()
+			w.wantHot("1", "2")
+			w.wantMention(w.plan().Warnings, "2 rows with no time")
+		})
+	}
 }
 
 func TestRowsWithNoTimeStayHotAndAreReported(t *testing.T) {

@@ -79,7 +79,7 @@ func rowHash(columns []Column, storedValue func(Column) string) string {
 		for group := range slices.Chunk(hashes, tokensPerHash) {
 			combined = append(combined, "MD5("+joinEach(group, "||'|'||", func(s string) string { return s })+")")
 		}
-		if hashes = combined; len(hashes) == 1 {
+		if hashes = combined; len(hashes) <= 1 {
 			return "CAST(STRTOL(SUBSTRING(" + hashes[0] + ", 1, 15), 16) AS DECIMAL(38,0))"
 		}
 	}

@@ -38,15 +38,15 @@ func TestSurveyStatements(t *testing.T) {
 			UNION ALL SELECT CAST(NULL AS VARCHAR), CAST(NULL AS VARCHAR), COUNT(*) FROM "public"."hot" WHERE "ts" IS NULL OR "ts" < '1000-01-01'`},
 		"one period in a zone": {zoned.SurveyPeriod(periods("2024-Q1")[0]), `
 			SELECT CAST(MIN(row_time) AS VARCHAR), CAST(MAX(row_time) AS VARCHAR), COUNT(*) FROM (SELECT "ts" AS row_time,
-				CAST(EXTRACT(year FROM CONVERT_TIMEZONE('UTC', 'Asia/Tokyo', (TIMESTAMP 'epoch' + CAST(FLOOR("ts" / 1000.0) AS BIGINT) * INTERVAL '1 second'))) AS INTEGER) AS "p_year",
-				CAST(EXTRACT(quarter FROM CONVERT_TIMEZONE('UTC', 'Asia/Tokyo', (TIMESTAMP 'epoch' + CAST(FLOOR("ts" / 1000.0) AS BIGINT) * INTERVAL '1 second'))) AS INTEGER) AS "p_quarter"
+				CAST(EXTRACT(year FROM CONVERT_TIMEZONE('UTC', 'Asia/Tokyo', (TIMESTAMP 'epoch' + "ts" / 1000 * INTERVAL '1 second'))) AS INTEGER) AS "p_year",
+				CAST(EXTRACT(quarter FROM CONVERT_TIMEZONE('UTC', 'Asia/Tokyo', (TIMESTAMP 'epoch' + "ts" / 1000 * INTERVAL '1 second'))) AS INTEGER) AS "p_quarter"
 			FROM "public"."hot" WHERE ("ts" >= 1704034800000 AND "ts" < 1711897200000)) AS placed GROUP BY "p_year", "p_quarter"`},
 		"unfit values": {yearly(column("small", "varbyte(32767)"), column("big", "varbyte(32768)"), column("doc", "super")).CountUnfit(periods("2024")), `
 			SELECT "p_year", SUM("big"), SUM("doc") FROM (SELECT CASE WHEN "ts" < '2025-01-01' THEN 2024 END AS "p_year",
 				CASE WHEN OCTET_LENGTH("big") > 32767 THEN 1 ELSE 0 END AS "big",
 				CASE WHEN JSON_SIZE("doc") > 65535 THEN 1 WHEN JSON_PARSE(JSON_SERIALIZE("doc")) <> "doc" THEN 1 ELSE 0 END AS "doc"
 			FROM "public"."hot" WHERE ("ts" >= '2024-01-01' AND "ts" < '2025-01-01')) AS measured GROUP BY "p_year"`},
-		"vanished rows": {yearly().CountVanished(periods("2024")[0], "old", "new"), `
+		"vanished rows": {sourceOf(timeColumn("timestamp", "", period.Year, "UTC")).CountVanished(periods("2024")[0], "old", "new"), `
 			SELECT NVL(SUM(surplus), 0) FROM (SELECT SUM(CASE WHEN "archive_run" = 'old' THEN 1 ELSE -1 END) AS surplus FROM "archive"."cold"
 				WHERE "archive_run" IN ('old', 'new') AND ("p_year" = 2024) GROUP BY "ts") AS paired WHERE surplus > 0`},
 	}.check(t)

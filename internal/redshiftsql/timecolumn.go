@@ -103,7 +103,7 @@ func (c TimeColumn) wallClock() string {
 	case EpochSeconds:
 		value = "(TIMESTAMP 'epoch' + " + value + " * INTERVAL '1 second')"
 	case EpochMilliseconds:
-		value = "(TIMESTAMP 'epoch' + CAST(FLOOR(" + value + " / 1000.0) AS BIGINT) * INTERVAL '1 second')"
+		value = "(TIMESTAMP 'epoch' + " + value + " / 1000 * INTERVAL '1 second')"
 	default:
 	}
 	if zone := c.Calendar.Zone.String(); zone != "UTC" && c.Type.Base != Date {
