@@ -66,7 +66,7 @@ func FuzzParseRelation(f *testing.F) {
 }
 
 func TestParseIdentifier(t *testing.T) {
-	for text, want := range map[string]redshiftsql.Identifier{` Event_TS `: "event_ts", `"Event_TS"`: "event_ts", `"a.b"`: "a.b"} {
+	for text, want := range map[string]redshiftsql.Identifier{"\tEvent_TS\n": "event_ts", `"Event_TS"`: "event_ts", `"a.b"`: "a.b"} {
 		if got, err := redshiftsql.ParseIdentifier(text); err != nil || got != want {
 			t.Errorf("ParseIdentifier(%q) = %q, %v; want %q", text, got, err, want)
 		}
@@ -76,7 +76,7 @@ func TestParseIdentifier(t *testing.T) {
 }
 
 var identitySpellings = map[string]redshiftsql.Identifier{
-	` Analyst `:         "analyst",
+	"\tAnalyst\n":       "analyst",
 	`"Analyst"`:         "Analyst",
 	`IAM:Deploy_Bot`:    "IAM:Deploy_Bot",
 	`Ann.Lee@acme.test`: "ann.lee@acme.test",
@@ -129,7 +129,7 @@ func TestGranteeIs(t *testing.T) {
 
 func TestParseRole(t *testing.T) {
 	const first, second = "arn:aws:iam::111111111111:role/path/A", "arn:aws-us-gov:iam::222222222222:role/B"
-	for text, want := range map[string]redshiftsql.Role{" Default ": redshiftsql.DefaultRole, first: first, first + " , " + second: first + "," + second} {
+	for text, want := range map[string]redshiftsql.Role{"\tDefault\n": redshiftsql.DefaultRole, first: first, first + " , " + second: first + "," + second} {
 		if got, err := redshiftsql.ParseRole(text); err != nil || got != want {
 			t.Errorf("ParseRole(%q) = %q, %v; want %q", text, got, err, want)
 		}
