@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
 )
 
 // noOwner stands in the marker during an adoption. It shuts the old owner out, and keeps the code valid after a crash.
@@ -57,6 +58,13 @@ func (a *archive) slicesToAdopt(ctx context.Context) ([]ledger.Slice, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Where this ledger serves a slice that the owner has since replaced, the replacement may be all that is left.
+	ended := map[period.Period]bool{}
+	for _, slice := range a.ledger.Slices(ledger.Purged, ledger.Cold) {
+		if theirs := a.marker.Slices[slice.Run][slice.Period]; theirs.IsTerminal() || theirs == ledger.Stranded {
+			ended[slice.Period] = true
+		}
+	}
 	var changed []ledger.Slice
 	for run, states := range a.marker.Slices {
 		r, err := a.readReceipt(ctx, run)
@@ -71,8 +79,8 @@ func (a *archive) slicesToAdopt(ctx context.Context) ([]ledger.Slice, error) {
 				slice = r.slice(r.Slices[i])
 			}
 			slice.SliceID = id
-			slice.State = adoptedState(ours.State, theirs, slice.FilesDigest != "")
-			if slice.State != ours.State && (slice.State.IsOnlyCopy() && !ours.State.IsOnlyCopy() || slice.State == ledger.Restored) {
+			slice.State = adoptedState(ours.State, theirs, slice.FilesDigest != "" && r.Replaces == "")
+			if slice.State != ours.State && (slice.State.IsOnlyCopy() && !ours.State.IsOnlyCopy() || slice.State == ledger.Restored || theirs == ledger.Verified && ended[p]) {
 				if slice.State, err = a.stateBesideHot(ctx, slice, hot.rows[p]); err != nil {
 					return nil, err
 				}

@@ -39,6 +39,7 @@ func (a *attempt) run(ctx context.Context, before period.Period) error {
 	if err := a.takeOver(ctx); err != nil {
 		return err
 	}
+	a.declarations.forget() // A restore pins its periods before it moves the ledger on.
 	w, err := a.findWork(ctx, a.policy, before)
 	if err == nil && len(w.toPurge()) > 0 {
 		err = a.checkMayPurge(ctx, w)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/redshiftsql"
 )
 
 // ErrNotDeclared means that the warehouse was read and holds no such object.
@@ -23,6 +24,7 @@ const (
 	policyKind  ledger.Kind = "policy"
 	tiersKind   ledger.Kind = "lifecycle_tiers"
 	restoreKind ledger.Kind = "restore"
+	loadedKind  ledger.Kind = "restored_table"
 	erasureKind ledger.Kind = "erasure"
 )
 
@@ -104,4 +106,18 @@ func (e *Engine) declare(ctx context.Context, object declarable) error {
 func (e *Engine) withdraw(ctx context.Context, object declarable) error {
 	defer e.declarations.forget()
 	return e.store.Declare(ctx, object.key(), nil)
+}
+
+// commitDeclaring changes slices, runs the statements and stores an object, all or nothing.
+func (a *archive) commitDeclaring(ctx context.Context, object declarable, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return err
+	}
+	store, err := ledger.DeclareStatements(object.key(), body)
+	if err != nil {
+		return err
+	}
+	defer a.declarations.forget()
+	return a.commitWith(ctx, changed, append(statements, store...)...)
 }

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -94,12 +94,17 @@ func (e *Engine) InspectErasure(ctx context.Context, t Table, x Erasure) (f Find
 	if record, err := e.FindErasureRecord(ctx, x); err != nil || !record.CompletedAt.IsZero() {
 		return f, err
 	}
+	return e.PreviewErasure(ctx, t, x)
+}
+
+// PreviewErasure counts the matches even if the erasure is complete, as it would run again if its resource were replaced.
+func (e *Engine) PreviewErasure(ctx context.Context, t Table, x Erasure) (f Findings, err error) {
 	f.pend("erase the matching rows; the erasure is not complete")
 	r, err := e.openEraser(ctx, t, x)
 	if err != nil {
 		return f.noting(err)
 	}
-	hot, spared, err := r.countHotMatches(ctx)
+	hot, spared, err := r.countHotMatches(ctx, r.table.LegalHolds)
 	if err != nil {
 		return f, err
 	}
@@ -108,7 +113,11 @@ func (e *Engine) InspectErasure(ctx context.Context, t Table, x Erasure) (f Find
 		return f.noting(err)
 	}
 	s.thaw.describe(&f, x.Retrieval)
-	f.Preview = append(f.Preview, r.preview(hot, s))
+	notice := r.preview(hot, s)
+	if done := r.record.CompletedAt; !done.IsZero() {
+		notice.Summary = fmt.Sprintf("was complete at %s. If this apply replaces or renames it, it %s", done.Format(time.RFC3339), notice.Summary)
+	}
+	f.Preview = append(f.Preview, notice)
 	f.Warnings = r.blocked(spared, s)
 	restores, err := allDeclared[Restore](ctx, e)
 	if copies := slices.DeleteFunc(restores, func(other Restore) bool { return other.Table != t.Name || other.InPlace() }); len(copies) > 0 {
@@ -135,12 +144,21 @@ func (r *eraser) preview(hot int64, s search) Notice {
 	if unread := slices.Concat(s.thaw.ready, s.thaw.awaited); len(unread) > 0 {
 		lines = append(lines, "", "A plan cannot read "+spanOf(unread)+". The apply searches those too, and erases what it finds.")
 	}
+	if len(s.lacking) > 0 {
+		lines = append(lines, "", "The files of "+spanOf(s.lacking)+" lack a column of the match, so none of their rows match.")
+	}
 	lines = append(lines, "", "Files are rewritten, and the old ones deleted with all their versions. Snapshots, replicas and tables made by a restore are not reached.")
 	return Notice{Summary: "will permanently ERASE " + count(total, "row"), Detail: strings.Join(lines, "\n")}
 }
 
 func (r *eraser) blocked(sparedHot int64, s search) []Notice {
 	blocked := s.held.blocking("erasure", slices.Concat(s.matching, s.unread))
+	if len(s.damaged) > 0 {
+		blocked = append(blocked, Notice{
+			Summary: "damage blocks the erasure of " + spanOf(s.damaged),
+			Detail:  "Files are missing or changed, so these slices cannot be searched. Put the files back as they were, or delete every version of all of them.",
+		})
+	}
 	if sparedHot > 0 {
 		blocked = append(blocked, Notice{
 			Summary: "a hold blocks the erasure of " + count(sparedHot, "hot row"),
@@ -180,12 +198,12 @@ func (r *eraser) erase(ctx context.Context) error {
 			return err
 		}
 	}
-	// The hot rows go first, so that no later run can copy them.
-	spared, err := r.eraseHot(ctx)
+	s, err := r.search(ctx)
 	if err != nil {
 		return err
 	}
-	s, err := r.search(ctx)
+	// The hot rows go first, so that no later run can copy them.
+	spared, err := r.eraseHot(ctx)
 	if err == nil {
 		err = r.eraseSlices(ctx, s)
 	}
@@ -200,6 +218,11 @@ func (r *eraser) erase(ctx context.Context) error {
 	if r.ledger.Token != erasedAt {
 		return ledger.ErrOvertaken
 	}
+	hidden, err := r.eraseHidden(ctx, u.inventory)
+	if err != nil {
+		return err
+	}
+	s.damaged = append(s.damaged, hidden...)
 	if err := r.request(ctx, s.thaw, r.Retrieval); err != nil {
 		return err
 	}
@@ -210,26 +233,26 @@ func (r *eraser) erase(ctx context.Context) error {
 		return Incomplete(fmt.Sprintf("Object Lock keeps %s, which may hold matching rows. The first apply after the lock ends deletes them.", count(int64(len(u.lockedDebris)), "discarded file")))
 	}
 	r.record.CompletedAt, r.record.Cleared = r.Now().UTC().Truncate(time.Second), nil
-	return r.commitRecord(ctx, nil)
+	return r.commitDeclaring(ctx, r.record, nil)
 }
 
-func (r *eraser) countHotMatches(ctx context.Context) (erasable, spared int64, err error) {
+func (r *eraser) countHotMatches(ctx context.Context, apart []period.Range) (outside, inside int64, err error) {
 	if !r.matchesHot {
 		return 0, 0, nil
 	}
-	rows, err := r.warehouse.Query(ctx, r.source.CountMatches(r.match, r.table.LegalHolds))
+	rows, err := r.warehouse.Query(ctx, r.source.CountMatches(r.match, apart))
 	if err != nil {
 		return 0, 0, fmt.Errorf("counting the matching rows of %s: %w", r.source.Table, err)
 	}
 	all, allErr := rows[0].Int(0)
-	erasable, err = rows[0].Int(1)
-	return erasable, all - erasable, errors.Join(allErr, err)
+	outside, err = rows[0].Int(1)
+	return outside, all - outside, errors.Join(allErr, err)
 }
 
 func (r *eraser) eraseHot(ctx context.Context) (spared int64, err error) {
 	for range copyTries {
 		var rows int64
-		if rows, spared, err = r.countHotMatches(ctx); err != nil {
+		if rows, spared, err = r.countHotMatches(ctx, r.table.LegalHolds); err != nil {
 			return 0, err
 		}
 		var statements []redshiftsql.Statement
@@ -237,27 +260,13 @@ func (r *eraser) eraseHot(ctx context.Context) (spared int64, err error) {
 			statements = r.source.DeleteMatches(r.match, r.table.LegalHolds, rows)
 		}
 		r.record.HotRows += rows
-		err = r.commitRecord(ctx, nil, statements...)
+		err = r.commitDeclaring(ctx, r.record, nil, statements...)
 		if _, recount := errors.AsType[*ledger.GuardError](err); !recount {
 			return spared, err
 		}
 		r.record.HotRows -= rows
 	}
 	return 0, fmt.Errorf("matching rows keep arriving in %s: stop what writes them, and apply again", r.source.Table)
-}
-
-// commitRecord changes slices, runs the statements and stores the record, all or nothing.
-func (r *eraser) commitRecord(ctx context.Context, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
-	body, err := json.Marshal(r.record)
-	if err != nil {
-		return err
-	}
-	store, err := ledger.DeclareStatements(r.record.key(), body)
-	if err != nil {
-		return err
-	}
-	defer r.declarations.forget()
-	return r.commitWith(ctx, changed, append(statements, store...)...)
 }
 
 // DropErasure files the record away under its date, so that the same match can be erased again some day.

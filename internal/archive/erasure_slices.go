@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -25,12 +24,15 @@ type search struct {
 	unread []ledger.Slice
 	thaw   thaw
 	held   holds
+	// lacking slices were written before a column of the match was added.
+	lacking, damaged []ledger.Slice
 }
 
 // runMatch is a run's columns, and the match in terms of its files. The match is nil if no row of them can meet it.
 type runMatch struct {
 	redshiftsql.Source
-	match redshiftsql.Match
+	match       redshiftsql.Match
+	lacksColumn bool
 }
 
 // matchIn follows each column back through renames and retypes to the name and type that it has in a run's files.
@@ -41,11 +43,9 @@ func (r *eraser) matchIn(ctx context.Context, run ledger.RunID) (m runMatch, err
 	var match redshiftsql.Match
 	stored := m.Staged().Columns
 	for _, name := range slices.Sorted(maps.Keys(r.Match)) {
-		i := slices.IndexFunc(stored, func(c redshiftsql.Column) bool {
-			return strings.EqualFold(string(cmp.Or(r.table.Source.Renamed[c.StoredAs], c.StoredAs)), string(name))
-		})
-		if i < 0 {
-			return m, nil
+		i, err := r.findStored(stored, name)
+		if m.lacksColumn = i < 0; err != nil || m.lacksColumn {
+			return m, err
 		}
 		stored[i].Type = m.Columns[i].Type
 		condition, err := redshiftsql.NewCondition(stored[i], r.Match[name])
@@ -60,6 +60,36 @@ func (r *eraser) matchIn(ctx context.Context, run ledger.RunID) (m runMatch, err
 	return m, nil
 }
 
+// findStored gives the position of a column among a run's, or -1. A dropped one stands only for itself.
+func (r *eraser) findStored(stored []redshiftsql.Column, name redshiftsql.Identifier) (int, error) {
+	source := r.table.Source
+	isNamed := func(c redshiftsql.Column) bool {
+		return strings.EqualFold(string(cmp.Or(source.Renamed[c.StoredAs], c.StoredAs)), string(name))
+	}
+	if i := slices.IndexFunc(stored, func(c redshiftsql.Column) bool { return isNamed(c) && !slices.Contains(source.Dropped, c.StoredAs) }); i >= 0 {
+		return i, nil
+	}
+	i := slices.IndexFunc(stored, isNamed)
+	if i >= 0 && slices.ContainsFunc(r.source.Columns, func(c redshiftsql.Column) bool { return c.Name.Folded() == name }) {
+		return -1, blame(ArgMatch, `some files have only a dropped column that was also named %[1]s, and it may mean something else. `+
+			`Give that one its own name with renamed_columns = { %[2]q = "%[1]s_old" }, and erase by each name in turn`, name, string(stored[i].StoredAs))
+	}
+	return i, nil
+}
+
+// checkCopiesCanFollow refuses to erase hot rows whose copies could not be found, for lack of the column.
+func (r *eraser) checkCopiesCanFollow(ctx context.Context, lacking []ledger.Slice) error {
+	copies := slices.DeleteFunc(slices.Clone(lacking), func(s ledger.Slice) bool { return !s.State.CopiesHotRows() })
+	if len(copies) == 0 {
+		return nil
+	}
+	_, copied, err := r.countHotMatches(ctx, mapped(copies, func(s ledger.Slice) period.Range { return period.Range{From: s.Period, Through: s.Period} }))
+	if err == nil && copied > 0 {
+		err = blame(ArgMatch, "the copy of %s was made before a column of the match was added, so it would keep %s: match by a column that it has", spanOf(copies), count(copied, "matching row"))
+	}
+	return err
+}
+
 func (r *eraser) search(ctx context.Context) (s search, err error) {
 	files, err := r.list(ctx, "")
 	if err != nil {
@@ -69,19 +99,22 @@ func (r *eraser) search(ctx context.Context) (s search, err error) {
 	candidates := slices.DeleteFunc(r.ledger.Slices(ledger.Kept...), func(slice ledger.Slice) bool {
 		return slices.Contains(r.record.Cleared, clearedMark(slice)) || len(files.bySlice[slice.SliceID]) == 0
 	})
-	if err := r.checkIntact(ctx, candidates, files); err != nil {
-		return s, err
-	}
-	for _, run := range byRun(candidates) {
+	s.damaged = slices.DeleteFunc(slices.Clone(candidates), files.isIntact)
+	for _, run := range byRun(slices.DeleteFunc(candidates, func(slice ledger.Slice) bool { return !files.isIntact(slice) })) {
 		written, err := r.matchIn(ctx, run[0].Run)
 		if err != nil {
 			return s, err
 		}
-		if s.written[run[0].Run] = written; written.match != nil {
+		if s.written[run[0].Run] = written; written.lacksColumn {
+			s.lacking = append(s.lacking, run...)
+		} else if written.match != nil {
 			if err := r.searchRun(ctx, &s, run, files); err != nil {
 				return s, err
 			}
 		}
+	}
+	if err := r.checkCopiesCanFollow(ctx, s.lacking); err != nil {
+		return s, err
 	}
 	if s.held, err = r.holdsOn(ctx, slices.Concat(s.matching, s.unread), files); err != nil {
 		return s, err
@@ -133,7 +166,7 @@ func (r *eraser) eraseSlices(ctx context.Context, s search) error {
 			err = r.rewrite(ctx, slice, written, matches)
 		} else if slice.State == ledger.Cold && len(s.thaw.awaited)+len(s.held) > 0 {
 			r.record.Cleared = append(r.record.Cleared, clearedMark(slice))
-			err = r.commitRecord(ctx, nil)
+			err = r.commitDeclaring(ctx, r.record, nil)
 		}
 		if err != nil {
 			return err
@@ -168,7 +201,7 @@ func (r *eraser) rewrite(ctx context.Context, old ledger.Slice, written runMatch
 	if replacement.State == ledger.Cold {
 		r.record.Cleared = append(r.record.Cleared, clearedMark(replacement))
 	}
-	return r.commitRecord(ctx, []ledger.Slice{old.In(ledger.Superseded), replacement})
+	return r.commitDeclaring(ctx, r.record, []ledger.Slice{old.In(ledger.Superseded), replacement})
 }
 
 // verifyRewritten gives the new slice the old one's state and tier, since its data is as old as before.
@@ -186,6 +219,7 @@ func (r *eraser) verifyRewritten(ctx context.Context, u unloaded, old ledger.Sli
 		return ledger.Slice{}, r.unlessOvertaken(ctx, fmt.Errorf("reading back the rewritten files of %s: %w", id.Period, err))
 	}
 	proof := r.newReceipt(u.run, written.Columns)
+	proof.Replaces = old.Run
 	proof.Slices = []receiptSlice{{Period: id.Period, Fingerprint: kept, Files: u.files.bySlice[id]}}
 	if err := r.writeReceipt(ctx, proof); err != nil {
 		return ledger.Slice{}, err
@@ -196,7 +230,7 @@ func (r *eraser) verifyRewritten(ctx context.Context, u unloaded, old ledger.Sli
 	}
 	slice.State, slice.Class, slice.VerifiedAt = old.State, old.Class, old.VerifiedAt
 	if old.Class != "" {
-		err = r.Bucket.Tag(ctx, r.table.Location.Bucket, r.keysOf(u.files.bySlice[id]), bucket.Tag{Key: classTag, Value: string(old.Class)})
+		err = r.tag(ctx, u.files.bySlice[id], old.Class)
 	}
 	return slice, err
 }

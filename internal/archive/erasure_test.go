@@ -13,6 +13,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/dataapi"
@@ -82,6 +83,9 @@ func TestErasurePicksExactlyItsValues(t *testing.T) {
 	}
 	w.wantEachRowOnce()
 
+	again, err := w.process().PreviewErasure(t.Context(), w.table, x)
+	w.must(err)
+	w.wantMention(again.Preview, "If this apply replaces or renames it, it will permanently ERASE 1 row")
 	w.must(w.process().DropErasure(t.Context(), x))
 	w.must(w.erase(x))
 	w.wantErased(x, "1 hot, 0 archived, complete: true")
@@ -244,4 +248,51 @@ func TestRandomRacesOfErasureRestoreAndPolicy(t *testing.T) {
 		w.must(err)
 		w.wantSame("the rows that the record counts", []string{"2"}, []string{fmt.Sprint(record.HotRows + record.ArchivedRows)})
 	})
+}
+
+func TestErasureNeverMatchesADroppedNamesake(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.converge()
+	w.Exec("ALTER TABLE events ADD COLUMN better VARCHAR(20)", "INSERT INTO events VALUES (7, '2024-02-01', 1, 'x', 'y'), (8, '2024-02-01', 1, 'y', 'x')")
+	w.must(w.apply())
+	w.Exec("ALTER TABLE events DROP COLUMN note", "ALTER TABLE events RENAME COLUMN better TO note")
+	w.table.Source.Dropped = []redshiftsql.Identifier{"note"}
+	w.table.Source.Renamed = map[redshiftsql.Identifier]redshiftsql.Identifier{"better": "note"}
+	w.must(w.apply())
+
+	x := w.erasing("note", "x")
+	w.wantError(w.erase(x), "a dropped column that was also named note")
+	w.table.Source.Renamed["note"] = "note_old"
+	w.wantMention(w.planErasure(x).Preview, "2024-01 and 2024-03 lack a column")
+	w.must(w.erase(x))
+	w.must(w.erase(w.erasing("note_old", "first")))
+	w.wantSame("the rows that stay", []string{"2", "3", "4", "7"}, slices.Concat(w.Query("SELECT id FROM archive.events ORDER BY id")...))
+}
+
+func TestErasureRefusesToLeaveACopyOfWhatItErases(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.policy.Purge = archive.PurgeNone
+	w.converge()
+	w.Exec("ALTER TABLE events ADD COLUMN account INTEGER", "UPDATE events SET account = id")
+	w.wantError(w.erase(w.erasing("account", "1")), "it would keep 1 matching row")
+	w.wantEachRowOnce()
+}
+
+func TestErasureIsIncompleteWhileAHiddenVersionMayMatch(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.turnOnVersioning()
+	w.converge()
+	w.DeleteObject(w.files("event_month=1/")[0])
+	x := w.erasing("id", "1", "3")
+	w.wantIncomplete(w.erase(x), "damage blocks the erasure of 2024-01")
+	w.wantErased(x, "0 hot, 1 archived, complete: false")
+
+	w.tiers = &archive.Tiers{Table: w.table.Name, ExpireAfter: period.Age{Months: 15}, ForeignRules: true}
+	w.must(w.process().applyTiers(t.Context()))
+	w.must(w.erase(x))
+	w.forget("1", "2", "3")
+	w.wantSettled()
 }

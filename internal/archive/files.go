@@ -61,6 +61,11 @@ func (a *archive) list(ctx context.Context, folder string) (inventory, error) {
 	if err != nil {
 		return inventory{}, err
 	}
+	return a.classify(objects), nil
+}
+
+func (a *archive) classify(objects []bucket.Object) inventory {
+	root := a.table.Location
 	sliceAt, runAt := map[string]ledger.SliceID{}, map[string]ledger.RunID{}
 	for _, slice := range a.ledger.Slices() {
 		sliceAt[a.sliceFolder(slice.SliceID)], runAt[runFolder(slice.Run)] = slice.SliceID, slice.Run
@@ -81,7 +86,7 @@ func (a *archive) list(ctx context.Context, folder string) (inventory, error) {
 			found.foreign = append(found.foreign, root.URL(object.Key))
 		}
 	}
-	return found, nil
+	return found
 }
 
 // isIntact reports whether a slice's files are the ones that were verified.

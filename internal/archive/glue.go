@@ -70,7 +70,7 @@ func (e *Engine) inspectGlueTable(ctx context.Context, f *Findings, t Table, col
 	return true, nil
 }
 
-func (e *Engine) putGlueTable(ctx context.Context, t Table, columns, keys []catalog.Column) (catalog.Table, error) {
+func (e *Engine) putGlueTable(ctx context.Context, t Table, columns, keys []catalog.Column, checks ...func(context.Context) error) (catalog.Table, error) {
 	name, err := e.glueName(ctx, t.Name)
 	if err == nil {
 		_, _, err = e.findOwnGlueTable(ctx, t)
@@ -82,7 +82,7 @@ func (e *Engine) putGlueTable(ctx context.Context, t Table, columns, keys []cata
 	if t.Source != nil {
 		table.Parameters = map[string]string{sourceParameter: t.Source.Table.String(), versionParameter: parameterVersion}
 	}
-	return table, e.Catalog.PutTable(ctx, table)
+	return table, e.Catalog.PutTable(ctx, table, checks...)
 }
 
 func sameLocation(live string, want bucket.Location) bool {

@@ -124,6 +124,15 @@ func (a *archive) releaseHolds(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// The last files go first, so that a hold that is put back after a crash is seen to be incomplete.
+	var last []file
+	for _, slice := range a.released(had) {
+		found := files.bySlice[slice.SliceID]
+		last = append(last, found[max(len(found)-1, 0):]...)
+	}
+	if err := a.Bucket.ReleaseLegalHold(ctx, a.table.Location.Bucket, a.keysOf(last)); err != nil {
+		return err
+	}
 	return a.Bucket.ReleaseLegalHold(ctx, a.table.Location.Bucket, a.keysOf(files.of(a.released(had))))
 }
 
@@ -167,6 +176,10 @@ type holds map[ledger.SliceID]string
 func (h holds) has(slice ledger.Slice) bool { return h[slice.SliceID] != "" }
 
 func (a *archive) holdsOn(ctx context.Context, candidates []ledger.Slice, files inventory) (holds, error) {
+	had, err := declaredOrZero(ctx, a.Engine, a.table)
+	if err != nil {
+		return nil, err
+	}
 	held := holds{}
 	note := func(slice ledger.Slice, lock bucket.Lock) {
 		if lock.LegalHold {
@@ -182,7 +195,10 @@ func (a *archive) holdsOn(ctx context.Context, candidates []ledger.Slice, files 
 	locks, err := a.locksOf(ctx, files.of(undeclared))
 	for _, slice := range undeclared {
 		for _, f := range files.bySlice[slice.SliceID] {
-			note(slice, locks[f.Path])
+			lock := locks[f.Path]
+			// A plan must count on the lifting of a hold that the same apply lifts first.
+			lock.LegalHold = lock.LegalHold && !inAny(had.LegalHolds, slice.Period)
+			note(slice, lock)
 		}
 	}
 	return held, err

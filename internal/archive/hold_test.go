@@ -86,6 +86,7 @@ func TestLegalHoldProtectsItsPeriodsUntilItIsLifted(t *testing.T) {
 
 	w.table.LegalHolds, w.tiers = nil, nil
 	w.wantMention(w.plan().Preview, "will lift the legal hold on 2024-01")
+	w.wantMention(w.planErasure(x).Preview, "ERASE 2 rows")
 	w.converge()
 	w.wantSame("January's hold", []string{"OFF"}, w.lockOf("1"))
 	w.must(w.erase(x))
@@ -112,4 +113,25 @@ func TestHoldsNeedABucketWithObjectLock(t *testing.T) {
 	w := newWorld(t)
 	w.table.LegalHolds = []period.Range{monthsOf2024(1, 1)}
 	w.wantError(w.apply(), "does not have Object Lock")
+}
+
+func TestNoLockBecomesIrreversibleUnasked(t *testing.T) {
+	w := lockableWorld(t, &s3types.ObjectLockRule{DefaultRetention: &s3types.DefaultRetention{Mode: s3types.ObjectLockRetentionModeCompliance, Days: new(int32(1))}})
+	w.must(w.apply())
+	before := w.lockOf("1")
+	w.table.Lock = &archive.ObjectLock{Mode: bucket.Governance, RetainFor: period.Age{Months: 50 * 12}}
+	w.must(w.apply())
+	w.wantSame("January's lock", before, w.lockOf("1"))
+}
+
+func TestGovernanceBecomesComplianceOnlyForAtLeastAsLong(t *testing.T) {
+	w := lockableWorld(t, nil)
+	w.table.Lock = &archive.ObjectLock{Mode: bucket.Governance, RetainFor: period.Age{Months: 50 * 12}}
+	w.converge()
+	w.table.Lock = &archive.ObjectLock{Mode: bucket.Compliance, RetainFor: period.Age{Months: 40 * 12}}
+	w.wantError(w.apply(), "would shorten that")
+	w.wantSame("January's lock", []string{"GOVERNANCE 2074-02-01"}, w.lockOf("1"))
+	w.table.Lock.RetainFor.Months = 50 * 12
+	w.converge()
+	w.wantSame("January's lock", []string{"COMPLIANCE 2074-02-01"}, w.lockOf("1"))
 }

@@ -105,7 +105,7 @@ func (r *restoration) loadNewTable(ctx context.Context, loads []load) error {
 			return err
 		}
 	}
-	return r.commitWith(ctx, nil, redshiftsql.RenameTable(work, r.Into.Name))
+	return r.commitDeclaring(ctx, loadedTable{r.Name()}, nil, redshiftsql.RenameTable(work, r.Into.Name))
 }
 
 // load commits only if the target then holds what it held before and exactly the slices' rows.

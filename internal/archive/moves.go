@@ -1,7 +1,9 @@
 package archive
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -132,26 +134,47 @@ func (a *archive) tier(ctx context.Context, c Cutoffs) error {
 		return err
 	}
 	files, err := a.tidy(ctx)
+	if err == nil && len(m.toExpire) > 0 {
+		_, err = a.eraseHidden(ctx, files.inventory)
+	}
 	if err != nil {
 		return err
 	}
 	for class, moved := range planMoves(a.ledger, c).toTag {
 		// Another apply may have purged more meanwhile. Those slices are still in the view, and wait for the next.
 		moved = slices.DeleteFunc(moved, func(s ledger.Slice) bool { return s.State == ledger.Purged && !class.Readable() })
-		var keys []string
 		for i := range moved {
-			keys = append(keys, a.keysOf(files.bySlice[moved[i].SliceID])...)
 			moved[i].Class = class
 		}
 		a.Log.InfoContext(ctx, "tagging files", "table", a.table.Name.String(), "periods", spanOf(moved), "storage_class", string(class))
-		if err := a.Bucket.Tag(ctx, a.table.Location.Bucket, keys, bucket.Tag{Key: classTag, Value: string(class)}); err != nil {
+		if err := a.tag(ctx, files.of(moved), class); err != nil {
 			return err
 		}
-		if err := a.commit(ctx, moved); err != nil {
+		if err := a.commit(ctx, moved); errors.Is(err, ledger.ErrOvertaken) && !class.Readable() {
+			return errors.Join(err, a.untagReturned(ctx, moved, files.inventory))
+		} else if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// untagReturned takes a late tag off the slices that another apply has since brought back into the view.
+func (a *archive) untagReturned(ctx context.Context, tagged []ledger.Slice, files inventory) error {
+	current, err := a.store.Load(ctx, a.layout.Source)
+	if err != nil {
+		return err
+	}
+	for _, slice := range tagged {
+		if now, _ := current.Slice(slice.SliceID); now.State == ledger.Purged {
+			err = errors.Join(err, a.tag(ctx, files.bySlice[slice.SliceID], cmp.Or(now.Class, bucket.Standard)))
+		}
+	}
+	return err
+}
+
+func (a *archive) tag(ctx context.Context, files []file, class bucket.StorageClass) error {
+	return a.Bucket.Tag(ctx, a.table.Location.Bucket, a.keysOf(files), bucket.Tag{Key: classTag, Value: string(class)})
 }
 
 // warm takes the tag off first, so that no file of the view is bound for a class that Spectrum cannot read.
@@ -161,7 +184,7 @@ func (a *archive) warm(ctx context.Context, cold []ledger.Slice) error {
 	}
 	files, err := a.list(ctx, "")
 	if err == nil {
-		err = a.Bucket.Tag(ctx, a.table.Location.Bucket, a.keysOf(files.of(cold)), bucket.Tag{Key: classTag, Value: string(bucket.Standard)})
+		err = a.tag(ctx, files.of(cold), bucket.Standard)
 	}
 	if err == nil {
 		err = a.register(ctx, cold)

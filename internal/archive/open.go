@@ -137,23 +137,17 @@ func (a *archive) establish(ctx context.Context) (err error) {
 	if err := a.registerFirst(ctx); err != nil {
 		return err
 	}
-	return a.defineInGlue(ctx)
+	_, err = a.putGlueTable(ctx, a.table, a.glueColumns(), a.gluePartitionKeys(), a.checkColumnsAreLatest)
+	return err
 }
 
-// defineInGlue looks at the marker again after it writes. Another apply may have added a column meanwhile,
-// and the view cannot be read while Glue lacks it.
-func (a *archive) defineInGlue(ctx context.Context) error {
-	for {
-		if _, err := a.putGlueTable(ctx, a.table, a.glueColumns(), a.gluePartitionKeys()); err != nil {
-			return err
-		}
-		latest, err := a.readMarker(ctx, a.table.Location)
-		merged := mergeColumns(a.columns, latest.Columns)
-		if err != nil || slices.Equal(merged, a.columns) {
-			return err
-		}
-		a.columns = merged
+// checkColumnsAreLatest gives way to an apply that has added a column, since the view cannot be read if Glue loses it.
+func (a *archive) checkColumnsAreLatest(ctx context.Context) error {
+	latest, err := a.readMarker(ctx, a.table.Location)
+	if err == nil && !slices.Equal(mergeColumns(a.columns, latest.Columns), a.columns) {
+		return ledger.ErrOvertaken
 	}
+	return err
 }
 
 // commit changes slices that need not change together.

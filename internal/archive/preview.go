@@ -85,6 +85,12 @@ func (w work) warn(f *Findings) {
 			Detail:  fmt.Sprintf("They are copied and verified, and fall due for deletion once the copy is %s old.", w.policy.PurgeAfter),
 		})
 	}
+	for _, pin := range w.policy.pinned {
+		f.Warnings = append(f.Warnings, Notice{
+			Summary: "leaves " + pin.String() + " hot",
+			Detail:  "A retention_restore has pinned it. Destroy that resource to have it archived again; if it is not in your state, import it first.",
+		})
+	}
 	if w.hot.unplaced > 0 {
 		f.Warnings = append(f.Warnings, Notice{
 			Summary: fmt.Sprintf("keeps %s with no time hot", count(w.hot.unplaced, "row")),

@@ -163,10 +163,11 @@ func TestSleeperDoesNotUndoAnAddedColumn(t *testing.T) {
 	w.addChannel()
 	w.must(w.apply())
 
-	if err := sleeper.finish(); !errors.Is(err, ledger.ErrOvertaken) {
-		w.must(err)
+	for _, alive := sleeper.step(); alive; _, alive = sleeper.step() {
+		w.wantEachRowOnce()
 	}
 
+	w.wantError(sleeper.err, "gave way")
 	w.wantSettled()
 }
 

@@ -26,6 +26,8 @@ type receipt struct {
 	FingerprintVersion int                  `json:"fingerprint_version"`
 	Columns            []redshiftsql.Column `json:"columns"`
 	Slices             []receiptSlice       `json:"slices"`
+	// Replaces is the run of the slice that an erasure rewrote as this one.
+	Replaces ledger.RunID `json:"replaces,omitempty"`
 }
 
 type receiptSlice struct {

@@ -36,6 +36,13 @@ func (r Restore) Name() string {
 
 func (r Restore) key() ledger.Key { return ledger.Key{Kind: restoreKind, Name: r.Name()} }
 
+// loadedTable commits with the last step of a restore into a new table, and tells that table from any other of its name.
+type loadedTable struct {
+	Restore string `json:"restore"`
+}
+
+func (l loadedTable) key() ledger.Key { return ledger.Key{Kind: loadedKind, Name: l.Restore} }
+
 // FindRestore reads a restore as it was declared, by its Name in any letter case.
 func (e *Engine) FindRestore(ctx context.Context, name string) (Restore, error) {
 	all, err := allDeclared[Restore](ctx, e)
@@ -74,27 +81,52 @@ func (e *Engine) openRestoration(ctx context.Context, t Table, r Restore) (*rest
 	if err != nil {
 		return nil, err
 	}
-	inRange := func(states ...ledger.State) []ledger.Slice {
-		return slices.DeleteFunc(a.ledger.Slices(states...), func(s ledger.Slice) bool { return !r.Periods.Contains(s.Period) })
-	}
+	e.declarations.forget() // They are read after the ledger, which each load moves on.
+	job := &restoration{archive: a, Restore: r}
 	if r.InPlace() {
-		todo := inRange(ledger.Purged, ledger.Cold)
-		return &restoration{archive: a, Restore: r, todo: todo, done: len(todo) == 0}, nil
-	}
-	// The table gets its name in the last transaction, so one that exists under a declared restore is complete.
-	_, err = e.warehouse.FindRelation(ctx, r.Into)
-	if errors.Is(err, warehouse.ErrNotFound) {
-		if _, err = e.warehouse.FindSchemaOwner(ctx, r.Into.Schema); errors.Is(err, warehouse.ErrNotFound) {
-			err = blame(ArgInto, "schema %s does not exist: create it, or choose one that does", r.Into.Schema)
+		job.todo = job.inRange(ledger.Purged, ledger.Cold)
+		_, err = declared(ctx, e, r)
+		job.done = len(job.todo) == 0 && (err == nil || len(job.inRange(ledger.Restored)) > 0)
+		if errors.Is(err, ErrNotDeclared) {
+			err = nil
 		}
-		return &restoration{archive: a, Restore: r, todo: inRange(ledger.Verified, ledger.Purged, ledger.Cold, ledger.Restored)}, err
-	} else if err != nil {
+		return job, err
+	}
+	if _, err = e.warehouse.FindRelation(ctx, r.Into); err == nil {
+		if _, err = declared(ctx, e, loadedTable{r.Name()}); errors.Is(err, ErrNotDeclared) {
+			err = blame(ArgInto, "%s exists, and a restore never overwrites a table: choose another name, or drop it", r.Into)
+		}
+		job.done = true
+		return job, err
+	} else if !errors.Is(err, warehouse.ErrNotFound) {
 		return nil, err
 	}
-	if _, err = declared(ctx, e, r); errors.Is(err, ErrNotDeclared) {
-		err = blame(ArgInto, "%s exists, and a restore never overwrites a table: choose another name, or drop it", r.Into)
+	if _, err = e.warehouse.FindSchemaOwner(ctx, r.Into.Schema); errors.Is(err, warehouse.ErrNotFound) {
+		err = blame(ArgInto, "schema %s does not exist: create it, or choose one that does", r.Into.Schema)
 	}
-	return &restoration{archive: a, Restore: r, done: true}, err
+	// A stranded slice may share rows with another of its period, so it is taken only where there is none.
+	kept := job.inRange(ledger.Kept...)
+	slicesOf := map[period.Period]int{}
+	for _, slice := range kept {
+		slicesOf[slice.Period]++
+	}
+	job.todo = slices.DeleteFunc(kept, func(s ledger.Slice) bool { return s.State == ledger.Stranded && slicesOf[s.Period] > 1 })
+	return job, err
+}
+
+func (r *restoration) inRange(states ...ledger.State) []ledger.Slice {
+	return slices.DeleteFunc(r.ledger.Slices(states...), func(s ledger.Slice) bool { return !r.Periods.Contains(s.Period) })
+}
+
+// omissions names the rows of the range that the restore cannot bring back.
+func (r *restoration) omissions() (text string) {
+	if expired := r.inRange(ledger.Expired); len(expired) > 0 {
+		text += " The rows of " + spanOf(expired) + " have expired, and cannot come back."
+	}
+	if stranded := slices.DeleteFunc(r.inRange(ledger.Stranded), func(s ledger.Slice) bool { return slices.Contains(r.todo, s) }); len(stranded) > 0 {
+		text += " The stranded copy of " + spanOf(stranded) + " is left out, since its rows may also be elsewhere."
+	}
+	return text
 }
 
 // IsRestored reports whether a restore has nothing left to load.
@@ -134,10 +166,7 @@ func (e *Engine) InspectRestore(ctx context.Context, t Table, r Restore) (Findin
 	if r.InPlace() {
 		target, detail = t.Source.Table, "No policy archives "+r.Periods.String()+" again until this resource is removed."
 	}
-	if expired := slices.DeleteFunc(job.ledger.Slices(ledger.Expired), func(s ledger.Slice) bool { return !r.Periods.Contains(s.Period) }); len(expired) > 0 {
-		detail += " The rows of " + spanOf(expired) + " have expired, and cannot come back."
-	}
-	f.Preview = append(f.Preview, Notice{Summary: fmt.Sprintf("will restore %s of %s into %s", count(rowsOf(job.todo), "row"), r.Periods, target), Detail: detail})
+	f.Preview = append(f.Preview, Notice{Summary: fmt.Sprintf("will restore %s of %s into %s", count(rowsOf(job.todo), "row"), r.Periods, target), Detail: detail + job.omissions()})
 	if job.done {
 		return f, nil
 	}
@@ -181,8 +210,19 @@ func (e *Engine) ApplyRestore(ctx context.Context, t Table, r Restore) error {
 	if job.done {
 		return nil
 	}
-	return job.loadNewTable(ctx, loads)
+	if err = job.loadNewTable(ctx, loads); err != nil && !errors.Is(err, ledger.ErrOvertaken) {
+		// No erasure would reach the rows in a half-filled table. If this fails too, the next try drops it.
+		_ = job.commitWith(ctx, nil, redshiftsql.DropTable(r.workTable()))
+	}
+	return err
 }
 
 // DropRestore lifts the pin. The restored rows stay where they are.
-func (e *Engine) DropRestore(ctx context.Context, r Restore) error { return e.withdraw(ctx, r) }
+func (e *Engine) DropRestore(ctx context.Context, r Restore) error {
+	if !r.InPlace() {
+		if err := errors.Join(e.warehouse.Exec(ctx, redshiftsql.DropTable(r.workTable())), e.withdraw(ctx, loadedTable{r.Name()})); err != nil {
+			return err
+		}
+	}
+	return e.withdraw(ctx, r)
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -166,9 +167,37 @@ func TestRestoreInPlaceIsRefusedWhereItWouldLoseValues(t *testing.T) {
 func TestRestoreNeverOverwritesATable(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.converge()
+	w.freezeJanuary()
+	w.wantIncomplete(w.restore(w.restoring(restoredTable)))
 	w.Exec("CREATE TABLE public.restored (mine INTEGER)")
 	w.wantError(w.restore(w.restoring(restoredTable)), "public.restored exists")
+}
+
+func TestRestoreOfNothingIsAnError(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.converge()
+	for _, r := range []archive.Restore{w.restoring(), w.restoring(restoredTable)} {
+		r.Periods = monthsOf2024(6, 7)
+		w.wantError(w.restore(r), "no rows of 2024-06 to 2024-07")
+	}
+}
+
+func TestAdoptionServesTheCopyThatReplacedARestoredSlice(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.converge()
+	clone := *w
+	clone.target.ClusterIdentifier = w.Clone("copy")
+	w.must(w.restore(w.restoring()))
+	w.must(w.process().DropRestore(t.Context(), w.restoring()))
+	w.policy.Purge = archive.PurgeNone
+	w.converge()
+
+	clone.table.Adopt = regexp.MustCompile(`adopt = "(\w+)"`).FindStringSubmatch(clone.apply().Error())[1]
+	w.must(clone.apply())
+	w.wantSame("the ids in the clone's view", []string{"1", "2", "3", "4", "5", "6"},
+		slices.Concat(w.On(clone.target.ClusterIdentifier).Query("SELECT id FROM events_all ORDER BY id")...))
 }
 
 func TestRestoreIsNeverShort(t *testing.T) {
@@ -193,7 +222,7 @@ func TestRestoreIsNeverShort(t *testing.T) {
 			w.wantError(w.restore(w.restoring(into...)), "not those that were archived")
 			w.wantHot("5", "6")
 			w.wantSlices("2024-01 purged", "2024-03 purged")
-			w.wantError(w.TryExec("SELECT 1 FROM public.restored"), "does not exist")
+			w.wantSame("the tables", []string{"events"}, slices.Concat(w.Query("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")...))
 		})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/ledger"
 )
@@ -114,7 +115,7 @@ func (a *archive) takeOver(ctx context.Context) error {
 	return a.commit(ctx, allIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading)))
 }
 
-// tidy makes Glue and S3 follow the ledger. It is the only place that deletes files. It covers every slice
+// tidy makes Glue and S3 follow the ledger. Only it and eraseHidden delete files. It covers every slice
 // ever discarded, because a cancelled UNLOAD can go on writing.
 func (a *archive) tidy(ctx context.Context) (upkeep, error) {
 	if err := a.reload(ctx); err != nil {
@@ -206,4 +207,26 @@ func (a *archive) mend(ctx context.Context) error {
 		return err
 	}
 	return asProblem(problems)
+}
+
+// eraseHidden deletes the versions that a delete marker hides from tidy, for the slices that are over.
+// It gives the kept slices that have such versions.
+func (a *archive) eraseHidden(ctx context.Context, visible inventory) (kept []ledger.Slice, err error) {
+	keys, err := a.Bucket.VersionedKeys(ctx, a.table.Location)
+	if err != nil {
+		return nil, err
+	}
+	versioned := a.classify(mapped(keys, func(key string) bucket.Object { return bucket.Object{Key: key} }))
+	var debris []file
+	for _, slice := range a.ledger.Slices() {
+		hidden := slices.DeleteFunc(versioned.bySlice[slice.SliceID], func(f file) bool {
+			return slices.ContainsFunc(visible.bySlice[slice.SliceID], func(seen file) bool { return seen.Path == f.Path })
+		})
+		if slice.State.IsTerminal() {
+			debris = append(debris, hidden...)
+		} else if len(hidden) > 0 {
+			kept = append(kept, slice)
+		}
+	}
+	return kept, a.Bucket.Erase(ctx, a.table.Location, a.keysOf(debris))
 }

@@ -30,9 +30,19 @@ type Lock struct {
 // Holds reports whether the lock is in force.
 func (l Lock) Holds(now time.Time) bool { return l.LegalHold || l.Until.After(now) }
 
-// Covers reports whether the lock is at least as strong as another.
-func (l Lock) Covers(want Lock) bool {
-	return (l.LegalHold || !want.LegalHold) && (want.Mode == "" || !l.Until.Before(want.Until) && (l.Mode == Compliance || l.Mode == want.Mode))
+// Covers reports whether Client.Lock would leave the lock as it is.
+func (l Lock) Covers(want Lock) bool { return (l.LegalHold || !want.LegalHold) && l.retains(want) }
+
+// retains is true of a COMPLIANCE lock, however short, where GOVERNANCE is wanted: extending it could not be undone.
+func (l Lock) retains(want Lock) bool {
+	return want.Mode == "" || l.Mode == Compliance && want.Mode == Governance || l.Mode == want.Mode && !l.Until.Before(want.Until)
+}
+
+func lockOf(retention *types.ObjectLockRetention) Lock {
+	if until := aws.ToTime(retention.RetainUntilDate); until.After(time.Now()) {
+		return Lock{Mode: LockMode(retention.Mode), Until: until}
+	}
+	return Lock{}
 }
 
 const noLock = "NoSuchObjectLockConfiguration"
@@ -54,7 +64,7 @@ func (c *Client) Locks(ctx context.Context, bucket string, keys []string) ([]Loc
 		if err != nil {
 			return err
 		}
-		locks[i] = Lock{Mode: LockMode(retention.Mode), Until: aws.ToTime(retention.RetainUntilDate)}
+		locks[i] = lockOf(retention)
 		hold, err := c.api.GetObjectLegalHold(ctx, &s3.GetObjectLegalHoldInput{Bucket: &bucket, Key: &keys[i]})
 		if err == nil {
 			locks[i].LegalHold = hold.LegalHold != nil && hold.LegalHold.Status == types.ObjectLockLegalHoldStatusOn
@@ -65,7 +75,7 @@ func (c *Client) Locks(ctx context.Context, bucket string, keys []string) ([]Loc
 	})
 }
 
-// Lock strengthens each object's lock to at least want. It never weakens one.
+// Lock strengthens each object's lock to at least want. It never weakens one, and makes none irreversible unasked.
 func (c *Client) Lock(ctx context.Context, bucket string, keys []string, want Lock) error {
 	return eachKey(ctx, "locking", bucket, keys, func(ctx context.Context, i int) error {
 		if want.LegalHold {
@@ -81,13 +91,20 @@ func (c *Client) Lock(ctx context.Context, bucket string, keys []string, want Lo
 		if err != nil {
 			return err
 		}
-		if retention.Mode != types.ObjectLockRetentionModeCompliance {
-			retention.Mode = types.ObjectLockRetentionMode(want.Mode)
+		have := lockOf(retention)
+		if have.retains(want) {
+			return nil
 		}
-		if aws.ToTime(retention.RetainUntilDate).Before(want.Until) {
-			retention.RetainUntilDate = &want.Until
+		if have.Until.After(want.Until) {
+			return fmt.Errorf("it is locked in %s mode until %s, and %s until %s would shorten that: ask for at least as long",
+				have.Mode, have.Until.Format(time.DateOnly), want.Mode, want.Until.Format(time.DateOnly))
 		}
-		_, err = c.api.PutObjectRetention(ctx, &s3.PutObjectRetentionInput{Bucket: &bucket, Key: &keys[i], Retention: retention})
+		retention.Mode, retention.RetainUntilDate = types.ObjectLockRetentionMode(want.Mode), &want.Until
+		input := &s3.PutObjectRetentionInput{Bucket: &bucket, Key: &keys[i], Retention: retention}
+		if have.Mode == Governance && want.Mode == Compliance {
+			input.BypassGovernanceRetention = new(true) // A change of mode is reported to need it.
+		}
+		_, err = c.api.PutObjectRetention(ctx, input)
 		return err
 	})
 }

@@ -55,14 +55,17 @@ func (c *Client) FindTable(ctx context.Context, name TableName) (Table, error) {
 
 // PutTable creates the table or brings it up to date, and writes nothing if it already is. What others have added
 // stays: parameters that table does not name, the description and column comments. An empty value removes a parameter.
-func (c *Client) PutTable(ctx context.Context, table Table) error {
-	err := c.writeTable(ctx, table)
+//
+// An error from a check stops an update. Checks run after the read on which the update is conditional, so what they
+// saw is no older than the definition that it replaces.
+func (c *Client) PutTable(ctx context.Context, table Table, checks ...func(context.Context) error) error {
+	err := c.writeTable(ctx, table, checks)
 	for attempt := 1; attempt < maxTableWrites && (hasCode(err, codeConflict) || hasCode(err, codeAlreadyExists)); attempt++ {
 		select {
 		case <-ctx.Done():
 			err = ctx.Err()
 		case <-time.After(rand.N(time.Duration(attempt) * conflictPause)):
-			err = c.writeTable(ctx, table)
+			err = c.writeTable(ctx, table, checks)
 		}
 	}
 	if err != nil {
@@ -72,7 +75,7 @@ func (c *Client) PutTable(ctx context.Context, table Table) error {
 }
 
 // writeTable makes one attempt. UpdateTable drops whatever it is not sent, hence the merge and the version check.
-func (c *Client) writeTable(ctx context.Context, table Table) error {
+func (c *Client) writeTable(ctx context.Context, table Table, checks []func(context.Context) error) error {
 	database := folded(table.Name.Database)
 	stored, err := c.getTable(ctx, table.Name)
 	if hasCode(err, codeNotFound) {
@@ -89,6 +92,11 @@ func (c *Client) writeTable(ctx context.Context, table Table) error {
 	wanted := table.mergedInto(current)
 	if reflect.DeepEqual(*wanted, current) {
 		return nil
+	}
+	for _, check := range checks {
+		if err := check(ctx); err != nil {
+			return err
+		}
 	}
 	_, err = c.api.UpdateTable(ctx, &glue.UpdateTableInput{
 		DatabaseName: database,

@@ -43,7 +43,7 @@ func (erasureKind) schema() schema.Schema {
 			"match": schema.MapAttribute{
 				Required: true, ElementType: types.ListType{ElemType: types.StringType},
 				MarkdownDescription: "Values by column. A row is erased if **every** named column has **one** of its values. " +
-					"Columns may be text, integers, decimals, booleans or dates. Text must match exactly, letter case included.",
+					"Columns may be text, integers, decimals, booleans or dates. Text must match in letter case; as in Redshift, trailing blanks do not count.",
 			},
 			"accept_risks": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
@@ -116,10 +116,13 @@ func (erasureKind) expect(m, same *erasureModel) {
 	}
 }
 
-func (erasureKind) inspect(ctx context.Context, s *site, spec archive.Erasure, _ *erasureModel) (archive.Findings, error) {
+func (erasureKind) inspect(ctx context.Context, s *site, spec archive.Erasure, m *erasureModel) (archive.Findings, error) {
 	table, err := s.table(ctx, spec.Table)
 	if err != nil {
 		return archive.Findings{}, err
+	}
+	if m.Complete.IsUnknown() { // A change is being planned.
+		return s.PreviewErasure(ctx, table, spec)
 	}
 	return s.InspectErasure(ctx, table, spec)
 }

@@ -26,7 +26,7 @@ type Condition struct {
 // ErrUnmatchable means that no value of a type can be matched exactly.
 var ErrUnmatchable = errors.New("it cannot be matched exactly: use a column of text, integers, decimals, booleans or dates")
 
-// NewCondition reads values as the column's type. Text is taken exactly as given.
+// NewCondition reads values as the column's type. Text is taken as given.
 // The condition has every value that could be read, and the error names the first that could not.
 func NewCondition(column Column, values []string) (c Condition, unread error) {
 	c.column = column
@@ -56,7 +56,7 @@ func (t Type) literal(value string) (string, error) {
 		if strings.ContainsRune(value, 0) {
 			return "", fmt.Errorf("%q holds a NUL, which no value can", value)
 		}
-		return Literal(value), nil
+		return Literal(strings.TrimRight(value, " ")), nil
 	case SmallInt, Integer, BigInt, Decimal:
 		if plainNumber.MatchString(clean) {
 			number, _ := new(big.Rat).SetString(clean)
@@ -88,7 +88,13 @@ func (m Match) Describe() string {
 
 // sql is the one predicate that counts and deletes share.
 func (m Match) sql() string {
-	return joinEach(m, " AND ", func(c Condition) string { return c.column.Name.SQL() + " IN (" + strings.Join(c.literals, ", ") + ")" })
+	return joinEach(m, " AND ", func(c Condition) string {
+		value := c.column.Name.SQL()
+		if c.column.Type.isText() { // Redshift ignores trailing blanks, and Spectrum may not.
+			value = "RTRIM(" + value + ")"
+		}
+		return value + " IN (" + strings.Join(c.literals, ", ") + ")"
+	})
 }
 
 // outside is true for the rows in none of the ranges, those with no time included.
