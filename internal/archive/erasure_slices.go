@@ -66,7 +66,12 @@ func (r *eraser) findStored(stored []redshiftsql.Column, name redshiftsql.Identi
 	isNamed := func(c redshiftsql.Column) bool {
 		return strings.EqualFold(string(cmp.Or(source.Renamed[c.StoredAs], c.StoredAs)), string(name))
 	}
-	if i := slices.IndexFunc(stored, func(c redshiftsql.Column) bool { return isNamed(c) && !slices.Contains(source.Dropped, c.StoredAs) }); i >= 0 {
+	isLive := func(c redshiftsql.Column) bool { return isNamed(c) && !slices.Contains(source.Dropped, c.StoredAs) }
+	if i := slices.IndexFunc(stored, isLive); i >= 0 {
+		if j := slices.IndexFunc(stored[i+1:], isLive); j >= 0 {
+			return -1, blame(ArgMatch, "some files have both %s and %s, which now share the name %s: add the one that was replaced to dropped_columns",
+				stored[i].StoredAs, stored[i+1+j].StoredAs, name)
+		}
 		return i, nil
 	}
 	i := slices.IndexFunc(stored, isNamed)

@@ -296,3 +296,13 @@ func TestErasureIsIncompleteWhileAHiddenVersionMayMatch(t *testing.T) {
 	w.forget("1", "2", "3")
 	w.wantSettled()
 }
+
+func TestErasureRefusesTwoColumnsOfOneName(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Exec("ALTER TABLE events ADD COLUMN id_wide BIGINT", "UPDATE events SET id_wide = id + 1")
+	w.must(w.apply())
+	w.Exec("ALTER TABLE events DROP COLUMN id", "ALTER TABLE events RENAME COLUMN id_wide TO id")
+	w.table.Source.Renamed = map[redshiftsql.Identifier]redshiftsql.Identifier{"id_wide": "id"}
+	w.wantError(w.erase(w.erasing("id", "2")), "both id and id_wide")
+}
