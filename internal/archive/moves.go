@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
 )
 
 // moves is what an archive's tiers have to do.
@@ -45,6 +48,25 @@ func (a *archive) findMoves(ctx context.Context, c Cutoffs) (moves, error) {
 	}
 	m.toWarm = slices.DeleteFunc(m.toWarm, func(s ledger.Slice) bool { return !files.isReadable(s) })
 	return m, nil
+}
+
+// ledgerAfterPolicy adds the slices that the declared policy is about to purge. The same apply then tiers them,
+// and its plan names them. The result must never be committed.
+func (a *archive) ledgerAfterPolicy(ctx context.Context, now time.Time) (ledger.Ledger, error) {
+	policy, err := declaredOrZero(ctx, a.Engine, Policy{Table: a.table.Name})
+	if err != nil || policy.Purge != PurgeDelete || policy.Suspended {
+		return a.ledger, err
+	}
+	var w work
+	if err = a.readSource(ctx); err == nil {
+		w, err = a.findWork(ctx, policy, a.source.Time.Calendar.Cutoff(now, policy.HotFor))
+	}
+	if _, policyReportsIt := errors.AsType[*InputError](err); policyReportsIt {
+		return a.ledger, nil
+	}
+	return a.ledger.With(mapped(w.toPurge(), func(p period.Period) ledger.Slice {
+		return ledger.Slice{SliceID: ledger.SliceID{Period: p}, State: ledger.Purged, Fingerprint: redshiftsql.Fingerprint{Rows: w.hot.rows[p]}}
+	})...), err
 }
 
 func planMoves(l ledger.Ledger, c Cutoffs) moves {

@@ -89,11 +89,13 @@ type Cutoffs struct {
 	Classes map[bucket.StorageClass]period.Period
 	// Expiry is zero if nothing expires.
 	Expiry period.Period
+	// At is the clock that they follow from.
+	At time.Time
 }
 
 // Cutoffs gives them at an instant. By upload age there are none.
 func (t Tiers) Cutoffs(table Table, now time.Time) (Cutoffs, error) {
-	c := Cutoffs{Classes: map[bucket.StorageClass]period.Period{}}
+	c := Cutoffs{Classes: map[bucket.StorageClass]period.Period{}, At: now}
 	if t.ByUpload() {
 		return c, nil
 	}
@@ -165,6 +167,9 @@ func (e *Engine) InspectTiers(ctx context.Context, table Table, t Tiers, c Cutof
 	a, err := e.open(ctx, table)
 	if err != nil {
 		return f.noting(err)
+	}
+	if a.ledger, err = a.ledgerAfterPolicy(ctx, c.At); err != nil {
+		return f, err
 	}
 	m, err := a.findMoves(ctx, c)
 	m.describe(&f, c)

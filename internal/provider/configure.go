@@ -73,7 +73,7 @@ func configure(ctx context.Context, m providerModel, diags *diag.Diagnostics) *f
 		if f.sites[name] != nil {
 			p.refuse(at.AtName("name"), "two warehouse blocks are named %q: give each its own name", name)
 		}
-		f.sites[name] = &site{name: name}
+		f.sites[name] = &site{name: name, now: f.now}
 		target := parseTarget(p, at, w)
 		concurrency := p.number(at.AtName("max_concurrency"), w.MaxConcurrency, 1, maxConcurrency)
 		if concurrency == 0 {

@@ -64,6 +64,7 @@ type site struct {
 	// Engine is nil while the warehouse's settings are unknown.
 	*archive.Engine
 	name string
+	now  func() time.Time
 
 	mu sync.Mutex
 	// planned lets a child preview its work before its table exists. A nil table is not fully known.

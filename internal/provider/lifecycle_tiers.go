@@ -183,7 +183,7 @@ func (lifecycleTiersKind) unschedule(m *lifecycleTiersModel) {
 
 // bounds reads back the cutoffs that schedule wrote.
 func (m *lifecycleTiersModel) bounds(ctx context.Context, s *site, spec archive.Tiers) (archive.Table, archive.Cutoffs, error) {
-	cutoffs := archive.Cutoffs{Classes: map[bucket.StorageClass]period.Period{}}
+	cutoffs := archive.Cutoffs{Classes: map[bucket.StorageClass]period.Period{}, At: s.now()}
 	table, err := tableOfTiers(ctx, s, spec)
 	if err != nil {
 		return table, cutoffs, err
