@@ -134,7 +134,7 @@ func (o output) has(phrase string) bool {
 
 func (o output) says(phrases ...string) output {
 	o.t.Helper()
-	if missing := slices.DeleteFunc(phrases, o.has); len(missing) > 0 {
+	if missing := slices.DeleteFunc(slices.Clone(phrases), o.has); len(missing) > 0 {
 		o.t.Errorf("want %q in:\n%s", missing, o.text)
 	}
 	return o

@@ -53,10 +53,10 @@ func newWorld(t *testing.T) *world {
 }
 
 // archivedWorld has applied the main job.
-func archivedWorld(t *testing.T, more ...string) *world {
+func archivedWorld(t *testing.T) *world {
 	t.Helper()
 	w := newWorld(t)
-	w.configure(append(more, job{}.String())...)
+	w.configure(job{}.String())
 	w.apply(exitOK)
 	return w
 }
