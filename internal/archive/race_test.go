@@ -187,26 +187,28 @@ func TestSleeperDoesNotPurgeASecondTime(t *testing.T) {
 	w.converge()
 }
 
-func TestSleeperDoesNotUnregisterWhatAnotherHasBroughtBack(t *testing.T) {
+func TestSleeperDoesNotFreezeWhatAnotherHasBroughtBack(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.must(w.applyPolicy())
-	freezeAfter := func(months int) *archive.Tiers {
-		return &archive.Tiers{Table: w.table.Name, Steps: []archive.Tier{{After: period.Age{Months: months}, Class: "DEEP_ARCHIVE"}}}
-	}
-	w.tiers = freezeAfter(15)
-	sleeper := w.startApplier((*process).applyTiers)
-	sleeper.stepPast(t, "GetPartitions") // It has seen that January is cold and registered.
+	for _, late := range []string{"BatchDeletePartition", "PutObjectTagging"} {
+		t.Run(late, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			w.must(w.applyPolicy())
+			freezeAfter := func(months int) *archive.Tiers {
+				return &archive.Tiers{Table: w.table.Name, Steps: []archive.Tier{{After: period.Age{Months: months}, Class: "DEEP_ARCHIVE"}}}
+			}
+			w.tiers = freezeAfter(15)
 
-	w.tiers = freezeAfter(60)
-	w.must(w.apply())
-	w.wantEachRowOnce()
+			err := (&trial{at: late + " 1", fault: faultStall}).strike(w, func(p *process, ctx context.Context) error {
+				w.tiers = freezeAfter(60) // for the apply that overtakes this one
+				return p.applyTiers(ctx)
+			})
 
-	if err := sleeper.finish(); !errors.Is(err, ledger.ErrOvertaken) {
-		w.must(err)
+			w.wantError(err, "gave way")
+			w.wantSame("the files tagged to freeze", nil, w.taggedFiles())
+			w.wantSettled()
+		})
 	}
-	w.wantSame("the files tagged to freeze", nil, w.taggedFiles())
-	w.wantSettled()
 }
 
 func TestNewerAttemptWaitsForARunningUnload(t *testing.T) {

@@ -83,6 +83,8 @@ type operation struct {
 	// always, if set, checks what must hold even straight after a fault.
 	always func(*world)
 	done   func(*world)
+	// sampleWrites makes a long operation affordable. A soak still runs every fault.
+	sampleWrites bool
 }
 
 type fault string
@@ -274,7 +276,8 @@ func (w *world) convergeDespiteStragglers() {
 }
 
 const (
-	sweepReadSample = 6
+	sweepReadSample  = 6
+	sweepWriteSample = 16
 	// sweepWidth is more than the cores, because a retry mostly sleeps.
 	sweepWidth = 4
 )
@@ -297,15 +300,14 @@ func sweep(t *testing.T, op operation) {
 			}
 		}
 	}
-	sampled := reads
-	if !soak {
-		rand.New(rand.NewPCG(1, 1)).Shuffle(len(reads), func(i, j int) { reads[i], reads[j] = reads[j], reads[i] })
-		sampled = reads[:min(len(reads), sweepReadSample)]
+	chosen := slices.Concat(writes, sweepSample(reads, sweepReadSample))
+	if op.sampleWrites {
+		chosen = slices.Concat(sweepSample(writes, sweepWriteSample), sweepSample(reads, sweepReadSample))
 	}
 	var trials errgroup.Group
 	var ran atomic.Int32
 	trials.SetLimit(sweepWidth)
-	for _, r := range slices.Concat(writes, sampled) {
+	for _, r := range chosen {
 		trials.Go(func() error {
 			t.Run(r.at+" "+string(r.fault), func(t *testing.T) {
 				ran.Add(1)
@@ -316,4 +318,12 @@ func sweep(t *testing.T, op operation) {
 	}
 	_ = trials.Wait() // Each trial reports for itself.
 	t.Logf("ran %d faults; its %d calls have %d faults of writes and %d of reads", ran.Load(), len(rehearsal.calls), len(writes), len(reads))
+}
+
+func sweepSample(all []*trial, size int) []*trial {
+	if soak {
+		return all
+	}
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+	return all[:min(len(all), size)]
 }
