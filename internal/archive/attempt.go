@@ -11,6 +11,7 @@ import (
 
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 )
 
 const (
@@ -39,7 +40,7 @@ func (a *attempt) run(ctx context.Context, before period.Period) error {
 	if err := a.takeOver(ctx); err != nil {
 		return err
 	}
-	a.declarations.forget() // A restore pins its periods before it moves the ledger on.
+	a.store.ForgetDeclarations() // A restore pins its periods before it moves the ledger on.
 	w, err := a.findWork(ctx, a.policy, before)
 	if err == nil && len(w.toPurge()) > 0 {
 		err = a.checkMayPurge(ctx, w)
@@ -164,7 +165,7 @@ func (a *attempt) reportSetbacks() error {
 	periods := slices.SortedFunc(maps.Keys(a.setbacks), period.Period.Compare)
 	lines := mapped(periods[:min(len(periods), previewLines)], func(p period.Period) string { return fmt.Sprintf("  %s: %s", p, a.setbacks[p]) })
 	return fmt.Errorf("the rows of %s stay in %s, because no copy of them could be proved; the other periods of this apply are done\n\n%s\n\n"+
-		"If something still writes to these periods, apply again once it has stopped", span(periods), a.source.Table, strings.Join(lines, "\n"))
+		"If something still writes to these periods, apply again once it has stopped", phrase.Span(periods), a.source.Table, strings.Join(lines, "\n"))
 }
 
 func (p Policy) stateOfVanished() ledger.State {
@@ -175,5 +176,5 @@ func (p Policy) stateOfVanished() ledger.State {
 }
 
 func (a *attempt) logStep(ctx context.Context, step string, periods []period.Period) {
-	a.Log.InfoContext(ctx, step, "table", a.source.Table.String(), "periods", span(periods))
+	a.Log.InfoContext(ctx, step, "table", a.source.Table.String(), "periods", phrase.Span(periods))
 }

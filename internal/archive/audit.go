@@ -7,8 +7,10 @@ import (
 	"slices"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/warehouse"
 )
 
@@ -52,7 +54,7 @@ func (a Audit) Differences() int {
 
 // Archives lists the declared tables that have a source.
 func (e *Engine) Archives(ctx context.Context) ([]Table, error) {
-	tables, err := allDeclared[Table](ctx, e)
+	tables, err := ledger.AllDeclared[Table](ctx, e.store)
 	return slices.DeleteFunc(tables, func(t Table) bool { return t.Source == nil }), err
 }
 
@@ -84,7 +86,7 @@ func (e *Engine) Audit(ctx context.Context, t Table) (Audit, error) {
 
 func (a *archive) auditRun(ctx context.Context, run []ledger.Slice, files inventory) ([]SliceAudit, error) {
 	r, err := a.readReceipt(ctx, run[0].Run)
-	if _, damaged := errors.AsType[Problem](err); err != nil && !damaged && !errors.Is(err, bucket.ErrNotFound) {
+	if _, damaged := errors.AsType[finding.Problem](err); err != nil && !damaged && !errors.Is(err, bucket.ErrNotFound) {
 		return nil, err
 	}
 	var read fingerprints
@@ -115,7 +117,7 @@ func (a *archive) auditRun(ctx context.Context, run []ledger.Slice, files invent
 		case unreadable != nil:
 			result.Difference = unreadable.Error()
 		case slice.State.IsRegistered() && got.Rows != slice.Fingerprint.Rows:
-			result.Difference = fmt.Sprintf("Spectrum reads %s", count(got.Rows, "row"))
+			result.Difference = fmt.Sprintf("Spectrum reads %s", phrase.Count(got.Rows, "row"))
 		case slice.State.IsRegistered() && got != slice.Fingerprint:
 			result.Difference = "Spectrum reads as many rows, with other values"
 		case slice.State.IsRegistered():

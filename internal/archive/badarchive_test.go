@@ -15,6 +15,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/sandbox/dataapi"
+	"terraform-provider-retention/internal/sandbox/faulttest"
 )
 
 // freshCopy is what an UNLOAD has just written, for a test to spoil.
@@ -34,9 +35,9 @@ type manifestEntry struct {
 // applySpoiling applies the policy, and after each call of one name hands the newest run's files to spoil.
 func (w *world) applySpoiling(after string, spoil func(freshCopy)) error {
 	var seen []string
-	return w.process(aroundCalls(false, func(c *call, send func() error) error {
+	return w.process(faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
 		err := send()
-		if c.name != after {
+		if c.Name != after {
 			return err
 		}
 		var fresh freshCopy

@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -52,13 +54,13 @@ func (a *archive) readSource(ctx context.Context) error {
 	hot, err := a.warehouse.FindTable(ctx, s.Table)
 	switch {
 	case errors.Is(err, warehouse.ErrNotFound):
-		return blame(ArgSourceTable, "table %s %w: check its schema and name, and the database in the warehouse block", s.Table, errNoSource)
+		return finding.Blame(ArgSourceTable, "table %s %w: check its schema and name, and the database in the warehouse block", s.Table, errNoSource)
 	case errors.Is(err, warehouse.ErrAmbiguous):
-		return blame(ArgSourceTable, "%w: rename one", err)
+		return finding.Blame(ArgSourceTable, "%w: rename one", err)
 	case err != nil:
 		return err
 	case !hot.IsTable:
-		return blame(ArgSourceTable, "%s is a view, and rows cannot be deleted from one: name the table under it", s.Table)
+		return finding.Blame(ArgSourceTable, "%s is a view, and rows cannot be deleted from one: name the table under it", s.Table)
 	}
 	columns, err := s.columnsOf(hot, a.source.Keys)
 	if err != nil {
@@ -72,10 +74,10 @@ func (a *archive) readSource(ctx context.Context) error {
 	}
 	i := slices.IndexFunc(columns, func(c redshiftsql.Column) bool { return c.Name.Folded() == s.TimeColumn })
 	if i < 0 {
-		return blame(ArgTimeColumn, "table %s has no column %s: choose one of %s", s.Table, s.TimeColumn, brief(likelyTimeColumns(columns)))
+		return finding.Blame(ArgTimeColumn, "table %s has no column %s: choose one of %s", s.Table, s.TimeColumn, phrase.Brief(likelyTimeColumns(columns)))
 	}
 	if a.source.Time, err = redshiftsql.NewTimeColumn(columns[i], s.TimeFormat, a.source.Time.Calendar); err != nil {
-		return &InputError{Argument: ArgTimeColumn, Err: err}
+		return &finding.InputError{Argument: ArgTimeColumn, Err: err}
 	}
 	a.source.Table, a.source.Columns = hot.Name, columns
 	a.columns = mergeColumns(a.columns, storedColumnsOf(columns))
@@ -98,16 +100,16 @@ func (s Source) columnsOf(hot warehouse.Table, keys []redshiftsql.PartitionKey) 
 		stored = redshiftsql.Identifier(strings.ToLower(string(stored)))
 		switch {
 		case taken[stored] != "" && !strings.EqualFold(string(taken[stored]), string(c.Name)):
-			return nil, blame(ArgSource, `columns %[1]s and %[2]s of %[3]s would both be stored as %[4]s: store the newer one apart, with renamed_columns = { "%[4]s_2" = "its_name" }`,
+			return nil, finding.Blame(ArgSource, `columns %[1]s and %[2]s of %[3]s would both be stored as %[4]s: store the newer one apart, with renamed_columns = { "%[4]s_2" = "its_name" }`,
 				taken[stored].SQL(), c.Name.SQL(), s.Table, stored)
 		case taken[stored] != "":
-			return nil, blame(ArgSourceTable, "columns %s and %s of %s would both be stored as %s, since Glue and Spectrum ignore letter case: rename one",
+			return nil, finding.Blame(ArgSourceTable, "columns %s and %s of %s would both be stored as %s, since Glue and Spectrum ignore letter case: rename one",
 				taken[stored].SQL(), c.Name.SQL(), s.Table, stored)
 		case stored == redshiftsql.RunColumn:
-			return nil, blame(ArgSourceTable, "column %[1]s of %[2]s has the name of the archive's first partition column: store it under another, with renamed_columns = { source_%[1]s = %[3]q }",
+			return nil, finding.Blame(ArgSourceTable, "column %[1]s of %[2]s has the name of the archive's first partition column: store it under another, with renamed_columns = { source_%[1]s = %[3]q }",
 				stored, s.Table, string(c.Name))
 		case slices.ContainsFunc(keys, func(k redshiftsql.PartitionKey) bool { return k.Name == stored }):
-			return nil, blame(ArgPartitionPrefix, `column %s of %s has the name of a partition column: set partition_prefix to another word, such as "archive"`, stored, s.Table)
+			return nil, finding.Blame(ArgPartitionPrefix, `column %s of %s has the name of a partition column: set partition_prefix to another word, such as "archive"`, stored, s.Table)
 		}
 		taken[stored] = c.Name
 		columnType, err := redshiftsql.ParseType(c.Type)
@@ -117,8 +119,8 @@ func (s Source) columnsOf(hot warehouse.Table, keys []redshiftsql.PartitionKey) 
 		columns = append(columns, redshiftsql.Column{Name: c.Name, StoredAs: stored, Type: columnType})
 	}
 	if len(refused) > 0 {
-		return nil, blame(ArgSourceTable, "column %s of %s cannot be archived exactly, as Parquet and Spectrum lack the type: keep the value in a VARCHAR or VARBYTE column instead",
-			brief(refused), s.Table)
+		return nil, finding.Blame(ArgSourceTable, "column %s of %s cannot be archived exactly, as Parquet and Spectrum lack the type: keep the value in a VARCHAR or VARBYTE column instead",
+			phrase.Brief(refused), s.Table)
 	}
 	return columns, nil
 }
@@ -130,10 +132,10 @@ func (s Source) checkChange(archived []storedColumn, hot []redshiftsql.Column) e
 		i := slices.IndexFunc(hot, func(c redshiftsql.Column) bool { return c.StoredAs == old.Name })
 		switch dropped := slices.Contains(s.Dropped, old.Name); {
 		case i < 0 && !dropped && !slices.ContainsFunc(former, func(c redshiftsql.Column) bool { return c.StoredAs == old.Name }):
-			return blame(ArgSource, `the archive has column %[1]s and %[2]s no longer does. If it was renamed, add renamed_columns = { %[3]q = "new_name" } to the source block; `+
+			return finding.Blame(ArgSource, `the archive has column %[1]s and %[2]s no longer does. If it was renamed, add renamed_columns = { %[3]q = "new_name" } to the source block; `+
 				"if it was dropped, add dropped_columns = [%[3]q]. Either way the archived values are kept", old.Name, s.Table, string(old.Name))
 		case i >= 0 && dropped:
-			return blame(ArgSource, `column %[1]s is in dropped_columns, and %[2]s has it. If it is the same column, take it off the list; `+
+			return finding.Blame(ArgSource, `column %[1]s is in dropped_columns, and %[2]s has it. If it is the same column, take it off the list; `+
 				`if it is a new one, store it apart with renamed_columns = { "%[1]s_2" = %[3]q }`, old.Name, s.Table, string(hot[i].Name))
 		case i >= 0 && !hot[i].Type.Holds(old.Type):
 			return s.refuseRetyped(old, hot[i])
@@ -152,7 +154,7 @@ func (s Source) refuseRetyped(old storedColumn, now redshiftsql.Column) error {
 	case now.Type.Widens(old.Type):
 		remedy = fmt.Sprintf("Store the new values apart with %s. The union view then shows old and new as one column", apart)
 	}
-	return blame(ArgSource, "column %s was archived as %s and is now %s, and one external column cannot read both. %s", now.Name, old.Type, now.Type, remedy)
+	return finding.Blame(ArgSource, "column %s was archived as %s and is now %s, and one external column cannot read both. %s", now.Name, old.Type, now.Type, remedy)
 }
 
 // formerColumns are the stored columns that hold a hot column's values from before its type was widened.
@@ -171,12 +173,12 @@ func (s Source) formerColumns(archived []storedColumn, hot []redshiftsql.Column)
 func (a *archive) checkWidth() error {
 	s := a.source
 	if width := len(a.columns) + len(a.gluePartitionKeys()); width > maxColumns {
-		return blame(ArgSourceTable, "the archive of %s would have %d columns with its partition columns, and an external table has at most %d: split the table", s.Table, width, maxColumns)
+		return finding.Blame(ArgSourceTable, "the archive of %s would have %d columns with its partition columns, and an external table has at most %d: split the table", s.Table, width, maxColumns)
 	}
 	sample := []period.Period{s.Time.Calendar.At(time.Unix(0, 0))}
 	size := max(len(s.FingerprintHot(sample)), len(s.Unload(sample, redshiftsql.Destination{})), len(redshiftsql.UnionView{Source: s}.Create()))
 	if size > maxColumnSQL {
-		return blame(ArgSourceTable, "naming every column of %s takes %d bytes of SQL, and the Data API leaves room for %d: shorten the columns' names, or split the table", s.Table, size, maxColumnSQL)
+		return finding.Blame(ArgSourceTable, "naming every column of %s takes %d bytes of SQL, and the Data API leaves room for %d: shorten the columns' names, or split the table", s.Table, size, maxColumnSQL)
 	}
 	return nil
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/warehouse"
 )
 
@@ -15,7 +17,7 @@ import (
 func (a *archive) damage(ctx context.Context, files inventory) ([]string, error) {
 	var problems []string
 	damaged := a.damaged(files)
-	for _, slice := range damaged[:min(len(damaged), namedInBrief)] {
+	for _, slice := range damaged[:min(len(damaged), phrase.NamedInBrief)] {
 		fault, err := a.describeDamage(ctx, slice, files)
 		if err != nil {
 			return nil, err
@@ -32,7 +34,7 @@ func (a *archive) damage(ctx context.Context, files inventory) ([]string, error)
 			"Narrow or remove it now, and use retention_lifecycle_tiers instead.", rule, a.table.Location.Bucket))
 	}
 	if len(files.foreign) > 0 {
-		problems = append(problems, fmt.Sprintf("The ledger does not know %s. Such files are never deleted: move them out of %s.", brief(files.foreign), a.table.Location))
+		problems = append(problems, fmt.Sprintf("The ledger does not know %s. Such files are never deleted: move them out of %s.", phrase.Brief(files.foreign), a.table.Location))
 	}
 	if len(problems) == 0 {
 		return nil, nil
@@ -82,7 +84,7 @@ func (a *archive) describeDamage(ctx context.Context, slice ledger.Slice, files 
 	if len(faults) == 0 {
 		faults = []string{"a file under " + a.partitionOf(slice).Location + " is missing or has changed"}
 	}
-	return fmt.Sprintf("The archive of %s is damaged: %s. Put the files back as they were, from the bucket's versions or a replica", slice.Period, brief(faults)), nil
+	return fmt.Sprintf("The archive of %s is damaged: %s. Put the files back as they were, from the bucket's versions or a replica", slice.Period, phrase.Brief(faults)), nil
 }
 
 // reacceptFiles reads changed files back. The same rows under a new ETag, as after a copy, are no damage.
@@ -113,18 +115,18 @@ func (a *archive) reacceptFiles(ctx context.Context, files inventory) error {
 }
 
 // warnOfCopies reports on the slices that no reader depends on.
-func (a *archive) warnOfCopies(files inventory) []Notice {
-	var warnings []Notice
+func (a *archive) warnOfCopies(files inventory) []finding.Notice {
+	var warnings []finding.Notice
 	if stranded := a.ledger.Slices(ledger.Stranded); len(stranded) > 0 {
-		warnings = append(warnings, Notice{
+		warnings = append(warnings, finding.Notice{
 			Summary: "keeps a copy of " + spanOf(stranded) + " with rows that vanished from the hot table",
 			Detail: fmt.Sprintf("Something else deleted rows from %s after they were copied. The copy may be all that is left of them, so it is kept, outside the view, at %s. "+
 				`Load back what you need. If the rows were meant to go, set vanished_rows = "discard" on the policy.`,
-				a.layout.Source, brief(mapped(stranded, func(s ledger.Slice) string { return a.partitionOf(s).Location }))),
+				a.layout.Source, phrase.Brief(mapped(stranded, func(s ledger.Slice) string { return a.partitionOf(s).Location }))),
 		})
 	}
 	if spoilt := slices.DeleteFunc(a.ledger.Slices(ledger.Verified), files.isIntact); len(spoilt) > 0 {
-		warnings = append(warnings, Notice{
+		warnings = append(warnings, finding.Notice{
 			Summary: "the copy of " + spanOf(spoilt) + " has missing or changed files",
 			Detail:  "Its rows were not purged. The policy or partition that covers it copies it again.",
 		})
@@ -142,5 +144,5 @@ func (a *archive) checkIntact(ctx context.Context, needed []ledger.Slice, files 
 	if err != nil {
 		return err
 	}
-	return Problem(fault + ".")
+	return finding.Problem(fault + ".")
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 )
 
 // document is a versioned JSON file that the engine keeps beside the data.
@@ -26,7 +27,7 @@ func readDocument[T document](ctx context.Context, e *Engine, at bucket.Location
 		return doc, "", fmt.Errorf("%s%s has format version %d and this release reads version %d: upgrade the provider", at, name, header.Version, version)
 	}
 	if err := json.Unmarshal(body, &doc); err != nil || header.Version < 1 {
-		return doc, "", problemf("%s%s is damaged. Bring back an earlier version of it, or delete it and plan again.", at, name)
+		return doc, "", finding.Problemf("%s%s is damaged. Bring back an earlier version of it, or delete it and plan again.", at, name)
 	}
 	return doc, etag, nil
 }

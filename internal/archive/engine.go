@@ -41,10 +41,9 @@ func NewServices(config aws.Config, log *slog.Logger) Services {
 // Engine works on one warehouse, for the length of one plan or one apply.
 type Engine struct {
 	Services
-	warehouse    *warehouse.Client
-	store        *ledger.Store
-	declarations memo[declarations]
-	identity     memo[string]
+	warehouse *warehouse.Client
+	store     *ledger.Store
+	identity  warehouse.Memo[string]
 	// adopted is set once this apply has adopted an archive, and so set slices aside that no plan has shown.
 	adopted atomic.Bool
 
@@ -54,12 +53,12 @@ type Engine struct {
 	approvedTiers map[redshiftsql.Relation]Cutoffs
 }
 
-// New calls nothing.
-func New(services Services, client *warehouse.Client) *Engine {
+// New calls nothing. The engines of one warehouse share a store.
+func New(services Services, client *warehouse.Client, store *ledger.Store) *Engine {
 	return &Engine{
 		Services:      services,
 		warehouse:     client,
-		store:         ledger.NewStore(client),
+		store:         store,
 		turns:         map[redshiftsql.Relation]chan struct{}{},
 		approvedTiers: map[redshiftsql.Relation]Cutoffs{},
 	}
@@ -80,29 +79,4 @@ func (e *Engine) takeTurn(ctx context.Context, table redshiftsql.Relation) (rele
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-}
-
-// memo shares one successful read between resources.
-type memo[T any] struct {
-	mu    sync.Mutex
-	value *T
-}
-
-func (m *memo[T]) get(ctx context.Context, read func(context.Context) (T, error)) (T, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.value == nil {
-		value, err := read(ctx)
-		if err != nil {
-			return value, err
-		}
-		m.value = &value
-	}
-	return *m.value, nil
-}
-
-func (m *memo[T]) forget() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.value = nil
 }

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -40,13 +42,13 @@ type ErasureRecord struct {
 	Cleared []string `json:"cleared,omitempty"`
 }
 
-func (r ErasureRecord) key() ledger.Key { return ledger.Key{Kind: erasureKind, Name: r.Name} }
+func (r ErasureRecord) Key() ledger.Key { return ledger.Key{Kind: erasureKind, Name: r.Name} }
 
 func clearedMark(slice ledger.Slice) string { return digest(slice.SliceID.String())[:12] }
 
 // FindErasureRecord gives the zero record for an erasure that has not begun.
 func (e *Engine) FindErasureRecord(ctx context.Context, x Erasure) (ErasureRecord, error) {
-	return declaredOrZero(ctx, e, ErasureRecord{Name: x.Name()})
+	return ledger.DeclaredOrZero(ctx, e.store, ErasureRecord{Name: x.Name()})
 }
 
 // eraser is one pass of an erasure.
@@ -69,20 +71,20 @@ func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, e
 	for _, name := range slices.Sorted(maps.Keys(x.Match)) {
 		i := slices.IndexFunc(known, func(c redshiftsql.Column) bool { return c.Name.Folded() == name })
 		if i < 0 {
-			return nil, blame(ArgMatch, "%s has no column %s: choose from %s", t.Source.Table, name,
-				brief(mapped(a.source.Columns, func(c redshiftsql.Column) redshiftsql.Identifier { return c.Name })))
+			return nil, finding.Blame(ArgMatch, "%s has no column %s: choose from %s", t.Source.Table, name,
+				phrase.Brief(mapped(a.source.Columns, func(c redshiftsql.Column) redshiftsql.Identifier { return c.Name })))
 		}
 		if _, renamed := t.Source.Renamed[name]; renamed && i >= len(a.source.Columns) {
-			return nil, blame(ArgMatch, "column %s of %s is now %s: use that name", name, t.Source.Table, t.Source.Renamed[name])
+			return nil, finding.Blame(ArgMatch, "column %s of %s is now %s: use that name", name, t.Source.Table, t.Source.Renamed[name])
 		}
 		condition, err := redshiftsql.NewCondition(known[i], x.Match[name])
 		if err != nil {
-			return nil, &InputError{Argument: ArgMatch, Err: err}
+			return nil, &finding.InputError{Argument: ArgMatch, Err: err}
 		}
 		r.match, r.matchesHot = append(r.match, condition), r.matchesHot && i < len(a.source.Columns)
 	}
 	// Read after the ledger, which every change of the record moves on.
-	e.declarations.forget()
+	e.store.ForgetDeclarations()
 	if r.record, err = e.FindErasureRecord(ctx, x); err != nil {
 		return nil, err
 	}
@@ -90,7 +92,7 @@ func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, e
 }
 
 // InspectErasure counts the matches of an erasure that is not complete. A complete one reads nothing.
-func (e *Engine) InspectErasure(ctx context.Context, t Table, x Erasure) (f Findings, err error) {
+func (e *Engine) InspectErasure(ctx context.Context, t Table, x Erasure) (f finding.Report, err error) {
 	if record, err := e.FindErasureRecord(ctx, x); err != nil || !record.CompletedAt.IsZero() {
 		return f, err
 	}
@@ -98,11 +100,11 @@ func (e *Engine) InspectErasure(ctx context.Context, t Table, x Erasure) (f Find
 }
 
 // PreviewErasure counts the matches even if the erasure is complete, as it would run again if its resource were replaced.
-func (e *Engine) PreviewErasure(ctx context.Context, t Table, x Erasure) (f Findings, err error) {
-	f.pend("erase the matching rows; the erasure is not complete")
+func (e *Engine) PreviewErasure(ctx context.Context, t Table, x Erasure) (f finding.Report, err error) {
+	f.Pend("erase the matching rows; the erasure is not complete")
 	r, err := e.openEraser(ctx, t, x)
 	if err != nil {
-		return f.noting(err)
+		return f.Noting(err)
 	}
 	hot, spared, err := r.countHotMatches(ctx, r.table.LegalHolds)
 	if err != nil {
@@ -110,7 +112,7 @@ func (e *Engine) PreviewErasure(ctx context.Context, t Table, x Erasure) (f Find
 	}
 	s, err := r.search(ctx)
 	if err != nil {
-		return f.noting(err)
+		return f.Noting(err)
 	}
 	s.thaw.describe(&f, x.Retrieval)
 	notice := r.preview(hot, s)
@@ -119,21 +121,21 @@ func (e *Engine) PreviewErasure(ctx context.Context, t Table, x Erasure) (f Find
 	}
 	f.Preview = append(f.Preview, notice)
 	f.Warnings = r.blocked(spared, s)
-	restores, err := allDeclared[Restore](ctx, e)
+	restores, err := ledger.AllDeclared[Restore](ctx, e.store)
 	if copies := slices.DeleteFunc(restores, func(other Restore) bool { return other.Table != t.Name || other.InPlace() }); len(copies) > 0 {
-		f.Warnings = append(f.Warnings, Notice{
-			Summary: "does not reach " + brief(mapped(copies, func(other Restore) redshiftsql.Relation { return other.Into })),
+		f.Warnings = append(f.Warnings, finding.Notice{
+			Summary: "does not reach " + phrase.Brief(mapped(copies, func(other Restore) redshiftsql.Relation { return other.Into })),
 			Detail:  "A restore copied archived rows there. Delete the matching ones yourself, or drop the table and restore it again.",
 		})
 	}
 	return f, err
 }
 
-func (r *eraser) preview(hot int64, s search) Notice {
+func (r *eraser) preview(hot int64, s search) finding.Notice {
 	total := hot
-	lines := []string{"Where " + r.match.Describe() + ":", "", "  hot table  " + count(hot, "row")}
+	lines := []string{"Where " + r.match.Describe() + ":", "", "  hot table  " + phrase.Count(hot, "row")}
 	for _, slice := range slices.DeleteFunc(slices.Clone(s.matching), s.held.has) {
-		line := fmt.Sprintf("  %-9s  %s", slice.Period, count(s.matches[slice.SliceID], "row"))
+		line := fmt.Sprintf("  %-9s  %s", slice.Period, phrase.Count(s.matches[slice.SliceID], "row"))
 		if slice.State.CopiesHotRows() {
 			line += " (a copy of hot rows)"
 		} else {
@@ -148,20 +150,20 @@ func (r *eraser) preview(hot int64, s search) Notice {
 		lines = append(lines, "", "The files of "+spanOf(s.lacking)+" lack a column of the match, so none of their rows match.")
 	}
 	lines = append(lines, "", "Files are rewritten, and the old ones deleted with all their versions. Snapshots, replicas and tables made by a restore are not reached.")
-	return Notice{Summary: "will permanently ERASE " + count(total, "row"), Detail: strings.Join(lines, "\n")}
+	return finding.Notice{Summary: "will permanently ERASE " + phrase.Count(total, "row"), Detail: strings.Join(lines, "\n")}
 }
 
-func (r *eraser) blocked(sparedHot int64, s search) []Notice {
+func (r *eraser) blocked(sparedHot int64, s search) []finding.Notice {
 	blocked := s.held.blocking("erasure", slices.Concat(s.matching, s.unread))
 	if len(s.damaged) > 0 {
-		blocked = append(blocked, Notice{
+		blocked = append(blocked, finding.Notice{
 			Summary: "damage blocks the erasure of " + spanOf(s.damaged),
 			Detail:  "Files are missing or changed, so these slices cannot be searched. Put the files back as they were, or delete every version of all of them.",
 		})
 	}
 	if sparedHot > 0 {
-		blocked = append(blocked, Notice{
-			Summary: "a hold blocks the erasure of " + count(sparedHot, "hot row"),
+		blocked = append(blocked, finding.Notice{
+			Summary: "a hold blocks the erasure of " + phrase.Count(sparedHot, "hot row"),
 			Detail:  "They lie in periods under a legal hold. The first apply after the hold ends does the rest.",
 		})
 	}
@@ -183,7 +185,7 @@ func (e *Engine) ApplyErasure(ctx context.Context, t Table, x Erasure) error {
 		return err
 	}
 	err = r.erase(ctx)
-	if _, waiting := errors.AsType[Incomplete](err); err != nil && !waiting && !errors.Is(err, ledger.ErrOvertaken) {
+	if _, waiting := errors.AsType[finding.Incomplete](err); err != nil && !waiting && !errors.Is(err, ledger.ErrOvertaken) {
 		return errors.Join(err, r.cleanUp(ctx))
 	}
 	return err
@@ -227,10 +229,10 @@ func (r *eraser) erase(ctx context.Context) error {
 		return err
 	}
 	if blocked := r.blocked(spared, s); len(blocked) > 0 {
-		return Incomplete(strings.Join(mapped(blocked, func(n Notice) string { return n.Summary + ". " + n.Detail }), "\n\n"))
+		return finding.Incomplete(strings.Join(mapped(blocked, func(n finding.Notice) string { return n.Summary + ". " + n.Detail }), "\n\n"))
 	}
 	if len(u.lockedDebris) > 0 {
-		return Incomplete(fmt.Sprintf("Object Lock keeps %s, which may hold matching rows. The first apply after the lock ends deletes them.", count(int64(len(u.lockedDebris)), "discarded file")))
+		return finding.Incomplete(fmt.Sprintf("Object Lock keeps %s, which may hold matching rows. The first apply after the lock ends deletes them.", phrase.Count(int64(len(u.lockedDebris)), "discarded file")))
 	}
 	r.record.CompletedAt, r.record.Cleared = r.Now().UTC().Truncate(time.Second), nil
 	return r.commitDeclaring(ctx, r.record, nil)
@@ -277,8 +279,8 @@ func (e *Engine) DropErasure(ctx context.Context, x Erasure) error {
 	}
 	filed := record
 	filed.Name += "@" + record.StartedAt.Format(time.RFC3339)
-	if err := e.declare(ctx, filed); err != nil {
+	if err := e.store.Declare(ctx, filed); err != nil {
 		return err
 	}
-	return e.withdraw(ctx, record)
+	return e.store.Withdraw(ctx, record)
 }

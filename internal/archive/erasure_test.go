@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -27,7 +28,7 @@ func (w *world) erase(x archive.Erasure) error {
 	return w.process().ApplyErasure(w.t.Context(), w.table, x)
 }
 
-func (w *world) planErasure(x archive.Erasure) archive.Findings {
+func (w *world) planErasure(x archive.Erasure) finding.Report {
 	w.t.Helper()
 	f, err := w.process().InspectErasure(w.t.Context(), w.table, x)
 	w.must(err)
@@ -230,7 +231,7 @@ func TestRandomRacesOfErasureRestoreAndPolicy(t *testing.T) {
 			i := rapid.IntRange(0, len(running)-1).Draw(rt, "applier")
 			for range rapid.IntRange(1, 25).Draw(rt, "calls") {
 				made, alive := running[i].step()
-				if made.writes {
+				if made.Writes {
 					others := slices.DeleteFunc(w.rows(w.view.Name), func(row string) bool { return strings.HasPrefix(row, "1|") })
 					w.wantSame("the rows that do not match", w.want, others)
 				}

@@ -7,7 +7,9 @@ import (
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -34,25 +36,25 @@ func (e *Engine) findGlueTable(ctx context.Context, table redshiftsql.Relation) 
 // findOwnGlueTable refuses to take over a Glue table that describes other files.
 func (e *Engine) findOwnGlueTable(ctx context.Context, t Table) (live catalog.Table, exists bool, err error) {
 	live, err = e.findGlueTable(ctx, t.Name)
-	if errors.Is(err, catalog.ErrNotFound) || errors.Is(err, ErrNotDeclared) {
+	if errors.Is(err, catalog.ErrNotFound) || errors.Is(err, ledger.ErrNotDeclared) {
 		return live, false, nil
 	} else if err != nil || sameLocation(live.Location, t.Location) {
 		return live, true, err
 	}
-	if _, err = declared(ctx, e, t); errors.Is(err, ErrNotDeclared) {
-		err = blame(ArgName, "Glue table %s.%s exists and describes %s: choose another name or Glue database, or give that location",
+	if _, err = ledger.Declared(ctx, e.store, t); errors.Is(err, ledger.ErrNotDeclared) {
+		err = finding.Blame(ArgName, "Glue table %s.%s exists and describes %s: choose another name or Glue database, or give that location",
 			live.Name.Database, live.Name.Name, live.Location)
 	}
 	return live, true, err
 }
 
-func (e *Engine) inspectGlueTable(ctx context.Context, f *Findings, t Table, columns, keys []catalog.Column) (exists bool, err error) {
+func (e *Engine) inspectGlueTable(ctx context.Context, f *finding.Report, t Table, columns, keys []catalog.Column) (exists bool, err error) {
 	live, exists, err := e.findOwnGlueTable(ctx, t)
 	if err != nil {
 		return false, err
 	}
 	if !exists {
-		f.pend("create Glue table %s", t.Name.Name)
+		f.Pend("create Glue table %s", t.Name.Name)
 		return false, nil
 	}
 	var differing []string
@@ -63,9 +65,9 @@ func (e *Engine) inspectGlueTable(ctx context.Context, f *Findings, t Table, col
 	}
 	switch {
 	case len(differing) > 0:
-		f.pend("add or update column %s in Glue", brief(differing))
+		f.Pend("add or update column %s in Glue", phrase.Brief(differing))
 	case !slices.Equal(live.Columns, columns) || !slices.Equal(live.PartitionKeys, keys) || !live.Parquet || !sameLocation(live.Location, t.Location):
-		f.pend("reset the Glue table, whose columns, partition keys, format or location were changed")
+		f.Pend("reset the Glue table, whose columns, partition keys, format or location were changed")
 	}
 	return true, nil
 }

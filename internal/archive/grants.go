@@ -5,16 +5,18 @@ import (
 	"fmt"
 	"slices"
 
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
-func (e *Engine) inspectGrants(ctx context.Context, f *Findings, privilege redshiftsql.Privilege, want []redshiftsql.Grantee) error {
+func (e *Engine) inspectGrants(ctx context.Context, f *finding.Report, privilege redshiftsql.Privilege, want []redshiftsql.Grantee) error {
 	if len(want) == 0 {
 		return nil
 	}
 	holders, err := e.warehouse.Holders(ctx, privilege)
 	if missing := without(want, holders); len(missing) > 0 {
-		f.pend("grant access to %s", brief(missing))
+		f.Pend("grant access to %s", phrase.Brief(missing))
 	}
 	return err
 }

@@ -20,6 +20,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -142,7 +143,8 @@ func (w *world) process(options ...func(*middleware.Stack) error) *process {
 	services := archive.NewServices(config, slog.New(slog.DiscardHandler))
 	p := &process{w: world{t: w.t, now: w.now, schema: w.schema, table: w.table, view: w.view, policy: w.policy, tiers: w.tiers, also: w.also}}
 	services.Now = func() time.Time { return p.w.now }
-	p.Engine = archive.New(services, warehouse.New(config, w.target, 4))
+	client := warehouse.New(config, w.target, 4)
+	p.Engine = archive.New(services, client, ledger.NewStore(client))
 	return p
 }
 
@@ -196,10 +198,10 @@ func (w *world) apply() error { return w.process().apply(w.t.Context()) }
 func (w *world) applyPolicy() error { return w.process().applyPolicy(w.t.Context()) }
 
 // plan gathers the findings of every resource, in a new process.
-func (w *world) plan() (all archive.Findings) {
+func (w *world) plan() (all finding.Report) {
 	w.t.Helper()
 	ctx, p := w.t.Context(), w.process()
-	add := func(f archive.Findings, err error) {
+	add := func(f finding.Report, err error) {
 		w.t.Helper()
 		w.must(err)
 		all.Pending, all.Problems = append(all.Pending, f.Pending...), append(all.Problems, f.Problems...)

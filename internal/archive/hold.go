@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 )
 
 // ObjectLock keeps every file until its data has reached an age.
@@ -26,10 +28,10 @@ func inAny(ranges []period.Range, p period.Period) bool {
 }
 
 // checkGrain refuses a range that is not in the table's periods.
-func (t Table) checkGrain(argument Argument, r period.Range) error {
+func (t Table) checkGrain(argument finding.Argument, r period.Range) error {
 	for _, p := range []period.Period{r.From, r.Through} {
 		if _, err := period.ParseAs(t.Source.Grain, p.String()); err != nil || p.Grain() != t.Source.Grain {
-			return blame(argument, "the table's periods are %ss, and %s is a %s: write it in the table's grain, in quotes (an unquoted 2024-01 arrives as 2023)", t.Source.Grain, p, p.Grain())
+			return finding.Blame(argument, "the table's periods are %ss, and %s is a %s: write it in the table's grain, in quotes (an unquoted 2024-01 arrives as 2023)", t.Source.Grain, p, p.Grain())
 		}
 	}
 	return nil
@@ -77,13 +79,13 @@ func (a *archive) checkHolds(ctx context.Context) error {
 	}
 	can, err := a.Bucket.CanLock(ctx, a.table.Location.Bucket)
 	if err == nil && !can {
-		err = blame(ArgLocation, "bucket %s does not have Object Lock, which object_lock and legal_hold need: turn it on, which cannot be undone, or remove those blocks", a.table.Location.Bucket)
+		err = finding.Blame(ArgLocation, "bucket %s does not have Object Lock, which object_lock and legal_hold need: turn it on, which cannot be undone, or remove those blocks", a.table.Location.Bucket)
 	}
 	return err
 }
 
-func (a *archive) describeHolds(ctx context.Context, f *Findings, files inventory) error {
-	had, err := declaredOrZero(ctx, a.Engine, a.table)
+func (a *archive) describeHolds(ctx context.Context, f *finding.Report, files inventory) error {
+	had, err := ledger.DeclaredOrZero(ctx, a.store, a.table)
 	if err == nil {
 		err = a.checkHolds(ctx)
 	}
@@ -91,11 +93,11 @@ func (a *archive) describeHolds(ctx context.Context, f *Findings, files inventor
 		return err
 	}
 	if released := a.released(had); len(released) > 0 {
-		f.Preview = append(f.Preview, Notice{Summary: "will lift the legal hold on " + spanOf(released), Detail: "Expiry and erasure can then reach these periods."})
+		f.Preview = append(f.Preview, finding.Notice{Summary: "will lift the legal hold on " + spanOf(released), Detail: "Expiry and erasure can then reach these periods."})
 	}
 	lacking, err := a.unlocked(ctx, files)
 	if len(lacking) > 0 {
-		f.pend("lock the files of %s", spanOf(lacking))
+		f.Pend("lock the files of %s", spanOf(lacking))
 	}
 	if lock := a.table.Lock; lock != nil && lock.Mode == bucket.Compliance && (len(lacking) > 0 || had.Lock == nil || *had.Lock != *lock) {
 		f.Preview = append(f.Preview, lock.notice())
@@ -103,8 +105,8 @@ func (a *archive) describeHolds(ctx context.Context, f *Findings, files inventor
 	return err
 }
 
-func (l ObjectLock) notice() Notice {
-	return Notice{Summary: fmt.Sprintf("will lock archived files in COMPLIANCE mode until their data is %s old", l.RetainFor), Detail: irreversible}
+func (l ObjectLock) notice() finding.Notice {
+	return finding.Notice{Summary: fmt.Sprintf("will lock archived files in COMPLIANCE mode until their data is %s old", l.RetainFor), Detail: irreversible}
 }
 
 // released lists the slices that an earlier declaration held and the table no longer does.
@@ -116,7 +118,7 @@ func (a *archive) released(had Table) []ledger.Slice {
 
 // releaseHolds must finish before the new declaration replaces the only record of what was held.
 func (a *archive) releaseHolds(ctx context.Context) error {
-	had, err := declaredOrZero(ctx, a.Engine, a.table)
+	had, err := ledger.DeclaredOrZero(ctx, a.store, a.table)
 	if err != nil || len(a.released(had)) == 0 {
 		return err
 	}
@@ -176,7 +178,7 @@ type holds map[ledger.SliceID]string
 func (h holds) has(slice ledger.Slice) bool { return h[slice.SliceID] != "" }
 
 func (a *archive) holdsOn(ctx context.Context, candidates []ledger.Slice, files inventory) (holds, error) {
-	had, err := declaredOrZero(ctx, a.Engine, a.table)
+	had, err := ledger.DeclaredOrZero(ctx, a.store, a.table)
 	if err != nil {
 		return nil, err
 	}
@@ -205,13 +207,13 @@ func (a *archive) holdsOn(ctx context.Context, candidates []ledger.Slice, files 
 }
 
 // blocking says which of these slices a hold keeps from an action. It is nil if none.
-func (h holds) blocking(action string, candidates []ledger.Slice) []Notice {
+func (h holds) blocking(action string, candidates []ledger.Slice) []finding.Notice {
 	blocked := slices.DeleteFunc(slices.Clone(candidates), func(s ledger.Slice) bool { return !h.has(s) })
 	if len(blocked) == 0 {
 		return nil
 	}
-	return []Notice{{
+	return []finding.Notice{{
 		Summary: fmt.Sprintf("a hold blocks the %s of %s", action, spanOf(blocked)),
-		Detail:  brief(mapped(blocked, func(s ledger.Slice) string { return s.Period.String() + " is under " + h[s.SliceID] })) + ". The first apply after the hold ends does the rest.",
+		Detail:  phrase.Brief(mapped(blocked, func(s ledger.Slice) string { return s.Period.String() + " is under " + h[s.SliceID] })) + ". The first apply after the hold ends does the rest.",
 	}}
 }

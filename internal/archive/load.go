@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -62,7 +64,7 @@ func (r *restoration) planLoads(ctx context.Context) (loads []load, err error) {
 		for i, written := range l.target.Columns {
 			j := slices.IndexFunc(columns, func(c redshiftsql.Column) bool { return c.StoredAs == written.StoredAs })
 			if j < 0 {
-				return nil, blame(ArgInto, "the files of %s have column %s, which %s has since dropped or retyped: set into, to restore into a new table", spanOf(run), written.StoredAs, table)
+				return nil, finding.Blame(ArgInto, "the files of %s have column %s, which %s has since dropped or retyped: set into, to restore into a new table", spanOf(run), written.StoredAs, table)
 			}
 			l.target.Columns[i].Name = columns[j].Name
 			if written.StoredAs == l.target.Time.StoredAs {
@@ -73,7 +75,7 @@ func (r *restoration) planLoads(ctx context.Context) (loads []load, err error) {
 			}
 		}
 		if i := slices.IndexFunc(l.target.Columns, func(c redshiftsql.Column) bool { return !c.Type.CopiesDirectly() }); i >= 0 && l.direct {
-			return nil, blame(ArgInto, "only COPY can set IDENTITY column %s of %s, and COPY cannot decode %s column %s: set into, to restore into a new table",
+			return nil, finding.Blame(ArgInto, "only COPY can set IDENTITY column %s of %s, and COPY cannot decode %s column %s: set into, to restore into a new table",
 				identities[0], table, l.target.Columns[i].Type, l.target.Columns[i].Name)
 		}
 		for l.slices = range slices.Chunk(run, size) {
@@ -115,10 +117,10 @@ func (r *restoration) load(ctx context.Context, l load, changed []ledger.Slice) 
 		return err
 	}
 	periods := periodsOf(l.slices)
-	r.Log.InfoContext(ctx, "restoring", "table", l.target.Table.String(), "periods", span(periods))
+	r.Log.InfoContext(ctx, "restoring", "table", l.target.Table.String(), "periods", phrase.Span(periods))
 	before, err := r.fingerprints(ctx, l.target.FingerprintHot(periods), periods)
 	if err != nil {
-		return fmt.Errorf("reading what %s holds of %s: %w", l.target.Table, span(periods), err)
+		return fmt.Errorf("reading what %s holds of %s: %w", l.target.Table, phrase.Span(periods), err)
 	}
 	var want redshiftsql.Fingerprint
 	for _, slice := range l.slices {
@@ -132,9 +134,9 @@ func (r *restoration) load(ctx context.Context, l load, changed []ledger.Slice) 
 	err = r.commitWith(ctx, changed, append(statements, l.target.GuardUnchanged(periods, want))...)
 	if refused := (*ledger.GuardError)(nil); errors.As(err, &refused) {
 		return fmt.Errorf("refusing the restore of %s: the rows that were loaded are not those that were archived, so the load was rolled back. "+
-			"If something wrote to these periods meanwhile, apply again; otherwise run the verify command", span(periods))
+			"If something wrote to these periods meanwhile, apply again; otherwise run the verify command", phrase.Span(periods))
 	} else if err != nil {
-		return fmt.Errorf("restoring %s: %w", span(periods), err)
+		return fmt.Errorf("restoring %s: %w", phrase.Span(periods), err)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 )
@@ -60,7 +61,7 @@ func (a *archive) checkOwner() error {
 	a.adopting = false
 	if m.isUsed() {
 		if m.Layout.Source != a.layout.Source {
-			return blame(ArgLocation, "%s holds the archive of %s: give each table a folder of its own", a.table.Location, m.Layout.Source)
+			return finding.Blame(ArgLocation, "%s holds the archive of %s: give each table a folder of its own", a.table.Location, m.Layout.Source)
 		}
 		if err := checkLayout(m.Layout, a.layout); err != nil {
 			return err
@@ -84,7 +85,7 @@ func (a *archive) checkOwner() error {
 	if a.adopting = a.table.Adopt == code; a.adopting {
 		return nil
 	}
-	return problemf("Nothing is changed: the archive at %s %s, set adopt = %q on its retention_external_table.", a.table.Location, conflict, code)
+	return finding.Problemf("Nothing is changed: the archive at %s %s, set adopt = %q on its retention_external_table.", a.table.Location, conflict, code)
 }
 
 // checkNotNested refuses a location inside an archive. One inside this location shows as foreign files.
@@ -94,7 +95,7 @@ func (e *Engine) checkNotNested(ctx context.Context, location bucket.Location) e
 		location.Prefix = parent
 		// A role confined to its own folder may not look above it. The other archive then reports the intrusion.
 		if m, err := e.readMarker(ctx, location); err == nil && m.exists() {
-			return blame(ArgLocation, "this location is inside %s, the archive of %s: choose a folder outside it", location, m.Layout.Source)
+			return finding.Blame(ArgLocation, "this location is inside %s, the archive of %s: choose a folder outside it", location, m.Layout.Source)
 		}
 	}
 	return nil
@@ -146,11 +147,11 @@ func (a *archive) replaceMarker(ctx context.Context, next marker) (err error) {
 // mayDismantle is false for a clone or a former owner, whose destroy must leave the owner's Glue table and rules alone.
 func (e *Engine) mayDismantle(ctx context.Context, at bucket.Location) (bool, error) {
 	m, err := e.readMarker(ctx, at)
-	if _, damaged := errors.AsType[Problem](err); damaged || err == nil && !m.exists() {
+	if _, damaged := errors.AsType[finding.Problem](err); damaged || err == nil && !m.exists() {
 		return !damaged, nil
 	} else if err != nil {
 		return false, err
 	}
-	owner, err := e.identity.get(ctx, e.warehouse.Identity)
+	owner, err := e.identity.Get(ctx, e.warehouse.Identity)
 	return m.Owner == owner, err
 }

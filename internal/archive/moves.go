@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -21,7 +23,7 @@ type moves struct {
 	toTag    map[bucket.StorageClass][]ledger.Slice
 	// toWarm are cold slices that no tier wants any more, as after a mistyped age.
 	toWarm   []ledger.Slice
-	warnings []Notice
+	warnings []finding.Notice
 }
 
 // findMoves is planMoves, less what a hold keeps from expiring.
@@ -41,7 +43,7 @@ func (a *archive) findMoves(ctx context.Context, c Cutoffs) (moves, error) {
 	m.warnings = held.blocking("expiry", m.toExpire)
 	m.toExpire = slices.DeleteFunc(m.toExpire, held.has)
 	if frozen := slices.DeleteFunc(slices.Clone(m.toWarm), files.isReadable); len(frozen) > 0 {
-		m.warnings = append(m.warnings, Notice{
+		m.warnings = append(m.warnings, finding.Notice{
 			Summary: "cannot bring " + spanOf(frozen) + " back into the view",
 			Detail:  "No tier reaches these periods any more, but S3 has already moved their files where Spectrum cannot read. A retention_restore gets the rows back.",
 		})
@@ -53,7 +55,7 @@ func (a *archive) findMoves(ctx context.Context, c Cutoffs) (moves, error) {
 // ledgerAfterPolicy adds the slices that the declared policy is about to purge. The same apply then tiers them,
 // and its plan names them. The result must never be committed.
 func (a *archive) ledgerAfterPolicy(ctx context.Context, now time.Time) (ledger.Ledger, error) {
-	policy, err := declaredOrZero(ctx, a.Engine, Policy{Table: a.table.Name})
+	policy, err := ledger.DeclaredOrZero(ctx, a.store, Policy{Table: a.table.Name})
 	if err != nil || policy.Purge != PurgeDelete || policy.Suspended {
 		return a.ledger, err
 	}
@@ -61,7 +63,7 @@ func (a *archive) ledgerAfterPolicy(ctx context.Context, now time.Time) (ledger.
 	if err = a.readSource(ctx); err == nil {
 		w, err = a.findWork(ctx, policy, a.source.Time.Calendar.Cutoff(now, policy.HotFor))
 	}
-	if _, policyReportsIt := errors.AsType[*InputError](err); policyReportsIt {
+	if _, policyReportsIt := errors.AsType[*finding.InputError](err); policyReportsIt {
 		return a.ledger, nil
 	}
 	return a.ledger.With(mapped(w.toPurge(), func(p period.Period) ledger.Slice {
@@ -95,36 +97,36 @@ func planMoves(l ledger.Ledger, c Cutoffs) moves {
 	return m
 }
 
-func (m moves) describe(f *Findings, c Cutoffs) {
+func (m moves) describe(f *finding.Report, c Cutoffs) {
 	for _, class := range slices.Sorted(maps.Keys(m.toTag)) {
 		moved := m.toTag[class]
-		f.pend("move %s to %s", spanOf(moved), class)
+		f.Pend("move %s to %s", spanOf(moved), class)
 		if !class.Readable() {
-			f.Preview = append(f.Preview, Notice{
-				Summary: fmt.Sprintf("will take %s before %s out of the view", count(rowsOf(moved), "row"), Day(c.Classes[class])),
+			f.Preview = append(f.Preview, finding.Notice{
+				Summary: fmt.Sprintf("will take %s before %s out of the view", phrase.Count(rowsOf(moved), "row"), Day(c.Classes[class])),
 				Detail:  fmt.Sprintf("Spectrum cannot read %s, where %s will go. Getting a file back from there takes hours.", class, spanOf(moved)),
 			})
 		}
 	}
 	if reach := c.Reach(); len(f.Pending) > 0 && len(f.Preview) == 0 && reach != c.Expiry {
-		f.Preview = append(f.Preview, Notice{
+		f.Preview = append(f.Preview, finding.Notice{
 			Summary: "will take archived rows before " + Day(reach) + " out of the view",
 			Detail:  "The view has none now. A period before that date that this apply archives goes at once to a class that Spectrum cannot read.",
 		})
 	}
 	if len(m.toWarm) > 0 {
-		f.pend("bring %s back into the view", spanOf(m.toWarm))
+		f.Pend("bring %s back into the view", spanOf(m.toWarm))
 	}
 	f.Warnings = append(f.Warnings, m.warnings...)
 	const alsoNew = "A period before that date that this apply archives expires at once."
 	if len(m.toExpire) > 0 {
-		f.pend("expire %s", spanOf(m.toExpire))
-		f.Preview = append(f.Preview, Notice{
-			Summary: fmt.Sprintf("will permanently DELETE %s before %s", count(rowsOf(m.toExpire), "archived row"), Day(c.Expiry)),
+		f.Pend("expire %s", spanOf(m.toExpire))
+		f.Preview = append(f.Preview, finding.Notice{
+			Summary: fmt.Sprintf("will permanently DELETE %s before %s", phrase.Count(rowsOf(m.toExpire), "archived row"), Day(c.Expiry)),
 			Detail:  fmt.Sprintf("The files of %s go, with all their versions. %s", spanOf(m.toExpire), alsoNew),
 		})
 	} else if len(f.Pending) > 0 && !c.Expiry.IsZero() {
-		f.Preview = append(f.Preview, Notice{
+		f.Preview = append(f.Preview, finding.Notice{
 			Summary: "will permanently DELETE archived rows before " + Day(c.Expiry),
 			Detail:  "The archive has none now. " + alsoNew,
 		})

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/redshiftsql"
 )
@@ -46,7 +47,7 @@ func (e *Engine) open(ctx context.Context, t Table) (*archive, error) {
 	}
 	a.source = redshiftsql.Source{External: t.Name, Keys: redshiftsql.PartitionKeys(s.PartitionPrefix, s.Grain)}
 	a.source.Time.Calendar = calendar
-	if a.owner, err = e.identity.get(ctx, e.warehouse.Identity); err != nil {
+	if a.owner, err = e.identity.Get(ctx, e.warehouse.Identity); err != nil {
 		return nil, err
 	}
 	return a, a.reload(ctx)
@@ -95,7 +96,7 @@ func (a *archive) reload(ctx context.Context) (err error) {
 
 func checkLayout(fixed, want ledger.Layout) error {
 	for _, setting := range []struct {
-		argument    Argument
+		argument    finding.Argument
 		fixed, want string
 	}{
 		{ArgSourceTable, fixed.Source.String(), want.Source.String()},
@@ -107,7 +108,7 @@ func checkLayout(fixed, want ledger.Layout) error {
 		{ArgPartitionPrefix, string(fixed.PartitionPrefix), string(want.PartitionPrefix)},
 	} {
 		if setting.fixed != setting.want {
-			return blame(setting.argument, "the archive of %s at %s already holds data, so its %s cannot change: set it to %q",
+			return finding.Blame(setting.argument, "the archive of %s at %s already holds data, so its %s cannot change: set it to %q",
 				fixed.Source, fixed.Location, setting.argument, setting.fixed)
 		}
 	}

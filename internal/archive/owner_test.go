@@ -271,10 +271,10 @@ func TestViewFailsRatherThanMissesRowsWhileItsTableIsRecreated(t *testing.T) {
 
 	a := w.startApplier((*process).define)
 	for made, alive := a.step(); alive; made, alive = a.step() {
-		if !made.writes {
+		if !made.Writes {
 			continue
 		} else if rows, err := w.tryRows(w.view.Name); err == nil {
-			w.wantSame("the view's rows after "+made.name, w.want, rows)
+			w.wantSame("the view's rows after "+made.Name, w.want, rows)
 		}
 	}
 

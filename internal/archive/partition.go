@@ -8,6 +8,9 @@ import (
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -26,7 +29,7 @@ func (e *Engine) FindPartition(ctx context.Context, table redshiftsql.Relation, 
 	}
 	live, err := e.Catalog.FindPartition(ctx, name, values)
 	if errors.Is(err, catalog.ErrNotFound) {
-		return Partition{}, fmt.Errorf("looking up partition %q of %s: %w", values, table, ErrNotDeclared)
+		return Partition{}, fmt.Errorf("looking up partition %q of %s: %w", values, table, ledger.ErrNotDeclared)
 	} else if err != nil {
 		return Partition{}, err
 	}
@@ -36,30 +39,30 @@ func (e *Engine) FindPartition(ctx context.Context, table redshiftsql.Relation, 
 
 func (p Partition) checkFits(t Table) error {
 	if t.Source != nil {
-		return blame(ArgValues, "%s is the archive of %s, and holds only what was verified: set period instead, or describe these files with an external table that has no source block", t.Name, t.Source.Table)
+		return finding.Blame(ArgValues, "%s is the archive of %s, and holds only what was verified: set period instead, or describe these files with an external table that has no source block", t.Name, t.Source.Table)
 	}
 	if len(p.Values) != len(t.PartitionKeys) {
-		return blame(ArgValues, "%s has %s, and values has %d: give one value for each, in order", t.Name, count(int64(len(t.PartitionKeys)), "partition key"), len(p.Values))
+		return finding.Blame(ArgValues, "%s has %s, and values has %d: give one value for each, in order", t.Name, phrase.Count(int64(len(t.PartitionKeys)), "partition key"), len(p.Values))
 	}
 	return nil
 }
 
 // InspectPartition compares a partition with Glue.
-func (e *Engine) InspectPartition(ctx context.Context, t Table, p Partition) (f Findings, err error) {
+func (e *Engine) InspectPartition(ctx context.Context, t Table, p Partition) (f finding.Report, err error) {
 	if err := p.checkFits(t); err != nil {
 		return f, err
 	}
 	switch live, err := e.FindPartition(ctx, p.Table, p.Values); {
-	case errors.Is(err, ErrNotDeclared):
-		f.pend("register the partition at %s", p.Location)
+	case errors.Is(err, ledger.ErrNotDeclared):
+		f.Pend("register the partition at %s", p.Location)
 	case err != nil || live.Location == p.Location:
 		return f, err
 	default:
-		f.pend("move the partition from %s to %s", live.Location, p.Location)
+		f.Pend("move the partition from %s to %s", live.Location, p.Location)
 	}
 	objects, err := e.Bucket.List(ctx, p.Location)
 	if !slices.ContainsFunc(objects, func(o bucket.Object) bool { return o.Size > 0 }) {
-		f.Preview = append(f.Preview, Notice{
+		f.Preview = append(f.Preview, finding.Notice{
 			Summary: "will register " + p.Location.String() + ", which holds no files",
 			Detail:  "Spectrum reads such a partition as empty, with no error. Check the location.",
 		})
@@ -85,7 +88,7 @@ func (e *Engine) DropPartition(ctx context.Context, p Partition) error {
 	if err == nil {
 		err = e.Catalog.DeletePartitions(ctx, name, [][]string{p.Values})
 	}
-	if errors.Is(err, ErrNotDeclared) || errors.Is(err, catalog.ErrNotFound) {
+	if errors.Is(err, ledger.ErrNotDeclared) || errors.Is(err, catalog.ErrNotFound) {
 		return nil
 	}
 	return err

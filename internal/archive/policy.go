@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -45,7 +47,7 @@ type Policy struct {
 	pinned []period.Range
 }
 
-func (p Policy) key() ledger.Key {
+func (p Policy) Key() ledger.Key {
 	if p.Period.IsZero() {
 		return ledger.Key{Kind: policyKind, Name: p.Table.String()}
 	}
@@ -64,9 +66,9 @@ func (p Policy) Cutoff(t Table, now time.Time) (period.Period, error) {
 		return cutoff, nil
 	case p.Period.Grain() != calendar.Grain:
 		_, err := period.ParseAs(calendar.Grain, p.Period.String())
-		return period.Period{}, &InputError{Argument: ArgPeriod, Err: err}
+		return period.Period{}, &finding.InputError{Argument: ArgPeriod, Err: err}
 	case !p.Period.Before(cutoff):
-		return period.Period{}, blame(ArgPeriod, "%s has not ended, so it can still gain rows: archive it after %s", p.Period, calendar.End(p.Period).Format(time.RFC3339))
+		return period.Period{}, finding.Blame(ArgPeriod, "%s has not ended, so it can still gain rows: archive it after %s", p.Period, calendar.End(p.Period).Format(time.RFC3339))
 	}
 	return p.Period.Next(), nil
 }
@@ -77,18 +79,18 @@ func (p Policy) covers(q, before period.Period) bool {
 
 // FindPolicy reads the policy declared for a table or, unless it is zero, for one period of it.
 func (e *Engine) FindPolicy(ctx context.Context, table redshiftsql.Relation, only period.Period) (Policy, error) {
-	return declared(ctx, e, Policy{Table: table, Period: only})
+	return ledger.Declared(ctx, e.store, Policy{Table: table, Period: only})
 }
 
 // InspectPolicy finds the work that is due before a cutoff. It counts hot rows and reads no archived data.
-func (e *Engine) InspectPolicy(ctx context.Context, t Table, p Policy, before period.Period) (Findings, error) {
-	f, err := e.inspectDeclaration(ctx, p)
+func (e *Engine) InspectPolicy(ctx context.Context, t Table, p Policy, before period.Period) (finding.Report, error) {
+	f, err := e.store.InspectDeclaration(ctx, p)
 	if err != nil || p.Suspended {
 		return f, err
 	}
 	a, err := e.openWithSource(ctx, t)
 	if err != nil {
-		return f.noting(err)
+		return f.Noting(err)
 	}
 	w, err := a.findWork(ctx, p, before)
 	if err != nil {
@@ -103,15 +105,15 @@ func (e *Engine) InspectPolicy(ctx context.Context, t Table, p Policy, before pe
 	}
 	consumers, err := e.warehouse.Consumers(ctx, a.source.Table)
 	if len(consumers) > 0 {
-		f.Preview = append(f.Preview, Notice{
-			Summary: "the readers of " + brief(consumers) + " will lose history",
+		f.Preview = append(f.Preview, finding.Notice{
+			Summary: "the readers of " + phrase.Brief(consumers) + " will lose history",
 			Detail:  fmt.Sprintf("They read %s itself and not the union view, so purged rows leave their results.", a.source.Table),
 		})
 	}
 	if err == nil {
 		err = a.checkMayPurge(ctx, w)
 	}
-	return f.noting(err)
+	return f.Noting(err)
 }
 
 // ApplyPolicy archives what is due before a cutoff, and never passes it.
@@ -126,7 +128,7 @@ func (e *Engine) ApplyPolicy(ctx context.Context, t Table, p Policy, before peri
 		return err
 	}
 	defer release()
-	if err := e.declare(ctx, p); err != nil || p.Suspended {
+	if err := e.store.Declare(ctx, p); err != nil || p.Suspended {
 		return err
 	}
 	a, err := e.openWithSource(ctx, t)
@@ -147,7 +149,7 @@ func (e *Engine) ApplyPolicy(ctx context.Context, t Table, p Policy, before peri
 }
 
 // DropPolicy stops the archiving. What is archived stays so.
-func (e *Engine) DropPolicy(ctx context.Context, p Policy) error { return e.withdraw(ctx, p) }
+func (e *Engine) DropPolicy(ctx context.Context, p Policy) error { return e.store.Withdraw(ctx, p) }
 
 func errNotYetDue(planned, due period.Period) error {
 	return fmt.Errorf("refusing a cutoff of %s, as today's is %s: a future as_of may be planned, never applied", Day(planned), Day(due))
@@ -173,7 +175,7 @@ func (a *archive) checkUnprotected(ctx context.Context, action string, accepted 
 	if sees, err := a.warehouse.SeesAllPolicies(ctx); err != nil {
 		return err
 	} else if !sees {
-		return problemf("Refusing to %s %s: this user cannot see whether masking or row-level security applies, and either would let a damaged copy pass every check. "+
+		return finding.Problemf("Refusing to %s %s: this user cannot see whether masking or row-level security applies, and either would let a damaged copy pass every check. "+
 			"Grant it the role sys:secadmin or, if you know that neither applies, set accept_risks = [%q, %q].", action, a.source.Table, redshiftsql.Masking, redshiftsql.RowLevelSecurity)
 	}
 	for _, protection := range unaccepted {
@@ -186,8 +188,8 @@ func (a *archive) checkUnprotected(ctx context.Context, action string, accepted 
 	return nil
 }
 
-func (a *archive) refuseProtected(action string, protection redshiftsql.Protection) Problem {
-	return problemf("Refusing to %[3]s %[1]s: it has %[2]s, so this user may read less than the table holds, and the archive would not be protected. "+
+func (a *archive) refuseProtected(action string, protection redshiftsql.Protection) finding.Problem {
+	return finding.Problemf("Refusing to %[3]s %[1]s: it has %[2]s, so this user may read less than the table holds, and the archive would not be protected. "+
 		"Detach the policy or, if this user reads every row unmasked and the files may hold them so, add %[2]q to accept_risks.", a.source.Table, protection, action)
 }
 
@@ -197,8 +199,8 @@ func unacceptedRisks(accepted []redshiftsql.Protection) []redshiftsql.Protection
 
 func (p Policy) checkPurgeSize(rows int64) error {
 	if p.MaxPurgeRows > 0 && rows > p.MaxPurgeRows {
-		return problemf("Refusing to purge more than max_purge_rows, which is %s. If that much is meant to go, raise it, or spread the work with max_periods_per_apply.",
-			count(p.MaxPurgeRows, "row"))
+		return finding.Problemf("Refusing to purge more than max_purge_rows, which is %s. If that much is meant to go, raise it, or spread the work with max_periods_per_apply.",
+			phrase.Count(p.MaxPurgeRows, "row"))
 	}
 	return nil
 }

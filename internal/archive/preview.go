@@ -5,32 +5,34 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 )
 
 // previewLines bounds a plan's table of periods.
 const previewLines = 120
 
-func (w work) describe(f *Findings) {
+func (w work) describe(f *finding.Report) {
 	verb := "copy"
 	if w.policy.purgesAtOnce() {
 		verb = "archive and delete"
 	}
 	isLate := func(p period.Period) bool { return w.late[p] }
 	if due := slices.DeleteFunc(slices.Clone(w.toCopy), isLate); len(due) > 0 {
-		f.pend("%s %s", verb, span(due))
+		f.Pend("%s %s", verb, phrase.Span(due))
 	}
 	if late := slices.DeleteFunc(slices.Clone(w.toCopy), func(p period.Period) bool { return !isLate(p) }); len(late) > 0 {
-		f.pend("%s the late rows of %s", verb, span(late))
+		f.Pend("%s the late rows of %s", verb, phrase.Span(late))
 	}
 	if len(w.toRecheck) > 0 {
-		f.pend("verify the copy of %s again, and delete the hot rows", spanOf(w.toRecheck))
+		f.Pend("verify the copy of %s again, and delete the hot rows", spanOf(w.toRecheck))
 	}
 	if len(w.toStrand) > 0 {
-		f.pend("set aside the copy of %s, whose rows vanished from the hot table", spanOf(w.toStrand))
+		f.Pend("set aside the copy of %s, whose rows vanished from the hot table", spanOf(w.toStrand))
 	}
 	if w.interrupted {
-		f.pend("take over a run that has not finished")
+		f.Pend("take over a run that has not finished")
 	}
 	if purged := w.toPurge(); len(purged) > 0 {
 		f.Preview = append(f.Preview, w.preview("will archive and DELETE", purged,
@@ -40,8 +42,8 @@ func (w work) describe(f *Findings) {
 		f.Preview = append(f.Preview, w.preview("will copy and verify", w.toCopy, "This apply deletes none of these rows."))
 	}
 	if discarded := slices.Concat(w.toDiscard, w.toStrand, w.toReplace); w.policy.DiscardVanished && len(discarded) > 0 {
-		f.pend("discard the copy of %s", spanOf(discarded))
-		f.Preview = append(f.Preview, Notice{
+		f.Pend("discard the copy of %s", spanOf(discarded))
+		f.Preview = append(f.Preview, finding.Notice{
 			Summary: "will DELETE the copy of " + spanOf(discarded),
 			Detail:  `It may hold rows that are no longer in the hot table, and vanished_rows is "discard".`,
 		})
@@ -49,11 +51,11 @@ func (w work) describe(f *Findings) {
 	w.warn(f)
 }
 
-func (w work) preview(action string, periods []period.Period, closing string) Notice {
+func (w work) preview(action string, periods []period.Period, closing string) finding.Notice {
 	var detail strings.Builder
-	width := len(count(w.rowsIn(periods), "row"))
+	width := len(phrase.Count(w.rowsIn(periods), "row"))
 	for _, p := range periods[:min(len(periods), previewLines)] {
-		fmt.Fprintf(&detail, "  %s  %*s", p, width, count(w.hot.rows[p], "row"))
+		fmt.Fprintf(&detail, "  %s  %*s", p, width, phrase.Count(w.hot.rows[p], "row"))
 		if w.late[p] {
 			detail.WriteString(" (late)")
 		}
@@ -61,39 +63,39 @@ func (w work) preview(action string, periods []period.Period, closing string) No
 	}
 	if len(periods) > previewLines {
 		rest := periods[previewLines:]
-		fmt.Fprintf(&detail, "  %s: %s\n", span(rest), count(w.rowsIn(rest), "row"))
+		fmt.Fprintf(&detail, "  %s: %s\n", phrase.Span(rest), phrase.Count(w.rowsIn(rest), "row"))
 	}
 	if len(w.deferred) > 0 {
-		closing += " max_periods_per_apply leaves " + span(w.deferred) + " to later applies."
+		closing += " max_periods_per_apply leaves " + phrase.Span(w.deferred) + " to later applies."
 	}
-	return Notice{
-		Summary: fmt.Sprintf("%s %s before %s", action, count(w.rowsIn(periods), "row"), Day(w.before)),
+	return finding.Notice{
+		Summary: fmt.Sprintf("%s %s before %s", action, phrase.Count(w.rowsIn(periods), "row"), Day(w.before)),
 		Detail:  detail.String() + "\n" + closing,
 	}
 }
 
-func (w work) warn(f *Findings) {
+func (w work) warn(f *finding.Report) {
 	if len(w.held) > 0 {
-		f.Warnings = append(f.Warnings, Notice{
-			Summary: fmt.Sprintf("holds %s in %s", count(w.rowsIn(w.held), "late row"), span(w.held)),
+		f.Warnings = append(f.Warnings, finding.Notice{
+			Summary: fmt.Sprintf("holds %s in %s", phrase.Count(w.rowsIn(w.held), "late row"), phrase.Span(w.held)),
 			Detail:  `They arrived after their period was purged. They stay hot, and in the view, while late_rows is "hold".`,
 		})
 	}
 	if len(w.waiting) > 0 {
-		f.Warnings = append(f.Warnings, Notice{
-			Summary: fmt.Sprintf("waits to delete %s in %s", count(w.rowsIn(w.waiting), "row"), span(w.waiting)),
+		f.Warnings = append(f.Warnings, finding.Notice{
+			Summary: fmt.Sprintf("waits to delete %s in %s", phrase.Count(w.rowsIn(w.waiting), "row"), phrase.Span(w.waiting)),
 			Detail:  fmt.Sprintf("They are copied and verified, and fall due for deletion once the copy is %s old.", w.policy.PurgeAfter),
 		})
 	}
 	for _, pin := range w.policy.pinned {
-		f.Warnings = append(f.Warnings, Notice{
+		f.Warnings = append(f.Warnings, finding.Notice{
 			Summary: "leaves " + pin.String() + " hot",
 			Detail:  "A retention_restore has pinned it. Destroy that resource to have it archived again; if it is not in your state, import it first.",
 		})
 	}
 	if w.hot.unplaced > 0 {
-		f.Warnings = append(f.Warnings, Notice{
-			Summary: fmt.Sprintf("keeps %s with no time hot", count(w.hot.unplaced, "row")),
+		f.Warnings = append(f.Warnings, finding.Notice{
+			Summary: fmt.Sprintf("keeps %s with no time hot", phrase.Count(w.hot.unplaced, "row")),
 			Detail:  "A row belongs to no period if its time is NULL, before the year 1000 or, in an epoch column, before 1974. Check time_format, or give the row a time.",
 		})
 	}

@@ -18,6 +18,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/sandbox"
+	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/warehouse"
 )
 
@@ -124,7 +125,7 @@ func TestRetryThatWritesFewerFilesLeavesNoneOfTheFirstTry(t *testing.T) {
 	}
 	w.insert(many...)
 	allowDeletes := w.Inject(sandbox.Deny, sandbox.S3, "DeleteObjects")
-	w.wantError((&trial{at: "Redshift PutObject 4", fault: faultFail}).strike(w, (*process).applyPolicy), "unloading 2024-01 and 2024-03")
+	w.wantError(w.strike(&faulttest.Trial{At: "Redshift PutObject 4", Fault: faulttest.Fail}, (*process).applyPolicy), "unloading 2024-01 and 2024-03")
 	if files := w.files(".parquet"); len(files) != 3 {
 		t.Fatalf("the first try left %q, want three files", files)
 	}
@@ -172,11 +173,11 @@ func TestNoFileGoesUnlessTheLedgerCanBeReadBack(t *testing.T) {
 	w.tiers = &archive.Tiers{Table: w.table.Name, ExpireAfter: period.Age{Months: 15}, ForeignRules: true}
 
 	committed := false
-	err := w.process(aroundCalls(false, func(c *call, send func() error) error {
-		if committed && strings.HasPrefix(c.sql, "SELECT h.format_version") {
-			return errFault
+	err := w.process(faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+		if committed && strings.HasPrefix(c.SQL, "SELECT h.format_version") {
+			return faulttest.ErrInjected
 		}
-		committed = committed || strings.HasPrefix(c.sql, "UPDATE")
+		committed = committed || strings.HasPrefix(c.SQL, "UPDATE")
 		return send()
 	})).applyTiers(t.Context())
 
@@ -187,11 +188,11 @@ func TestNoFileGoesUnlessTheLedgerCanBeReadBack(t *testing.T) {
 func TestLostReplyToAPurgeIsSettledByTheLedger(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	a := w.process(aroundCalls(false, func(c *call, send func() error) error {
-		if err := send(); err != nil || !strings.HasPrefix(c.sql, "UPDATE") {
+	a := w.process(faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+		if err := send(); err != nil || !strings.HasPrefix(c.SQL, "UPDATE") {
 			return err
 		}
-		return errFault
+		return faulttest.ErrInjected
 	}))
 
 	w.must(a.applyPolicy(t.Context()))

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -43,7 +45,7 @@ func (a *attempt) purge(ctx context.Context, proved proof) error {
 			a.purgedRows += total.Rows
 			return nil
 		case !errors.As(err, &refused):
-			return fmt.Errorf("purging %s: %w", span(periods), err)
+			return fmt.Errorf("purging %s: %w", phrase.Span(periods), err)
 		case refused.Guard == sameColumns:
 			a.keepProved(proved.slices, func(ledger.Slice) bool { return false }, "the table's columns changed after it was copied")
 			return nil
@@ -63,7 +65,7 @@ func (a *attempt) withoutChanged(ctx context.Context, proved proof) (proof, erro
 	periods := periodsOf(proved.slices)
 	hot, err := a.fingerprints(ctx, a.source.FingerprintHot(periods), periods)
 	if err != nil {
-		return proof{}, fmt.Errorf("finding which of %s changed: %w", span(periods), err)
+		return proof{}, fmt.Errorf("finding which of %s changed: %w", phrase.Span(periods), err)
 	}
 	rest := a.keepProved(proved.slices, func(s ledger.Slice) bool { return hot[s.Period] == s.Fingerprint }, setback)
 	if len(rest.slices) == len(proved.slices) {
@@ -93,7 +95,7 @@ func (a *attempt) checkFilesWillLast(ctx context.Context, proved proof) (proof, 
 func (a *archive) checkNotExpiring(ctx context.Context, action string, needed []ledger.Slice, files inventory) error {
 	rule, err := a.threateningRule(ctx, files.of(needed))
 	if err == nil && rule != "" {
-		err = problemf("Refusing to %s %s: lifecycle rule %q of bucket %s will delete its files, or move them where Spectrum cannot read. "+
+		err = finding.Problemf("Refusing to %s %s: lifecycle rule %q of bucket %s will delete its files, or move them where Spectrum cannot read. "+
 			"Narrow or remove that rule, and use retention_lifecycle_tiers instead.", action, spanOf(needed), rule, a.table.Location.Bucket)
 	}
 	return err

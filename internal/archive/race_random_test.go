@@ -13,6 +13,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/sandbox/faulttest"
 )
 
 // An applier is a process that makes a call only when it is told to, so a seed fixes the order of all calls.
@@ -25,21 +26,21 @@ type applier struct {
 
 // A turn is a call that waits to be let through. Its channel closes once it has been made.
 type turn struct {
-	call
+	faulttest.Call
 	made chan struct{}
 }
 
 func (w *world) startApplier(run func(*process, context.Context) error) *applier {
 	alive, kill := context.WithCancel(context.Background())
 	a := &applier{waiting: make(chan turn), kill: kill, ended: make(chan struct{})}
-	p := w.process(aroundCalls(false, func(c *call, send func() error) error {
-		own := turn{call: *c, made: make(chan struct{})}
+	p := w.process(faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+		own := turn{Call: *c, made: make(chan struct{})}
 		select {
 		case a.waiting <- own:
 			defer close(own.made)
 			return send()
 		case <-alive.Done():
-			return errFault
+			return faulttest.ErrInjected
 		}
 	}))
 	go func() {
@@ -51,13 +52,13 @@ func (w *world) startApplier(run func(*process, context.Context) error) *applier
 }
 
 // step lets one call through, and reports whether there was one.
-func (a *applier) step() (made call, alive bool) {
+func (a *applier) step() (made faulttest.Call, alive bool) {
 	select {
 	case next := <-a.waiting:
 		<-next.made
-		return next.call, true
+		return next.Call, true
 	case <-a.ended:
-		return call{}, false
+		return faulttest.Call{}, false
 	}
 }
 
@@ -124,11 +125,11 @@ func (r *race) advance(rt *rapid.T, i int) {
 	}
 }
 
-func (r *race) stepOf(i int) call {
+func (r *race) stepOf(i int) faulttest.Call {
 	a := r.appliers[i]
 	made, alive := a.step()
-	if made.writes {
-		r.t.Logf("applier %d: %s", i, made.name)
+	if made.Writes {
+		r.t.Logf("applier %d: %s", i, made.Name)
 		r.wantEachRowOnce()
 	}
 	if alive {

@@ -18,6 +18,7 @@ import (
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/dataapi"
+	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -31,7 +32,7 @@ func (a *applier) stepPast(t testing.TB, name string) {
 		made, alive := a.step()
 		if !alive {
 			t.Fatalf("the applier ended before %s: %v", name, a.err)
-		} else if made.name == name {
+		} else if made.Name == name {
 			return
 		}
 	}
@@ -47,7 +48,7 @@ func (a *applier) finish() error {
 // applyKilledAt applies the policy in a process whose last call is the one named, such as "UNLOAD 1".
 func (w *world) applyKilledAt(name string) {
 	w.t.Helper()
-	w.wantError((&trial{at: name, fault: faultKill}).strike(w, (*process).applyPolicy), errFault.Error())
+	w.wantError(w.strike(&faulttest.Trial{At: name, Fault: faulttest.Kill}, (*process).applyPolicy), faulttest.ErrInjected.Error())
 }
 
 // holdSQL keeps the first statement with the text from running, until it is released or cancelled.
@@ -199,7 +200,7 @@ func TestSleeperDoesNotFreezeWhatAnotherHasBroughtBack(t *testing.T) {
 			}
 			w.tiers = freezeAfter(15)
 
-			err := (&trial{at: late + " 1", fault: faultStall}).strike(w, func(p *process, ctx context.Context) error {
+			err := w.strike(&faulttest.Trial{At: late + " 1", Fault: faulttest.Stall}, func(p *process, ctx context.Context) error {
 				w.tiers = freezeAfter(60) // for the apply that overtakes this one
 				return p.applyTiers(ctx)
 			})
@@ -249,8 +250,8 @@ func TestExpiryWaitsForRunningReaders(t *testing.T) {
 		seen = append(seen, reader.Value("SELECT SUM(id) FROM events_all"))
 		reader.Exec("COMMIT")
 	})
-	err := w.process(aroundCalls(false, func(c *call, send func() error) error {
-		if c.sql == string(redshiftsql.Lock(ledger.Table(w.table.Source.Table))) {
+	err := w.process(faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+		if c.SQL == string(redshiftsql.Lock(ledger.Table(w.table.Source.Table))) {
 			finishReading()
 		}
 		return send()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -79,7 +80,7 @@ func (a *archive) columnsFromReceipts(ctx context.Context) ([]storedColumn, erro
 func (a *archive) asWritten(ctx context.Context, run ledger.RunID) (redshiftsql.Source, error) {
 	r, err := a.readReceipt(ctx, run)
 	if errors.Is(err, bucket.ErrNotFound) {
-		err = problemf("%s%s%s is missing, and only it lists the columns of that run. Bring it back from the bucket's versions or a replica.", a.table.Location, runFolder(run), receiptName)
+		err = finding.Problemf("%s%s%s is missing, and only it lists the columns of that run. Bring it back from the bucket's versions or a replica.", a.table.Location, runFolder(run), receiptName)
 	}
 	return a.sourceOf(r), err
 }

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -34,29 +36,29 @@ func (r Restore) Name() string {
 	return name + "/" + r.Into.String()
 }
 
-func (r Restore) key() ledger.Key { return ledger.Key{Kind: restoreKind, Name: r.Name()} }
+func (r Restore) Key() ledger.Key { return ledger.Key{Kind: restoreKind, Name: r.Name()} }
 
 // loadedTable commits with the last step of a restore into a new table, and tells that table from any other of its name.
 type loadedTable struct {
 	Restore string `json:"restore"`
 }
 
-func (l loadedTable) key() ledger.Key { return ledger.Key{Kind: loadedKind, Name: l.Restore} }
+func (l loadedTable) Key() ledger.Key { return ledger.Key{Kind: loadedKind, Name: l.Restore} }
 
 // FindRestore reads a restore as it was declared, by its Name in any letter case.
 func (e *Engine) FindRestore(ctx context.Context, name string) (Restore, error) {
-	all, err := allDeclared[Restore](ctx, e)
+	all, err := ledger.AllDeclared[Restore](ctx, e.store)
 	if err != nil {
 		return Restore{}, err
 	}
 	if i := slices.IndexFunc(all, func(r Restore) bool { return strings.EqualFold(r.Name(), strings.TrimSpace(name)) }); i >= 0 {
 		return all[i], nil
 	}
-	return Restore{}, fmt.Errorf("looking up %s: %w", name, ErrNotDeclared)
+	return Restore{}, fmt.Errorf("looking up %s: %w", name, ledger.ErrNotDeclared)
 }
 
 func (e *Engine) pinnedPeriods(ctx context.Context, table redshiftsql.Relation) (pinned []period.Range, err error) {
-	all, err := allDeclared[Restore](ctx, e)
+	all, err := ledger.AllDeclared[Restore](ctx, e.store)
 	for _, r := range all {
 		if r.Table == table && r.InPlace() {
 			pinned = append(pinned, r.Periods)
@@ -81,20 +83,20 @@ func (e *Engine) openRestoration(ctx context.Context, t Table, r Restore) (*rest
 	if err != nil {
 		return nil, err
 	}
-	e.declarations.forget() // They are read after the ledger, which each load moves on.
+	e.store.ForgetDeclarations() // They are read after the ledger, which each load moves on.
 	job := &restoration{archive: a, Restore: r}
 	if r.InPlace() {
 		job.todo = job.inRange(ledger.Purged, ledger.Cold)
-		_, err = declared(ctx, e, r)
+		_, err = ledger.Declared(ctx, e.store, r)
 		job.done = len(job.todo) == 0 && (err == nil || len(job.inRange(ledger.Restored)) > 0)
-		if errors.Is(err, ErrNotDeclared) {
+		if errors.Is(err, ledger.ErrNotDeclared) {
 			err = nil
 		}
 		return job, err
 	}
 	if _, err = e.warehouse.FindRelation(ctx, r.Into); err == nil {
-		if _, err = declared(ctx, e, loadedTable{r.Name()}); errors.Is(err, ErrNotDeclared) {
-			err = blame(ArgInto, "%s exists, and a restore never overwrites a table: choose another name, or drop it", r.Into)
+		if _, err = ledger.Declared(ctx, e.store, loadedTable{r.Name()}); errors.Is(err, ledger.ErrNotDeclared) {
+			err = finding.Blame(ArgInto, "%s exists, and a restore never overwrites a table: choose another name, or drop it", r.Into)
 		}
 		job.done = true
 		return job, err
@@ -102,7 +104,7 @@ func (e *Engine) openRestoration(ctx context.Context, t Table, r Restore) (*rest
 		return nil, err
 	}
 	if _, err = e.warehouse.FindSchemaOwner(ctx, r.Into.Schema); errors.Is(err, warehouse.ErrNotFound) {
-		err = blame(ArgInto, "schema %s does not exist: create it, or choose one that does", r.Into.Schema)
+		err = finding.Blame(ArgInto, "schema %s does not exist: create it, or choose one that does", r.Into.Schema)
 	}
 	// A stranded slice may share rows with another of its period, so it is taken only where there is none.
 	kept := job.inRange(ledger.Kept...)
@@ -153,27 +155,27 @@ func (r *restoration) survey(ctx context.Context) ([]load, thaw, error) {
 }
 
 // InspectRestore finds what a restore has yet to load, and whether S3 has it ready.
-func (e *Engine) InspectRestore(ctx context.Context, t Table, r Restore) (Findings, error) {
-	f, err := e.inspectDeclaration(ctx, r)
+func (e *Engine) InspectRestore(ctx context.Context, t Table, r Restore) (finding.Report, error) {
+	f, err := e.store.InspectDeclaration(ctx, r)
 	if err != nil {
 		return f, err
 	}
 	job, err := e.openRestoration(ctx, t, r)
 	if err != nil || job.done && len(f.Pending) == 0 {
-		return f.noting(err)
+		return f.Noting(err)
 	}
 	target, detail := r.Into, "Rows of these periods that were never copied to S3 are not included."
 	if r.InPlace() {
 		target, detail = t.Source.Table, "No policy archives "+r.Periods.String()+" again until this resource is removed."
 	}
-	f.Preview = append(f.Preview, Notice{Summary: fmt.Sprintf("will restore %s of %s into %s", count(rowsOf(job.todo), "row"), r.Periods, target), Detail: detail + job.omissions()})
+	f.Preview = append(f.Preview, finding.Notice{Summary: fmt.Sprintf("will restore %s of %s into %s", phrase.Count(rowsOf(job.todo), "row"), r.Periods, target), Detail: detail + job.omissions()})
 	if job.done {
 		return f, nil
 	}
 	_, frozen, err := job.survey(ctx)
 	frozen.describe(&f, r.Retrieval)
-	f.pend("restore %s into %s", r.Periods, target)
-	return f.noting(err)
+	f.Pend("restore %s into %s", r.Periods, target)
+	return f.Noting(err)
 }
 
 // ApplyRestore loads the periods once all their files can be read. Until then it returns Incomplete.
@@ -188,7 +190,7 @@ func (e *Engine) ApplyRestore(ctx context.Context, t Table, r Restore) error {
 		return err
 	}
 	if !job.done && len(job.todo) == 0 {
-		return blame(ArgFrom, "the archive has no rows of %s: check from and through or, if a policy archives them in this apply, add it to depends_on", r.Periods)
+		return finding.Blame(ArgFrom, "the archive has no rows of %s: check from and through or, if a policy archives them in this apply, add it to depends_on", r.Periods)
 	}
 	var loads []load
 	var frozen thaw
@@ -198,7 +200,7 @@ func (e *Engine) ApplyRestore(ctx context.Context, t Table, r Restore) error {
 		}
 	}
 	// The pin comes before the rows, or a policy could archive them again at once.
-	if err := e.declare(ctx, r); err != nil {
+	if err := e.store.Declare(ctx, r); err != nil {
 		return err
 	}
 	if err := job.request(ctx, frozen, r.Retrieval); err != nil {
@@ -220,9 +222,9 @@ func (e *Engine) ApplyRestore(ctx context.Context, t Table, r Restore) error {
 // DropRestore lifts the pin. The restored rows stay where they are.
 func (e *Engine) DropRestore(ctx context.Context, r Restore) error {
 	if !r.InPlace() {
-		if err := errors.Join(e.warehouse.Exec(ctx, redshiftsql.DropTable(r.workTable())), e.withdraw(ctx, loadedTable{r.Name()})); err != nil {
+		if err := errors.Join(e.warehouse.Exec(ctx, redshiftsql.DropTable(r.workTable())), e.store.Withdraw(ctx, loadedTable{r.Name()})); err != nil {
 			return err
 		}
 	}
-	return e.withdraw(ctx, r)
+	return e.store.Withdraw(ctx, r)
 }

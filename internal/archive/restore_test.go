@@ -16,6 +16,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
@@ -42,7 +43,7 @@ func (w *world) restore(r archive.Restore) error {
 	return w.process().ApplyRestore(w.t.Context(), w.table, r)
 }
 
-func (w *world) planRestore(r archive.Restore) archive.Findings {
+func (w *world) planRestore(r archive.Restore) finding.Report {
 	w.t.Helper()
 	f, err := w.process().InspectRestore(w.t.Context(), w.table, r)
 	w.must(err)
@@ -68,7 +69,7 @@ func (w *world) freezeJanuary() {
 
 func (w *world) wantIncomplete(err error, fragments ...string) {
 	w.t.Helper()
-	if _, incomplete := errors.AsType[archive.Incomplete](err); !incomplete {
+	if _, incomplete := errors.AsType[finding.Incomplete](err); !incomplete {
 		w.t.Fatalf("got %v, want incomplete work", err)
 	}
 	w.wantMention(err, fragments...)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
@@ -25,7 +26,7 @@ func (a *attempt) retiredState(ctx context.Context, old, newer ledger.Slice) (le
 		return a.retiredUnread(old, newer), nil
 	}
 	shared, err := a.sharedWithHot(ctx, old.Run)
-	if _, noReceipt := errors.AsType[Problem](err); noReceipt {
+	if _, noReceipt := errors.AsType[finding.Problem](err); noReceipt {
 		return ledger.Stranded, nil
 	}
 	if err == nil {

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/phrase"
 )
 
 // Retrieval says how to get files back from Glacier and Deep Archive.
@@ -14,11 +16,6 @@ type Retrieval struct {
 	// Days is how long the readable copies last.
 	Days int32 `json:"days"`
 }
-
-// Incomplete is the outcome of an apply that did all it could. It says what is awaited.
-type Incomplete string
-
-func (i Incomplete) Error() string { return string(i) }
 
 // thaw sorts slices by whether COPY can read them.
 type thaw struct {
@@ -49,14 +46,14 @@ func (a *archive) surveyThaw(ctx context.Context, wanted []ledger.Slice, files i
 	return t, nil
 }
 
-func (t thaw) describe(f *Findings, how Retrieval) {
+func (t thaw) describe(f *finding.Report, how Retrieval) {
 	switch {
 	case len(t.unrequested) > 0:
-		f.pend("request the %s retrieval of %s from Glacier", how.Tier, spanOf(t.awaited))
+		f.Pend("request the %s retrieval of %s from Glacier", how.Tier, spanOf(t.awaited))
 	case len(t.awaited) > 0:
-		f.pend("wait for S3, which is still retrieving %s", spanOf(t.awaited))
+		f.Pend("wait for S3, which is still retrieving %s", spanOf(t.awaited))
 	case t.wasFrozen:
-		f.pend("use the files that S3 has retrieved, which are ready")
+		f.Pend("use the files that S3 has retrieved, which are ready")
 	}
 }
 
@@ -68,6 +65,6 @@ func (a *archive) request(ctx context.Context, t thaw, how Retrieval) error {
 	if err := a.Bucket.Retrieve(ctx, a.table.Location.Bucket, a.keysOf(t.unrequested), how.Tier, how.Days); err != nil {
 		return err
 	}
-	return Incomplete("S3 is retrieving " + spanOf(t.awaited) + ", which takes from minutes to two days. A plan says when it is ready; apply again within " +
-		count(int64(how.Days), "day") + " of that.")
+	return finding.Incomplete("S3 is retrieving " + spanOf(t.awaited) + ", which takes from minutes to two days. A plan says when it is ready; apply again within " +
+		phrase.Count(int64(how.Days), "day") + " of that.")
 }

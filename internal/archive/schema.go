@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
@@ -23,7 +24,7 @@ type Schema struct {
 	Grants []redshiftsql.Grantee  `json:"grants,omitempty"`
 }
 
-func (s Schema) key() ledger.Key { return ledger.Key{Kind: schemaKind, Name: s.Name.String()} }
+func (s Schema) Key() ledger.Key { return ledger.Key{Kind: schemaKind, Name: s.Name.String()} }
 
 // matches compares roles only where they are spelt out: how Redshift echoes the default one is not documented.
 func (s Schema) matches(live warehouse.ExternalSchema) bool {
@@ -32,8 +33,8 @@ func (s Schema) matches(live warehouse.ExternalSchema) bool {
 
 // FindSchema reads a schema as it was declared or, if it was made by other means, as it stands.
 func (e *Engine) FindSchema(ctx context.Context, name redshiftsql.Identifier) (Schema, error) {
-	schema, undeclared := declared(ctx, e, Schema{Name: name})
-	if !errors.Is(undeclared, ErrNotDeclared) {
+	schema, undeclared := ledger.Declared(ctx, e.store, Schema{Name: name})
+	if !errors.Is(undeclared, ledger.ErrNotDeclared) {
 		return schema, undeclared
 	}
 	live, err := e.warehouse.FindExternalSchema(ctx, name)
@@ -51,16 +52,16 @@ type liveSchema struct {
 
 // findLiveSchema refuses to stand in for a schema that serves something else.
 func (e *Engine) findLiveSchema(ctx context.Context, s Schema) (live liveSchema, had Schema, err error) {
-	if had, err = declaredOrZero(ctx, e, s); err != nil {
+	if had, err = ledger.DeclaredOrZero(ctx, e.store, s); err != nil {
 		return live, had, err
 	}
-	tables, err := allDeclared[Table](ctx, e)
+	tables, err := ledger.AllDeclared[Table](ctx, e.store)
 	if err != nil {
 		return live, had, err
 	}
 	inUse := slices.ContainsFunc(tables, func(t Table) bool { return t.Name.Schema == s.Name })
 	if inUse && cmp.Or(had.GlueDatabase, s.GlueDatabase) != s.GlueDatabase {
-		return live, had, blame(ArgGlueDatabase, "schema %s has tables in Glue database %s: destroy those external tables first, which keeps their data", s.Name, had.GlueDatabase)
+		return live, had, finding.Blame(ArgGlueDatabase, "schema %s has tables in Glue database %s: destroy those external tables first, which keeps their data", s.Name, had.GlueDatabase)
 	}
 	if live.owner, err = e.warehouse.FindSchemaOwner(ctx, s.Name); errors.Is(err, warehouse.ErrNotFound) {
 		return live, had, nil
@@ -70,36 +71,36 @@ func (e *Engine) findLiveSchema(ctx context.Context, s Schema) (live liveSchema,
 	live.ExternalSchema, err = e.warehouse.FindExternalSchema(ctx, s.Name)
 	switch {
 	case errors.Is(err, warehouse.ErrNotFound):
-		err = blame(ArgName, "schema %s exists, and is not an external schema that this user can see: choose another name", s.Name)
+		err = finding.Blame(ArgName, "schema %s exists, and is not an external schema that this user can see: choose another name", s.Name)
 	case err == nil && had.Name == "" && !strings.EqualFold(live.GlueDatabase, s.GlueDatabase):
-		err = blame(ArgGlueDatabase, "external schema %s exists over Glue database %s: name that database, or choose another schema name", s.Name, live.GlueDatabase)
+		err = finding.Blame(ArgGlueDatabase, "external schema %s exists over Glue database %s: name that database, or choose another schema name", s.Name, live.GlueDatabase)
 	}
 	return live, had, err
 }
 
 // InspectSchema compares a schema with the warehouse and Glue.
-func (e *Engine) InspectSchema(ctx context.Context, s Schema) (Findings, error) {
-	f, err := e.inspectDeclaration(ctx, s)
+func (e *Engine) InspectSchema(ctx context.Context, s Schema) (finding.Report, error) {
+	f, err := e.store.InspectDeclaration(ctx, s)
 	if err != nil {
 		return f, err
 	}
 	if exists, err := e.Catalog.DatabaseExists(ctx, s.GlueDatabase); err != nil {
 		return f, err
 	} else if !exists {
-		f.pend("create Glue database %s", s.GlueDatabase)
+		f.Pend("create Glue database %s", s.GlueDatabase)
 	}
 	live, _, err := e.findLiveSchema(ctx, s)
 	switch {
 	case err != nil:
 		return f, err
 	case live.owner == "":
-		f.pend("create external schema %s", s.Name)
+		f.Pend("create external schema %s", s.Name)
 		return f, nil
 	case !s.matches(live.ExternalSchema):
-		f.pend("recreate external schema %s, which has Glue database %s and role %s", s.Name, live.GlueDatabase, live.Role)
+		f.Pend("recreate external schema %s, which has Glue database %s and role %s", s.Name, live.GlueDatabase, live.Role)
 	}
 	if s.Owner != "" && s.Owner.Folded() != live.owner.Folded() {
-		f.pend("change the owner from %s to %s", live.owner, s.Owner)
+		f.Pend("change the owner from %s to %s", live.owner, s.Owner)
 	}
 	return f, e.inspectGrants(ctx, &f, redshiftsql.Usage(s.Name), s.Grants)
 }
@@ -137,7 +138,7 @@ func (e *Engine) ApplySchema(ctx context.Context, s Schema) error {
 	if err := e.applyGrants(ctx, usage, had.Grants, grants); err != nil {
 		return err
 	}
-	return e.declare(ctx, s)
+	return e.store.Declare(ctx, s)
 }
 
 // DropSchema removes the external schema. The Glue database stays, since other schemas may share it.
@@ -149,5 +150,5 @@ func (e *Engine) DropSchema(ctx context.Context, name redshiftsql.Identifier) er
 	if err != nil && !errors.Is(err, warehouse.ErrNotFound) {
 		return fmt.Errorf("dropping external schema %s: %w", name, err)
 	}
-	return e.withdraw(ctx, Schema{Name: name})
+	return e.store.Withdraw(ctx, Schema{Name: name})
 }

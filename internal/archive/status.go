@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 )
@@ -38,7 +39,7 @@ type PeriodStatus struct {
 func (e *Engine) Status(ctx context.Context, t Table, now time.Time) (s Status, err error) {
 	a, err := e.openWithSource(ctx, t)
 	if err != nil {
-		f, err := Findings{}.noting(err)
+		f, err := finding.Report{}.Noting(err)
 		return Status{Problems: f.Problems}, err
 	}
 	hot, err := a.countHot(ctx, a.source.Survey(a.source.Time.Calendar.At(now).Next()))

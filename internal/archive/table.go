@@ -8,6 +8,7 @@ import (
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -47,12 +48,12 @@ type Source struct {
 	Dropped []redshiftsql.Identifier `json:"dropped_columns,omitempty"`
 }
 
-func (t Table) key() ledger.Key { return ledger.Key{Kind: tableKind, Name: t.Name.String()} }
+func (t Table) Key() ledger.Key { return ledger.Key{Kind: tableKind, Name: t.Name.String()} }
 
 // Calendar gives the table's periods. A table with no source has none.
 func (t Table) Calendar() (period.Calendar, error) {
 	if t.Source == nil {
-		return period.Calendar{}, blame(ArgExternalTable, "external table %s has no source block, so it has no periods: add one, or name a table that has", t.Name)
+		return period.Calendar{}, finding.Blame(ArgExternalTable, "external table %s has no source block, so it has no periods: add one, or name a table that has", t.Name)
 	}
 	zone, err := period.ParseZone(t.Source.Zone)
 	return period.Calendar{Grain: t.Source.Grain, Zone: zone}, err
@@ -62,22 +63,22 @@ func (t Table) Calendar() (period.Calendar, error) {
 func (t Table) CheckApart(other Table) error {
 	switch {
 	case t.Source != nil && other.Source != nil && t.Source.Table == other.Source.Table:
-		return blame(ArgSourceTable, "%s is already archived by %s, and a table has one archive: use that external table", t.Source.Table, other.Name)
+		return finding.Blame(ArgSourceTable, "%s is already archived by %s, and a table has one archive: use that external table", t.Source.Table, other.Name)
 	case (t.Source != nil || other.Source != nil) && t.Location.Overlaps(other.Location):
-		return blame(ArgLocation, "%s overlaps %s, the location of %s: give each a folder of its own", t.Location, other.Location, other.Name)
+		return finding.Blame(ArgLocation, "%s overlaps %s, the location of %s: give each a folder of its own", t.Location, other.Location, other.Name)
 	}
 	return nil
 }
 
 // FindTable reads a table as it was declared or, if it was made by other means, as Glue has it.
 func (e *Engine) FindTable(ctx context.Context, name redshiftsql.Relation) (Table, error) {
-	table, undeclared := declared(ctx, e, Table{Name: name})
-	if table.Source != nil || undeclared != nil && !errors.Is(undeclared, ErrNotDeclared) {
+	table, undeclared := ledger.Declared(ctx, e.store, Table{Name: name})
+	if table.Source != nil || undeclared != nil && !errors.Is(undeclared, ledger.ErrNotDeclared) {
 		return table, undeclared
 	}
 	live, err := e.findGlueTable(ctx, name)
 	switch {
-	case errors.Is(err, catalog.ErrNotFound) || errors.Is(err, ErrNotDeclared) || live.Parameters[sourceParameter] != "":
+	case errors.Is(err, catalog.ErrNotFound) || errors.Is(err, ledger.ErrNotDeclared) || live.Parameters[sourceParameter] != "":
 		return table, undeclared
 	case err == nil && undeclared != nil:
 		table.Name = name
@@ -88,8 +89,8 @@ func (e *Engine) FindTable(ctx context.Context, name redshiftsql.Relation) (Tabl
 }
 
 // InspectTable compares a table with its source, its ledger, Glue and the listing of its files. It reads no data.
-func (e *Engine) InspectTable(ctx context.Context, t Table) (Findings, error) {
-	f, err := e.inspectDeclaration(ctx, t)
+func (e *Engine) InspectTable(ctx context.Context, t Table) (finding.Report, error) {
+	f, err := e.store.InspectDeclaration(ctx, t)
 	if err != nil {
 		return f, err
 	}
@@ -99,22 +100,22 @@ func (e *Engine) InspectTable(ctx context.Context, t Table) (Findings, error) {
 	}
 	a, err := e.openWithSourceIfAny(ctx, t)
 	if err != nil {
-		return f.noting(err)
+		return f.Noting(err)
 	}
 	if len(a.source.Columns) == 0 {
-		f.Warnings = append(f.Warnings, Notice{
+		f.Warnings = append(f.Warnings, finding.Notice{
 			Summary: "its source table " + t.Source.Table.String() + " does not exist",
 			Detail:  "The archive stays readable through the external table, and its tiers go on. Its policy and its union view cannot work until the table is back.",
 		})
 	}
 	switch {
 	case a.adopting:
-		f.pend("adopt the archive at %s", t.Location)
+		f.Pend("adopt the archive at %s", t.Location)
 		return f, nil
 	case !a.ledger.Exists() || a.ledger.Layout != a.layout:
-		f.pend("start the ledger of %s", t.Source.Table)
+		f.Pend("start the ledger of %s", t.Source.Table)
 	case !a.markerIsCurrent():
-		f.pend("bring the archive's marker up to date")
+		f.Pend("bring the archive's marker up to date")
 	}
 	exists, err := e.inspectGlueTable(ctx, &f, t, a.glueColumns(), a.gluePartitionKeys())
 	if err != nil {
@@ -137,7 +138,7 @@ func (e *Engine) ApplyTable(ctx context.Context, t Table) error {
 		return err
 	}
 	defer release()
-	others, err := allDeclared[Table](ctx, e)
+	others, err := ledger.AllDeclared[Table](ctx, e.store)
 	if err != nil {
 		return err
 	}
@@ -150,7 +151,7 @@ func (e *Engine) ApplyTable(ctx context.Context, t Table) error {
 		if _, err := e.putGlueTable(ctx, t, t.Columns, t.PartitionKeys); err != nil {
 			return err
 		}
-		return e.declare(ctx, t)
+		return e.store.Declare(ctx, t)
 	}
 	a, err := e.openWithSourceIfAny(ctx, t)
 	if err != nil {
@@ -161,7 +162,7 @@ func (e *Engine) ApplyTable(ctx context.Context, t Table) error {
 			return err
 		}
 	}
-	if err := e.declare(ctx, t); err != nil {
+	if err := e.store.Declare(ctx, t); err != nil {
 		return err
 	}
 	return a.mend(ctx)
@@ -177,8 +178,8 @@ func (e *Engine) DropTable(ctx context.Context, t Table) error {
 	if own {
 		err = e.Catalog.DeleteTable(ctx, live.Name)
 	}
-	if err != nil && !errors.Is(err, catalog.ErrNotFound) && !errors.Is(err, ErrNotDeclared) {
+	if err != nil && !errors.Is(err, catalog.ErrNotFound) && !errors.Is(err, ledger.ErrNotDeclared) {
 		return fmt.Errorf("dropping external table %s: %w", t.Name, err)
 	}
-	return e.withdraw(ctx, t)
+	return e.store.Withdraw(ctx, t)
 }

@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -35,7 +37,7 @@ type Tier struct {
 // ByUpload reports whether ages count from the upload of each file.
 func (t Tiers) ByUpload() bool { return t.Table == redshiftsql.Relation{} }
 
-func (t Tiers) key() ledger.Key {
+func (t Tiers) Key() ledger.Key {
 	if t.ByUpload() {
 		return ledger.Key{Kind: tiersKind, Name: t.Location.String()}
 	}
@@ -45,7 +47,7 @@ func (t Tiers) key() ledger.Key {
 // Validate refuses an order of steps that S3 cannot follow.
 func (t Tiers) Validate() error {
 	if err := bucket.ValidateTransitions(t.transitions(), days(t.ExpireAfter)); err != nil {
-		return &InputError{Argument: ArgTier, Err: err}
+		return &finding.InputError{Argument: ArgTier, Err: err}
 	}
 	return nil
 }
@@ -137,12 +139,12 @@ func (c Cutoffs) checkDueBy(today Cutoffs) error {
 
 // FindTiers reads the tiers that were declared for like's table or location.
 func (e *Engine) FindTiers(ctx context.Context, like Tiers) (Tiers, error) {
-	return declared(ctx, e, like)
+	return ledger.Declared(ctx, e.store, like)
 }
 
 // InspectTiers compares tiers with the bucket's rules and, by data age, with the ledger.
-func (e *Engine) InspectTiers(ctx context.Context, table Table, t Tiers, c Cutoffs) (Findings, error) {
-	f, err := e.inspectDeclaration(ctx, t)
+func (e *Engine) InspectTiers(ctx context.Context, table Table, t Tiers, c Cutoffs) (finding.Report, error) {
+	f, err := e.store.InspectDeclaration(ctx, t)
 	if err != nil {
 		return f, err
 	}
@@ -151,14 +153,14 @@ func (e *Engine) InspectTiers(ctx context.Context, table Table, t Tiers, c Cutof
 	case err != nil:
 		return f, err
 	case !hold && t.ForeignRules:
-		f.pend("bucket %s lacks a lifecycle rule that these tiers need: add those in the rules attribute to its configuration", at.Bucket)
+		f.Pend("bucket %s lacks a lifecycle rule that these tiers need: add those in the rules attribute to its configuration", at.Bucket)
 	case !hold:
-		f.pend("write the lifecycle rules of %s, which are missing or were edited", at)
+		f.Pend("write the lifecycle rules of %s, which are missing or were edited", at)
 	}
 	if t.ByUpload() {
 		if len(f.Pending) > 0 && !t.ExpireAfter.IsZero() {
-			f.Preview = append(f.Preview, Notice{
-				Summary: fmt.Sprintf("will have S3 DELETE every file under %s once it is %s old", at, count(int64(days(t.ExpireAfter)), "day")),
+			f.Preview = append(f.Preview, finding.Notice{
+				Summary: fmt.Sprintf("will have S3 DELETE every file under %s once it is %s old", at, phrase.Count(int64(days(t.ExpireAfter)), "day")),
 				Detail:  "The rule also applies to the files that are there now, and to their old versions.",
 			})
 		}
@@ -166,7 +168,7 @@ func (e *Engine) InspectTiers(ctx context.Context, table Table, t Tiers, c Cutof
 	}
 	a, err := e.open(ctx, table)
 	if err != nil {
-		return f.noting(err)
+		return f.Noting(err)
 	}
 	if a.ledger, err = a.ledgerAfterPolicy(ctx, c.At); err != nil {
 		return f, err
@@ -179,13 +181,13 @@ func (e *Engine) InspectTiers(ctx context.Context, table Table, t Tiers, c Cutof
 // checkHoldsNoArchive keeps a rule by upload age away from managed files. It looks through the files only if asked.
 func (e *Engine) checkHoldsNoArchive(ctx context.Context, at bucket.Location, search bool) error {
 	const remedy = "a rule by upload age would move or delete its files behind the ledger's back: set external_table instead of location"
-	tables, err := allDeclared[Table](ctx, e)
+	tables, err := ledger.AllDeclared[Table](ctx, e.store)
 	if err != nil {
 		return err
 	}
 	for _, table := range tables {
 		if table.Source != nil && table.Location.Overlaps(at) {
-			return blame(ArgLocation, "%s overlaps the archive %s, and %s", at, table.Name, remedy)
+			return finding.Blame(ArgLocation, "%s overlaps the archive %s, and %s", at, table.Name, remedy)
 		}
 	}
 	if !search {
@@ -197,7 +199,7 @@ func (e *Engine) checkHoldsNoArchive(ctx context.Context, at bucket.Location, se
 	}
 	for _, object := range objects {
 		if path.Base(object.Key) == markerName {
-			return blame(ArgLocation, "%s marks an archive, and %s", at.URL(object.Key), remedy)
+			return finding.Blame(ArgLocation, "%s marks an archive, and %s", at.URL(object.Key), remedy)
 		}
 	}
 	return e.checkNotNested(ctx, at)
@@ -222,7 +224,7 @@ func (e *Engine) ApplyTiers(ctx context.Context, table Table, t Tiers, c Cutoffs
 		err = e.Bucket.SetRules(ctx, at.Bucket, rulePrefix(at), t.Rules(table))
 	}
 	if err == nil {
-		err = e.declare(ctx, t)
+		err = e.store.Declare(ctx, t)
 	}
 	if err != nil || t.ByUpload() {
 		return err
@@ -258,5 +260,5 @@ func (e *Engine) DropTiers(ctx context.Context, table Table, t Tiers) error {
 			return err
 		}
 	}
-	return e.withdraw(ctx, t)
+	return e.store.Withdraw(ctx, t)
 }

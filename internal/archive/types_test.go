@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
@@ -27,12 +28,12 @@ func (w *world) add(rows ...string) {
 }
 
 // wantRefusal demands that both a plan and an apply blame an argument.
-func (w *world) wantRefusal(argument archive.Argument, fragments ...string) {
+func (w *world) wantRefusal(argument finding.Argument, fragments ...string) {
 	w.t.Helper()
 	_, planned := w.process().InspectTable(w.t.Context(), w.table)
 	for _, err := range []error{planned, w.apply(), w.applyPolicy()} {
 		w.wantError(err, fragments...)
-		if input, ok := errors.AsType[*archive.InputError](err); !ok || input.Argument != argument {
+		if input, ok := errors.AsType[*finding.InputError](err); !ok || input.Argument != argument {
 			w.t.Fatalf("%v: want it blamed on %s", err, argument)
 		}
 	}

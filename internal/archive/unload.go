@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -62,7 +63,7 @@ func (a *attempt) unload(ctx context.Context, periods []period.Period) (unloaded
 	}
 	a.logStep(ctx, "unloading", periods)
 	if err := a.warehouse.ExecNamed(ctx, statementName(u.run), a.source.Unload(periods, to)); err != nil {
-		return u, fmt.Errorf("unloading %s of %s: %w", span(periods), a.source.Table, err)
+		return u, fmt.Errorf("unloading %s of %s: %w", phrase.Span(periods), a.source.Table, err)
 	}
 	return a.collect(ctx, u)
 }
@@ -107,7 +108,7 @@ func (a *attempt) checkManifest(ctx context.Context, u unloaded) (map[ledger.Sli
 		}
 	}
 	if len(u.files.foreign) > 0 {
-		return nil, fmt.Errorf("its folder holds %s, which UNLOAD was not expected to write", brief(u.files.foreign))
+		return nil, fmt.Errorf("its folder holds %s, which UNLOAD was not expected to write", phrase.Brief(u.files.foreign))
 	}
 	body, _, err := a.Bucket.Get(ctx, root.Bucket, root.Prefix+runFolder(u.run)+manifestName)
 	if errors.Is(err, bucket.ErrNotFound) && len(listed) == 0 {
@@ -138,7 +139,7 @@ func (a *attempt) checkManifest(ctx context.Context, u unloaded) (map[ledger.Sli
 		delete(listed, entry.URL)
 	}
 	if len(listed) > 0 {
-		return nil, fmt.Errorf("the manifest does not list %s", brief(slices.Sorted(maps.Keys(listed))))
+		return nil, fmt.Errorf("the manifest does not list %s", phrase.Brief(slices.Sorted(maps.Keys(listed))))
 	}
 	return rows, nil
 }

@@ -9,7 +9,9 @@ import (
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/phrase"
 )
 
 // upkeep is how Glue and S3 differ from the ledger.
@@ -73,22 +75,22 @@ func (a *archive) registeredLocations(ctx context.Context) (map[string]string, e
 
 func partitionKey(p catalog.Partition) string { return strings.Join(p.Values, "/") }
 
-func (a *archive) describeUpkeep(ctx context.Context, f *Findings, u upkeep) (err error) {
+func (a *archive) describeUpkeep(ctx context.Context, f *finding.Report, u upkeep) (err error) {
 	if len(a.ledger.Slices(ledger.Unloading)) > 0 {
-		f.pend("clear away a run that has not finished")
+		f.Pend("clear away a run that has not finished")
 	}
 	if len(u.toRegister) > 0 {
-		f.pend("register the partition of %s, which Glue lacks or has at another location", spanOf(u.toRegister))
+		f.Pend("register the partition of %s, which Glue lacks or has at another location", spanOf(u.toRegister))
 	}
 	if len(u.toUnregister) > 0 {
-		f.pend("unregister the partition of %s, which is no longer in use", spanOf(u.toUnregister))
+		f.Pend("unregister the partition of %s, which is no longer in use", spanOf(u.toUnregister))
 	}
 	if len(u.debris) > 0 {
-		f.pend("delete the files of discarded or expired slices")
+		f.Pend("delete the files of discarded or expired slices")
 	}
 	if len(u.lockedDebris) > 0 {
-		f.Warnings = append(f.Warnings, Notice{
-			Summary: "Object Lock keeps " + count(int64(len(u.lockedDebris)), "discarded file"),
+		f.Warnings = append(f.Warnings, finding.Notice{
+			Summary: "Object Lock keeps " + phrase.Count(int64(len(u.lockedDebris)), "discarded file"),
 			Detail:  "No reader sees them. The first apply after their lock ends deletes them.",
 		})
 	}
@@ -206,7 +208,7 @@ func (a *archive) mend(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return asProblem(problems)
+	return finding.AsProblem(problems)
 }
 
 // eraseHidden deletes the versions that a delete marker hides from tidy, for the slices that are over.

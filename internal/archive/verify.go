@@ -10,6 +10,7 @@ import (
 
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -65,13 +66,13 @@ func (a *attempt) verify(ctx context.Context, u unloaded) (proof, error) {
 func differ(hot, archived redshiftsql.Fingerprint, inManifest int64) string {
 	switch {
 	case hot.Rows > 0 && inManifest == 0:
-		return fmt.Sprintf("the table has %s, and UNLOAD left no manifest that lists any", count(hot.Rows, "row"))
+		return fmt.Sprintf("the table has %s, and UNLOAD left no manifest that lists any", phrase.Count(hot.Rows, "row"))
 	case archived.Rows != inManifest:
-		return fmt.Sprintf("Spectrum reads %s from files that should hold %s", count(archived.Rows, "row"), count(inManifest, "row"))
+		return fmt.Sprintf("Spectrum reads %s from files that should hold %s", phrase.Count(archived.Rows, "row"), phrase.Count(inManifest, "row"))
 	case hot.Rows != archived.Rows:
-		return fmt.Sprintf("the table has %s and the files have %s", count(hot.Rows, "row"), count(archived.Rows, "row"))
+		return fmt.Sprintf("the table has %s and the files have %s", phrase.Count(hot.Rows, "row"), phrase.Count(archived.Rows, "row"))
 	case hot != archived:
-		return fmt.Sprintf("the table and the files both have %s, but their values differ", count(hot.Rows, "row"))
+		return fmt.Sprintf("the table and the files both have %s, but their values differ", phrase.Count(hot.Rows, "row"))
 	}
 	return ""
 }
@@ -117,7 +118,7 @@ func (a *attempt) fingerprintBoth(ctx context.Context, run []ledger.Slice) (hot,
 		return err
 	})
 	if err := both.Wait(); err != nil {
-		return nil, nil, a.unlessOvertaken(ctx, fmt.Errorf("comparing %s of %s with its files: %w", span(periods), a.source.Table, err))
+		return nil, nil, a.unlessOvertaken(ctx, fmt.Errorf("comparing %s of %s with its files: %w", phrase.Span(periods), a.source.Table, err))
 	}
 	return hot, archived, nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -32,11 +33,11 @@ type createdView struct {
 	Shown string `json:"shown_digest,omitempty"`
 }
 
-func (v View) key() ledger.Key { return ledger.Key{Kind: viewKind, Name: v.Name.String()} }
+func (v View) Key() ledger.Key { return ledger.Key{Kind: viewKind, Name: v.Name.String()} }
 
 // FindView reads a view as it was declared.
 func (e *Engine) FindView(ctx context.Context, name redshiftsql.Relation) (View, error) {
-	stored, err := declared(ctx, e, createdView{View: View{Name: name}})
+	stored, err := ledger.Declared(ctx, e.store, createdView{View: View{Name: name}})
 	return stored.View, err
 }
 
@@ -53,7 +54,7 @@ func (s viewState) isCurrent() bool {
 }
 
 func (e *Engine) findViewState(ctx context.Context, t Table, v View, planned []Table) (s viewState, err error) {
-	if s.had, err = declaredOrZero(ctx, e, createdView{View: v}); err != nil {
+	if s.had, err = ledger.DeclaredOrZero(ctx, e.store, createdView{View: v}); err != nil {
 		return s, err
 	}
 	s.live, err = e.warehouse.FindRelation(ctx, v.Name)
@@ -61,12 +62,12 @@ func (e *Engine) findViewState(ctx context.Context, t Table, v View, planned []T
 	case err != nil && !errors.Is(err, warehouse.ErrNotFound):
 		return s, err
 	case s.exists && !s.live.IsView:
-		return s, blame(ArgName, "%s is a table: give the view another name, such as %s_all", v.Name, v.Name)
+		return s, finding.Blame(ArgName, "%s is a table: give the view another name, such as %s_all", v.Name, v.Name)
 	case s.exists && s.had.Name != v.Name:
-		return s, blame(ArgName, "view %s exists and was made by something else: drop it, or choose another name", v.Name)
+		return s, finding.Blame(ArgName, "view %s exists and was made by something else: drop it, or choose another name", v.Name)
 	}
 	if _, err := e.warehouse.FindSchemaOwner(ctx, v.Name.Schema); errors.Is(err, warehouse.ErrNotFound) {
-		return s, blame(ArgName, "schema %s does not exist: put the view in a local schema that does", v.Name.Schema)
+		return s, finding.Blame(ArgName, "schema %s does not exist: put the view in a local schema that does", v.Name.Schema)
 	} else if err != nil {
 		return s, err
 	}
@@ -78,7 +79,7 @@ func (e *Engine) viewStatement(ctx context.Context, t Table, v View, planned []T
 	var extras []redshiftsql.ViewTable
 	for i, name := range v.ExtraTables {
 		if name == t.Name || name == v.Name || t.Source != nil && name == t.Source.Table || slices.Contains(v.ExtraTables[:i], name) {
-			return "", blame(ArgExtraTables, "the view already reads %s, and would show its rows twice: take it off the list", name)
+			return "", finding.Blame(ArgExtraTables, "the view already reads %s, and would show its rows twice: take it off the list", name)
 		}
 		extra, err := e.findExtraTable(ctx, name, planned)
 		if err != nil {
@@ -88,7 +89,7 @@ func (e *Engine) viewStatement(ctx context.Context, t Table, v View, planned []T
 	}
 	if t.Source == nil {
 		if !v.Reach.IsZero() {
-			return "", blame(ArgReach, "external table %s has no source block, so it has no periods to limit: remove reach", t.Name)
+			return "", finding.Blame(ArgReach, "external table %s has no source block, so it has no periods to limit: remove reach", t.Name)
 		}
 		if !v.PartitionColumns {
 			t.PartitionKeys = nil
@@ -101,7 +102,7 @@ func (e *Engine) viewStatement(ctx context.Context, t Table, v View, planned []T
 	}
 	for _, extra := range extras {
 		if !extra.Has(a.source.Time.Name) {
-			return "", blame(ArgExtraTables, "%s has no column %s: extra tables are matched to %s by column name", extra.Name, a.source.Time.Name, a.source.Table)
+			return "", finding.Blame(ArgExtraTables, "%s has no column %s: extra tables are matched to %s by column name", extra.Name, a.source.Time.Name, a.source.Table)
 		}
 	}
 	return redshiftsql.UnionView{
@@ -120,13 +121,13 @@ func (e *Engine) findExtraTable(ctx context.Context, name redshiftsql.Relation, 
 	}
 	switch {
 	case external.Source != nil:
-		return redshiftsql.ViewTable{}, blame(ArgExtraTables, "%s is the archive of %s, and only its own union view shows each of its rows once", name, external.Source.Table)
-	case !errors.Is(err, ErrNotDeclared):
+		return redshiftsql.ViewTable{}, finding.Blame(ArgExtraTables, "%s is the archive of %s, and only its own union view shows each of its rows once", name, external.Source.Table)
+	case !errors.Is(err, ledger.ErrNotDeclared):
 		return viewTableOf(external), err
 	}
 	local, err := e.warehouse.FindTable(ctx, name)
 	if errors.Is(err, warehouse.ErrNotFound) {
-		err = blame(ArgExtraTables, "table %s does not exist: check its name or, if this configuration creates it, refer to its resource", name)
+		err = finding.Blame(ArgExtraTables, "table %s does not exist: check its name or, if this configuration creates it, refer to its resource", name)
 	}
 	return redshiftsql.ViewTable{Name: local.Name, Columns: mapped(local.Columns, func(c warehouse.Column) redshiftsql.Identifier { return c.Name })}, err
 }
@@ -137,22 +138,22 @@ func viewTableOf(t Table) redshiftsql.ViewTable {
 }
 
 // InspectView compares a view with the tables it reads. The planned ones stand in for what the warehouse has.
-func (e *Engine) InspectView(ctx context.Context, t Table, v View, planned ...Table) (Findings, error) {
+func (e *Engine) InspectView(ctx context.Context, t Table, v View, planned ...Table) (finding.Report, error) {
 	s, err := e.findViewState(ctx, t, v, planned)
 	if err != nil {
-		return Findings{}.noting(err)
+		return finding.Report{}.Noting(err)
 	}
-	f, err := e.inspectDeclaration(ctx, createdView{View: v, Sent: s.had.Sent, Shown: s.had.Shown})
+	f, err := e.store.InspectDeclaration(ctx, createdView{View: v, Sent: s.had.Sent, Shown: s.had.Shown})
 	switch {
 	case err != nil:
 		return f, err
 	case !s.exists:
-		f.pend("create view %s", v.Name)
+		f.Pend("create view %s", v.Name)
 		return f, nil
 	case s.had.Shown != s.live.TextDigest:
-		f.pend("replace view %s, whose definition was changed", v.Name)
+		f.Pend("replace view %s, whose definition was changed", v.Name)
 	case !s.isCurrent():
-		f.pend("replace view %s, to follow the columns of its tables", v.Name)
+		f.Pend("replace view %s, to follow the columns of its tables", v.Name)
 	}
 	return f, e.inspectGrants(ctx, &f, redshiftsql.Select(v.Name), v.Grants)
 }
@@ -175,7 +176,7 @@ func (e *Engine) applyView(ctx context.Context, t Table, v View) error {
 	if !s.isCurrent() {
 		// The name is claimed first, so that the view is known as ours after a crash.
 		if s.had.Name != v.Name {
-			if err := e.declare(ctx, createdView{View: v}); err != nil {
+			if err := e.store.Declare(ctx, createdView{View: v}); err != nil {
 				return err
 			}
 		}
@@ -193,11 +194,11 @@ func (e *Engine) applyView(ctx context.Context, t Table, v View) error {
 	if err := e.applyGrants(ctx, redshiftsql.Select(v.Name), s.had.Grants, v.Grants); err != nil {
 		return err
 	}
-	return e.declare(ctx, createdView{View: v, Sent: digest(string(s.create)), Shown: s.live.TextDigest})
+	return e.store.Declare(ctx, createdView{View: v, Sent: digest(string(s.create)), Shown: s.live.TextDigest})
 }
 
 func (e *Engine) refreshViews(ctx context.Context, t Table) error {
-	views, err := allDeclared[createdView](ctx, e)
+	views, err := ledger.AllDeclared[createdView](ctx, e.store)
 	if err != nil {
 		return err
 	}
@@ -212,7 +213,7 @@ func (e *Engine) refreshViews(ctx context.Context, t Table) error {
 // DropView removes a view that this provider made. It fails, and never cascades, if another view is bound to it.
 func (e *Engine) DropView(ctx context.Context, name redshiftsql.Relation) error {
 	_, err := e.FindView(ctx, name)
-	if errors.Is(err, ErrNotDeclared) {
+	if errors.Is(err, ledger.ErrNotDeclared) {
 		return nil
 	}
 	var live warehouse.Relation
@@ -225,5 +226,5 @@ func (e *Engine) DropView(ctx context.Context, name redshiftsql.Relation) error 
 	if err != nil && !errors.Is(err, warehouse.ErrNotFound) {
 		return fmt.Errorf("dropping view %s: %w", name, err)
 	}
-	return e.withdraw(ctx, View{Name: name})
+	return e.store.Withdraw(ctx, View{Name: name})
 }

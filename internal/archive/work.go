@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -77,7 +78,7 @@ func (a *archive) findWork(ctx context.Context, p Policy, before period.Period) 
 		return work{}, err
 	}
 	if len(hot.rows) > maxDuePeriods {
-		return work{}, blame(ArgExternalTable, "%s has %d periods due, and the limit is %d: check time_format, or choose a coarser grain", a.source.Table, len(hot.rows), maxDuePeriods)
+		return work{}, finding.Blame(ArgExternalTable, "%s has %d periods due, and the limit is %d: check time_format, or choose a coarser grain", a.source.Table, len(hot.rows), maxDuePeriods)
 	}
 	if p.pinned, err = a.pinnedPeriods(ctx, a.table.Name); err != nil {
 		return work{}, err

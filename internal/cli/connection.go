@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/warehouse"
 )
 
@@ -46,5 +47,6 @@ func (c *connection) engine(command *cobra.Command) (*archive.Engine, error) {
 	target := c.target
 	target.ClusterIdentifier, target.WorkgroupName = strings.ToLower(target.ClusterIdentifier), strings.ToLower(target.WorkgroupName)
 	log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
-	return archive.New(archive.NewServices(settings, log), warehouse.New(settings, target, warehouse.DefaultConcurrency)), nil
+	client := warehouse.New(settings, target, warehouse.DefaultConcurrency)
+	return archive.New(archive.NewServices(settings, log), client, ledger.NewStore(client)), nil
 }

@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/cli"
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
@@ -33,7 +34,8 @@ func archivedWorld(t *testing.T) world {
 	w.Sandbox()
 	w.Exec("CREATE TABLE events (id INT, ts TIMESTAMP)", "INSERT INTO events VALUES (1, '2020-01-09'), (2, '2020-02-09'), (3, '2020-03-09'), (4, '2020-04-09')")
 	target := warehouse.Target{ClusterIdentifier: w.Cluster, Database: w.Database, DBUser: w.User}
-	engine := archive.New(archive.NewServices(w.AWS, slog.New(slog.DiscardHandler)), warehouse.New(w.AWS, target, 2))
+	client := warehouse.New(w.AWS, target, 2)
+	engine := archive.New(archive.NewServices(w.AWS, slog.New(slog.DiscardHandler)), client, ledger.NewStore(client))
 	table := archive.Table{
 		Name: redshiftsql.Relation{Schema: "archive", Name: "events"}, Location: bucket.Location{Bucket: w.Bucket, Prefix: "events/"}, MaxFileSizeMB: 256,
 		Source: &archive.Source{Table: redshiftsql.Relation{Schema: "public", Name: "events"}, TimeColumn: "ts", Grain: period.Month, Zone: "UTC", PartitionPrefix: "event"},

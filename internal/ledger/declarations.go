@@ -1,10 +1,16 @@
 package ledger
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -30,14 +36,21 @@ func (k Key) condition() string {
 	return fmt.Sprintf("kind = %s AND name = %s", redshiftsql.Literal(string(k.Kind)), redshiftsql.Literal(k.Name))
 }
 
-// Declarations reads what every resource has declared, so that nothing depends on Terraform's state.
-func (s *Store) Declarations(ctx context.Context) (map[Key]json.RawMessage, error) {
+// ErrNotDeclared means that the warehouse was read and holds no such object.
+var ErrNotDeclared = errors.New("the warehouse has no record of it")
+
+// Declarable is an object whose JSON is stored in the warehouse, so that nothing depends on Terraform's state.
+type Declarable interface{ Key() Key }
+
+type declarations map[Key]json.RawMessage
+
+func (s *Store) readDeclarations(ctx context.Context) (declarations, error) {
 	query := redshiftsql.Statement("SELECT kind, name, format_version, body FROM " + declarationsTable.SQL())
-	rows, _, err := s.queryIfExists(ctx, declarationsTable, query)
+	rows, _, err := s.QueryIfExists(ctx, declarationsTable, query)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", declarationsTable, err)
 	}
-	declared := make(map[Key]json.RawMessage, len(rows))
+	declared := make(declarations, len(rows))
 	for _, row := range rows {
 		if err := checkVersion(row[2], DeclarationVersion); err != nil {
 			return nil, fmt.Errorf("reading the declaration of %s: %w", row[1], err)
@@ -47,12 +60,90 @@ func (s *Store) Declarations(ctx context.Context) (map[Key]json.RawMessage, erro
 	return declared, nil
 }
 
-// Declare stores a declaration, or withdraws it if body is nil.
-func (s *Store) Declare(ctx context.Context, key Key, body json.RawMessage) error {
-	statements, err := DeclareStatements(key, body)
+// ForgetDeclarations makes the next look at a declaration read them all afresh.
+func (s *Store) ForgetDeclarations() { s.declared.Forget() }
+
+// Declared finds the stored form of the object that has like's key.
+func Declared[T Declarable](ctx context.Context, s *Store, like T) (stored T, err error) {
+	all, err := s.declared.Get(ctx, s.readDeclarations)
+	if err != nil {
+		return stored, err
+	}
+	body, found := all[like.Key()]
+	if !found {
+		return stored, fmt.Errorf("looking up %s: %w", like.Key().Name, ErrNotDeclared)
+	}
+	err = json.Unmarshal(body, &stored)
+	return stored, err
+}
+
+// DeclaredOrZero is Declared, with the zero value for an object that is not.
+func DeclaredOrZero[T Declarable](ctx context.Context, s *Store, like T) (T, error) {
+	stored, err := Declared(ctx, s, like)
+	if errors.Is(err, ErrNotDeclared) {
+		err = nil
+	}
+	return stored, err
+}
+
+// AllDeclared lists the objects of one kind, by name.
+func AllDeclared[T Declarable](ctx context.Context, s *Store) ([]T, error) {
+	all, err := s.declared.Get(ctx, s.readDeclarations)
+	if err != nil {
+		return nil, err
+	}
+	var objects []T
+	for _, key := range slices.SortedFunc(maps.Keys(all), func(a, b Key) int { return strings.Compare(a.Name, b.Name) }) {
+		var object T
+		if key.Kind != object.Key().Kind {
+			continue
+		}
+		if err := json.Unmarshal(all[key], &object); err != nil {
+			return nil, fmt.Errorf("reading the declaration of %s: %w", key.Name, err)
+		}
+		objects = append(objects, object)
+	}
+	return objects, nil
+}
+
+func (s *Store) isDeclared(ctx context.Context, object Declarable) (bool, error) {
+	all, err := s.declared.Get(ctx, s.readDeclarations)
+	if err != nil {
+		return false, err
+	}
+	body, err := json.Marshal(object)
+	return bytes.Equal(all[object.Key()], body), err
+}
+
+// InspectDeclaration starts an object's report.
+func (s *Store) InspectDeclaration(ctx context.Context, object Declarable) (finding.Report, error) {
+	var report finding.Report
+	same, err := s.isDeclared(ctx, object)
+	if !same {
+		report.Pend("record these settings in the warehouse, which has others or none")
+	}
+	return report, err
+}
+
+// Declare stores an object, unless the warehouse has it as it is.
+func (s *Store) Declare(ctx context.Context, object Declarable) error {
+	if same, err := s.isDeclared(ctx, object); err != nil || same {
+		return err
+	}
+	statements, err := DeclareStatements(object)
 	if err != nil {
 		return err
 	}
+	return s.changeDeclaration(ctx, object.Key(), statements)
+}
+
+// Withdraw removes an object's declaration.
+func (s *Store) Withdraw(ctx context.Context, object Declarable) error {
+	return s.changeDeclaration(ctx, object.Key(), WithdrawStatements(object))
+}
+
+func (s *Store) changeDeclaration(ctx context.Context, key Key, statements []redshiftsql.Statement) error {
+	defer s.ForgetDeclarations()
 	create := redshiftsql.Statement("CREATE TABLE " + declarationsTable.SQL() +
 		" (kind VARCHAR(32) NOT NULL, name VARCHAR(4096) NOT NULL, format_version INTEGER NOT NULL, body VARCHAR(65535) NOT NULL) DISTSTYLE ALL")
 	if err := s.createIfAbsent(ctx, declarationsTable, create); err != nil {
@@ -64,17 +155,22 @@ func (s *Store) Declare(ctx context.Context, key Key, body json.RawMessage) erro
 	return nil
 }
 
-// DeclareStatements is Declare as part of another transaction. They lock out every reader, so they belong at its end.
-func DeclareStatements(key Key, body json.RawMessage) ([]redshiftsql.Statement, error) {
-	if len(body) > maxDeclarationBytes {
-		return nil, fmt.Errorf("the declaration of %s has %d bytes, and the limit is %d", key.Name, len(body), maxDeclarationBytes)
-	}
-	table := declarationsTable.SQL()
+// WithdrawStatements is Withdraw as part of another transaction. They lock out every reader, so they belong at its end.
+func WithdrawStatements(object Declarable) []redshiftsql.Statement {
 	// Redshift enforces no key, so the lock is what keeps one row for each.
-	statements := []redshiftsql.Statement{redshiftsql.Lock(declarationsTable), redshiftsql.Statement("DELETE FROM " + table + " WHERE " + key.condition())}
-	if body != nil {
-		statements = append(statements, redshiftsql.Statement(fmt.Sprintf("INSERT INTO %s VALUES (%s, %s, %d, %s)", table,
-			redshiftsql.Literal(string(key.Kind)), redshiftsql.Literal(key.Name), DeclarationVersion, redshiftsql.Literal(string(body)))))
+	return []redshiftsql.Statement{
+		redshiftsql.Lock(declarationsTable),
+		redshiftsql.Statement("DELETE FROM " + declarationsTable.SQL() + " WHERE " + object.Key().condition()),
 	}
-	return statements, nil
+}
+
+// DeclareStatements is Declare as the end of another transaction. Call ForgetDeclarations once that has run.
+func DeclareStatements(object Declarable) ([]redshiftsql.Statement, error) {
+	key := object.Key()
+	body, err := json.Marshal(object)
+	if len(body) > maxDeclarationBytes {
+		err = fmt.Errorf("the declaration of %s has %d bytes, and the limit is %d", key.Name, len(body), maxDeclarationBytes)
+	}
+	return append(WithdrawStatements(object), redshiftsql.Statement(fmt.Sprintf("INSERT INTO %s VALUES (%s, %s, %d, %s)", declarationsTable.SQL(),
+		redshiftsql.Literal(string(key.Kind)), redshiftsql.Literal(key.Name), DeclarationVersion, redshiftsql.Literal(string(body))))), err
 }

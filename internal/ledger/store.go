@@ -28,6 +28,7 @@ type Store struct {
 	warehouse *warehouse.Client
 	// creating keeps this process's resources from racing to create the schema.
 	creating sync.Mutex
+	declared warehouse.Memo[declarations]
 }
 
 // NewStore calls nothing.
@@ -36,7 +37,7 @@ func NewStore(client *warehouse.Client) *Store { return &Store{warehouse: client
 // Load reads a source table's ledger.
 func (s *Store) Load(ctx context.Context, source redshiftsql.Relation) (Ledger, error) {
 	t := tablesOf(source)
-	rows, exists, err := s.queryIfExists(ctx, t.head, t.selectAll())
+	rows, exists, err := s.QueryIfExists(ctx, t.head, t.selectAll())
 	var l Ledger
 	if err == nil && exists {
 		l, err = parseLedger(rows)
@@ -111,8 +112,8 @@ func (s *Store) AwaitReaders(ctx context.Context, source redshiftsql.Relation) e
 	return nil
 }
 
-// queryIfExists takes only the catalog's word that a table is absent. A failed query proves nothing.
-func (s *Store) queryIfExists(ctx context.Context, table redshiftsql.Relation, query redshiftsql.Statement) ([]warehouse.Row, bool, error) {
+// QueryIfExists takes only the catalog's word that a table is absent. A failed query proves nothing.
+func (s *Store) QueryIfExists(ctx context.Context, table redshiftsql.Relation, query redshiftsql.Statement) ([]warehouse.Row, bool, error) {
 	rows, err := s.warehouse.Query(ctx, query)
 	var failure *warehouse.StatementError
 	if !errors.As(err, &failure) {

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -69,7 +70,7 @@ func (archiveSchemaKind) load(ctx context.Context, s *site, name string, set fun
 	return err
 }
 
-func (archiveSchemaKind) inspect(ctx context.Context, s *site, spec archive.Schema, _ *archiveSchemaModel) (archive.Findings, error) {
+func (archiveSchemaKind) inspect(ctx context.Context, s *site, spec archive.Schema, _ *archiveSchemaModel) (finding.Report, error) {
 	return s.InspectSchema(ctx, spec)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -83,14 +84,14 @@ func (m *archiving) schedule(ctx context.Context, s *site, policy archive.Policy
 	return err
 }
 
-func (m *archiving) inspect(ctx context.Context, s *site, policy archive.Policy) (archive.Findings, error) {
+func (m *archiving) inspect(ctx context.Context, s *site, policy archive.Policy) (finding.Report, error) {
 	table, err := s.table(ctx, policy.Table)
 	if err != nil {
-		return archive.Findings{}, err
+		return finding.Report{}, err
 	}
 	before, err := cutoffOf(m.ArchivedBefore, table)
 	if err != nil {
-		return archive.Findings{}, err
+		return finding.Report{}, err
 	}
 	return s.InspectPolicy(ctx, table, policy, before)
 }

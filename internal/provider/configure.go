@@ -80,7 +80,7 @@ func configure(ctx context.Context, m providerModel, diags *diag.Diagnostics) *f
 			concurrency = warehouse.DefaultConcurrency
 		}
 		if online && !p.unknown {
-			f.sites[name].Engine = archive.New(services, warehouse.New(settings, target, int(concurrency)))
+			f.sites[name].connect(services, warehouse.New(settings, target, int(concurrency)))
 		}
 	}
 	return f

@@ -6,10 +6,10 @@ import (
 	"regexp"
 	"strings"
 
+	"terraform-provider-retention/internal/finding"
+
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
-
-	"terraform-provider-retention/internal/archive"
 )
 
 // plainFirstWord tells a word from a name, a URL or an argument, which must keep its case.
@@ -27,7 +27,7 @@ func sentence(text string) string {
 
 // report adds an error, on the argument that is to blame if there is one.
 func report(diags *diag.Diagnostics, summary string, err error) {
-	var input *archive.InputError
+	var input *finding.InputError
 	switch {
 	case err == nil:
 	case errors.As(err, &input):
@@ -47,7 +47,7 @@ func report(diags *diag.Diagnostics, summary string, err error) {
 }
 
 // announce shows findings in a plan. Each summary starts with the id, since Terraform merges equal ones.
-func announce(diags *diag.Diagnostics, id resourceID, f archive.Findings) {
+func announce(diags *diag.Diagnostics, id resourceID, f finding.Report) {
 	for _, notice := range append(f.Preview, f.Warnings...) {
 		diags.AddWarning(id.String()+": "+notice.Summary, notice.Detail)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -116,10 +117,10 @@ func (erasureKind) expect(m, same *erasureModel) {
 	}
 }
 
-func (erasureKind) inspect(ctx context.Context, s *site, spec archive.Erasure, m *erasureModel) (archive.Findings, error) {
+func (erasureKind) inspect(ctx context.Context, s *site, spec archive.Erasure, m *erasureModel) (finding.Report, error) {
 	table, err := s.table(ctx, spec.Table)
 	if err != nil {
-		return archive.Findings{}, err
+		return finding.Report{}, err
 	}
 	if m.Complete.IsUnknown() { // A change is being planned.
 		return s.PreviewErasure(ctx, table, spec)

@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -179,7 +180,7 @@ func columnModelsOf(columns []catalog.Column) []columnModel {
 	return models
 }
 
-func (externalTableKind) inspect(ctx context.Context, s *site, spec archive.Table, _ *externalTableModel) (archive.Findings, error) {
+func (externalTableKind) inspect(ctx context.Context, s *site, spec archive.Table, _ *externalTableModel) (finding.Report, error) {
 	return s.InspectTable(ctx, spec)
 }
 

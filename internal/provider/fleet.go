@@ -12,7 +12,10 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/warehouse"
 )
 
 // clockSkew is how far ahead of this machine the clock behind plantimestamp() may run.
@@ -63,15 +66,23 @@ func (f *fleet) site(name string) (*site, error) {
 type site struct {
 	// Engine is nil while the warehouse's settings are unknown.
 	*archive.Engine
-	name string
-	now  func() time.Time
+	services archive.Services
+	client   *warehouse.Client
+	store    *ledger.Store
+	name     string
+	now      func() time.Time
 
 	mu sync.Mutex
 	// planned lets a child preview its work before its table exists. A nil table is not fully known.
 	planned map[redshiftsql.Relation]*archive.Table
 	// refreshed hands what Read saw to the plan that follows.
-	refreshed map[string]archive.Findings
+	refreshed map[string]finding.Report
 	objects   map[string]*object
+}
+
+func (s *site) connect(services archive.Services, client *warehouse.Client) {
+	s.services, s.client, s.store = services, client, ledger.NewStore(client)
+	s.Engine = archive.New(services, client, s.store)
 }
 
 // object is what one id names. Two resources share it when one takes over from the other, as after a change of
@@ -125,8 +136,8 @@ func (s *site) table(ctx context.Context, name redshiftsql.Relation) (archive.Ta
 		return archive.Table{}, errUnknown
 	}
 	found, err := s.FindTable(ctx, name)
-	if errors.Is(err, archive.ErrNotDeclared) {
-		err = &archive.InputError{
+	if errors.Is(err, ledger.ErrNotDeclared) {
+		err = &finding.InputError{
 			Argument: archive.ArgExternalTable,
 			Err:      fmt.Errorf("warehouse %s has no external table %s: refer to the id of a retention_external_table", s.name, name),
 		}
@@ -134,16 +145,16 @@ func (s *site) table(ctx context.Context, name redshiftsql.Relation) (archive.Ta
 	return found, err
 }
 
-func (s *site) remember(resource string, findings archive.Findings) {
+func (s *site) remember(resource string, findings finding.Report) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.refreshed == nil {
-		s.refreshed = map[string]archive.Findings{}
+		s.refreshed = map[string]finding.Report{}
 	}
 	s.refreshed[resource] = findings
 }
 
-func (s *site) recall(resource string) (archive.Findings, bool) {
+func (s *site) recall(resource string) (finding.Report, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	findings, found := s.refreshed[resource]

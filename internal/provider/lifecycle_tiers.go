@@ -16,6 +16,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 )
@@ -197,10 +198,10 @@ func (m *lifecycleTiersModel) bounds(ctx context.Context, s *site, spec archive.
 	return table, cutoffs, err
 }
 
-func (lifecycleTiersKind) inspect(ctx context.Context, s *site, spec archive.Tiers, m *lifecycleTiersModel) (archive.Findings, error) {
+func (lifecycleTiersKind) inspect(ctx context.Context, s *site, spec archive.Tiers, m *lifecycleTiersModel) (finding.Report, error) {
 	table, cutoffs, err := m.bounds(ctx, s, spec)
 	if err != nil {
-		return archive.Findings{}, err
+		return finding.Report{}, err
 	}
 	return s.InspectTiers(ctx, table, spec, cutoffs)
 }
@@ -216,7 +217,7 @@ func (lifecycleTiersKind) apply(ctx context.Context, s *site, spec archive.Tiers
 func (lifecycleTiersKind) drop(ctx context.Context, s *site, spec archive.Tiers) error {
 	// If the table has gone first, its location is not known and the rules stay. They move only tagged files.
 	table, err := tableOfTiers(ctx, s, spec)
-	if gone := (*archive.InputError)(nil); err != nil && !errors.As(err, &gone) {
+	if gone := (*finding.InputError)(nil); err != nil && !errors.As(err, &gone) {
 		return err
 	}
 	return s.DropTiers(ctx, table, spec)

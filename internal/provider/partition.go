@@ -15,6 +15,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 )
@@ -143,13 +144,13 @@ func (partitionKind) schedule(ctx context.Context, s *site, spec partitionSpec, 
 
 func (partitionKind) unschedule(m *partitionModel) { m.ArchivedBefore = types.StringUnknown() }
 
-func (partitionKind) inspect(ctx context.Context, s *site, spec partitionSpec, m *partitionModel) (archive.Findings, error) {
+func (partitionKind) inspect(ctx context.Context, s *site, spec partitionSpec, m *partitionModel) (finding.Report, error) {
 	if spec.existing == nil {
 		return m.inspect(ctx, s, spec.policy)
 	}
 	table, err := s.table(ctx, spec.existing.Table)
 	if err != nil {
-		return archive.Findings{}, err
+		return finding.Report{}, err
 	}
 	return s.InspectPartition(ctx, table, *spec.existing)
 }

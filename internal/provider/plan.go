@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"time"
 
+	"terraform-provider-retention/internal/finding"
+
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -13,8 +15,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
-
-	"terraform-provider-retention/internal/archive"
 )
 
 // ModifyPlan makes the id and the cutoffs known, plans an update if Read found work, and previews that work.
@@ -137,7 +137,7 @@ func (r *managed[M, S, P]) planSchedule(ctx context.Context, b *bound[M, S], pri
 // preview reports the live work. An argument that does not fit is an error if the configuration has changed.
 // If the world has changed it is a problem, so that a drift check exits with 2 and a destroy can go on.
 func (r *managed[M, S, P]) preview(ctx context.Context, b bound[M, S], unchanged bool, err error, diags *diag.Diagnostics) {
-	var findings archive.Findings
+	var findings finding.Report
 	if err == nil && !b.isOnline() {
 		err = errUnknown
 	}
@@ -148,7 +148,7 @@ func (r *managed[M, S, P]) preview(ctx context.Context, b bound[M, S], unchanged
 			findings, err = r.kind.inspect(ctx, b.site, b.spec, &b.model)
 		}
 	}
-	var input *archive.InputError
+	var input *finding.InputError
 	_, isScheduled := r.kind.(scheduled[M, S])
 	_, isObserved := r.kind.(observed[M, S])
 	switch {

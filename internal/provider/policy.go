@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 )
@@ -89,7 +90,7 @@ func (policyKind) schedule(ctx context.Context, s *site, spec archive.Policy, no
 
 func (policyKind) unschedule(m *policyModel) { m.ArchivedBefore = types.StringUnknown() }
 
-func (policyKind) inspect(ctx context.Context, s *site, spec archive.Policy, m *policyModel) (archive.Findings, error) {
+func (policyKind) inspect(ctx context.Context, s *site, spec archive.Policy, m *policyModel) (finding.Report, error) {
 	return m.inspect(ctx, s, spec)
 }
 

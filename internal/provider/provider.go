@@ -3,6 +3,7 @@ package provider
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
@@ -75,7 +76,7 @@ func (p *retentionProvider) Configure(ctx context.Context, req provider.Configur
 }
 
 func (p *retentionProvider) Resources(context.Context) []func() resource.Resource {
-	return []func() resource.Resource{
+	return slices.Concat(rewriteResources, historyResources, databaseResources, []func() resource.Resource{
 		newResource(archiveSchemaKind{}),
 		newResource(externalTableKind{}),
 		newResource(unionViewKind{}),
@@ -84,9 +85,9 @@ func (p *retentionProvider) Resources(context.Context) []func() resource.Resourc
 		newResource(lifecycleTiersKind{}),
 		newResource(restoreKind{}),
 		newResource(erasureKind{}),
-	}
+	})
 }
 
 func (p *retentionProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{func() datasource.DataSource { return &statusDataSource{} }}
+	return append(adviceDataSources, func() datasource.DataSource { return &statusDataSource{} })
 }

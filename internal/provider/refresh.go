@@ -7,11 +7,11 @@ import (
 	"reflect"
 	"time"
 
+	"terraform-provider-retention/internal/finding"
+
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-
-	"terraform-provider-retention/internal/archive"
 )
 
 // Read never removes a resource from state: what is missing is pending, and what cannot be seen is an error.
@@ -30,7 +30,7 @@ func (r *managed[M, S, P]) Read(ctx context.Context, req resource.ReadRequest, r
 	if err == nil {
 		due, err = r.scheduledAt(ctx, b, now)
 	}
-	var findings archive.Findings
+	var findings finding.Report
 	if err == nil {
 		// The stored clock moves only when a cutoff does, so that state is not volatile.
 		if _, isScheduled := r.kind.(scheduled[M, S]); isScheduled && !r.sameSchedule(ctx, b, storedClock(ctx, req.Private), due) {
@@ -38,11 +38,11 @@ func (r *managed[M, S, P]) Read(ctx context.Context, req resource.ReadRequest, r
 		}
 		findings, err = r.kind.inspect(ctx, b.site, b.spec, &due)
 	}
-	var input *archive.InputError
+	var input *finding.InputError
 	switch {
 	case errors.Is(err, errUnknown):
 		return
-	case errors.As(err, &input) || errors.As(err, new(archive.Problem)):
+	case errors.As(err, &input) || errors.As(err, new(finding.Problem)):
 		findings.Problems = append(findings.Problems, sentence(err.Error()))
 	case err != nil:
 		report(&resp.Diagnostics, "Cannot Read "+b.id.String(), err)

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"time"
 
+	"terraform-provider-retention/internal/finding"
+
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -15,8 +17,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-
-	"terraform-provider-retention/internal/archive"
 )
 
 const (
@@ -31,7 +31,7 @@ type kind[M, S any] interface {
 	parse(p *parser, m *M) (resourceID, S)
 	// load writes the arguments of an imported object.
 	load(ctx context.Context, s *site, name string, set func(attribute string, value any)) error
-	inspect(ctx context.Context, s *site, spec S, m *M) (archive.Findings, error)
+	inspect(ctx context.Context, s *site, spec S, m *M) (finding.Report, error)
 	apply(ctx context.Context, s *site, spec S, m *M) error
 	drop(ctx context.Context, s *site, spec S) error
 }
@@ -195,7 +195,7 @@ func (r *managed[M, S, P]) apply(ctx context.Context, plan tfsdk.Plan, limit tim
 	working, cancel := P(&b.model).base().limited(ctx, limit, defaultApplyTimeout)
 	defer cancel()
 	err := r.kind.apply(working, b.site, b.spec, &b.model)
-	if awaited, incomplete := errors.AsType[archive.Incomplete](err); incomplete {
+	if awaited, incomplete := errors.AsType[finding.Incomplete](err); incomplete {
 		diags.AddWarning(b.id.String()+": is not complete", sentence(string(awaited)))
 		err = nil
 	}

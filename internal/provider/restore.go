@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -77,10 +78,10 @@ func (restoreKind) expect(m, same *restoreModel) {
 	}
 }
 
-func (restoreKind) inspect(ctx context.Context, s *site, spec archive.Restore, _ *restoreModel) (archive.Findings, error) {
+func (restoreKind) inspect(ctx context.Context, s *site, spec archive.Restore, _ *restoreModel) (finding.Report, error) {
 	table, err := s.table(ctx, spec.Table)
 	if err != nil {
-		return archive.Findings{}, err
+		return finding.Report{}, err
 	}
 	return s.InspectRestore(ctx, table, spec)
 }

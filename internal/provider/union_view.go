@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 )
@@ -100,15 +101,15 @@ func (unionViewKind) load(ctx context.Context, s *site, name string, set func(st
 	return err
 }
 
-func (unionViewKind) inspect(ctx context.Context, s *site, spec archive.View, _ *unionViewModel) (archive.Findings, error) {
+func (unionViewKind) inspect(ctx context.Context, s *site, spec archive.View, _ *unionViewModel) (finding.Report, error) {
 	for _, extra := range spec.ExtraTables {
 		if s.isUnknown(extra) {
-			return archive.Findings{}, errUnknown
+			return finding.Report{}, errUnknown
 		}
 	}
 	table, err := s.table(ctx, spec.Table)
 	if err != nil {
-		return archive.Findings{}, err
+		return finding.Report{}, err
 	}
 	return s.InspectView(ctx, table, spec, s.plannedTables()...)
 }

@@ -1,0 +1,29 @@
+package archive
+
+import (
+	"slices"
+
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
+)
+
+func mapped[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func periodsOf(of []ledger.Slice) []period.Period {
+	return mapped(of, func(s ledger.Slice) period.Period { return s.Period })
+}
+
+func allIn(state ledger.State, of []ledger.Slice) []ledger.Slice {
+	return mapped(of, func(s ledger.Slice) ledger.Slice { return s.In(state) })
+}
+
+func spanOf(of []ledger.Slice) string {
+	return phrase.Span(slices.SortedFunc(slices.Values(periodsOf(of)), period.Period.Compare))
+}

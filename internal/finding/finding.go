@@ -1,0 +1,76 @@
+// Package finding is what every engine tells its caller: pending work, previews, problems and bad input.
+package finding
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Report is what an inspection saw.
+type Report struct {
+	// Pending says what an apply would do, in sentences that hold no live counts and so can be kept in state.
+	Pending []string
+	// Problems is damage that an apply cannot mend, each with its remedy.
+	Problems []string
+	// Preview gives the live figures of the pending work.
+	Preview []Notice
+	// Warnings need no work, but someone should know.
+	Warnings []Notice
+}
+
+// Notice is a headline and its explanation.
+type Notice struct{ Summary, Detail string }
+
+// Pend adds a sentence to Pending.
+func (r *Report) Pend(format string, args ...any) {
+	r.Pending = append(r.Pending, fmt.Sprintf(format, args...))
+}
+
+// Noting turns a Problem into a finding, so that a plan or a destroy can go on.
+func (r Report) Noting(err error) (Report, error) {
+	var problem Problem
+	if errors.As(err, &problem) {
+		r.Problems = append(r.Problems, string(problem))
+		return r, nil
+	}
+	return r, err
+}
+
+// Problem is an error that only a person can clear. Its text ends with the remedy.
+type Problem string
+
+func (p Problem) Error() string { return string(p) }
+
+// Problemf formats a Problem.
+func Problemf(format string, args ...any) Problem { return Problem(fmt.Sprintf(format, args...)) }
+
+// AsProblem joins problems into one error, or gives nil for none.
+func AsProblem(problems []string) error {
+	if len(problems) == 0 {
+		return nil
+	}
+	return Problem(strings.Join(problems, "\n\n"))
+}
+
+// Argument is the path of a resource's argument, with dots between its steps.
+type Argument string
+
+// InputError means that an argument does not fit the live system.
+type InputError struct {
+	Argument Argument
+	Err      error
+}
+
+func (e *InputError) Error() string { return e.Err.Error() }
+func (e *InputError) Unwrap() error { return e.Err }
+
+// Blame formats an InputError.
+func Blame(argument Argument, format string, args ...any) error {
+	return &InputError{Argument: argument, Err: fmt.Errorf(format, args...)}
+}
+
+// Incomplete is the outcome of an apply that did all it could. It says what is awaited.
+type Incomplete string
+
+func (i Incomplete) Error() string { return string(i) }

@@ -1,0 +1,50 @@
+// Package phrase words lists, periods and counts for people.
+package phrase
+
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"terraform-provider-retention/internal/period"
+)
+
+// NamedInBrief is how many items a sentence names before it counts the rest.
+const NamedInBrief = 5
+
+// Brief lists the first few items, and counts the rest.
+func Brief[T any](items []T) string {
+	var names []string
+	for _, item := range items[:min(len(items), NamedInBrief)] {
+		names = append(names, fmt.Sprint(item))
+	}
+	if rest := len(items) - len(names); rest > 0 {
+		names = append(names, humanize.Comma(int64(rest))+" more")
+	}
+	return english.WordSeries(names, "and")
+}
+
+// Span names periods, which must be in order, with neighbours as a range.
+func Span(periods []period.Period) string {
+	var ranges []string
+	for first, last := 0, 0; last < len(periods); last++ {
+		if last+1 < len(periods) && (periods[last+1] == periods[last] || periods[last+1] == periods[last].Next()) {
+			continue
+		}
+		name := periods[first].String()
+		if periods[last] != periods[first] {
+			name += " to " + periods[last].String()
+		}
+		ranges, first = append(ranges, name), last+1
+	}
+	return Brief(ranges)
+}
+
+// Count gives a number with its noun, as in "1,200 rows".
+func Count(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return humanize.Comma(n) + " " + noun
+}

@@ -1,0 +1,5 @@
+package provider
+
+import "github.com/hashicorp/terraform-plugin-framework/datasource"
+
+var adviceDataSources []func() datasource.DataSource

@@ -1,0 +1,96 @@
+package faulttest
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/redshiftdata"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/middleware"
+)
+
+// Option goes into the APIOptions of the AWS configuration under test.
+type Option = func(*middleware.Stack) error
+
+// Fault is one way in which a call goes wrong.
+type Fault string
+
+const (
+	Fail      Fault = "fails"           // before it takes effect, and past the SDK's retries
+	LoseReply Fault = "loses its reply" // it takes effect, and the caller gets an error
+	Repeat    Fault = "is sent twice"   // it takes effect, and the SDK retries it
+	Throttle  Fault = "is throttled"    // once
+	Kill      Fault = "is the last"     // every later call is refused; a statement that it began goes on
+	Stall     Fault = "arrives late"    // after another apply has done all the work
+)
+
+// ErrInjected is what the caller of a spoilt call gets.
+var ErrInjected = errors.New("injected fault")
+
+// A Call is one AWS call, with all the SDK's tries of it.
+type Call struct {
+	Name string
+	// SQL is the first statement of a call that submits any.
+	SQL           string
+	fromWarehouse bool
+	Writes        bool
+	// firstTry, if set, stands in for the SDK's first try.
+	firstTry func(try func() error) error
+}
+
+func (c Call) faults() []Fault {
+	if c.fromWarehouse {
+		return []Fault{Fail, LoseReply, Kill}
+	}
+	return []Fault{Fail, LoseReply, Repeat, Throttle, Kill, Stall}
+}
+
+// AroundCalls gives a process's every call to handle, which sends it or not. Unless detach is set, a statement has
+// ended when the call that submits it returns. If it is, one that writes is still running, as a long one would be.
+func AroundCalls(detach bool, handle func(c *Call, send func() error) error) Option {
+	return func(stack *middleware.Stack) error {
+		c := &Call{Name: stack.ID(), Writes: isWrite(stack.ID())}
+		whole := func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (out middleware.InitializeOutput, meta middleware.Metadata, err error) {
+			wait := func() *int32 {
+				if detach && c.Writes {
+					return nil
+				}
+				return new(int32(30))
+			}
+			switch input := in.Parameters.(type) {
+			case *redshiftdata.ExecuteStatementInput:
+				c.Name, c.Writes = strings.Fields(*input.Sql)[0], !strings.HasPrefix(*input.Sql, "SELECT")
+				c.SQL, input.WaitTimeSeconds = *input.Sql, wait()
+			case *redshiftdata.BatchExecuteStatementInput:
+				c.SQL, input.WaitTimeSeconds = input.Sqls[0], wait()
+			case *s3.PutObjectInput:
+				c.Name += " " + path.Base(*input.Key)
+			}
+			err = handle(c, func() (err error) {
+				out, meta, err = next.HandleInitialize(ctx, in)
+				return err
+			})
+			return out, meta, err
+		}
+		eachTry := func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (out middleware.FinalizeOutput, meta middleware.Metadata, err error) {
+			spoil := c.firstTry
+			if c.firstTry = nil; spoil == nil {
+				return next.HandleFinalize(ctx, in)
+			}
+			return out, meta, spoil(func() error {
+				_, _, err := next.HandleFinalize(ctx, in)
+				return err
+			})
+		}
+		return errors.Join(
+			stack.Initialize.Add(middleware.InitializeMiddlewareFunc("whole call", whole), middleware.Before),
+			stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("each try", eachTry), middleware.After))
+	}
+}
+
+func isWrite(operation string) bool {
+	return !slices.ContainsFunc([]string{"Get", "List", "Head", "Describe"}, func(verb string) bool { return strings.HasPrefix(operation, verb) })
+}
