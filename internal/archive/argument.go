@@ -19,7 +19,6 @@ const (
 	ArgReach           finding.Argument = "reach"
 	ArgPeriod          finding.Argument = "period"
 	ArgValues          finding.Argument = "values"
-	ArgTier            finding.Argument = "tier"
 	ArgLegalHold       finding.Argument = "legal_hold"
 	ArgFrom            finding.Argument = "from"
 	ArgInto            finding.Argument = "into"

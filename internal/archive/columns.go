@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
+	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -195,5 +196,5 @@ func likelyTimeColumns(columns []redshiftsql.Column) []redshiftsql.Identifier {
 }
 
 func columnsDigest(columns []redshiftsql.Column) string {
-	return digest(mapped(columns, func(c redshiftsql.Column) string { return c.StoredAs.SQL() + " " + c.Type.String() })...)
+	return receipt.Digest(mapped(columns, func(c redshiftsql.Column) string { return c.StoredAs.SQL() + " " + c.Type.String() })...)
 }

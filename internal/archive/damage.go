@@ -10,6 +10,7 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/phrase"
+	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/warehouse"
 )
 
@@ -25,7 +26,7 @@ func (a *archive) damage(ctx context.Context, files inventory) ([]string, error)
 		problems = append(problems, fmt.Sprintf("%s, or add %q to accept_damage to go on without those rows.", fault, slice.SliceID.String()))
 	}
 	if rest := damaged[len(problems):]; len(rest) > 0 {
-		problems = append(problems, fmt.Sprintf("The files of %s are damaged too. They are described once those above are dealt with.", spanOf(rest)))
+		problems = append(problems, fmt.Sprintf("The files of %s are damaged too. They are described once those above are dealt with.", ledger.SpanOf(rest)))
 	}
 	if rule, err := a.threateningRule(ctx, files.of(a.ledger.Slices(ledger.Purged, ledger.Cold))); err != nil {
 		return nil, err
@@ -54,30 +55,30 @@ func (a *archive) damaged(files inventory) []ledger.Slice {
 
 func (a *archive) describeDamage(ctx context.Context, slice ledger.Slice, files inventory) (string, error) {
 	found := files.bySlice[slice.SliceID]
-	url := func(f file) string { return a.table.Location.String() + f.Path }
+	url := func(f receipt.File) string { return a.table.Location.String() + f.Path }
 	if files.isIntact(slice) {
-		cold := found[slices.IndexFunc(found, func(f file) bool { return !f.class.Readable() })]
+		cold := found[slices.IndexFunc(found, func(f receipt.File) bool { return !f.Class.Readable() })]
 		return fmt.Sprintf("%s of %s is unexpectedly in %s, which Spectrum cannot read. Remove the rule that moved it, restore it and copy it over itself as STANDARD",
-			url(cold), slice.Period, cold.class), nil
+			url(cold), slice.Period, cold.Class), nil
 	}
 	r, err := a.readReceipt(ctx, slice.Run)
 	if err != nil && !errors.Is(err, bucket.ErrNotFound) {
 		return "", err
 	}
-	var recorded []file
+	var recorded []receipt.File
 	if i := slices.IndexFunc(r.Slices, func(s receiptSlice) bool { return s.Period == slice.Period }); i >= 0 {
 		recorded = r.Slices[i].Files
 	}
 	var faults []string
 	for _, want := range recorded {
-		if i := slices.IndexFunc(found, func(f file) bool { return f.Path == want.Path }); i < 0 {
+		if i := slices.IndexFunc(found, func(f receipt.File) bool { return f.Path == want.Path }); i < 0 {
 			faults = append(faults, url(want)+" is missing")
 		} else if found[i].Size != want.Size || found[i].ETag != want.ETag {
 			faults = append(faults, url(want)+" has changed")
 		}
 	}
 	for _, f := range found {
-		if len(recorded) > 0 && !slices.ContainsFunc(recorded, func(want file) bool { return want.Path == f.Path }) {
+		if len(recorded) > 0 && !slices.ContainsFunc(recorded, func(want receipt.File) bool { return want.Path == f.Path }) {
 			faults = append(faults, url(f)+" was added")
 		}
 	}
@@ -106,7 +107,7 @@ func (a *archive) reacceptFiles(ctx context.Context, files inventory) error {
 			return err
 		}
 		if read[slice.Period] == slice.Fingerprint {
-			if err := a.commit(ctx, []ledger.Slice{withFiles(slice, found)}); err != nil {
+			if err := a.commit(ctx, []ledger.Slice{receipt.WithFiles(slice, found)}); err != nil {
 				return err
 			}
 		}
@@ -119,7 +120,7 @@ func (a *archive) warnOfCopies(files inventory) []finding.Notice {
 	var warnings []finding.Notice
 	if stranded := a.ledger.Slices(ledger.Stranded); len(stranded) > 0 {
 		warnings = append(warnings, finding.Notice{
-			Summary: "keeps a copy of " + spanOf(stranded) + " with rows that vanished from the hot table",
+			Summary: "keeps a copy of " + ledger.SpanOf(stranded) + " with rows that vanished from the hot table",
 			Detail: fmt.Sprintf("Something else deleted rows from %s after they were copied. The copy may be all that is left of them, so it is kept, outside the view, at %s. "+
 				`Load back what you need. If the rows were meant to go, set vanished_rows = "discard" on the policy.`,
 				a.layout.Source, phrase.Brief(mapped(stranded, func(s ledger.Slice) string { return a.partitionOf(s).Location }))),
@@ -127,7 +128,7 @@ func (a *archive) warnOfCopies(files inventory) []finding.Notice {
 	}
 	if spoilt := slices.DeleteFunc(a.ledger.Slices(ledger.Verified), files.isIntact); len(spoilt) > 0 {
 		warnings = append(warnings, finding.Notice{
-			Summary: "the copy of " + spanOf(spoilt) + " has missing or changed files",
+			Summary: "the copy of " + ledger.SpanOf(spoilt) + " has missing or changed files",
 			Detail:  "Its rows were not purged. The policy or partition that covers it copies it again.",
 		})
 	}

@@ -21,6 +21,7 @@ import (
 	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/tier"
 	"terraform-provider-retention/internal/warehouse"
 )
 
@@ -50,7 +51,7 @@ type Engine struct {
 	mu    sync.Mutex
 	turns map[redshiftsql.Relation]chan struct{}
 	// approvedTiers lets a policy tier what it archives, when this apply has already run the table's tiers.
-	approvedTiers map[redshiftsql.Relation]Cutoffs
+	approvedTiers map[redshiftsql.Relation]tier.Cutoffs
 }
 
 // New calls nothing. The engines of one warehouse share a store.
@@ -60,7 +61,7 @@ func New(services Services, client *warehouse.Client, store *ledger.Store) *Engi
 		warehouse:     client,
 		store:         store,
 		turns:         map[redshiftsql.Relation]chan struct{}{},
-		approvedTiers: map[redshiftsql.Relation]Cutoffs{},
+		approvedTiers: map[redshiftsql.Relation]tier.Cutoffs{},
 	}
 }
 

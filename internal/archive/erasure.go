@@ -13,20 +13,22 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
+	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/tier"
 )
 
 // Erasure removes the rows in which every column of Match has one of its values. It is never stored.
 type Erasure struct {
 	Table       redshiftsql.Relation
 	Match       map[redshiftsql.Identifier][]string
-	Retrieval   Retrieval
+	Retrieval   tier.Retrieval
 	AcceptRisks []redshiftsql.Protection
 }
 
 // Name identifies the erasure in its warehouse, without its values.
 func (x Erasure) Name() string {
-	return x.Table.String() + "/" + digest(fmt.Sprintf("%q", x.Match))[:16]
+	return x.Table.String() + "/" + receipt.Digest(fmt.Sprintf("%q", x.Match))[:16]
 }
 
 // ErasureRecord is what the warehouse keeps of an erasure. It commits with each delete that it counts.
@@ -44,7 +46,7 @@ type ErasureRecord struct {
 
 func (r ErasureRecord) Key() ledger.Key { return ledger.Key{Kind: erasureKind, Name: r.Name} }
 
-func clearedMark(slice ledger.Slice) string { return digest(slice.SliceID.String())[:12] }
+func clearedMark(slice ledger.Slice) string { return receipt.Digest(slice.SliceID.String())[:12] }
 
 // FindErasureRecord gives the zero record for an erasure that has not begun.
 func (e *Engine) FindErasureRecord(ctx context.Context, x Erasure) (ErasureRecord, error) {
@@ -114,7 +116,7 @@ func (e *Engine) PreviewErasure(ctx context.Context, t Table, x Erasure) (f find
 	if err != nil {
 		return f.Noting(err)
 	}
-	s.thaw.describe(&f, x.Retrieval)
+	s.thaw.Describe(&f, x.Retrieval)
 	notice := r.preview(hot, s)
 	if done := r.record.CompletedAt; !done.IsZero() {
 		notice.Summary = fmt.Sprintf("was complete at %s. If this apply replaces or renames it, it %s", done.Format(time.RFC3339), notice.Summary)
@@ -143,11 +145,11 @@ func (r *eraser) preview(hot int64, s search) finding.Notice {
 		}
 		lines = append(lines, line)
 	}
-	if unread := slices.Concat(s.thaw.ready, s.thaw.awaited); len(unread) > 0 {
-		lines = append(lines, "", "A plan cannot read "+spanOf(unread)+". The apply searches those too, and erases what it finds.")
+	if unread := slices.Concat(s.thaw.Ready, s.thaw.Awaited); len(unread) > 0 {
+		lines = append(lines, "", "A plan cannot read "+ledger.SpanOf(unread)+". The apply searches those too, and erases what it finds.")
 	}
 	if len(s.lacking) > 0 {
-		lines = append(lines, "", "The files of "+spanOf(s.lacking)+" lack a column of the match, so none of their rows match.")
+		lines = append(lines, "", "The files of "+ledger.SpanOf(s.lacking)+" lack a column of the match, so none of their rows match.")
 	}
 	lines = append(lines, "", "Files are rewritten, and the old ones deleted with all their versions. Snapshots, replicas and tables made by a restore are not reached.")
 	return finding.Notice{Summary: "will permanently ERASE " + phrase.Count(total, "row"), Detail: strings.Join(lines, "\n")}
@@ -157,7 +159,7 @@ func (r *eraser) blocked(sparedHot int64, s search) []finding.Notice {
 	blocked := s.held.blocking("erasure", slices.Concat(s.matching, s.unread))
 	if len(s.damaged) > 0 {
 		blocked = append(blocked, finding.Notice{
-			Summary: "damage blocks the erasure of " + spanOf(s.damaged),
+			Summary: "damage blocks the erasure of " + ledger.SpanOf(s.damaged),
 			Detail:  "Files are missing or changed, so these slices cannot be searched. Put the files back as they were, or delete every version of all of them.",
 		})
 	}
@@ -225,7 +227,7 @@ func (r *eraser) erase(ctx context.Context) error {
 		return err
 	}
 	s.damaged = append(s.damaged, hidden...)
-	if err := r.request(ctx, s.thaw, r.Retrieval); err != nil {
+	if err := s.thaw.Request(ctx, r.Bucket, r.Retrieval); err != nil {
 		return err
 	}
 	if blocked := r.blocked(spared, s); len(blocked) > 0 {

@@ -14,6 +14,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/tier"
 	"terraform-provider-retention/internal/warehouse"
 )
 
@@ -24,7 +25,7 @@ type search struct {
 	matches  map[ledger.SliceID]int64
 	// unread slices can be searched only by loading them. thaw sorts those that are not held.
 	unread []ledger.Slice
-	thaw   thaw
+	thaw   tier.Thaw
 	held   holds
 	// lacking slices were written before a column of the match was added.
 	lacking, damaged []ledger.Slice
@@ -92,7 +93,7 @@ func (r *eraser) checkCopiesCanFollow(ctx context.Context, lacking []ledger.Slic
 	}
 	_, copied, err := r.countHotMatches(ctx, mapped(copies, func(s ledger.Slice) period.Range { return period.Range{From: s.Period, Through: s.Period} }))
 	if err == nil && copied > 0 {
-		err = finding.Blame(ArgMatch, "the copy of %s was made before a column of the match was added, so it would keep %s: match by a column that it has", spanOf(copies), phrase.Count(copied, "matching row"))
+		err = finding.Blame(ArgMatch, "the copy of %s was made before a column of the match was added, so it would keep %s: match by a column that it has", ledger.SpanOf(copies), phrase.Count(copied, "matching row"))
 	}
 	return err
 }
@@ -126,7 +127,7 @@ func (r *eraser) search(ctx context.Context) (s search, err error) {
 	if s.held, err = r.holdsOn(ctx, slices.Concat(s.matching, s.unread), files); err != nil {
 		return s, err
 	}
-	s.thaw, err = r.surveyThaw(ctx, slices.DeleteFunc(slices.Clone(s.unread), s.held.has), files)
+	s.thaw, err = tier.SurveyThaw(ctx, r.Bucket, r.table.Location, slices.DeleteFunc(slices.Clone(s.unread), s.held.has), files.bySlice)
 	return s, err
 }
 
@@ -156,7 +157,7 @@ func (r *eraser) searchRun(ctx context.Context, s *search, run []ledger.Slice, f
 }
 
 func (r *eraser) eraseSlices(ctx context.Context, s search) error {
-	for _, slice := range slices.Concat(slices.DeleteFunc(slices.Clone(s.matching), s.held.has), s.thaw.ready) {
+	for _, slice := range slices.Concat(slices.DeleteFunc(slices.Clone(s.matching), s.held.has), s.thaw.Ready) {
 		written := s.written[slice.Run]
 		matches, counted := s.matches[slice.SliceID]
 		if !counted {
@@ -171,7 +172,7 @@ func (r *eraser) eraseSlices(ctx context.Context, s search) error {
 		var err error
 		if matches > 0 {
 			err = r.rewrite(ctx, slice, written, matches)
-		} else if slice.State == ledger.Cold && len(s.thaw.awaited)+len(s.held) > 0 {
+		} else if slice.State == ledger.Cold && len(s.thaw.Awaited)+len(s.held) > 0 {
 			r.record.Cleared = append(r.record.Cleared, clearedMark(slice))
 			err = r.commitDeclaring(ctx, r.record, nil)
 		}

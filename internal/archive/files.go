@@ -2,17 +2,14 @@ package archive
 
 import (
 	"context"
-	"crypto/rand"
-	"fmt"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
-	"strings"
-	"time"
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -20,19 +17,6 @@ const manifestName = "manifest"
 
 // unloadedName matches the names that UNLOAD gives, such as 0000_part_00.parquet.
 var unloadedName = regexp.MustCompile(`^\d+(_part_\d+)?\.parquet$`)
-
-// file is an object of the archive. Its path starts at the archive's location.
-type file struct {
-	Path string `json:"path"`
-	Size int64  `json:"size"`
-	ETag string `json:"etag"`
-
-	class bucket.StorageClass
-}
-
-func newRunID(now time.Time) ledger.RunID {
-	return ledger.RunID(now.UTC().Format("20060102t150405") + "-" + strings.ToLower(rand.Text()[:10]))
-}
 
 func runFolder(run ledger.RunID) string {
 	return string(redshiftsql.RunColumn) + "=" + string(run) + "/"
@@ -48,9 +32,9 @@ func (a *archive) sliceFolder(id ledger.SliceID) string {
 
 // inventory is a listing, sorted by what the ledger knows of each file.
 type inventory struct {
-	bySlice map[ledger.SliceID][]file
+	bySlice map[ledger.SliceID][]receipt.File
 	// byRun holds what a run has outside its slices: the manifest, the receipt and any file of no rows.
-	byRun   map[ledger.RunID][]file
+	byRun   map[ledger.RunID][]receipt.File
 	foreign []string
 }
 
@@ -70,14 +54,14 @@ func (a *archive) classify(objects []bucket.Object) inventory {
 	for _, slice := range a.ledger.Slices() {
 		sliceAt[a.sliceFolder(slice.SliceID)], runAt[runFolder(slice.Run)] = slice.SliceID, slice.Run
 	}
-	found := inventory{bySlice: map[ledger.SliceID][]file{}, byRun: map[ledger.RunID][]file{}}
+	found := inventory{bySlice: map[ledger.SliceID][]receipt.File{}, byRun: map[ledger.RunID][]receipt.File{}}
 	for _, object := range objects {
-		f := file{Path: strings.TrimPrefix(object.Key, root.Prefix), Size: object.Size, ETag: strings.Trim(object.ETag, `"`), class: object.Class}
+		f := receipt.FileOf(root, object)
 		dir, name := path.Split(f.Path)
 		id, inSlice := sliceAt[dir]
 		run, inRun := runAt[dir]
 		switch {
-		case f.Path == markerName, name == "" && f.Size == 0: // The console makes a folder as an empty object.
+		case f.Path == receipt.MarkerName, name == "" && f.Size == 0: // The console makes a folder as an empty object.
 		case inSlice && unloadedName.MatchString(name):
 			found.bySlice[id] = append(found.bySlice[id], f)
 		case inRun && (name == manifestName || name == receiptName || unloadedName.MatchString(name)):
@@ -91,29 +75,15 @@ func (a *archive) classify(objects []bucket.Object) inventory {
 
 // isIntact reports whether a slice's files are the ones that were verified.
 func (i inventory) isIntact(slice ledger.Slice) bool {
-	return filesDigest(i.bySlice[slice.SliceID]) == slice.FilesDigest
+	return receipt.FilesDigest(i.bySlice[slice.SliceID]) == slice.FilesDigest
 }
 
 func (i inventory) isReadable(slice ledger.Slice) bool {
-	return !slices.ContainsFunc(i.bySlice[slice.SliceID], func(f file) bool { return !f.class.Readable() })
+	return !slices.ContainsFunc(i.bySlice[slice.SliceID], func(f receipt.File) bool { return !f.Class.Readable() })
 }
 
-func filesDigest(files []file) string {
-	lines := mapped(files, func(f file) string { return fmt.Sprint(f.Path, " ", f.Size, " ", f.ETag) })
-	slices.Sort(lines)
-	return digest(lines...)
-}
-
-func withFiles(slice ledger.Slice, files []file) ledger.Slice {
-	slice.Files, slice.Bytes, slice.FilesDigest = int64(len(files)), 0, filesDigest(files)
-	for _, f := range files {
-		slice.Bytes += f.Size
-	}
-	return slice
-}
-
-func (a *archive) keysOf(files []file) []string {
-	return mapped(files, func(f file) string { return a.table.Location.Prefix + f.Path })
+func (a *archive) keysOf(files []receipt.File) []string {
+	return receipt.Keys(a.table.Location, files)
 }
 
 // byRun groups slices, oldest run first, and keeps their order within each.
@@ -125,7 +95,7 @@ func byRun(all []ledger.Slice) [][]ledger.Slice {
 	return mapped(slices.Sorted(maps.Keys(runs)), func(run ledger.RunID) []ledger.Slice { return runs[run] })
 }
 
-func (i inventory) of(all []ledger.Slice) (files []file) {
+func (i inventory) of(all []ledger.Slice) (files []receipt.File) {
 	for _, slice := range all {
 		files = append(files, i.bySlice[slice.SliceID]...)
 	}

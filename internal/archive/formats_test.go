@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/tier"
 )
 
 // What users have stored must open in every later release, so a difference here needs a new version and a migration.
@@ -18,7 +19,7 @@ func TestStoredFormatsAreVersionOne(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.Sandbox()
-	w.tiers = &archive.Tiers{Table: w.table.Name, Steps: []archive.Tier{{After: period.Age{Months: 15}, Class: bucket.StandardIA}}, ForeignRules: true}
+	w.tiers = &archive.Tiers{Table: w.table.Name, Ladder: tier.Ladder{Steps: []tier.Step{{After: period.Age{Months: 15}, Class: bucket.StandardIA}}, ForeignRules: true}}
 	w.must(w.apply())
 	receipt := w.ReadObject(w.files("_receipt.json")[0])
 	marker := w.ReadObject("events/_archive.json")

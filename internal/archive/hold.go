@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
+	"terraform-provider-retention/internal/receipt"
 )
 
 // ObjectLock keeps every file until its data has reached an age.
@@ -52,7 +53,7 @@ func (a *archive) declaredLock(p period.Period) bucket.Lock {
 // unlocked finds the slices that lack their lock. A slice's last file is locked last, so it speaks for the rest.
 func (a *archive) unlocked(ctx context.Context, files inventory) ([]ledger.Slice, error) {
 	var held []ledger.Slice
-	var last []file
+	var last []receipt.File
 	for _, slice := range a.ledger.Slices(ledger.Kept...) {
 		if found := files.bySlice[slice.SliceID]; len(found) > 0 && a.declaredLock(slice.Period).Holds(a.Now()) {
 			held, last = append(held, slice), append(last, found[len(found)-1])
@@ -93,11 +94,11 @@ func (a *archive) describeHolds(ctx context.Context, f *finding.Report, files in
 		return err
 	}
 	if released := a.released(had); len(released) > 0 {
-		f.Preview = append(f.Preview, finding.Notice{Summary: "will lift the legal hold on " + spanOf(released), Detail: "Expiry and erasure can then reach these periods."})
+		f.Preview = append(f.Preview, finding.Notice{Summary: "will lift the legal hold on " + ledger.SpanOf(released), Detail: "Expiry and erasure can then reach these periods."})
 	}
 	lacking, err := a.unlocked(ctx, files)
 	if len(lacking) > 0 {
-		f.Pend("lock the files of %s", spanOf(lacking))
+		f.Pend("lock the files of %s", ledger.SpanOf(lacking))
 	}
 	if lock := a.table.Lock; lock != nil && lock.Mode == bucket.Compliance && (len(lacking) > 0 || had.Lock == nil || *had.Lock != *lock) {
 		f.Preview = append(f.Preview, lock.notice())
@@ -127,7 +128,7 @@ func (a *archive) releaseHolds(ctx context.Context) error {
 		return err
 	}
 	// The last files go first, so that a hold that is put back after a crash is seen to be incomplete.
-	var last []file
+	var last []receipt.File
 	for _, slice := range a.released(had) {
 		found := files.bySlice[slice.SliceID]
 		last = append(last, found[max(len(found)-1, 0):]...)
@@ -155,7 +156,7 @@ func (a *archive) lockFiles(ctx context.Context, files inventory) error {
 }
 
 // locksOf reads what S3 enforces on files, whoever set it. Free files are left out.
-func (a *archive) locksOf(ctx context.Context, files []file) (map[string]bucket.Lock, error) {
+func (a *archive) locksOf(ctx context.Context, files []receipt.File) (map[string]bucket.Lock, error) {
 	if len(files) == 0 {
 		return nil, nil
 	}
@@ -213,7 +214,7 @@ func (h holds) blocking(action string, candidates []ledger.Slice) []finding.Noti
 		return nil
 	}
 	return []finding.Notice{{
-		Summary: fmt.Sprintf("a hold blocks the %s of %s", action, spanOf(blocked)),
+		Summary: fmt.Sprintf("a hold blocks the %s of %s", action, ledger.SpanOf(blocked)),
 		Detail:  phrase.Brief(mapped(blocked, func(s ledger.Slice) string { return s.Period.String() + " is under " + h[s.SliceID] })) + ". The first apply after the hold ends does the rest.",
 	}}
 }

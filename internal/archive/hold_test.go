@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/tier"
 )
 
 // lockableWorld has a bucket with Object Lock, which cannot be turned off again, so it runs only in the sandbox.
@@ -38,7 +39,7 @@ func (w *world) lockOf(month string) []string {
 }
 
 func (w *world) expireAll() {
-	w.tiers = &archive.Tiers{Table: w.table.Name, ExpireAfter: period.Age{Months: 13}, ForeignRules: true}
+	w.tiers = &archive.Tiers{Table: w.table.Name, Ladder: tier.Ladder{ExpireAfter: period.Age{Months: 13}, ForeignRules: true}}
 }
 
 func TestObjectLockCountsFromTheDataAndBeatsExpiryAndErasure(t *testing.T) {

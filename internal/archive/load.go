@@ -10,6 +10,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
+	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -27,7 +28,7 @@ type load struct {
 
 // workTable is where a new table is filled, so that it appears under its name whole or not at all.
 func (r Restore) workTable() redshiftsql.Relation {
-	return redshiftsql.Relation{Schema: r.Into.Schema, Name: redshiftsql.Identifier("retention_restoring_" + digest(r.Name())[:12])}
+	return redshiftsql.Relation{Schema: r.Into.Schema, Name: redshiftsql.Identifier("retention_restoring_" + receipt.Digest(r.Name())[:12])}
 }
 
 // newTableColumns is every column that the archive has ever had, under today's name where that is free.
@@ -64,7 +65,7 @@ func (r *restoration) planLoads(ctx context.Context) (loads []load, err error) {
 		for i, written := range l.target.Columns {
 			j := slices.IndexFunc(columns, func(c redshiftsql.Column) bool { return c.StoredAs == written.StoredAs })
 			if j < 0 {
-				return nil, finding.Blame(ArgInto, "the files of %s have column %s, which %s has since dropped or retyped: set into, to restore into a new table", spanOf(run), written.StoredAs, table)
+				return nil, finding.Blame(ArgInto, "the files of %s have column %s, which %s has since dropped or retyped: set into, to restore into a new table", ledger.SpanOf(run), written.StoredAs, table)
 			}
 			l.target.Columns[i].Name = columns[j].Name
 			if written.StoredAs == l.target.Time.StoredAs {

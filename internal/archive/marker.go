@@ -12,12 +12,10 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/receipt"
 )
 
-const (
-	markerName    = "_archive.json"
-	markerVersion = 1
-)
+const markerVersion = 1
 
 // marker lies at the top of an archive. It names the one warehouse that may change the archive, and mirrors
 // the ledger, so that a clone or a ledger that went back in time is noticed and can be caught up.
@@ -47,7 +45,7 @@ func (m marker) isUsed() bool {
 }
 
 func (e *Engine) readMarker(ctx context.Context, at bucket.Location) (marker, error) {
-	m, etag, err := readDocument[marker](ctx, e, at, markerName, markerVersion)
+	m, etag, err := receipt.Read[marker](ctx, e.Bucket, at, receipt.MarkerName, markerVersion)
 	if errors.Is(err, bucket.ErrNotFound) {
 		return marker{}, nil
 	}
@@ -72,7 +70,7 @@ func (a *archive) checkOwner() error {
 	case !m.exists() && l.IsUnused():
 		return nil
 	case !m.exists():
-		conflict = "has lost its marker, " + markerName + ", which says whose it is. Bring it back from the bucket's versions or, if this warehouse is the live one and no clone"
+		conflict = "has lost its marker, " + receipt.MarkerName + ", which says whose it is. Bring it back from the bucket's versions or, if this warehouse is the live one and no clone"
 	case m.Owner != a.owner:
 		conflict = fmt.Sprintf("belongs to another warehouse (namespace and database %s; this is %s). If this is a clone, leave it out of the configuration. "+
 			"If it has replaced the other for good", m.Owner, a.owner)
@@ -81,7 +79,7 @@ func (a *archive) checkOwner() error {
 	default:
 		return nil
 	}
-	code := digest(a.owner, m.Token)[:12]
+	code := receipt.Digest(a.owner, m.Token)[:12]
 	if a.adopting = a.table.Adopt == code; a.adopting {
 		return nil
 	}
@@ -137,8 +135,8 @@ func (a *archive) saveMarker(ctx context.Context) error {
 
 func (a *archive) replaceMarker(ctx context.Context, next marker) (err error) {
 	next.Version = markerVersion
-	condition := bucket.PutOptions{IfMatch: a.marker.etag, IfAbsent: !a.marker.exists()}
-	if next.etag, err = writeDocument(ctx, a, markerName, next, condition); err == nil {
+	condition := bucket.PutOptions{KMSKey: a.table.KMSKey, IfMatch: a.marker.etag, IfAbsent: !a.marker.exists()}
+	if next.etag, err = receipt.Write(ctx, a.Bucket, a.table.Location, receipt.MarkerName, next, condition); err == nil {
 		a.marker = next
 	}
 	return err

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -13,42 +11,34 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
-	"terraform-provider-retention/internal/phrase"
+	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/tier"
 )
 
-// moves is what an archive's tiers have to do.
-type moves struct {
-	toExpire []ledger.Slice
-	toTag    map[bucket.StorageClass][]ledger.Slice
-	// toWarm are cold slices that no tier wants any more, as after a mistyped age.
-	toWarm   []ledger.Slice
-	warnings []finding.Notice
-}
-
-// findMoves is planMoves, less what a hold keeps from expiring.
-func (a *archive) findMoves(ctx context.Context, c Cutoffs) (moves, error) {
-	m := planMoves(a.ledger, c)
-	if len(m.toExpire)+len(m.toWarm) == 0 {
+// findMoves is tier.Plan, less what a hold keeps from expiring.
+func (a *archive) findMoves(ctx context.Context, c tier.Cutoffs) (tier.Moves, error) {
+	m := tier.Plan(a.ledger, c)
+	if len(m.ToExpire)+len(m.ToWarm) == 0 {
 		return m, nil
 	}
 	files, err := a.list(ctx, "")
 	if err != nil {
-		return moves{}, err
+		return tier.Moves{}, err
 	}
-	held, err := a.holdsOn(ctx, m.toExpire, files)
+	held, err := a.holdsOn(ctx, m.ToExpire, files)
 	if err != nil {
-		return moves{}, err
+		return tier.Moves{}, err
 	}
-	m.warnings = held.blocking("expiry", m.toExpire)
-	m.toExpire = slices.DeleteFunc(m.toExpire, held.has)
-	if frozen := slices.DeleteFunc(slices.Clone(m.toWarm), files.isReadable); len(frozen) > 0 {
-		m.warnings = append(m.warnings, finding.Notice{
-			Summary: "cannot bring " + spanOf(frozen) + " back into the view",
+	m.Warnings = held.blocking("expiry", m.ToExpire)
+	m.ToExpire = slices.DeleteFunc(m.ToExpire, held.has)
+	if frozen := slices.DeleteFunc(slices.Clone(m.ToWarm), files.isReadable); len(frozen) > 0 {
+		m.Warnings = append(m.Warnings, finding.Notice{
+			Summary: "cannot bring " + ledger.SpanOf(frozen) + " back into the view",
 			Detail:  "No tier reaches these periods any more, but S3 has already moved their files where Spectrum cannot read. A retention_restore gets the rows back.",
 		})
 	}
-	m.toWarm = slices.DeleteFunc(m.toWarm, func(s ledger.Slice) bool { return !files.isReadable(s) })
+	m.ToWarm = slices.DeleteFunc(m.ToWarm, func(s ledger.Slice) bool { return !files.isReadable(s) })
 	return m, nil
 }
 
@@ -71,70 +61,8 @@ func (a *archive) ledgerAfterPolicy(ctx context.Context, now time.Time) (ledger.
 	})...), err
 }
 
-func planMoves(l ledger.Ledger, c Cutoffs) moves {
-	m := moves{toTag: map[bucket.StorageClass][]ledger.Slice{}}
-	for _, slice := range l.Slices(ledger.Verified, ledger.Purged, ledger.Cold, ledger.Stranded) {
-		// A copy whose rows are still hot must stay readable, to be checked again before a purge.
-		isCopy := slice.State == ledger.Verified
-		if !isCopy && !c.Expiry.IsZero() && slice.Period.Before(c.Expiry) {
-			m.toExpire = append(m.toExpire, slice)
-			continue
-		}
-		if reach := c.Reach(); slice.State == ledger.Cold && (reach.IsZero() || !slice.Period.Before(reach)) {
-			m.toWarm = append(m.toWarm, slice)
-			continue
-		}
-		target := slice.Class
-		for class, cutoff := range c.Classes {
-			if slice.Period.Before(cutoff) && (class.Readable() || !isCopy) && (target == "" || class.ColderThan(target)) {
-				target = class
-			}
-		}
-		if target != slice.Class {
-			m.toTag[target] = append(m.toTag[target], slice)
-		}
-	}
-	return m
-}
-
-func (m moves) describe(f *finding.Report, c Cutoffs) {
-	for _, class := range slices.Sorted(maps.Keys(m.toTag)) {
-		moved := m.toTag[class]
-		f.Pend("move %s to %s", spanOf(moved), class)
-		if !class.Readable() {
-			f.Preview = append(f.Preview, finding.Notice{
-				Summary: fmt.Sprintf("will take %s before %s out of the view", phrase.Count(rowsOf(moved), "row"), Day(c.Classes[class])),
-				Detail:  fmt.Sprintf("Spectrum cannot read %s, where %s will go. Getting a file back from there takes hours.", class, spanOf(moved)),
-			})
-		}
-	}
-	if reach := c.Reach(); len(f.Pending) > 0 && len(f.Preview) == 0 && reach != c.Expiry {
-		f.Preview = append(f.Preview, finding.Notice{
-			Summary: "will take archived rows before " + Day(reach) + " out of the view",
-			Detail:  "The view has none now. A period before that date that this apply archives goes at once to a class that Spectrum cannot read.",
-		})
-	}
-	if len(m.toWarm) > 0 {
-		f.Pend("bring %s back into the view", spanOf(m.toWarm))
-	}
-	f.Warnings = append(f.Warnings, m.warnings...)
-	const alsoNew = "A period before that date that this apply archives expires at once."
-	if len(m.toExpire) > 0 {
-		f.Pend("expire %s", spanOf(m.toExpire))
-		f.Preview = append(f.Preview, finding.Notice{
-			Summary: fmt.Sprintf("will permanently DELETE %s before %s", phrase.Count(rowsOf(m.toExpire), "archived row"), Day(c.Expiry)),
-			Detail:  fmt.Sprintf("The files of %s go, with all their versions. %s", spanOf(m.toExpire), alsoNew),
-		})
-	} else if len(f.Pending) > 0 && !c.Expiry.IsZero() {
-		f.Preview = append(f.Preview, finding.Notice{
-			Summary: "will permanently DELETE archived rows before " + Day(c.Expiry),
-			Detail:  "The archive has none now. " + alsoNew,
-		})
-	}
-}
-
 // tier takes slices out of the view and the catalog first, and only then lets their files freeze or go.
-func (a *archive) tier(ctx context.Context, c Cutoffs) error {
+func (a *archive) tier(ctx context.Context, c tier.Cutoffs) error {
 	// With no slice to give the columns, tidy would write a marker that has none.
 	if a.ledger.IsUnused() {
 		return nil
@@ -143,11 +71,11 @@ func (a *archive) tier(ctx context.Context, c Cutoffs) error {
 	if err != nil {
 		return err
 	}
-	if err := a.warm(ctx, m.toWarm); err != nil {
+	if err := a.warm(ctx, m.ToWarm); err != nil {
 		return err
 	}
-	leaving := allIn(ledger.Expired, m.toExpire)
-	for class, moved := range m.toTag {
+	leaving := allIn(ledger.Expired, m.ToExpire)
+	for class, moved := range m.ToTag {
 		for _, slice := range moved {
 			if slice.State == ledger.Purged && !class.Readable() {
 				leaving = append(leaving, slice.In(ledger.Cold))
@@ -158,19 +86,19 @@ func (a *archive) tier(ctx context.Context, c Cutoffs) error {
 		return err
 	}
 	files, err := a.tidy(ctx)
-	if err == nil && len(m.toExpire) > 0 {
+	if err == nil && len(m.ToExpire) > 0 {
 		_, err = a.eraseHidden(ctx, files.inventory)
 	}
 	if err != nil {
 		return err
 	}
-	for class, moved := range planMoves(a.ledger, c).toTag {
+	for class, moved := range tier.Plan(a.ledger, c).ToTag {
 		// Another apply may have purged more meanwhile. Those slices are still in the view, and wait for the next.
 		moved = slices.DeleteFunc(moved, func(s ledger.Slice) bool { return s.State == ledger.Purged && !class.Readable() })
 		for i := range moved {
 			moved[i].Class = class
 		}
-		a.Log.InfoContext(ctx, "tagging files", "table", a.table.Name.String(), "periods", spanOf(moved), "storage_class", string(class))
+		a.Log.InfoContext(ctx, "tagging files", "table", a.table.Name.String(), "periods", ledger.SpanOf(moved), "storage_class", string(class))
 		if err := a.tag(ctx, files.of(moved), class); err != nil {
 			return err
 		}
@@ -197,8 +125,8 @@ func (a *archive) untagReturned(ctx context.Context, tagged []ledger.Slice, file
 	return err
 }
 
-func (a *archive) tag(ctx context.Context, files []file, class bucket.StorageClass) error {
-	return a.Bucket.Tag(ctx, a.table.Location.Bucket, a.keysOf(files), bucket.Tag{Key: classTag, Value: string(class)})
+func (a *archive) tag(ctx context.Context, files []receipt.File, class bucket.StorageClass) error {
+	return a.Bucket.Tag(ctx, a.table.Location.Bucket, a.keysOf(files), tier.Tag(class))
 }
 
 // warm takes the tag off first, so that no file of the view is bound for a class that Spectrum cannot read.
@@ -220,11 +148,4 @@ func (a *archive) warm(ctx context.Context, cold []ledger.Slice) error {
 		s.Class = ""
 		return s.In(ledger.Purged)
 	}))
-}
-
-func rowsOf(of []ledger.Slice) (rows int64) {
-	for _, slice := range of {
-		rows += slice.Fingerprint.Rows
-	}
-	return rows
 }

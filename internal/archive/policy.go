@@ -121,7 +121,7 @@ func (e *Engine) ApplyPolicy(ctx context.Context, t Table, p Policy, before peri
 	if due, err := p.Cutoff(t, e.Now()); err != nil {
 		return err
 	} else if due.Before(before) {
-		return errNotYetDue(before, due)
+		return finding.NotYetDue(before, due)
 	}
 	release, err := e.takeTurn(ctx, t.Name)
 	if err != nil {
@@ -150,13 +150,6 @@ func (e *Engine) ApplyPolicy(ctx context.Context, t Table, p Policy, before peri
 
 // DropPolicy stops the archiving. What is archived stays so.
 func (e *Engine) DropPolicy(ctx context.Context, p Policy) error { return e.store.Withdraw(ctx, p) }
-
-func errNotYetDue(planned, due period.Period) error {
-	return fmt.Errorf("refusing a cutoff of %s, as today's is %s: a future as_of may be planned, never applied", Day(planned), Day(due))
-}
-
-// Day spells a cutoff as the date on which it falls.
-func Day(cutoff period.Period) string { return cutoff.FirstDay().Format(time.DateOnly) }
 
 // checkMayPurge refuses work that passes the policy's limit, or whose proof could not be trusted.
 func (a *archive) checkMayPurge(ctx context.Context, w work) error {

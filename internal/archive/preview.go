@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 )
@@ -26,10 +27,10 @@ func (w work) describe(f *finding.Report) {
 		f.Pend("%s the late rows of %s", verb, phrase.Span(late))
 	}
 	if len(w.toRecheck) > 0 {
-		f.Pend("verify the copy of %s again, and delete the hot rows", spanOf(w.toRecheck))
+		f.Pend("verify the copy of %s again, and delete the hot rows", ledger.SpanOf(w.toRecheck))
 	}
 	if len(w.toStrand) > 0 {
-		f.Pend("set aside the copy of %s, whose rows vanished from the hot table", spanOf(w.toStrand))
+		f.Pend("set aside the copy of %s, whose rows vanished from the hot table", ledger.SpanOf(w.toStrand))
 	}
 	if w.interrupted {
 		f.Pend("take over a run that has not finished")
@@ -42,9 +43,9 @@ func (w work) describe(f *finding.Report) {
 		f.Preview = append(f.Preview, w.preview("will copy and verify", w.toCopy, "This apply deletes none of these rows."))
 	}
 	if discarded := slices.Concat(w.toDiscard, w.toStrand, w.toReplace); w.policy.DiscardVanished && len(discarded) > 0 {
-		f.Pend("discard the copy of %s", spanOf(discarded))
+		f.Pend("discard the copy of %s", ledger.SpanOf(discarded))
 		f.Preview = append(f.Preview, finding.Notice{
-			Summary: "will DELETE the copy of " + spanOf(discarded),
+			Summary: "will DELETE the copy of " + ledger.SpanOf(discarded),
 			Detail:  `It may hold rows that are no longer in the hot table, and vanished_rows is "discard".`,
 		})
 	}
@@ -69,7 +70,7 @@ func (w work) preview(action string, periods []period.Period, closing string) fi
 		closing += " max_periods_per_apply leaves " + phrase.Span(w.deferred) + " to later applies."
 	}
 	return finding.Notice{
-		Summary: fmt.Sprintf("%s %s before %s", action, phrase.Count(w.rowsIn(periods), "row"), Day(w.before)),
+		Summary: fmt.Sprintf("%s %s before %s", action, phrase.Count(w.rowsIn(periods), "row"), phrase.Day(w.before)),
 		Detail:  detail.String() + "\n" + closing,
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/phrase"
+	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -96,16 +97,18 @@ func (a *archive) checkNotExpiring(ctx context.Context, action string, needed []
 	rule, err := a.threateningRule(ctx, files.of(needed))
 	if err == nil && rule != "" {
 		err = finding.Problemf("Refusing to %s %s: lifecycle rule %q of bucket %s will delete its files, or move them where Spectrum cannot read. "+
-			"Narrow or remove that rule, and use retention_lifecycle_tiers instead.", action, spanOf(needed), rule, a.table.Location.Bucket)
+			"Narrow or remove that rule, and use retention_lifecycle_tiers instead.", action, ledger.SpanOf(needed), rule, a.table.Location.Bucket)
 	}
 	return err
 }
 
-func (a *archive) threateningRule(ctx context.Context, files []file) (string, error) {
+func (a *archive) threateningRule(ctx context.Context, files []receipt.File) (string, error) {
 	if len(files) == 0 {
 		return "", nil
 	}
-	objects := mapped(files, func(f file) bucket.Object { return bucket.Object{Key: a.table.Location.Prefix + f.Path, Size: f.Size} })
+	objects := mapped(files, func(f receipt.File) bucket.Object {
+		return bucket.Object{Key: a.table.Location.Prefix + f.Path, Size: f.Size}
+	})
 	return a.Bucket.ExpiringRule(ctx, a.table.Location.Bucket, objects)
 }
 

@@ -10,6 +10,7 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -18,8 +19,8 @@ const (
 	receiptVersion = 1
 )
 
-// receipt says what a run wrote and what was proved of it. It is written once, and needs no warehouse to read.
-type receipt struct {
+// runReceipt says what a run wrote and what was proved of it. It is written once, and needs no warehouse to read.
+type runReceipt struct {
 	Version            int                  `json:"format_version"`
 	Run                ledger.RunID         `json:"run"`
 	Layout             ledger.Layout        `json:"layout"`
@@ -34,32 +35,32 @@ type receipt struct {
 type receiptSlice struct {
 	Period      period.Period           `json:"period"`
 	Fingerprint redshiftsql.Fingerprint `json:"fingerprint"`
-	Files       []file                  `json:"files"`
+	Files       []receipt.File          `json:"files"`
 }
 
 // slice gives the ledger's row for a part of the receipt.
-func (r receipt) slice(s receiptSlice) ledger.Slice {
+func (r runReceipt) slice(s receiptSlice) ledger.Slice {
 	slice := ledger.Slice{
 		SliceID: ledger.SliceID{Run: r.Run, Period: s.Period}, State: ledger.Verified, VerifiedAt: r.VerifiedAt,
 		Fingerprint: s.Fingerprint, ColumnsDigest: columnsDigest(r.Columns),
 	}
-	return withFiles(slice, s.Files)
+	return receipt.WithFiles(slice, s.Files)
 }
 
-func (a *archive) newReceipt(run ledger.RunID, columns []redshiftsql.Column) receipt {
-	return receipt{
+func (a *archive) newReceipt(run ledger.RunID, columns []redshiftsql.Column) runReceipt {
+	return runReceipt{
 		Version: receiptVersion, Run: run, Layout: a.layout, VerifiedAt: a.Now().UTC().Truncate(time.Second),
 		FingerprintVersion: redshiftsql.FingerprintVersion, Columns: columns,
 	}
 }
 
-func (a *archive) writeReceipt(ctx context.Context, r receipt) error {
-	_, err := writeDocument(ctx, a, runFolder(r.Run)+receiptName, r, bucket.PutOptions{})
+func (a *archive) writeReceipt(ctx context.Context, r runReceipt) error {
+	_, err := receipt.Write(ctx, a.Bucket, a.table.Location, runFolder(r.Run)+receiptName, r, bucket.PutOptions{KMSKey: a.table.KMSKey})
 	return err
 }
 
-func (a *archive) readReceipt(ctx context.Context, run ledger.RunID) (receipt, error) {
-	r, _, err := readDocument[receipt](ctx, a.Engine, a.table.Location, runFolder(run)+receiptName, receiptVersion)
+func (a *archive) readReceipt(ctx context.Context, run ledger.RunID) (runReceipt, error) {
+	r, _, err := receipt.Read[runReceipt](ctx, a.Bucket, a.table.Location, runFolder(run)+receiptName, receiptVersion)
 	return r, err
 }
 
@@ -85,7 +86,7 @@ func (a *archive) asWritten(ctx context.Context, run ledger.RunID) (redshiftsql.
 	return a.sourceOf(r), err
 }
 
-func (a *archive) sourceOf(r receipt) redshiftsql.Source {
+func (a *archive) sourceOf(r runReceipt) redshiftsql.Source {
 	source := a.source
 	source.Columns, source.Time.Format = r.Columns, a.layout.TimeFormat
 	for _, column := range r.Columns {

@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/tier"
 	"terraform-provider-retention/internal/warehouse"
 )
 
@@ -21,7 +22,7 @@ type Restore struct {
 	Table     redshiftsql.Relation `json:"external_table"`
 	Periods   period.Range         `json:"periods"`
 	Into      redshiftsql.Relation `json:"into,omitzero"`
-	Retrieval Retrieval            `json:"retrieval"`
+	Retrieval tier.Retrieval       `json:"retrieval"`
 }
 
 // InPlace reports whether the rows go back into the hot table.
@@ -123,10 +124,10 @@ func (r *restoration) inRange(states ...ledger.State) []ledger.Slice {
 // omissions names the rows of the range that the restore cannot bring back.
 func (r *restoration) omissions() (text string) {
 	if expired := r.inRange(ledger.Expired); len(expired) > 0 {
-		text += " The rows of " + spanOf(expired) + " have expired, and cannot come back."
+		text += " The rows of " + ledger.SpanOf(expired) + " have expired, and cannot come back."
 	}
 	if stranded := slices.DeleteFunc(r.inRange(ledger.Stranded), func(s ledger.Slice) bool { return slices.Contains(r.todo, s) }); len(stranded) > 0 {
-		text += " The stranded copy of " + spanOf(stranded) + " is left out, since its rows may also be elsewhere."
+		text += " The stranded copy of " + ledger.SpanOf(stranded) + " is left out, since its rows may also be elsewhere."
 	}
 	return text
 }
@@ -138,19 +139,19 @@ func (e *Engine) IsRestored(ctx context.Context, t Table, r Restore) (bool, erro
 }
 
 // survey refuses a restore that could only be short, and finds which files can be read.
-func (r *restoration) survey(ctx context.Context) ([]load, thaw, error) {
+func (r *restoration) survey(ctx context.Context) ([]load, tier.Thaw, error) {
 	files, err := r.list(ctx, "")
 	if err != nil {
-		return nil, thaw{}, err
+		return nil, tier.Thaw{}, err
 	}
 	if err := r.checkIntact(ctx, r.todo, files); err != nil {
-		return nil, thaw{}, err
+		return nil, tier.Thaw{}, err
 	}
 	loads, err := r.planLoads(ctx)
 	if err != nil {
-		return nil, thaw{}, err
+		return nil, tier.Thaw{}, err
 	}
-	t, err := r.surveyThaw(ctx, r.todo, files)
+	t, err := tier.SurveyThaw(ctx, r.Bucket, r.table.Location, r.todo, files.bySlice)
 	return loads, t, err
 }
 
@@ -168,12 +169,12 @@ func (e *Engine) InspectRestore(ctx context.Context, t Table, r Restore) (findin
 	if r.InPlace() {
 		target, detail = t.Source.Table, "No policy archives "+r.Periods.String()+" again until this resource is removed."
 	}
-	f.Preview = append(f.Preview, finding.Notice{Summary: fmt.Sprintf("will restore %s of %s into %s", phrase.Count(rowsOf(job.todo), "row"), r.Periods, target), Detail: detail + job.omissions()})
+	f.Preview = append(f.Preview, finding.Notice{Summary: fmt.Sprintf("will restore %s of %s into %s", phrase.Count(ledger.RowsOf(job.todo), "row"), r.Periods, target), Detail: detail + job.omissions()})
 	if job.done {
 		return f, nil
 	}
 	_, frozen, err := job.survey(ctx)
-	frozen.describe(&f, r.Retrieval)
+	frozen.Describe(&f, r.Retrieval)
 	f.Pend("restore %s into %s", r.Periods, target)
 	return f.Noting(err)
 }
@@ -193,7 +194,7 @@ func (e *Engine) ApplyRestore(ctx context.Context, t Table, r Restore) error {
 		return finding.Blame(ArgFrom, "the archive has no rows of %s: check from and through or, if a policy archives them in this apply, add it to depends_on", r.Periods)
 	}
 	var loads []load
-	var frozen thaw
+	var frozen tier.Thaw
 	if !job.done {
 		if loads, frozen, err = job.survey(ctx); err != nil {
 			return err
@@ -203,7 +204,7 @@ func (e *Engine) ApplyRestore(ctx context.Context, t Table, r Restore) error {
 	if err := e.store.Declare(ctx, r); err != nil {
 		return err
 	}
-	if err := job.request(ctx, frozen, r.Retrieval); err != nil {
+	if err := frozen.Request(ctx, job.Bucket, r.Retrieval); err != nil {
 		return err
 	}
 	if r.InPlace() {

@@ -20,11 +20,12 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
+	"terraform-provider-retention/internal/tier"
 )
 
 var (
 	restoredTable  = redshiftsql.Relation{Schema: "public", Name: "restored"}
-	usualRetrieval = archive.Retrieval{Tier: bucket.StandardRetrieval, Days: 2}
+	usualRetrieval = tier.Retrieval{Tier: bucket.StandardRetrieval, Days: 2}
 )
 
 func monthsOf2024(from, through time.Month) period.Range {
@@ -61,7 +62,7 @@ func (w *world) freezeJanuary() {
 		}}},
 	})
 	w.must(err)
-	w.tiers = &archive.Tiers{Table: w.table.Name, Steps: []archive.Tier{{After: period.Age{Months: 15}, Class: bucket.DeepArchive}}}
+	w.tiers = &archive.Tiers{Table: w.table.Name, Ladder: tier.Ladder{Steps: []tier.Step{{After: period.Age{Months: 15}, Class: bucket.DeepArchive}}}}
 	w.leaveView("2024-01")
 	w.converge()
 	w.S3Server().RunLifecycle(time.Now().Add(48*time.Hour), w.Bucket)

@@ -1,11 +1,8 @@
 package archive
 
 import (
-	"slices"
-
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
-	"terraform-provider-retention/internal/phrase"
 )
 
 func mapped[T, U any](items []T, convert func(T) U) []U {
@@ -22,8 +19,4 @@ func periodsOf(of []ledger.Slice) []period.Period {
 
 func allIn(state ledger.State, of []ledger.Slice) []ledger.Slice {
 	return mapped(of, func(s ledger.Slice) ledger.Slice { return s.In(state) })
-}
-
-func spanOf(of []ledger.Slice) string {
-	return phrase.Span(slices.SortedFunc(slices.Values(periodsOf(of)), period.Period.Compare))
 }

@@ -9,6 +9,7 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/receipt"
 )
 
 // Hot is the state that a status gives to the rows in the source table. It is not a state of the ledger.
@@ -53,9 +54,9 @@ func (e *Engine) Status(ctx context.Context, t Table, now time.Time) (s Status, 
 	s.UnplacedRows = hot.unplaced
 	for _, slice := range a.ledger.Slices(append([]ledger.State{ledger.Expired}, ledger.Kept...)...) {
 		found := files.bySlice[slice.SliceID]
-		classes := mapped(found, func(f file) bucket.StorageClass { return f.class })
+		classes := mapped(found, func(f receipt.File) bucket.StorageClass { return f.Class })
 		slices.Sort(classes)
-		listed := withFiles(slice, found)
+		listed := receipt.WithFiles(slice, found)
 		s.Periods = append(s.Periods, PeriodStatus{
 			Period: slice.Period, State: slice.State, Run: slice.Run,
 			Rows: slice.Fingerprint.Rows, Files: listed.Files, Bytes: listed.Bytes, Classes: slices.Compact(classes),

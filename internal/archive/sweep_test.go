@@ -13,6 +13,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/tier"
 )
 
 func TestSweepArchive(t *testing.T) {
@@ -27,7 +28,7 @@ func TestSweepTiering(t *testing.T) {
 	sweep(t, operation{
 		prepare: func(w *world) {
 			w.must(w.applyPolicy())
-			w.tiers = &archive.Tiers{Table: w.table.Name, Steps: []archive.Tier{{After: period.Age{Months: 15}, Class: "DEEP_ARCHIVE"}}}
+			w.tiers = &archive.Tiers{Table: w.table.Name, Ladder: tier.Ladder{Steps: []tier.Step{{After: period.Age{Months: 15}, Class: "DEEP_ARCHIVE"}}}}
 			w.leaveView("2024-01")
 		},
 		run: (*process).applyTiers,
@@ -49,7 +50,7 @@ func TestSweepExpiry(t *testing.T) {
 		prepare: func(w *world) {
 			w.turnOnVersioning()
 			w.must(w.applyPolicy())
-			w.tiers = &archive.Tiers{Table: w.table.Name, ExpireAfter: period.Age{Months: 15}, ForeignRules: true}
+			w.tiers = &archive.Tiers{Table: w.table.Name, Ladder: tier.Ladder{ExpireAfter: period.Age{Months: 15}, ForeignRules: true}}
 			w.leaveView("2024-01")
 		},
 		run:  (*process).applyTiers,

@@ -13,6 +13,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
+	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -74,7 +75,7 @@ func (a *attempt) claim(ctx context.Context, periods []period.Period) (u unloade
 	if err != nil {
 		return u, to, err
 	}
-	u.run = newRunID(a.Now())
+	u.run = receipt.NewRunID(a.Now())
 	u.claimed = mapped(periods, func(p period.Period) ledger.Slice {
 		return ledger.Slice{SliceID: ledger.SliceID{Run: u.run, Period: p}, State: ledger.Unloading}
 	})
@@ -88,7 +89,7 @@ func (a *attempt) collect(ctx context.Context, u unloaded) (_ unloaded, err erro
 		return u, err
 	}
 	if u.rows, err = a.checkManifest(ctx, u); err != nil {
-		return u, a.unlessOvertaken(ctx, fmt.Errorf("refusing the copy of %s: %w", spanOf(u.claimed), err))
+		return u, a.unlessOvertaken(ctx, fmt.Errorf("refusing the copy of %s: %w", ledger.SpanOf(u.claimed), err))
 	}
 	return u, a.register(ctx, slices.DeleteFunc(slices.Clone(u.claimed), func(s ledger.Slice) bool { return u.rows[s.SliceID] == 0 }))
 }
@@ -96,7 +97,7 @@ func (a *attempt) collect(ctx context.Context, u unloaded) (_ unloaded, err erro
 // checkManifest demands that the manifest and the listing name the same files, and gives each slice's rows.
 func (a *attempt) checkManifest(ctx context.Context, u unloaded) (map[ledger.SliceID]int64, error) {
 	root := a.table.Location
-	listed, sliceOf := map[string]file{}, map[string]ledger.SliceID{}
+	listed, sliceOf := map[string]receipt.File{}, map[string]ledger.SliceID{}
 	for _, f := range u.files.byRun[u.run] {
 		if path.Base(f.Path) != manifestName {
 			listed[root.String()+f.Path] = f

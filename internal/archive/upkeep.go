@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/phrase"
+	"terraform-provider-retention/internal/receipt"
 )
 
 // upkeep is how Glue and S3 differ from the ledger.
@@ -19,7 +20,7 @@ type upkeep struct {
 	inventory
 	toRegister, toUnregister []ledger.Slice
 	// lockedDebris has to wait for its Object Lock to end.
-	debris, lockedDebris []file
+	debris, lockedDebris []receipt.File
 }
 
 func (a *archive) surveyUpkeep(ctx context.Context, inGlue bool) (u upkeep, err error) {
@@ -54,8 +55,8 @@ func (a *archive) surveyUpkeep(ctx context.Context, inGlue bool) (u upkeep, err 
 		}
 	}
 	locks, err := a.locksOf(ctx, u.debris)
-	isLocked := func(f file) bool { return locks[f.Path].Holds(a.Now()) }
-	u.lockedDebris = slices.DeleteFunc(slices.Clone(u.debris), func(f file) bool { return !isLocked(f) || !unloadedName.MatchString(path.Base(f.Path)) })
+	isLocked := func(f receipt.File) bool { return locks[f.Path].Holds(a.Now()) }
+	u.lockedDebris = slices.DeleteFunc(slices.Clone(u.debris), func(f receipt.File) bool { return !isLocked(f) || !unloadedName.MatchString(path.Base(f.Path)) })
 	u.debris = slices.DeleteFunc(u.debris, isLocked)
 	return u, err
 }
@@ -80,10 +81,10 @@ func (a *archive) describeUpkeep(ctx context.Context, f *finding.Report, u upkee
 		f.Pend("clear away a run that has not finished")
 	}
 	if len(u.toRegister) > 0 {
-		f.Pend("register the partition of %s, which Glue lacks or has at another location", spanOf(u.toRegister))
+		f.Pend("register the partition of %s, which Glue lacks or has at another location", ledger.SpanOf(u.toRegister))
 	}
 	if len(u.toUnregister) > 0 {
-		f.Pend("unregister the partition of %s, which is no longer in use", spanOf(u.toUnregister))
+		f.Pend("unregister the partition of %s, which is no longer in use", ledger.SpanOf(u.toUnregister))
 	}
 	if len(u.debris) > 0 {
 		f.Pend("delete the files of discarded or expired slices")
@@ -142,7 +143,7 @@ func (a *archive) tidy(ctx context.Context) (upkeep, error) {
 	return u, err
 }
 
-func (a *archive) erase(ctx context.Context, debris []file) error {
+func (a *archive) erase(ctx context.Context, debris []receipt.File) error {
 	// A query that listed these files while they were registered would fail, even if it shows none of their rows.
 	if err := a.store.AwaitReaders(ctx, a.layout.Source); err != nil {
 		return err
@@ -219,10 +220,10 @@ func (a *archive) eraseHidden(ctx context.Context, visible inventory) (kept []le
 		return nil, err
 	}
 	versioned := a.classify(mapped(keys, func(key string) bucket.Object { return bucket.Object{Key: key} }))
-	var debris []file
+	var debris []receipt.File
 	for _, slice := range a.ledger.Slices() {
-		hidden := slices.DeleteFunc(versioned.bySlice[slice.SliceID], func(f file) bool {
-			return slices.ContainsFunc(visible.bySlice[slice.SliceID], func(seen file) bool { return seen.Path == f.Path })
+		hidden := slices.DeleteFunc(versioned.bySlice[slice.SliceID], func(f receipt.File) bool {
+			return slices.ContainsFunc(visible.bySlice[slice.SliceID], func(seen receipt.File) bool { return seen.Path == f.Path })
 		})
 		if slice.State.IsTerminal() {
 			debris = append(debris, hidden...)

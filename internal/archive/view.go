@@ -10,6 +10,7 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -50,7 +51,7 @@ type viewState struct {
 }
 
 func (s viewState) isCurrent() bool {
-	return s.exists && s.had.Shown == s.live.TextDigest && s.had.Sent == digest(string(s.create))
+	return s.exists && s.had.Shown == s.live.TextDigest && s.had.Sent == receipt.Digest(string(s.create))
 }
 
 func (e *Engine) findViewState(ctx context.Context, t Table, v View, planned []Table) (s viewState, err error) {
@@ -194,7 +195,7 @@ func (e *Engine) applyView(ctx context.Context, t Table, v View) error {
 	if err := e.applyGrants(ctx, redshiftsql.Select(v.Name), s.had.Grants, v.Grants); err != nil {
 		return err
 	}
-	return e.store.Declare(ctx, createdView{View: v, Sent: digest(string(s.create)), Shown: s.live.TextDigest})
+	return e.store.Declare(ctx, createdView{View: v, Sent: receipt.Digest(string(s.create)), Shown: s.live.TextDigest})
 }
 
 func (e *Engine) refreshViews(ctx context.Context, t Table) error {

@@ -19,6 +19,7 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/tier"
 )
 
 const ageFromData, ageFromUpload = "data", "upload"
@@ -95,19 +96,21 @@ func (lifecycleTiersKind) parse(p *parser, m *lifecycleTiersModel) (resourceID, 
 	table := parseTableReference(p, m.ExternalTable)
 	byUpload := parse(p, path.Root("age_from"), m.AgeFrom, oneOf(ageFromData, ageFromUpload)) == ageFromUpload
 	t := archive.Tiers{
-		Table:        table.name,
-		Location:     parse(p, path.Root("location"), m.Location, bucket.ParseLocation),
-		ExpireAfter:  parse(p, path.Root("expire_after"), m.ExpireAfter, parsePositiveAge),
-		ForeignRules: p.has(m.ManageBucketRules) && !m.ManageBucketRules.ValueBool(),
+		Table:    table.name,
+		Location: parse(p, path.Root("location"), m.Location, bucket.ParseLocation),
+		Ladder: tier.Ladder{
+			ExpireAfter:  parse(p, path.Root("expire_after"), m.ExpireAfter, parsePositiveAge),
+			ForeignRules: p.has(m.ManageBucketRules) && !m.ManageBucketRules.ValueBool(),
+		},
 	}
-	for i, tier := range blocks[tierModel](p, m.Tiers) {
+	for i, step := range blocks[tierModel](p, m.Tiers) {
 		at := path.Root("tier").AtListIndex(i)
-		t.Steps = append(t.Steps, archive.Tier{
-			After: parse(p, at.AtName("after"), tier.After, period.ParseAge),
-			Class: parse(p, at.AtName("storage_class"), tier.StorageClass, bucket.ParseStorageClass),
+		t.Steps = append(t.Steps, tier.Step{
+			After: parse(p, at.AtName("after"), step.After, period.ParseAge),
+			Class: parse(p, at.AtName("storage_class"), step.StorageClass, bucket.ParseStorageClass),
 		})
 	}
-	slices.SortStableFunc(t.Steps, func(a, b archive.Tier) int { return cmp.Compare(a.After.ApproxDays(), b.After.ApproxDays()) })
+	slices.SortStableFunc(t.Steps, func(a, b tier.Step) int { return cmp.Compare(a.After.ApproxDays(), b.After.ApproxDays()) })
 	inWarehouse := idInWarehouse(p, m.Warehouse, spelt(t.Location))
 
 	switch {
@@ -183,8 +186,8 @@ func (lifecycleTiersKind) unschedule(m *lifecycleTiersModel) {
 }
 
 // bounds reads back the cutoffs that schedule wrote.
-func (m *lifecycleTiersModel) bounds(ctx context.Context, s *site, spec archive.Tiers) (archive.Table, archive.Cutoffs, error) {
-	cutoffs := archive.Cutoffs{Classes: map[bucket.StorageClass]period.Period{}, At: s.now()}
+func (m *lifecycleTiersModel) bounds(ctx context.Context, s *site, spec archive.Tiers) (archive.Table, tier.Cutoffs, error) {
+	cutoffs := tier.Cutoffs{Classes: map[bucket.StorageClass]period.Period{}, At: s.now()}
 	table, err := tableOfTiers(ctx, s, spec)
 	if err != nil {
 		return table, cutoffs, err

@@ -6,8 +6,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/tier"
 )
 
 const defaultRetrievalDays, mostRetrievalDays = 7, 365
@@ -30,8 +30,8 @@ func withRetrieval(attributes map[string]schema.Attribute) map[string]schema.Att
 	return attributes
 }
 
-func (m *retrieving) retrieval(p *parser) archive.Retrieval {
-	return archive.Retrieval{
+func (m *retrieving) retrieval(p *parser) tier.Retrieval {
+	return tier.Retrieval{
 		Tier: parse(p, path.Root("retrieval_tier"), m.RetrievalTier, oneOf(bucket.BulkRetrieval, bucket.StandardRetrieval, bucket.ExpeditedRetrieval)),
 		Days: int32(p.number(path.Root("retrieval_days"), m.RetrievalDays, 1, mostRetrievalDays)),
 	}

@@ -8,6 +8,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 )
 
 // spelt gives a value's text, or null for the zero value.
@@ -49,7 +50,7 @@ func dayOf(cutoff period.Period) types.String {
 	if cutoff.IsZero() {
 		return types.StringNull()
 	}
-	return types.StringValue(archive.Day(cutoff))
+	return types.StringValue(phrase.Day(cutoff))
 }
 
 // cutoffOf undoes dayOf.
