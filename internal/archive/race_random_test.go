@@ -116,7 +116,7 @@ func (r *race) advance(rt *rapid.T, i int) {
 		r.appliers[i] = r.startApplier(run)
 	}
 	for writes := rapid.IntRange(1, 8).Draw(rt, "writes"); writes > 0 && r.appliers[i] != nil; {
-		if r.stepOf(i).writes {
+		if r.stepOf(i).Writes {
 			writes--
 		}
 	}

@@ -112,7 +112,7 @@ func TestDaysAroundAChangeOfTheClocks(t *testing.T) {
 		{"half an hour", "Australia/Lord_Howe", "2023-09-30T13:15:00Z", 25, []string{"2023-09-30: 1", "2023-10-01: 23", "2023-10-02: 1"}},
 		{"a skipped day", "Pacific/Apia", "2011-12-30T09:00:00Z", 2, []string{"2011-12-29: 1", "2011-12-31: 1"}},
 	} {
-		t.Run(c.Name, func(t *testing.T) {
+		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			w := worldByTime(t, "TIMESTAMPTZ", "", period.Day, c.zone)
 			first, err := time.Parse(time.RFC3339, c.firstHour)
