@@ -112,7 +112,11 @@ func (s *Store) isDeclared(ctx context.Context, object Declarable) (bool, error)
 		return false, err
 	}
 	body, err := json.Marshal(object)
-	return bytes.Equal(all[object.Key()], body), err
+	same := bytes.Equal(all[object.Key()], body)
+	if err == nil && !same && s.follows(object) {
+		err = ErrRedeclared
+	}
+	return same, err
 }
 
 // InspectDeclaration starts an object's report.
@@ -135,6 +139,25 @@ func (s *Store) Declare(ctx context.Context, object Declarable) error {
 		return err
 	}
 	return s.changeDeclaration(ctx, object.Key(), statements)
+}
+
+// DeclareWith stores an object and does its work. A new object is stored only once that has succeeded: Terraform keeps
+// no state for a create that failed or was interrupted, so nothing could ever withdraw it, and a run would go on with it.
+func (s *Store) DeclareWith(ctx context.Context, object Declarable, work func() error) error {
+	all, err := s.declared.Get(ctx, s.readDeclarations)
+	if _, known := all[object.Key()]; err == nil && (known || s.follows(object)) {
+		if err := s.Declare(ctx, object); err != nil {
+			return err
+		}
+		return work()
+	}
+	if err == nil {
+		err = work()
+	}
+	if err != nil {
+		return err
+	}
+	return s.Declare(ctx, object)
 }
 
 // Withdraw removes an object's declaration.

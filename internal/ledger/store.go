@@ -25,6 +25,14 @@ func (e *GuardError) Error() string { return "a guard refused the transaction" }
 
 // Store reads and changes the ledgers and declarations of one database.
 type Store struct {
+	*database
+	followed []Declarable
+	// locked is a table that each change locks before it takes its snapshot.
+	locked redshiftsql.Relation
+}
+
+// database is what the stores of one database share.
+type database struct {
 	warehouse *warehouse.Client
 	// creating keeps this process's resources from racing to create the schema.
 	creating sync.Mutex
@@ -32,7 +40,14 @@ type Store struct {
 }
 
 // NewStore calls nothing.
-func NewStore(client *warehouse.Client) *Store { return &Store{warehouse: client} }
+func NewStore(client *warehouse.Client) *Store { return &Store{database: &database{warehouse: client}} }
+
+// Locking gives a store whose changes begin by locking a table, so that their snapshot misses none of its rows.
+func (s *Store) Locking(table redshiftsql.Relation) *Store {
+	locking := *s
+	locking.locked = table
+	return &locking
+}
 
 // Load reads a source table's ledger.
 func (s *Store) Load(ctx context.Context, source redshiftsql.Relation) (Ledger, error) {
@@ -78,23 +93,35 @@ func (s *Store) Overrule(ctx context.Context, base Ledger, sequence int64, chang
 }
 
 func (s *Store) swap(ctx context.Context, from int64, next Ledger, changes ...redshiftsql.Statement) (Ledger, error) {
-	var statements []redshiftsql.Statement
-	err := warehouse.RetryConflicts(ctx, func() error {
+	t := tablesOf(next.Layout.Source)
+	var locks, statements []redshiftsql.Statement
+	if s.locked != (redshiftsql.Relation{}) { // The head comes first, as it does in every other change.
+		locks = []redshiftsql.Statement{redshiftsql.Lock(t.head), redshiftsql.Lock(s.locked)}
+	}
+	followed, err := s.guardFollowed()
+	if err != nil {
+		return Ledger{}, err
+	}
+	err = warehouse.RetryConflicts(ctx, func() error {
 		next.Token = rand.Text()
-		advance, err := tablesOf(next.Layout.Source).advance(from, next)
+		advance, err := t.advance(from, next)
 		if err != nil {
 			return err
 		}
-		statements = slices.Concat(advance, changes)
+		// The declarations come last, so that a long change does not keep every apply from locking them.
+		statements = slices.Concat(locks, advance, changes, followed)
 		return s.warehouse.Transact(ctx, statements...)
 	})
-	if err == nil {
+	switch index, guarded := warehouse.FailedGuard(err); {
+	case err == nil:
 		return next, nil
-	}
-	if index, failed := warehouse.FailedGuard(err); failed && index < len(statements)-len(changes) {
-		return Ledger{}, ErrOvertaken
-	} else if failed {
+	case !guarded:
+	case slices.Contains(followed, statements[index]):
+		return Ledger{}, ErrRedeclared
+	case slices.Contains(changes, statements[index]):
 		return Ledger{}, &GuardError{Guard: statements[index]}
+	default:
+		return Ledger{}, ErrOvertaken
 	}
 	// The reply may have been lost after the commit. The ledger knows.
 	if current, loadErr := s.Load(ctx, next.Layout.Source); loadErr == nil && current.Token == next.Token {

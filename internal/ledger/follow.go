@@ -1,0 +1,56 @@
+package ledger
+
+import (
+	"context"
+	"crypto/md5"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// ErrRedeclared means that an object was changed or destroyed after a run had read it. The change did not happen.
+var ErrRedeclared = errors.New("its settings were changed or destroyed meanwhile, so this run left it alone")
+
+// Following gives a store for work that no one watches. It never declares these objects, and it changes no ledger
+// once any of them has been changed or withdrawn: an apply always has the last word.
+func (s *Store) Following(objects ...Declarable) *Store {
+	following := *s
+	following.followed = objects
+	return &following
+}
+
+func (s *Store) follows(object Declarable) bool {
+	return slices.ContainsFunc(s.followed, func(followed Declarable) bool { return followed.Key() == object.Key() })
+}
+
+// CheckFollowed reads the declarations afresh, and fails if a followed one has changed.
+func (s *Store) CheckFollowed(ctx context.Context) error {
+	s.ForgetDeclarations()
+	for _, object := range s.followed {
+		if _, err := s.isDeclared(ctx, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// guardFollowed gives the guard, if one is needed, that ends a transaction when a followed object has changed.
+func (s *Store) guardFollowed() ([]redshiftsql.Statement, error) {
+	if len(s.followed) == 0 {
+		return nil, nil
+	}
+	conditions := make([]string, len(s.followed))
+	for i, object := range s.followed {
+		body, err := json.Marshal(object)
+		if err != nil {
+			return nil, err
+		}
+		conditions[i] = fmt.Sprintf("(%s AND MD5(body) = '%x')", object.Key().condition(), md5.Sum(body))
+	}
+	from := declarationsTable.SQL() + " WHERE " + strings.Join(conditions, " OR ")
+	return []redshiftsql.Statement{redshiftsql.Guard(fmt.Sprintf("COUNT(*) = %d", len(conditions)), from)}, nil
+}
