@@ -70,6 +70,7 @@ type warehouse struct {
 	databases map[string]database
 	// principals holds the users, roles and groups known here, each with what ALTER USER has set.
 	principals map[principal]settings
+	log        *queryLog
 }
 
 type database struct {
@@ -99,7 +100,7 @@ func (e *Engine) install(ctx context.Context) error {
 		return err
 	}
 	defer c.discard()
-	if err := c.exec(ctx, `CREATE ROLE "role:sys:secadmin"`); err != nil {
+	if err := c.exec(ctx, `CREATE ROLE "role:sys:secadmin"`, `CREATE ROLE "role:sys:monitor"`); err != nil {
 		return err
 	}
 	scripts, _ := fs.Glob(shims, "sql/*.sql") // The pattern is well formed.
@@ -131,7 +132,7 @@ func (e *Engine) Close() error {
 
 // Connect opens a session.
 func (e *Engine) Connect(ctx context.Context, t Target) (*Session, error) {
-	s := &Session{engine: e, target: t, settings: settings{}}
+	s := &Session{engine: e, target: t, log: e.logOf(t), settings: settings{}}
 	if err := e.admit(ctx, s); err != nil {
 		return nil, fmt.Errorf("connecting to %s as %s: %w", t.Database, t.User, err)
 	}
@@ -193,6 +194,7 @@ func (e *Engine) Drop(ctx context.Context, t Target) error {
 	dropped := databases[t.Database]
 	delete(databases, t.Database)
 	e.mu.Unlock()
+	e.logOf(t).forget(t.Database)
 	return e.dropDatabase(ctx, dropped)
 }
 
@@ -221,7 +223,7 @@ func (e *Engine) SetIsolation(ctx context.Context, t Target, serializable bool) 
 func (e *Engine) warehouse(t Target) *warehouse {
 	id := t.namespace()
 	if e.warehouses[id] == nil {
-		e.warehouses[id] = &warehouse{databases: map[string]database{}, principals: map[principal]settings{}}
+		e.warehouses[id] = &warehouse{databases: map[string]database{}, principals: map[principal]settings{}, log: newQueryLog()}
 	}
 	return e.warehouses[id]
 }

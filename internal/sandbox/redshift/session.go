@@ -15,11 +15,13 @@ type Session struct {
 	target   Target
 	database database
 	conn     *conn
+	log      *queryLog
 
 	mu                 sync.Mutex
 	closed             bool
 	defaults, settings settings
 	unloadCount        int64
+	scanned            []dialect.Name // by the running statement
 	// Another connection cannot see this one's temporary tables, nor DDL that it has yet to commit.
 	madeTemporary, uncommittedDDL bool
 }
@@ -70,12 +72,17 @@ func (s *Session) execute(ctx context.Context, sql string, params map[string]str
 	if err != nil {
 		return Result{}, err
 	}
+	if err := s.shiftClock(ctx); err != nil {
+		return Result{}, err
+	}
 	st := &statement{
 		Session: s, Cursor: syntax.NewCursor(tokens), text: sql, params: params, result: Result{RowsAffected: -1},
 		Naming: dialect.Naming{Database: s.target.Database, CaseSensitive: s.setting(caseSensitive) == "on"},
 	}
 	defer st.releaseOutsider()
+	started := s.log.now()
 	err = st.dispatch(ctx)
+	st.record(tokens, started, err)
 	return st.result, err
 }
 

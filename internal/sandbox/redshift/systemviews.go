@@ -32,11 +32,14 @@ func (p *plan) systemRelation(name dialect.Name) (source string, isSystem bool, 
 	case name.Schema == "information_schema", name.Schema == "pg_catalog", inCatalog && strings.HasPrefix(name.Table, "pg_"):
 		return "", true, fmt.Errorf("relation %q does not exist, or the sandbox lacks it", name)
 	}
+	p.scanned = append(p.scanned, name)
 	return "", false, nil
 }
 
 func (p *plan) systemView(name string) string {
 	switch {
+	case isLogView(name):
+		return p.logView(name)
 	case name == "pg_views", strings.HasSuffix(name, "_columns"):
 		p.leaderOnly = true
 	case strings.HasPrefix(name, "svv_"):

@@ -1,0 +1,85 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/warehouse"
+)
+
+// Books is what a history's schema holds.
+type Books struct {
+	redshiftsql.History
+	tables map[redshiftsql.Identifier][]warehouse.Column
+	marks  map[redshiftsql.Identifier]redshiftsql.Mark
+}
+
+// Books reads the catalog and the watermarks.
+func (e *Engine) Books(ctx context.Context, h History) (Books, error) {
+	b := Books{History: h.Tables(), tables: map[redshiftsql.Identifier][]warehouse.Column{}, marks: map[redshiftsql.Identifier]redshiftsql.Mark{}}
+	rows, err := e.warehouse.Query(ctx, b.SelectTables())
+	if err != nil {
+		return b, fmt.Errorf("listing the tables of schema %s: %w", h.Schema, err)
+	}
+	for _, row := range rows {
+		table := redshiftsql.Identifier(row[0])
+		b.tables[table] = append(b.tables[table], warehouse.Column{Name: redshiftsql.Identifier(row[1]), Type: row[2]})
+	}
+	if !b.has(b.Marks()) {
+		return b, nil
+	}
+	rows, err = e.warehouse.Query(ctx, b.SelectMarks())
+	for i := 0; err == nil && i < len(rows); i++ {
+		b.marks[redshiftsql.Identifier(rows[i][0])], err = parseMark(rows[i])
+	}
+	if err != nil {
+		return b, fmt.Errorf("reading %s: %w", b.Marks(), err)
+	}
+	return b, nil
+}
+
+func parseMark(row warehouse.Row) (redshiftsql.Mark, error) {
+	m := redshiftsql.Mark{AllUsers: row.Bool(6), Key: row[7]}
+	if row[1] != strconv.Itoa(redshiftsql.HistoryVersion) {
+		return m, fmt.Errorf("it has format version %s and this release reads version %d: upgrade the provider", row[1], redshiftsql.HistoryVersion)
+	}
+	var errs [4]error
+	m.Sequence, errs[0] = row.Int(2)
+	m.CollectedAt, errs[1] = time.Parse(time.DateTime, row[3])
+	m.From, errs[2] = time.Parse(time.DateTime, row[4])
+	m.Until, errs[3] = time.Parse(time.DateTime, row[5])
+	return m, errors.Join(errs[:]...)
+}
+
+func (b Books) has(table redshiftsql.Relation) bool { return b.tables[table.Name] != nil }
+
+func (b Books) areKept() bool { return b.has(b.Log()) && b.has(b.Marks()) && b.has(b.Seen()) }
+
+// HasCopy reports whether a view's copy exists. Another tool's table of that name is not one.
+func (b Books) HasCopy(view redshiftsql.Identifier) bool {
+	return slices.ContainsFunc(b.tables[b.Copy(view).Name], func(c warehouse.Column) bool { return c.Name == redshiftsql.RowTimeColumn })
+}
+
+// CollectedUntil gives the time up to which a view has been copied, or zero.
+func (b Books) CollectedUntil(view redshiftsql.Identifier) time.Time { return b.marks[view].Until }
+
+func (b Books) due(views names, every Interval, now time.Time) names {
+	return slices.DeleteFunc(slices.Clone(views), func(view redshiftsql.Identifier) bool {
+		return b.areKept() && b.HasCopy(view) && !every.isDue(b.marks[view].CollectedAt, now)
+	})
+}
+
+// isArchived reports whether a copy is the source of an archive, whose rows only its policy may delete.
+func (e *Engine) isArchived(ctx context.Context, table redshiftsql.Relation) (bool, error) {
+	_, err := e.warehouse.FindRelation(ctx, ledger.Table(table))
+	if errors.Is(err, warehouse.ErrNotFound) {
+		return false, nil
+	}
+	return true, err
+}

@@ -1,0 +1,114 @@
+package history
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/phrase"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// Inspect says what Apply would do. A view is pending once in each interval, so drift checks are quiet in between.
+func (e *Engine) Inspect(ctx context.Context, h History, bounds Bounds) (finding.Report, error) {
+	report, err := e.store.InspectDeclaration(ctx, h)
+	if err != nil {
+		return report, err
+	}
+	c, due, err := e.prepare(ctx, h, bounds)
+	if err != nil {
+		return report, err
+	}
+	if !c.user.SeesAll {
+		report.Warnings = append(report.Warnings, finding.Notice{
+			Summary: "collects only the queries of user " + c.user.Name.String(),
+			Detail: fmt.Sprintf("Redshift hides other users' rows from it. Have a superuser run ALTER USER %s SYSLOG ACCESS UNRESTRICTED. "+
+				"The next collection then adds those that Redshift still has.", c.user.Name.SQL()),
+		})
+	}
+	if len(due) == 0 {
+		return report, nil
+	}
+	report.Pend("collect %s", phrase.Brief(due))
+	var feeds []redshiftsql.Feed
+	for _, view := range due {
+		s, err := e.describe(ctx, view, c.user)
+		if err == nil {
+			feeds = append(feeds, s.feed)
+			_, err = c.books.changesFor(s)
+		}
+		if report, err = report.Noting(err); err != nil {
+			return report, err
+		}
+	}
+	c.reportGap(&report, feeds)
+	return report, c.previewTrim(ctx, &report, due)
+}
+
+func (c collector) reportGap(report *finding.Report, feeds []redshiftsql.Feed) {
+	var views names
+	var longest time.Duration
+	for _, feed := range feeds {
+		if lost := c.lost(feed); lost > 0 {
+			views, longest = append(views, feed.View), max(longest, lost)
+		}
+	}
+	if len(views) == 0 {
+		return
+	}
+	const layout = "2006-01-02 15:04"
+	horizon := c.now.Add(-Retention)
+	report.Warnings = append(report.Warnings, finding.Notice{
+		Summary: fmt.Sprintf("has a gap from %s to %s UTC", horizon.Add(-longest).Format(layout), horizon.Format(layout)),
+		Detail: fmt.Sprintf("Redshift keeps %s, and nothing has collected %s for longer. The next collection copies what is left, "+
+			"and records the gap in %s. Schedule the run command so that it does not happen again.", Interval(Retention), phrase.Brief(views), c.books.Log()),
+	})
+}
+
+func (c collector) previewTrim(ctx context.Context, report *finding.Report, due names) error {
+	if c.trimBefore.IsZero() {
+		return nil
+	}
+	var trimmed, spared []redshiftsql.Relation
+	var total int64
+	for _, view := range due {
+		if !c.books.HasCopy(view) {
+			continue
+		}
+		rows, err := c.countBefore(ctx, view)
+		if err != nil {
+			return err
+		} else if rows == 0 {
+			continue
+		}
+		if trim, err := c.trims(ctx, view); err != nil {
+			return err
+		} else if trim {
+			trimmed, total = append(trimmed, c.books.Copy(view)), total+rows
+		} else {
+			spared = append(spared, c.books.Copy(view))
+		}
+	}
+	if total > 0 {
+		report.Preview = append(report.Preview, finding.Notice{
+			Summary: fmt.Sprintf("will DELETE %s before %s", phrase.Count(total, "row"), c.trimBefore.Format(time.DateOnly)),
+			Detail:  fmt.Sprintf("They are older than keep_for, in %s.", phrase.Brief(trimmed)),
+		})
+	}
+	if len(spared) > 0 {
+		report.Warnings = append(report.Warnings, finding.Notice{
+			Summary: "does not trim " + phrase.Brief(spared),
+			Detail:  "A copy that is the source of an archive loses rows only to its retention_policy, so keep_for does not apply to it.",
+		})
+	}
+	return nil
+}
+
+func (c collector) countBefore(ctx context.Context, view redshiftsql.Identifier) (int64, error) {
+	rows, err := c.warehouse.Query(ctx, c.books.CountBefore(view, c.trimBefore))
+	if err != nil {
+		return 0, fmt.Errorf("counting the old rows of %s: %w", c.books.Copy(view), err)
+	}
+	return rows[0].Int(0)
+}

@@ -1,0 +1,166 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/history"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+type systemHistoryKind struct{}
+
+type systemHistoryModel struct {
+	common
+	Schema        types.String `tfsdk:"schema"`
+	Every         types.String `tfsdk:"every"`
+	Views         types.Set    `tfsdk:"views"`
+	KeepFor       types.String `tfsdk:"keep_for"`
+	TrimmedBefore types.String `tfsdk:"trimmed_before"`
+	Tables        types.Map    `tfsdk:"tables"`
+}
+
+func (systemHistoryKind) typeName() string { return "system_history" }
+
+func (systemHistoryKind) schema() schema.Schema {
+	defaults := func(serverless bool) string {
+		var views []string
+		for _, view := range history.DefaultViews(serverless) {
+			views = append(views, "`"+view.String()+"`")
+		}
+		return english.WordSeries(views, "and")
+	}
+	return schema.Schema{
+		MarkdownDescription: "Copies Redshift's system views, which forget after 7 days, into tables named `dba_<view>`, each row exactly once. " +
+			"A copy has its view's columns, new ones included, and `dba_time`: when the row's query ended or its event happened, in UTC. " +
+			"Destroying it stops the collection and keeps the copies.",
+		Attributes: map[string]schema.Attribute{
+			"warehouse": schema.StringAttribute{
+				Optional: true, Computed: true, MarkdownDescription: "The name of a `warehouse` block of the provider. Optional when there is only one.",
+			},
+			"schema": schema.StringAttribute{Required: true, MarkdownDescription: "The local schema for the copies, which is created if it does not exist."},
+			"every": defaulted("1 day",
+				"How often a collection falls due, from `5 minutes` to `3 days`. Intervals are fixed in UTC, so a day begins at midnight."),
+			"views": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: fmt.Sprintf("The STL, SVL, SVCS or SYS views to copy. Of `svv_table_info` and STV views, each collection takes a snapshot. "+
+					"Defaults to %s on a provisioned cluster, and to %s on Serverless.", defaults(false), defaults(true)),
+			},
+			"keep_for": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "Each collection **deletes** the copied rows that are older than this, such as `2 years`, by whole days in UTC. " +
+					"A copy that is the source of a `retention_external_table` is left to its policy. If unset nothing is deleted.",
+			},
+			"trimmed_before": schema.StringAttribute{
+				Computed: true, MarkdownDescription: "The cutoff of `keep_for`, as a date, or null. The plan shows it, and the apply deletes no row from that day on.",
+			},
+			"tables": schema.MapAttribute{
+				Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "Each view's copy, as `schema.name`. An entry is known once its table exists, so an archive that refers to it can be made in the same apply.",
+			},
+		},
+	}
+}
+
+func (systemHistoryKind) parse(p *parser, m *systemHistoryModel) (resourceID, history.History) {
+	h := history.History{
+		Schema:  parse(p, path.Root("schema"), m.Schema, redshiftsql.ParseIdentifier),
+		Every:   parse(p, path.Root("every"), m.Every, history.ParseInterval),
+		Views:   parseSet(p, path.Root("views"), m.Views, history.ParseView),
+		KeepFor: parse(p, path.Root("keep_for"), m.KeepFor, parseKeepFor),
+	}
+	if p.has(m.Views) && len(h.Views) == 0 {
+		p.refuse(path.Root("views"), "the list is empty: name a view, or remove views to get the defaults")
+	}
+	return idInWarehouse(p, m.Warehouse, spelt(h.Schema)), h
+}
+
+func parseKeepFor(text string) (period.Age, error) {
+	age, err := period.ParseAge(text)
+	if err == nil && age.IsZero() {
+		err = fmt.Errorf("%q would keep nothing: choose a longer time, or remove keep_for to keep everything", text)
+	}
+	return age, err
+}
+
+func (s *site) histories() *history.Engine { return history.New(s.client, s.store, s.services.Log) }
+
+func (systemHistoryKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+	schemaName, err := redshiftsql.ParseIdentifier(name)
+	if err != nil {
+		return err
+	}
+	h, err := s.histories().Find(ctx, schemaName)
+	set("schema", spelt(h.Schema))
+	set("every", spelt(h.Every))
+	set("views", setOrNull(h.Views))
+	set("keep_for", spelt(h.KeepFor))
+	return err
+}
+
+func (systemHistoryKind) schedule(ctx context.Context, s *site, spec history.History, now time.Time, m *systemHistoryModel) error {
+	if s.Engine == nil {
+		return errUnknown
+	}
+	m.TrimmedBefore = dayOf(spec.BoundsAt(now).TrimBefore)
+	return m.findTables(ctx, s, spec)
+}
+
+func (systemHistoryKind) unschedule(m *systemHistoryModel) {
+	m.TrimmedBefore, m.Tables = types.StringUnknown(), types.MapUnknown(types.StringType)
+}
+
+func (m *systemHistoryModel) findTables(ctx context.Context, s *site, spec history.History) error {
+	views, err := s.histories().Views(spec)
+	if err != nil {
+		return err
+	}
+	books, err := s.histories().Books(ctx, spec)
+	tables := map[string]attr.Value{}
+	for _, view := range views {
+		if tables[view.String()] = types.StringUnknown(); books.HasCopy(view) {
+			tables[view.String()] = spelt(books.Copy(view))
+		}
+	}
+	m.Tables = types.MapValueMust(types.StringType, tables)
+	return err
+}
+
+func (m *systemHistoryModel) bounds(s *site) (bounds history.Bounds, err error) {
+	if bounds.Now = s.now(); !m.TrimmedBefore.IsNull() {
+		bounds.TrimBefore, err = period.Parse(m.TrimmedBefore.ValueString())
+	}
+	return bounds, err
+}
+
+func (systemHistoryKind) inspect(ctx context.Context, s *site, spec history.History, m *systemHistoryModel) (finding.Report, error) {
+	bounds, err := m.bounds(s)
+	if err != nil {
+		return finding.Report{}, err
+	}
+	return s.histories().Inspect(ctx, spec, bounds)
+}
+
+func (systemHistoryKind) apply(ctx context.Context, s *site, spec history.History, m *systemHistoryModel) error {
+	bounds, err := m.bounds(s)
+	if err != nil {
+		return err
+	}
+	if _, err := s.histories().Apply(ctx, spec, bounds); err != nil {
+		return err
+	}
+	return m.findTables(ctx, s, spec)
+}
+
+func (systemHistoryKind) drop(ctx context.Context, s *site, spec history.History) error {
+	return s.histories().Drop(ctx, spec)
+}

@@ -1,0 +1,33 @@
+package sandboxtest
+
+import (
+	"context"
+	"time"
+
+	"terraform-provider-retention/internal/sandbox/redshift"
+)
+
+// SetClock moves the clock of the warehouse's GETDATE and system views, which runs on from there.
+func (w *World) SetClock(now time.Time) { w.Sandbox().Warehouse.SetClock(w.logTarget(), now) }
+
+// LogQuery makes the system views show a query by the world's user, without running it.
+func (w *World) LogQuery(query redshift.Query) { w.Sandbox().Warehouse.LogQuery(w.logTarget(), query) }
+
+// AddSystemColumn gives a view of past statements another column, such as "'x'::char(8) AS origin".
+func (w *World) AddSystemColumn(view, selectItem string) {
+	w.Sandbox().Warehouse.AddSystemColumn(w.logTarget(), view, selectItem)
+}
+
+// MoveToWorkgroup gives the world an empty Serverless workgroup in place of its cluster.
+func (w *World) MoveToWorkgroup() {
+	warehouse := w.Sandbox().Warehouse
+	w.Cluster, w.Workgroup, w.User = "", w.Name, ""
+	w.console.Cluster, w.console.Workgroup, w.console.User = w.Cluster, w.Workgroup, w.User
+	w.t.Cleanup(func() { _ = warehouse.Drop(context.Background(), w.logTarget()) }) // It only frees the disk early.
+}
+
+func (w *World) logTarget() redshift.Target {
+	target := w.target(w.Cluster)
+	target.Workgroup = w.Workgroup
+	return target
+}
