@@ -38,8 +38,8 @@ func (s *Store) CheckFollowed(ctx context.Context) error {
 	return nil
 }
 
-// guardFollowed gives the guard, if one is needed, that ends a transaction when a followed object has changed.
-func (s *Store) guardFollowed() ([]redshiftsql.Statement, error) {
+// GuardFollowed gives the guard, if one is needed, that ends a transaction when a followed object has changed.
+func (s *Store) GuardFollowed() ([]redshiftsql.Statement, error) {
 	if len(s.followed) == 0 {
 		return nil, nil
 	}

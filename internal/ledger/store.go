@@ -98,7 +98,7 @@ func (s *Store) swap(ctx context.Context, from int64, next Ledger, changes ...re
 	if s.locked != (redshiftsql.Relation{}) { // The head comes first, as it does in every other change.
 		locks = []redshiftsql.Statement{redshiftsql.Lock(t.head), redshiftsql.Lock(s.locked)}
 	}
-	followed, err := s.guardFollowed()
+	followed, err := s.GuardFollowed()
 	if err != nil {
 		return Ledger{}, err
 	}
