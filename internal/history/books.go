@@ -21,11 +21,15 @@ type Books struct {
 }
 
 // Books reads the catalog and the watermarks.
-func (e *Engine) Books(ctx context.Context, h History) (Books, error) {
-	b := Books{History: h.Tables(), tables: map[redshiftsql.Identifier][]warehouse.Column{}, marks: map[redshiftsql.Identifier]redshiftsql.Mark{}}
+func (e *Engine) Books(ctx context.Context, schema redshiftsql.Identifier) (Books, error) {
+	b := Books{
+		History: redshiftsql.History{Schema: schema},
+		tables:  map[redshiftsql.Identifier][]warehouse.Column{},
+		marks:   map[redshiftsql.Identifier]redshiftsql.Mark{},
+	}
 	rows, err := e.warehouse.Query(ctx, b.SelectTables())
 	if err != nil {
-		return b, fmt.Errorf("listing the tables of schema %s: %w", h.Schema, err)
+		return b, fmt.Errorf("listing the tables of schema %s: %w", schema, err)
 	}
 	for _, row := range rows {
 		table := redshiftsql.Identifier(row[0])
@@ -66,8 +70,8 @@ func (b Books) HasCopy(view redshiftsql.Identifier) bool {
 	return slices.ContainsFunc(b.tables[b.Copy(view).Name], func(c warehouse.Column) bool { return c.Name == redshiftsql.RowTimeColumn })
 }
 
-// CollectedUntil gives the time up to which a view has been copied, or zero.
-func (b Books) CollectedUntil(view redshiftsql.Identifier) time.Time { return b.marks[view].Until }
+// Mark tells how far a view has been copied. It is zero if it never was.
+func (b Books) Mark(view redshiftsql.Identifier) redshiftsql.Mark { return b.marks[view] }
 
 func (b Books) due(views names, every Interval, now time.Time) names {
 	return slices.DeleteFunc(slices.Clone(views), func(view redshiftsql.Identifier) bool {

@@ -6,8 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -19,109 +23,103 @@ const (
 	overlap = 6 * time.Hour
 )
 
-// Collected is one view's part in a collection.
-type Collected struct {
-	View  redshiftsql.Identifier
-	Copy  redshiftsql.Relation
-	Until time.Time
-	// Lost is how much history Redshift had forgotten before it could be copied.
-	Lost time.Duration
-}
-
 // collector is one collection. All its views share the end of their window.
 type collector struct {
 	*Engine
 	books Books
 	user  warehouse.Viewer
+	due   names
 	// now is by the warehouse's clock, which stamps the rows.
 	now        time.Time
 	trimBefore time.Time
 }
 
-// Collect copies the views that are due, and trims their copies. One view's failure does not stop the others.
-// It leaves the declaration alone, so an unattended run cannot undo a change or a destroy.
-func (e *Engine) Collect(ctx context.Context, h History, bounds Bounds) ([]Collected, error) {
-	c, due, err := e.prepare(ctx, h, bounds)
-	if err != nil || len(due) == 0 {
-		return nil, err
-	}
-	if err := e.alter(ctx, c.books, func(b Books) error { return e.createBooks(ctx, b) }); err != nil {
-		return nil, err
-	}
-	if !c.user.SeesAll {
-		e.log.WarnContext(ctx, "the system views show this user only its own rows", "user", c.user.Name)
-	}
-	var done []Collected
-	var errs []error
-	for _, view := range due {
-		collected, err := c.collect(ctx, view)
-		if err != nil {
-			errs = append(errs, err)
-		} else if collected != nil {
-			done = append(done, *collected)
-		}
-		if ctx.Err() != nil {
-			return done, errors.Join(append(errs, ctx.Err())...)
-		}
-	}
-	return done, errors.Join(errs...)
-}
-
-func (e *Engine) prepare(ctx context.Context, h History, bounds Bounds) (c collector, due names, err error) {
+// prepare only reads. It also starts the report.
+func (e *Engine) prepare(ctx context.Context, h History, bounds Bounds) (c collector, report finding.Report, err error) {
 	c.Engine = e
-	views, err := e.Views(h)
-	if err != nil {
-		return c, nil, err
+	if c.due, err = e.Views(h); err != nil {
+		return c, report, err
 	}
-	if c.books, err = e.Books(ctx, h); err != nil {
-		return c, nil, err
+	if report, err = e.store.InspectDeclaration(ctx, h); err != nil {
+		return c, report, err
 	}
-	if c.user, err = e.warehouse.Viewer(ctx); err != nil {
-		return c, nil, err
+	if c.books, err = e.Books(ctx, h.Schema); err != nil {
+		return c, report, err
+	}
+	// New settings make every view due, so that the plan which brings a keep_for shows what it deletes.
+	if len(report.Pending) == 0 {
+		c.due = c.books.due(c.due, h.Every, bounds.Now)
+	}
+	if c.user, err = e.warehouse.Viewer(ctx); err != nil || len(c.due) == 0 {
+		return c, report, err
 	}
 	if c.now, err = e.warehouse.Clock(ctx); err != nil {
-		return c, nil, err
+		return c, report, err
 	}
 	// Whatever was planned, nothing is trimmed that is not yet due by the warehouse's clock.
 	if today := h.BoundsAt(c.now).TrimBefore; !bounds.TrimBefore.IsZero() && !today.IsZero() {
-		if c.trimBefore = bounds.TrimBefore.FirstDay(); today.Before(bounds.TrimBefore) {
-			c.trimBefore = today.FirstDay()
-		}
+		c.trimBefore = slices.MinFunc([]period.Period{bounds.TrimBefore, today}, period.Period.Compare).FirstDay()
 	}
-	return c, c.books.due(views, h.Every, bounds.Now), nil
+	return c, report, nil
 }
 
-// collect gives nil if another collector has taken the view in the meantime.
-func (c collector) collect(ctx context.Context, view redshiftsql.Identifier) (*Collected, error) {
+func (c collector) collectAll(ctx context.Context) (err error) {
+	if len(c.due) == 0 {
+		return nil
+	}
+	if !c.books.areKept() {
+		if err := c.alter(ctx, c.books, func(b Books) error { return c.createBooks(ctx, b) }); err != nil {
+			return err
+		}
+		if c.books, err = c.Books(ctx, c.books.Schema); err != nil {
+			return err
+		}
+	}
+	var errs []error
+	for _, view := range c.due {
+		err := c.collect(ctx, view)
+		if errs = append(errs, err); ctx.Err() != nil || errors.Is(err, ledger.ErrRedeclared) {
+			break
+		}
+	}
+	return errors.Join(append(errs, ctx.Err())...)
+}
+
+// collect does nothing if another collector has taken the view in the meantime.
+func (c collector) collect(ctx context.Context, view redshiftsql.Identifier) error {
 	s, err := c.describe(ctx, view, c.user)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := c.alter(ctx, c.books, func(b Books) error { return c.fitCopy(ctx, b, s) }); err != nil {
-		return nil, err
+		return err
 	}
 	collection, err := c.nextWindow(ctx, s)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	statements := collection.Statements()
 	if trim, err := c.trims(ctx, view); err != nil {
-		return nil, err
+		return err
 	} else if trim {
 		statements = append(statements, c.books.Trim(view, c.trimBefore))
 	}
+	followed, err := c.store.GuardFollowed()
+	if err != nil {
+		return err
+	}
+	statements = append(statements, followed...)
 	err = warehouse.RetryConflicts(ctx, func() error { return c.warehouse.Transact(ctx, statements...) })
-	if index, failed := warehouse.FailedGuard(err); failed && statements[index] == collection.GuardUnmoved() {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("collecting %s: %w", view, err)
+	switch index, guarded := warehouse.FailedGuard(err); {
+	case guarded && statements[index] == collection.GuardUnmoved():
+		return nil
+	case guarded && slices.Contains(followed, statements[index]):
+		return ledger.ErrRedeclared
+	case err != nil:
+		return fmt.Errorf("collecting %s: %w", view, err)
 	}
-	done := &Collected{View: view, Copy: c.books.Copy(view), Until: collection.Mark.Until, Lost: collection.Lost}
-	c.log.InfoContext(ctx, "collected", "view", view, "into", done.Copy.String(), "until", done.Until)
-	if done.Lost > 0 {
-		c.log.WarnContext(ctx, "Redshift had forgotten part of the history", "view", view, "lost", done.Lost.String())
-	}
-	return done, nil
+	c.log.InfoContext(ctx, "collected", "view", view, "into", c.books.Copy(view).String(), "until", collection.Mark.Until)
+	return nil
 }
 
 func (c collector) trims(ctx context.Context, view redshiftsql.Identifier) (bool, error) {
@@ -136,7 +134,10 @@ func (c collector) trims(ctx context.Context, view redshiftsql.Identifier) (bool
 func (c collector) nextWindow(ctx context.Context, s source) (redshiftsql.Collection, error) {
 	view := s.feed.View
 	last, marked := c.books.marks[view]
-	next := redshiftsql.Mark{Sequence: last.Sequence + 1, CollectedAt: c.now, Until: later(last.Until, c.now.Add(-settling)), AllUsers: c.user.SeesAll}
+	next := redshiftsql.Mark{
+		Sequence: last.Sequence + 1, Until: later(last.Until, c.now.Add(-settling)), AllUsers: c.user.SeesAll,
+		CollectedAt: later(c.now, last.CollectedAt.Add(time.Second)), // It tells one snapshot from another.
+	}
 	var key names
 	var err error
 	if marked {
@@ -147,7 +148,7 @@ func (c collector) nextWindow(ctx context.Context, s source) (redshiftsql.Collec
 		key = s.key
 		next.From, err = c.latestRow(ctx, view)
 		next.Until = later(next.From, next.Until)
-	case len(pick(s.columns, key)) < len(key), !c.books.has(c.books.Seen()): // The digests are of no use, so there can be no overlap.
+	case len(pick(s.columns, key)) < len(key): // The digests are of no use, so there can be no overlap.
 		key, next.From = s.key, last.Until
 	case last.AllUsers:
 		next.From = later(last.From, last.Until.Add(-overlap))

@@ -39,9 +39,6 @@ type History struct {
 
 func (h History) Key() ledger.Key { return ledger.Key{Kind: kind, Name: h.Schema.String()} }
 
-// Tables names the schema's copies and books.
-func (h History) Tables() redshiftsql.History { return redshiftsql.History{Schema: h.Schema} }
-
 // Bounds is what a plan fixes and an apply obeys.
 type Bounds struct {
 	// Now decides which views are due. The window itself goes by the warehouse's clock.
@@ -70,25 +67,18 @@ func New(client *warehouse.Client, store *ledger.Store, log *slog.Logger) *Engin
 	return &Engine{warehouse: client, store: store, log: log}
 }
 
-// Declared lists the warehouse's histories.
-func (e *Engine) Declared(ctx context.Context) ([]History, error) {
-	return ledger.AllDeclared[History](ctx, e.store)
-}
-
 // Find reads the history that was declared for a schema.
 func (e *Engine) Find(ctx context.Context, schema redshiftsql.Identifier) (History, error) {
 	return ledger.Declared(ctx, e.store, History{Schema: schema})
 }
 
-// Apply declares a history, and collects what is due.
-func (e *Engine) Apply(ctx context.Context, h History, bounds Bounds) ([]Collected, error) {
-	if _, err := e.Views(h); err != nil {
-		return nil, err
+// Apply declares a history, collects the views that are due and trims their copies. One view's failure does not stop the others.
+func (e *Engine) Apply(ctx context.Context, h History, bounds Bounds) error {
+	c, _, err := e.prepare(ctx, h, bounds)
+	if err != nil {
+		return err
 	}
-	if err := e.store.Declare(ctx, h); err != nil {
-		return nil, err
-	}
-	return e.Collect(ctx, h, bounds)
+	return e.store.DeclareWith(ctx, h, func() error { return c.collectAll(ctx) })
 }
 
 // Drop stops the collection. The copies and their watermarks stay, so a later Apply goes on from there.

@@ -2,21 +2,19 @@ package history
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/warehouse"
 )
 
 // Inspect says what Apply would do. A view is pending once in each interval, so drift checks are quiet in between.
 func (e *Engine) Inspect(ctx context.Context, h History, bounds Bounds) (finding.Report, error) {
-	report, err := e.store.InspectDeclaration(ctx, h)
-	if err != nil {
-		return report, err
-	}
-	c, due, err := e.prepare(ctx, h, bounds)
+	c, report, err := e.prepare(ctx, h, bounds)
 	if err != nil {
 		return report, err
 	}
@@ -27,12 +25,17 @@ func (e *Engine) Inspect(ctx context.Context, h History, bounds Bounds) (finding
 				"The next collection then adds those that Redshift still has.", c.user.Name.SQL()),
 		})
 	}
-	if len(due) == 0 {
+	if len(c.due) == 0 {
 		return report, nil
 	}
-	report.Pend("collect %s", phrase.Brief(due))
+	if _, err := e.warehouse.FindExternalSchema(ctx, h.Schema); err == nil {
+		return report, finding.Blame(ArgSchema, "%s is an external schema, and the copies are local tables: choose another name", h.Schema)
+	} else if !errors.Is(err, warehouse.ErrNotFound) {
+		return report, err
+	}
+	report.Pend("collect %s", phrase.Brief(c.due))
 	var feeds []redshiftsql.Feed
-	for _, view := range due {
+	for _, view := range c.due {
 		s, err := e.describe(ctx, view, c.user)
 		if err == nil {
 			feeds = append(feeds, s.feed)
@@ -43,7 +46,7 @@ func (e *Engine) Inspect(ctx context.Context, h History, bounds Bounds) (finding
 		}
 	}
 	c.reportGap(&report, feeds)
-	return report, c.previewTrim(ctx, &report, due)
+	return report, c.previewTrim(ctx, &report)
 }
 
 func (c collector) reportGap(report *finding.Report, feeds []redshiftsql.Feed) {
@@ -66,13 +69,13 @@ func (c collector) reportGap(report *finding.Report, feeds []redshiftsql.Feed) {
 	})
 }
 
-func (c collector) previewTrim(ctx context.Context, report *finding.Report, due names) error {
+func (c collector) previewTrim(ctx context.Context, report *finding.Report) error {
 	if c.trimBefore.IsZero() {
 		return nil
 	}
 	var trimmed, spared []redshiftsql.Relation
 	var total int64
-	for _, view := range due {
+	for _, view := range c.due {
 		if !c.books.HasCopy(view) {
 			continue
 		}

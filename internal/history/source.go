@@ -71,7 +71,7 @@ func (e *Engine) alter(ctx context.Context, b Books, change func(Books) error) e
 		if _, refused := errors.AsType[*warehouse.StatementError](err); !refused || attempt == ddlAttempts {
 			return err
 		}
-		if b, err = e.Books(ctx, History{Schema: b.Schema}); err != nil {
+		if b, err = e.Books(ctx, b.Schema); err != nil {
 			return err
 		}
 	}
@@ -82,6 +82,9 @@ func (e *Engine) createBooks(ctx context.Context, b Books) error {
 		return nil
 	}
 	statements := b.CreateBooks()
+	if b.has(b.Marks()) && !b.has(b.Seen()) {
+		statements = append(statements, b.EndOverlap())
+	}
 	// Even with IF NOT EXISTS, making a schema takes a right that the user of an existing one may lack.
 	if _, err := e.warehouse.FindSchemaOwner(ctx, b.Schema); errors.Is(err, warehouse.ErrNotFound) {
 		statements = slices.Insert(statements, 0, redshiftsql.CreateSchema(b.Schema))

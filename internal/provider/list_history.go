@@ -1,5 +1,9 @@
 package provider
 
-import "github.com/hashicorp/terraform-plugin-framework/resource"
+import (
+	"github.com/hashicorp/terraform-plugin-framework/resource"
 
-var historyResources = []func() resource.Resource{newResource(systemHistoryKind{})}
+	"terraform-provider-retention/internal/history"
+)
+
+var historyResources = []func() resource.Resource{newResource[systemHistoryModel, history.History](systemHistoryKind{})}

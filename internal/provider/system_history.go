@@ -76,20 +76,12 @@ func (systemHistoryKind) parse(p *parser, m *systemHistoryModel) (resourceID, hi
 		Schema:  parse(p, path.Root("schema"), m.Schema, redshiftsql.ParseIdentifier),
 		Every:   parse(p, path.Root("every"), m.Every, history.ParseInterval),
 		Views:   parseSet(p, path.Root("views"), m.Views, history.ParseView),
-		KeepFor: parse(p, path.Root("keep_for"), m.KeepFor, parseKeepFor),
+		KeepFor: parse(p, path.Root("keep_for"), m.KeepFor, parsePositiveAge),
 	}
 	if p.has(m.Views) && len(h.Views) == 0 {
 		p.refuse(path.Root("views"), "the list is empty: name a view, or remove views to get the defaults")
 	}
 	return idInWarehouse(p, m.Warehouse, spelt(h.Schema)), h
-}
-
-func parseKeepFor(text string) (period.Age, error) {
-	age, err := period.ParseAge(text)
-	if err == nil && age.IsZero() {
-		err = fmt.Errorf("%q would keep nothing: choose a longer time, or remove keep_for to keep everything", text)
-	}
-	return age, err
 }
 
 func (s *site) histories() *history.Engine { return history.New(s.client, s.store, s.services.Log) }
@@ -124,7 +116,7 @@ func (m *systemHistoryModel) findTables(ctx context.Context, s *site, spec histo
 	if err != nil {
 		return err
 	}
-	books, err := s.histories().Books(ctx, spec)
+	books, err := s.histories().Books(ctx, spec.Schema)
 	tables := map[string]attr.Value{}
 	for _, view := range views {
 		if tables[view.String()] = types.StringUnknown(); books.HasCopy(view) {
@@ -155,7 +147,7 @@ func (systemHistoryKind) apply(ctx context.Context, s *site, spec history.Histor
 	if err != nil {
 		return err
 	}
-	if _, err := s.histories().Apply(ctx, spec, bounds); err != nil {
+	if err := s.histories().Apply(ctx, spec, bounds); err != nil {
 		return err
 	}
 	return m.findTables(ctx, s, spec)

@@ -47,6 +47,11 @@ func (h History) CreateBooks() []Statement {
 	}
 }
 
+// EndOverlap keeps the next windows from reaching back, as they must not once the digests are lost.
+func (h History) EndOverlap() Statement {
+	return statementf("UPDATE %s SET window_from = window_until", h.Marks().SQL())
+}
+
 // CreateCopy makes the copy of a view.
 func (h History) CreateCopy(view Identifier, columns []Column) Statement {
 	return statementf("CREATE TABLE %[1]s (%[2]s TIMESTAMP NOT NULL, %[3]s) DISTSTYLE EVEN SORTKEY (%[2]s)",

@@ -1,0 +1,4 @@
+import {
+  to = retention_system_history.this
+  id = "core/systable"
+}
