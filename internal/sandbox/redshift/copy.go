@@ -37,7 +37,7 @@ func (st *statement) copy(ctx context.Context) error {
 		}
 		return st.load(ctx, c, name, declare(columns), bytes.NewReader(data))
 	})
-	err := p.write(ctx, "INSERT INTO", table, dialect.QuoteAll(columnNames(columns)), "OVERRIDING SYSTEM VALUE TABLE", staged)
+	err := p.add(ctx, "INSERT INTO", table, dialect.QuoteAll(columnNames(columns)), "OVERRIDING SYSTEM VALUE TABLE", staged)
 	st.result.RowsAffected = 0 // The Data API has been seen to report no count for COPY.
 	return err
 }

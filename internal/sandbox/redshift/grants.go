@@ -52,7 +52,7 @@ func (st *statement) privilegeChange(ctx context.Context, verb, preposition stri
 		}), ", ")
 	} else {
 		privileges := st.list(func() string {
-			return st.Expect("select", "insert", "update", "delete", "references", "truncate", "usage", "create",
+			return st.Expect("select", "insert", "update", "delete", "references", "trigger", "truncate", "usage", "create",
 				"temporary", "temp", "all privileges", "all") + dialect.QuoteAll(st.Identifiers(st.Cursor))
 		})
 		st.Expect("on")
@@ -88,6 +88,9 @@ func (st *statement) securable(ctx context.Context, privileges []string) string 
 		return "TABLES"
 	}
 	return "TABLE " + strings.Join(st.list(func() string {
+		if st.AcceptAny("svv_table_info", "pg_catalog . svv_table_info") != "" {
+			return dialect.Shims + ".svv_table_info"
+		}
 		table := st.lookUp(ctx, st.ownRelation())
 		if table.kind == externalTable {
 			st.Fail(errors.New("operation not supported on external tables: grant USAGE on the schema"))

@@ -66,8 +66,26 @@ func (s *Session) insertLock() string {
 	return "ROW EXCLUSIVE"
 }
 
-func (p *plan) write(ctx context.Context, clauses ...string) error {
-	return p.run(ctx, p.conn, func() error { return p.fetch(ctx, p.conn, strings.Join(clauses, " ")) })
+// writeThen runs a statement and, in the same transaction, the bookkeeping for the rows that it affected.
+func (p *plan) writeThen(ctx context.Context, sql string, bookkeeping func(rows int64) []string) error {
+	return p.run(ctx, p.conn, func() error {
+		if err := p.fetch(ctx, p.conn, sql); err != nil {
+			return err
+		}
+		if statements := bookkeeping(p.result.RowsAffected); len(statements) > 0 {
+			return p.conn.exec(ctx, statements...)
+		}
+		return nil
+	})
+}
+
+// add runs a statement that adds rows to the planned table, and remove one that deletes or replaces some.
+func (p *plan) add(ctx context.Context, clauses ...string) error {
+	return p.writeThen(ctx, strings.Join(clauses, " "), func(rows int64) []string { return outgrow(p.locks[0].table, rows) })
+}
+
+func (p *plan) remove(ctx context.Context, clauses ...string) error {
+	return p.writeThen(ctx, strings.Join(clauses, " "), func(rows int64) []string { return leaveGhosts(p.locks[0].table, rows) })
 }
 
 func (st *statement) insert(ctx context.Context) error {
@@ -76,9 +94,9 @@ func (st *statement) insert(ctx context.Context) error {
 		table += dialect.QuoteAll(st.Identifiers(st.Cursor))
 	}
 	if keyword := st.AcceptAny("values", "default values"); keyword != "" {
-		return p.write(ctx, "INSERT INTO", table, keyword, p.translate(ctx, st.Cursor, (*dialect.Translator).Clauses))
+		return p.add(ctx, "INSERT INTO", table, keyword, p.translate(ctx, st.Cursor, (*dialect.Translator).Clauses))
 	}
-	return p.write(ctx, "INSERT INTO", table, p.translate(ctx, st.Cursor, (*dialect.Translator).Query))
+	return p.add(ctx, "INSERT INTO", table, p.translate(ctx, st.Cursor, (*dialect.Translator).Query))
 }
 
 func (st *statement) update(ctx context.Context) error {
@@ -87,19 +105,19 @@ func (st *statement) update(ctx context.Context) error {
 		table += " AS " + dialect.Quote(st.identifier())
 	}
 	st.Expect("set")
-	return p.write(ctx, "UPDATE", table, "SET", p.translate(ctx, st.Cursor, (*dialect.Translator).Clauses))
+	return p.remove(ctx, "UPDATE", table, "SET", p.translate(ctx, st.Cursor, (*dialect.Translator).Clauses))
 }
 
 func (st *statement) delete(ctx context.Context) error {
 	st.Accept("from")
 	p, table := st.planWrite(ctx, exclusiveWrite)
 	if st.Accept("using") {
-		return p.write(ctx, "DELETE FROM", table, "USING", p.translate(ctx, st.Cursor, (*dialect.Translator).From))
+		return p.remove(ctx, "DELETE FROM", table, "USING", p.translate(ctx, st.Cursor, (*dialect.Translator).From))
 	}
 	if st.More() && !st.Peek().Is("where") { // The table takes no alias.
 		st.Reject()
 	}
-	return p.write(ctx, "DELETE FROM", table, p.translate(ctx, st.Cursor, (*dialect.Translator).Clauses))
+	return p.remove(ctx, "DELETE FROM", table, p.translate(ctx, st.Cursor, (*dialect.Translator).Clauses))
 }
 
 // truncate commits the open transaction, earlier statements included, and begins another.
@@ -122,19 +140,6 @@ func (st *statement) lock(ctx context.Context) error {
 		return table.SQL()
 	})
 	return st.conn.atomically(ctx, func() error { return st.exec(ctx, "LOCK "+strings.Join(tables, ", ")) })
-}
-
-// vacuum, like Redshift's, succeeds and does nothing for a user who does not own the table.
-func (st *statement) vacuum(ctx context.Context) error {
-	st.refuseInTransaction("VACUUM")
-	st.AcceptAny("full", "sort only", "delete only", "reindex", "recluster")
-	table := st.optionalTable()
-	if st.Accept("to") {
-		st.Int()
-		st.Expect("percent")
-	}
-	st.Accept("boost")
-	return st.exec(ctx, "VACUUM "+table)
 }
 
 func (st *statement) analyze(ctx context.Context) error {

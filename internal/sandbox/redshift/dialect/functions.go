@@ -26,7 +26,7 @@ var (
 		generate_series get_byte has_schema_privilege has_table_privilege isfinite log now obj_description
 		pg_get_expr pg_get_userbyid pg_table_is_visible set_byte substr to_ascii`)
 
-	leaderShimmed = syntax.Words("format_type has_database_privilege pg_get_viewdef")
+	leaderShimmed = syntax.Words("format_encoding format_type has_database_privilege pg_get_constraintdef pg_get_viewdef")
 
 	renamed = map[string]string{"nvl": "coalesce", "len": "length", "textlen": "length", "any_value": "min"}
 )

@@ -6,7 +6,7 @@ CREATE TABLE external_schema (schema oid PRIMARY KEY, glue_database text, option
 CREATE TABLE policy (kind text, name text, inputs text, expression text, CONSTRAINT "policy names" PRIMARY KEY (kind, name));
 CREATE TABLE mask (policy text, relation oid, output name, inputs text[], grantor name, grantee oid, priority int, expression text);
 CREATE TABLE datashare (name text CONSTRAINT "datashare names" PRIMARY KEY, owner name);
-CREATE TABLE datashare_object (share text REFERENCES datashare ON DELETE CASCADE, object oid, PRIMARY KEY (share, object));
+CREATE TABLE datashare_object (share text REFERENCES datashare ON DELETE CASCADE, object oid, include_new bool DEFAULT false, PRIMARY KEY (share, object));
 
 CREATE FUNCTION is_superuser() RETURNS bool STABLE LANGUAGE sql RETURN current_setting('is_superuser')::bool;
 CREATE FUNCTION is_security_admin() RETURNS bool STABLE LANGUAGE sql RETURN pg_has_role('role:sys:secadmin', 'USAGE');
@@ -67,3 +67,30 @@ BEGIN
   CROSS JOIN LATERAL (SELECT EXISTS (SELECT FROM pg_redshift.mask WHERE relation = c.oid)) AS m (found)
   WHERE CASE wanted_schema WHEN '' THEN pg_table_is_visible(c.oid) ELSE n.nspname = wanted_schema END;
 END $$;
+
+-- How a table is stored. One without a row here is DISTSTYLE AUTO, with no keys and the default encodings.
+CREATE TABLE distribution (relation oid PRIMARY KEY, declared int2, effective int2);
+CREATE TABLE column_layout (relation oid, name name, encoding text, distkey bool DEFAULT false, sortkey int DEFAULT 0, PRIMARY KEY (relation, name));
+CREATE TABLE table_key (id serial, relation oid, name name, kind "char", columns int2[], referenced oid, referenced_columns int2[],
+  CONSTRAINT "constraint names" PRIMARY KEY (relation, name));
+-- Deleted rows that are not vacuumed. They belong to a file, so TRUNCATE leaves them behind.
+CREATE TABLE ghost (file oid, row_count int8, deleted_at timestamptz DEFAULT clock_timestamp());
+GRANT ALL ON datashare_object, distribution, column_layout, table_key, table_key_id_seq, ghost TO PUBLIC;
+
+CREATE FUNCTION encodings() RETURNS text[] IMMUTABLE LANGUAGE sql
+RETURN '{raw,az64,bytedict,delta,delta32k,lzo,mostly8,mostly16,mostly32,runlength,text255,text32k,zstd}'::text[];
+CREATE FUNCTION format_encoding(id int) RETURNS text IMMUTABLE LANGUAGE sql RETURN replace((encodings())[id + 1], 'raw', 'none');
+CREATE FUNCTION default_encoding(type oid, sortkey int) RETURNS text IMMUTABLE LANGUAGE sql RETURN CASE
+  WHEN sortkey <> 0 OR type IN ('bool'::regtype, 'float4'::regtype, 'float8'::regtype) THEN 'raw'
+  WHEN type IN ('varchar'::regtype, 'bpchar'::regtype, 'varbyte'::regtype) THEN 'lzo'
+  WHEN type = 'jsonb'::regtype THEN 'zstd' ELSE 'az64' END;
+
+CREATE FUNCTION column_number(id regclass, wanted name) RETURNS int2 STABLE LANGUAGE sql
+RETURN coalesce((SELECT attnum FROM pg_attribute WHERE attrelid = id AND attname = wanted),
+  refuse(format('column "%s" named in key does not exist', wanted))::int2);
+CREATE FUNCTION column_list(id oid, numbers int2[]) RETURNS text STABLE LANGUAGE sql RETURN (
+  SELECT string_agg(quote_ident(attname), ', ' ORDER BY array_position(numbers, attnum)) FROM pg_attribute WHERE attrelid = id AND attnum = ANY (numbers));
+CREATE FUNCTION pg_get_constraintdef(key oid) RETURNS text STABLE LANGUAGE sql RETURN (
+  SELECT CASE kind WHEN 'p' THEN 'PRIMARY KEY' WHEN 'u' THEN 'UNIQUE' ELSE 'FOREIGN KEY' END || ' (' || column_list(relation, columns) || ')'
+    || coalesce(' REFERENCES ' || referenced::regclass::text || '(' || column_list(referenced, referenced_columns) || ')', '')
+  FROM table_key WHERE id = key::int);

@@ -15,8 +15,19 @@ SELECT oid, relname, relnamespace, reltype, relowner::int, relpages, reltuples, 
 FROM pg_catalog.pg_class WHERE relnamespace <> 'pg_redshift'::regnamespace AND relkind <> 'S';
 CREATE VIEW pg_attribute AS
 SELECT attrelid, attname, atttypid, attlen, attnum, attndims, atttypmod, attbyval, attnotnull,
-  atthasdef OR attidentity <> '' AS atthasdef, attisdropped, attislocal
-FROM pg_catalog.pg_attribute;
+  atthasdef OR attidentity <> '' AS atthasdef, attisdropped, attislocal,
+  coalesce(distkey, false) AS attisdistkey, coalesce(sortkey, 0) AS attsortkeyord,
+  (array_position(encodings(), coalesce(encoding, default_encoding(atttypid, sortkey))) - 1)::int2 AS attencodingtype
+FROM pg_catalog.pg_attribute LEFT JOIN column_layout ON relation = attrelid AND name = attname;
+CREATE VIEW pg_class_info AS
+SELECT oid AS reloid, relname, relnamespace, relowner, relkind, relnatts, relacl,
+  coalesce(declared, 9::int2) AS reldiststyle, coalesce(effective, 10::int2) AS releffectivediststyle
+FROM pg_redshift.pg_class LEFT JOIN distribution ON relation = oid;
+CREATE VIEW pg_constraint AS
+SELECT id::oid AS oid, name AS conname, relnamespace AS connamespace, kind AS contype, relation AS conrelid,
+  coalesce(referenced, 0) AS confrelid, columns AS conkey, referenced_columns AS confkey
+FROM table_key JOIN pg_catalog.pg_class c ON c.oid = relation
+WHERE referenced IS NULL OR referenced IN (SELECT oid FROM pg_catalog.pg_class);
 CREATE VIEW pg_attrdef AS
 SELECT adrelid, adnum, adbin, pg_get_expr(adbin, adrelid) AS adsrc FROM pg_catalog.pg_attrdef
 UNION ALL
@@ -78,6 +89,15 @@ CREATE VIEW svv_relation_privileges AS
 SELECT nspname::text AS namespace_name, relname::text AS relation_name, g.*
 FROM pg_catalog.pg_class JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace, grants(relacl, relowner) g
 WHERE nspname !~ '^(pg_|information_schema$)';
+CREATE VIEW svv_column_privileges AS
+SELECT nspname::text AS namespace_name, relname::text AS relation_name, attname::text AS column_name, privilege_type, identity_id, identity_name, identity_type
+FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_class c ON c.oid = attrelid JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace, grants(attacl, relowner)
+WHERE attacl IS NOT NULL AND NOT attisdropped AND nspname !~ '^(pg_|information_schema$)';
+CREATE VIEW svv_default_privileges AS
+SELECT nspname::text AS schema_name, 'RELATION' AS object_type, defaclrole::int AS owner_id, identity_name(defaclrole) AS owner_name, 'user' AS owner_type,
+  privilege_type, identity_id AS grantee_id, identity_name AS grantee_name, identity_type AS grantee_type, admin_option
+FROM pg_default_acl LEFT JOIN pg_catalog.pg_namespace n ON n.oid = defaclnamespace, grants(defaclacl, defaclrole)
+WHERE defaclobjtype = 'r' AND nspname IS DISTINCT FROM 'pg_redshift';
 CREATE VIEW svv_roles AS
 SELECT oid::int AS role_id, identity_name(oid) AS role_name FROM pg_roles WHERE identity_type(oid) = 'role' AND (is_superuser() OR acts_as(oid));
 CREATE VIEW svv_user_grants AS
@@ -93,6 +113,11 @@ SELECT pg_redshift.current_database()::text AS datname, nspname::text AS relsche
   relrowsecurity AS is_rls_datashare_on, 'and' AS rls_conjunction_type, 'and' AS rls_datashare_conjunction_type
 FROM pg_catalog.pg_class JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
 WHERE relforcerowsecurity AND (is_security_admin() OR acts_as(relowner));
+CREATE VIEW svv_rls_attached_policy AS
+SELECT nspname::text AS relschema, relname::text, 'table' AS relkind, split_part(substr(polname, 2), ' ', 1) AS polname,
+  identity_name(polroles[1]) AS grantee, identity_type(polroles[1]) AS granteekind, true AS is_pol_on, relrowsecurity AS is_rls_on
+FROM pg_policy JOIN pg_catalog.pg_class c ON c.oid = polrelid JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
+WHERE NOT polpermissive AND is_security_admin();
 CREATE VIEW svv_attached_masking_policy AS
 SELECT policy AS policy_name, nspname::text AS schema_name, relname::text AS table_name, 'table' AS table_type, grantor::text,
   identity_name(grantee) AS grantee, identity_type(grantee) AS grantee_type, priority,
@@ -102,7 +127,7 @@ FROM mask JOIN pg_catalog.pg_class c ON c.oid = relation JOIN pg_catalog.pg_name
 CREATE VIEW svv_datashare_objects AS
 SELECT 'OUTBOUND' AS share_type, share AS share_name, CASE WHEN c.oid IS NULL THEN 'schema' WHEN relkind = 'v' THEN 'view' ELSE 'table' END AS object_type,
   concat_ws('.', nspname, relname) AS object_name, current_aws_account() AS producer_account, current_namespace() AS producer_namespace,
-  CASE WHEN c.oid IS NULL THEN false END AS include_new
+  CASE WHEN c.oid IS NULL THEN include_new END AS include_new
 FROM datashare_object JOIN datashare ON name = share LEFT JOIN pg_catalog.pg_class c ON c.oid = object
 JOIN pg_catalog.pg_namespace n ON n.oid = coalesce(relnamespace, object)
 WHERE is_superuser() OR owner = current_user;
