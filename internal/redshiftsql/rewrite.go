@@ -1,0 +1,129 @@
+package redshiftsql
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Predicate is a condition on a table's rows. The empty one is true of all.
+type Predicate string
+
+// CreateLike makes an empty table with another's columns, defaults, encodings, distribution and sort key.
+// It gets no constraint, comment or grant, and an identity column starts counting again.
+func CreateLike(name, model Relation) Statement {
+	return statementf("CREATE TABLE %s (LIKE %s INCLUDING DEFAULTS)", name.SQL(), model.SQL())
+}
+
+// CopyRows inserts the rows for which keep is true. It names the columns, so their order does not matter.
+func CopyRows(into, from Relation, columns []Identifier, keep Predicate) Statement {
+	insert := statementf("INSERT INTO %s (%s) SELECT %[2]s FROM %s", into.SQL(), joinEach(columns, ", ", Identifier.SQL), from.SQL())
+	if keep != "" {
+		insert += statementf(" WHERE %s", keep)
+	}
+	return insert
+}
+
+// SetOwner hands a table to a user.
+func SetOwner(table Relation, owner Identifier) Statement {
+	return statementf("ALTER TABLE %s OWNER TO %s", table.SQL(), owner.SQL())
+}
+
+// AddConstraint takes a definition as the catalog prints it.
+func AddConstraint(table Relation, name Identifier, definition string) Statement {
+	return statementf("ALTER TABLE %s ADD CONSTRAINT %s %s", table.SQL(), name.SQL(), definition)
+}
+
+// Comment sets the comment on a column or, with no column, on the table. Empty text removes it.
+func Comment(table Relation, column Identifier, text string) Statement {
+	on, is := "TABLE "+table.SQL(), "NULL"
+	if column != "" {
+		on = "COLUMN " + table.SQL() + "." + column.SQL()
+	}
+	if text != "" {
+		is = Literal(text)
+	}
+	return statementf("COMMENT ON %s IS %s", on, is)
+}
+
+// GuardComment fails unless a table has this comment.
+func GuardComment(table Relation, text string) Statement {
+	return Guard("COUNT(*) = 1", catalogOf(table, "JOIN pg_catalog.pg_description d ON d.objoid = c.oid AND d.objsubid = 0 AND d.description = "+Literal(text)))
+}
+
+// Grant is privileges on a table, as the system views spell them, for one grantee.
+type Grant struct {
+	To         Grantee
+	Privileges []string
+	// Columns limits the privileges, if it is not empty.
+	Columns   []Identifier
+	Grantable bool
+}
+
+func (g Grant) privileges() string {
+	var columns string
+	if len(g.Columns) > 0 {
+		columns = " (" + joinEach(g.Columns, ", ", Identifier.SQL) + ")"
+	}
+	return joinEach(g.Privileges, ", ", func(privilege string) string { return privilege + columns })
+}
+
+// GrantAll makes the grants. Grantees of one kind with the same privileges share a statement.
+func GrantAll(table Relation, grants []Grant) (statements []Statement) {
+	shared := map[string]int{}
+	for _, g := range grants {
+		grant := statementf("GRANT %s ON %s TO %s", g.privileges(), table.SQL(), g.To.sql())
+		key := string(g.To.Kind) + " " + g.privileges()
+		switch i, found := shared[key]; {
+		case g.Grantable:
+			statements = append(statements, grant+" WITH GRANT OPTION")
+		case found:
+			statements[i] += Statement(", " + g.To.sql())
+		default:
+			shared[key], statements = len(statements), append(statements, grant)
+		}
+	}
+	return statements
+}
+
+// RevokeAll takes every privilege on a table from these grantees, with a statement for each kind of them.
+func RevokeAll(table Relation, from []Grantee) (statements []Statement) {
+	for _, kind := range []GranteeKind{GranteeUser, GranteeGroup, GranteeRole, GranteePublic} {
+		var names []string
+		for _, grantee := range from {
+			if grantee.Kind == kind {
+				names = append(names, grantee.sql())
+			}
+		}
+		if len(names) > 0 {
+			statements = append(statements, statementf("REVOKE ALL ON %s FROM %s", table.SQL(), strings.Join(names, ", ")))
+		}
+	}
+	return statements
+}
+
+// SelectSize gives a table's size in MB, its stored rows and an estimate of its live ones. An empty table has no row.
+func SelectSize(table Relation) Statement {
+	return statementf("SELECT size, CAST(tbl_rows AS BIGINT), CAST(NVL(estimated_visible_rows, tbl_rows) AS BIGINT) FROM svv_table_info WHERE %s",
+		named(`"schema"`, `"table"`, table))
+}
+
+// VacuumDeleted reclaims deleted rows and sorts nothing. Without the percentage, one row in twenty may stay.
+func VacuumDeleted(table Relation) Statement {
+	return statementf("VACUUM DELETE ONLY %s TO 100 PERCENT", table.SQL())
+}
+
+// Analyze refreshes the planner's statistics.
+func Analyze(table Relation) Statement { return statementf("ANALYZE %s", table.SQL()) }
+
+// Truncate empties a table and commits the transaction, earlier statements included. So it must be the last.
+func Truncate(table Relation) Statement { return statementf("TRUNCATE %s", table.SQL()) }
+
+// Append moves every block of one table to another. It cannot be in a transaction.
+func Append(into, from Relation) Statement {
+	return statementf("ALTER TABLE %s APPEND FROM %s", into.SQL(), from.SQL())
+}
+
+// GuardRows fails unless a table has this many rows.
+func GuardRows(table Relation, rows int64) Statement {
+	return Guard(fmt.Sprintf("COUNT(*) = %d", rows), table.SQL())
+}

@@ -1,0 +1,57 @@
+package rewrite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/phrase"
+	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/warehouse"
+)
+
+// Size is what a table occupies. Ghost rows are deleted but still stored. The split between the two is Redshift's estimate.
+type Size struct{ Megabytes, LiveRows, GhostRows int64 }
+
+// GhostPercent is the ghost rows' share of all that are stored.
+func (s Size) GhostPercent() float64 {
+	return 100 * float64(s.GhostRows) / float64(max(1, s.LiveRows+s.GhostRows))
+}
+
+func (s Size) String() string {
+	return fmt.Sprintf("%s MB, %s and %s (%s%%)", humanize.Comma(s.Megabytes),
+		phrase.Count(s.LiveRows, "live row"), phrase.Count(s.GhostRows, "ghost row"), humanize.FtoaWithDigits(s.GhostPercent(), 1))
+}
+
+// Measure reads SVV_TABLE_INFO, to which an empty table and an absent one are alike: both have the zero Size.
+// A user who may not read it gets a finding.Problem.
+func Measure(ctx context.Context, client *warehouse.Client, table redshiftsql.Relation) (Size, error) {
+	rows, err := client.Query(ctx, redshiftsql.SelectSize(table))
+	if failure, failed := errors.AsType[*warehouse.StatementError](err); failed && strings.Contains(failure.Message, "permission denied") {
+		return Size{}, finding.Problemf("The database user may not see the size of %s. As a superuser, run GRANT SELECT ON svv_table_info TO that user.", table)
+	}
+	var numbers [3]int64
+	for i := 0; err == nil && len(rows) > 0 && i < len(numbers); i++ {
+		numbers[i], err = rows[0].Int(i)
+	}
+	if err != nil {
+		return Size{}, fmt.Errorf("measuring %s: %w", table, err)
+	}
+	stored, live := numbers[1], min(numbers[1], numbers[2])
+	return Size{Megabytes: numbers[0], LiveRows: live, GhostRows: stored - live}, nil
+}
+
+// Vacuum reclaims deleted rows and refreshes the statistics. Redshift reports success even if it reclaimed nothing,
+// as it does for anyone but the owner or a superuser, so only Measure tells whether it helped.
+func Vacuum(ctx context.Context, client *warehouse.Client, table redshiftsql.Relation) error {
+	for _, statement := range []redshiftsql.Statement{redshiftsql.VacuumDeleted(table), redshiftsql.Analyze(table)} {
+		if err := client.Exec(ctx, statement); err != nil {
+			return fmt.Errorf("vacuuming %s: %w", table, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+// Package rewrite replaces a table's blocks and nothing else about it.
+package rewrite
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/warehouse"
+)
+
+// Table is all that must be the same after a rewrite, and all that could stand in its way.
+type Table struct {
+	// Name is spelt as in the catalog.
+	Name redshiftsql.Relation
+
+	user      redshiftsql.Identifier // who looked
+	superuser bool
+
+	definition, layout, grants, columnGrants, defaultGrantees, shares facts
+	policies                                                          []facts
+	materializedViews                                                 []string
+}
+
+// facts is a catalog query with its answer.
+type facts struct {
+	query redshiftsql.Facts
+	rows  []fact
+}
+
+type fact struct {
+	kind                      redshiftsql.FactKind
+	name                      redshiftsql.Identifier
+	detail, qualifier, digest string
+}
+
+func (f facts) of(kind redshiftsql.FactKind) []fact {
+	return slices.DeleteFunc(slices.Clone(f.rows), func(row fact) bool { return row.kind != kind })
+}
+
+func (f facts) names(kind redshiftsql.FactKind) (names []redshiftsql.Identifier) {
+	for _, row := range f.of(kind) {
+		names = append(names, row.name)
+	}
+	return names
+}
+
+// guard fails unless the query still gives the same answer.
+func (f facts) guard() redshiftsql.Statement {
+	digests := make([]string, len(f.rows))
+	for i, row := range f.rows {
+		digests[i] = row.digest
+	}
+	return f.query.Guard(digests)
+}
+
+// Describe reads a table's description. It wraps warehouse.ErrNotFound if there is no such table.
+func Describe(ctx context.Context, client *warehouse.Client, name redshiftsql.Relation) (Table, error) {
+	found, err := client.FindTable(ctx, name)
+	if err != nil {
+		return Table{}, err
+	}
+	t := Table{Name: found.Name}
+	query := func(statement redshiftsql.Statement) (rows []warehouse.Row) {
+		if err == nil {
+			rows, err = client.Query(ctx, statement)
+		}
+		return rows
+	}
+	read := func(about redshiftsql.Facts) facts {
+		answer := facts{query: about}
+		for _, row := range query(about.Select()) {
+			answer.rows = append(answer.rows, fact{redshiftsql.FactKind(row[0]), redshiftsql.Identifier(row[1]), row[2], row[3], row[4]})
+		}
+		return answer
+	}
+	for _, row := range query(redshiftsql.SelectSuperuser) {
+		t.user, t.superuser = redshiftsql.Identifier(row[0]), row.Bool(1)
+	}
+	t.definition, t.layout = read(redshiftsql.Definition(t.Name)), read(redshiftsql.Layout(t.Name))
+	if err == nil && t.owner() == "" {
+		err = warehouse.ErrNotFound
+	}
+	t.grants, t.columnGrants = read(redshiftsql.TableGrants(t.Name, t.owner())), read(redshiftsql.ColumnGrants(t.Name, t.owner()))
+	t.defaultGrantees, t.shares = read(redshiftsql.DefaultGrantees(t.Name.Schema, t.user)), read(redshiftsql.Shares(t.Name))
+	for _, policies := range redshiftsql.Policies(t.Name) {
+		t.policies = append(t.policies, read(policies))
+	}
+	for _, row := range query(redshiftsql.SelectMaterializedViews(t.Name)) {
+		t.materializedViews = append(t.materializedViews, relation(redshiftsql.Identifier(row[0]), row[1]).String())
+	}
+	if err != nil {
+		return Table{}, fmt.Errorf("describing %s: %w", name, err)
+	}
+	return t, nil
+}
+
+func relation(schema redshiftsql.Identifier, name string) redshiftsql.Relation {
+	return redshiftsql.Relation{Schema: schema, Name: redshiftsql.Identifier(name)}
+}
+
+func (t Table) owner() redshiftsql.Identifier {
+	if owners := t.definition.names(redshiftsql.FactOwner); len(owners) > 0 {
+		return owners[0]
+	}
+	return ""
+}
+
+func (t Table) columns() []redshiftsql.Identifier { return t.definition.names(redshiftsql.FactColumn) }
+
+// maxStagingStem keeps a staging table's name well within the length at which names are cut.
+const maxStagingStem = 46
+
+// stagingFor names a table beside another, for one purpose. A long name is cut, and kept unique by a digest.
+func stagingFor(table redshiftsql.Relation, purpose string) redshiftsql.Relation {
+	stem := string(table.Name.Folded())
+	if len(stem) > maxStagingStem {
+		digest := sha256.Sum256([]byte(stem))
+		stem = fmt.Sprintf("%s_%x", strings.ToValidUTF8(stem[:maxStagingStem-9], ""), digest[:4])
+	}
+	return relation(table.Schema, stem+"_retention_"+purpose)
+}
