@@ -5,8 +5,6 @@ import (
 	"context"
 	"log"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 
@@ -19,10 +17,7 @@ var version = "dev"
 func main() {
 	// Terraform and OpenTofu set this for every plugin that they start.
 	if os.Getenv("TF_PLUGIN_MAGIC_COOKIE") == "" {
-		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-		code := cli.Run(ctx, version, os.Args[1:], os.Stdout, os.Stderr)
-		stop()
-		os.Exit(code)
+		os.Exit(cli.Main(version))
 	}
 	options := providerserver.ServeOpts{Address: provider.Address}
 	if err := providerserver.Serve(context.Background(), provider.New(version), options); err != nil {

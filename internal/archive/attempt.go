@@ -64,7 +64,7 @@ func (a *attempt) run(ctx context.Context, before period.Period) error {
 }
 
 // followColumns brings added columns into the marker, Glue and the views, before any file has them.
-func (a *attempt) followColumns(ctx context.Context) error {
+func (a *archive) followColumns(ctx context.Context) error {
 	recorded := a.marker.Columns
 	if err := a.establish(ctx); err != nil || slices.Equal(recorded, a.columns) {
 		return err

@@ -16,6 +16,8 @@ const (
 	restoreKind ledger.Kind = "restore"
 	loadedKind  ledger.Kind = "restored_table"
 	erasureKind ledger.Kind = "erasure"
+
+	awaitedErasureKind ledger.Kind = "awaited_erasure"
 )
 
 // commitDeclaring changes slices, runs the statements and stores an object, all or nothing.

@@ -44,7 +44,7 @@ type Engine struct {
 	Services
 	warehouse *warehouse.Client
 	store     *ledger.Store
-	identity  warehouse.Memo[string]
+	identity  *warehouse.Memo[string]
 	// adopted is set once this apply has adopted an archive, and so set slices aside that no plan has shown.
 	adopted atomic.Bool
 
@@ -60,6 +60,7 @@ func New(services Services, client *warehouse.Client, store *ledger.Store) *Engi
 		Services:      services,
 		warehouse:     client,
 		store:         store,
+		identity:      &warehouse.Memo[string]{},
 		turns:         map[redshiftsql.Relation]chan struct{}{},
 		approvedTiers: map[redshiftsql.Relation]tier.Cutoffs{},
 	}

@@ -18,39 +18,17 @@ import (
 	"terraform-provider-retention/internal/tier"
 )
 
-// Erasure removes the rows in which every column of Match has one of its values. It is never stored.
+// Erasure removes the rows in which every column of Match has one of its values.
 type Erasure struct {
-	Table       redshiftsql.Relation
-	Match       map[redshiftsql.Identifier][]string
-	Retrieval   tier.Retrieval
-	AcceptRisks []redshiftsql.Protection
+	Table       redshiftsql.Relation                `json:"external_table"`
+	Match       map[redshiftsql.Identifier][]string `json:"match"`
+	Retrieval   tier.Retrieval                      `json:"retrieval"`
+	AcceptRisks []redshiftsql.Protection            `json:"accept_risks,omitempty"`
 }
 
 // Name identifies the erasure in its warehouse, without its values.
 func (x Erasure) Name() string {
 	return x.Table.String() + "/" + receipt.Digest(fmt.Sprintf("%q", x.Match))[:16]
-}
-
-// ErasureRecord is what the warehouse keeps of an erasure. It commits with each delete that it counts.
-type ErasureRecord struct {
-	Name        string                   `json:"name"`
-	Columns     []redshiftsql.Identifier `json:"columns"`
-	StartedAt   time.Time                `json:"started_at"`
-	CompletedAt time.Time                `json:"completed_at,omitzero"`
-	HotRows     int64                    `json:"hot_rows"`
-	// ArchivedRows leaves out copies of hot rows.
-	ArchivedRows int64 `json:"archived_rows"`
-	// Cleared marks the cold slices that are known to hold no match, so that they are retrieved only once.
-	Cleared []string `json:"cleared,omitempty"`
-}
-
-func (r ErasureRecord) Key() ledger.Key { return ledger.Key{Kind: erasureKind, Name: r.Name} }
-
-func clearedMark(slice ledger.Slice) string { return receipt.Digest(slice.SliceID.String())[:12] }
-
-// FindErasureRecord gives the zero record for an erasure that has not begun.
-func (e *Engine) FindErasureRecord(ctx context.Context, x Erasure) (ErasureRecord, error) {
-	return ledger.DeclaredOrZero(ctx, e.store, ErasureRecord{Name: x.Name()})
 }
 
 // eraser is one pass of an erasure.
@@ -95,10 +73,18 @@ func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, e
 
 // InspectErasure counts the matches of an erasure that is not complete. A complete one reads nothing.
 func (e *Engine) InspectErasure(ctx context.Context, t Table, x Erasure) (f finding.Report, err error) {
-	if record, err := e.FindErasureRecord(ctx, x); err != nil || !record.CompletedAt.IsZero() {
+	record, err := e.FindErasureRecord(ctx, x)
+	if err != nil {
 		return f, err
 	}
-	return e.PreviewErasure(ctx, t, x)
+	if record.CompletedAt.IsZero() {
+		return e.PreviewErasure(ctx, t, x)
+	}
+	held, err := e.holdsValues(ctx, x)
+	if held {
+		f.Pend("remove the erasure's values from the warehouse, now that it is complete")
+	}
+	return f, err
 }
 
 // PreviewErasure counts the matches even if the erasure is complete, as it would run again if its resource were replaced.
@@ -174,8 +160,10 @@ func (r *eraser) blocked(sparedHot int64, s search) []finding.Notice {
 
 // ApplyErasure erases what it can reach, and returns Incomplete while a retrieval or a hold keeps it from the rest.
 func (e *Engine) ApplyErasure(ctx context.Context, t Table, x Erasure) error {
-	if record, err := e.FindErasureRecord(ctx, x); err != nil || !record.CompletedAt.IsZero() {
+	if record, err := e.FindErasureRecord(ctx, x); err != nil {
 		return err
+	} else if !record.CompletedAt.IsZero() {
+		return e.forgetValues(ctx, x)
 	}
 	release, err := e.takeTurn(ctx, t.Name)
 	if err != nil {
@@ -187,10 +175,15 @@ func (e *Engine) ApplyErasure(ctx context.Context, t Table, x Erasure) error {
 		return err
 	}
 	err = r.erase(ctx)
-	if _, waiting := errors.AsType[finding.Incomplete](err); err != nil && !waiting && !errors.Is(err, ledger.ErrOvertaken) {
-		return errors.Join(err, r.cleanUp(ctx))
+	switch awaited, waiting := errors.AsType[finding.Incomplete](err); {
+	case err == nil:
+		return e.forgetValues(ctx, x)
+	case waiting:
+		return e.await(ctx, x, awaited)
+	case errors.Is(err, ledger.ErrOvertaken):
+		return err
 	}
-	return err
+	return errors.Join(err, r.cleanUp(ctx))
 }
 
 func (r *eraser) erase(ctx context.Context) error {
@@ -271,18 +264,4 @@ func (r *eraser) eraseHot(ctx context.Context) (spared int64, err error) {
 		r.record.HotRows -= rows
 	}
 	return 0, fmt.Errorf("matching rows keep arriving in %s: stop what writes them, and apply again", r.source.Table)
-}
-
-// DropErasure files the record away under its date, so that the same match can be erased again some day.
-func (e *Engine) DropErasure(ctx context.Context, x Erasure) error {
-	record, err := e.FindErasureRecord(ctx, x)
-	if err != nil || record.Name == "" {
-		return err
-	}
-	filed := record
-	filed.Name += "@" + record.StartedAt.Format(time.RFC3339)
-	if err := e.store.Declare(ctx, filed); err != nil {
-		return err
-	}
-	return e.store.Withdraw(ctx, record)
 }

@@ -46,7 +46,7 @@ func (a *archive) findMoves(ctx context.Context, c tier.Cutoffs) (tier.Moves, er
 // and its plan names them. The result must never be committed.
 func (a *archive) ledgerAfterPolicy(ctx context.Context, now time.Time) (ledger.Ledger, error) {
 	policy, err := ledger.DeclaredOrZero(ctx, a.store, Policy{Table: a.table.Name})
-	if err != nil || policy.Purge != PurgeDelete || policy.Suspended {
+	if err != nil || policy.Purge == "" || policy.Purge == PurgeNone || policy.Suspended {
 		return a.ledger, err
 	}
 	var w work

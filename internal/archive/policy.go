@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/runner"
 )
 
 // PurgeMethod is what happens to hot rows once their copy is proved.
@@ -45,6 +46,8 @@ type Policy struct {
 
 	// pinned periods have been restored.
 	pinned []period.Range
+	// only limits a run to the copy or to the purge.
+	only runner.Step
 }
 
 func (p Policy) Key() ledger.Key {
@@ -128,9 +131,13 @@ func (e *Engine) ApplyPolicy(ctx context.Context, t Table, p Policy, before peri
 		return err
 	}
 	defer release()
-	if err := e.store.Declare(ctx, p); err != nil || p.Suspended {
-		return err
+	if p.Suspended {
+		return e.store.Declare(ctx, p)
 	}
+	return e.store.DeclareWith(ctx, p, func() error { return e.archiveDue(ctx, t, p, before) })
+}
+
+func (e *Engine) archiveDue(ctx context.Context, t Table, p Policy, before period.Period) error {
 	a, err := e.openWithSource(ctx, t)
 	if err != nil {
 		return err

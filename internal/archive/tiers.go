@@ -67,6 +67,11 @@ func (e *Engine) FindTiers(ctx context.Context, like Tiers) (Tiers, error) {
 
 // InspectTiers compares tiers with the bucket's rules and, by data age, with the ledger.
 func (e *Engine) InspectTiers(ctx context.Context, table Table, t Tiers, c tier.Cutoffs) (finding.Report, error) {
+	return e.inspectTiers(ctx, table, t, c, true)
+}
+
+// inspectTiers can look ahead, to the slices that the table's policy is about to purge.
+func (e *Engine) inspectTiers(ctx context.Context, table Table, t Tiers, c tier.Cutoffs, lookAhead bool) (finding.Report, error) {
 	f, err := e.store.InspectDeclaration(ctx, t)
 	if err != nil {
 		return f, err
@@ -88,8 +93,10 @@ func (e *Engine) InspectTiers(ctx context.Context, table Table, t Tiers, c tier.
 	if err != nil {
 		return f.Noting(err)
 	}
-	if a.ledger, err = a.ledgerAfterPolicy(ctx, c.At); err != nil {
-		return f, err
+	if lookAhead {
+		if a.ledger, err = a.ledgerAfterPolicy(ctx, c.At); err != nil {
+			return f, err
+		}
 	}
 	m, err := a.findMoves(ctx, c)
 	m.Describe(&f, c, "the view")
@@ -141,13 +148,16 @@ func (e *Engine) ApplyTiers(ctx context.Context, table Table, t Tiers, c tier.Cu
 	if err == nil && !t.ForeignRules {
 		err = e.Bucket.SetRules(ctx, at.Bucket, tier.RulePrefix(at), t.Rules(table))
 	}
-	if err == nil {
-		err = e.store.Declare(ctx, t)
-	}
-	if err != nil || t.ByUpload() {
+	if err != nil {
 		return err
 	}
+	if t.ByUpload() {
+		return e.store.Declare(ctx, t)
+	}
+	return e.store.DeclareWith(ctx, t, func() error { return e.moveDue(ctx, table, c) })
+}
 
+func (e *Engine) moveDue(ctx context.Context, table Table, c tier.Cutoffs) error {
 	release, err := e.takeTurn(ctx, table.Name)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/runner"
 )
 
 // maxDuePeriods stops a mistaken grain or time format before it makes a partition for every stray value.
@@ -123,6 +124,7 @@ func planWork(p Policy, before period.Period, hot hotCounts, l ledger.Ledger, us
 			w.held = append(w.held, due)
 		case copied && !p.PurgeAfter.IsZero() && existing[0].VerifiedAt.After(p.PurgeAfter.Before(now)):
 			w.waiting = append(w.waiting, due)
+		case copied && p.only == runner.Copy, !copied && p.only == runner.Purge:
 		case p.MaxPeriods > 0 && len(w.toCopy)+len(w.toRecheck) == p.MaxPeriods:
 			w.deferred = append(w.deferred, due)
 		case copied:
@@ -134,7 +136,9 @@ func planWork(p Policy, before period.Period, hot hotCounts, l ledger.Ledger, us
 	return w
 }
 
-func (p Policy) purgesAtOnce() bool { return p.Purge != PurgeNone && p.PurgeAfter.IsZero() }
+func (p Policy) purgesAtOnce() bool {
+	return p.Purge != PurgeNone && p.PurgeAfter.IsZero() && p.only != runner.Copy
+}
 
 func (w work) toPurge() []period.Period {
 	periods := periodsOf(w.toRecheck)

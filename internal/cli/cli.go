@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 )
@@ -19,6 +22,13 @@ const (
 
 var errDifferences = errors.New("the archive differs from its receipts")
 
+// Main runs the process's command line. An interrupt or SIGTERM ends it cleanly.
+func Main(version string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	return Run(ctx, version, os.Args[1:], os.Stdout, os.Stderr)
+}
+
 // Run runs one command line and gives its exit code.
 func Run(ctx context.Context, version string, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
@@ -30,7 +40,7 @@ func Run(ctx context.Context, version string, args []string, stdout, stderr io.W
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(newVerify())
+	root.AddCommand(newRun(), newStatus(), newVerify())
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)

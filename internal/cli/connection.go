@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 
@@ -26,27 +28,43 @@ func (c *connection) addFlags(command *cobra.Command) {
 	flags.StringVar(&c.profile, "profile", "", "profile in the shared AWS configuration")
 	flags.StringVar(&c.target.ClusterIdentifier, "cluster-identifier", "", "provisioned cluster")
 	flags.StringVar(&c.target.WorkgroupName, "workgroup-name", "", "Serverless workgroup")
-	flags.StringVar(&c.target.Database, "database", "", "database (required)")
+	flags.StringVar(&c.target.Database, "database", "", "database in the cluster or workgroup")
 	flags.StringVar(&c.target.DBUser, "db-user", "", "database user, on a provisioned cluster")
 	flags.StringVar(&c.target.SecretARN, "secret-arn", "", "Secrets Manager secret with the user and password")
-	command.MarkFlagsOneRequired("cluster-identifier", "workgroup-name")
-	command.MarkFlagsOneRequired("database")
 	command.MarkFlagsMutuallyExclusive("cluster-identifier", "workgroup-name")
 	command.MarkFlagsMutuallyExclusive("db-user", "secret-arn")
 	command.MarkFlagsMutuallyExclusive("db-user", "workgroup-name")
 }
 
-func (c *connection) engine(command *cobra.Command) (*archive.Engine, error) {
-	settings, err := config.LoadDefaultConfig(command.Context(), config.WithRegion(strings.ToLower(c.region)), config.WithSharedConfigProfile(c.profile))
+func (c *connection) awsConfig(ctx context.Context) (aws.Config, error) {
+	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(strings.ToLower(c.region)), config.WithSharedConfigProfile(c.profile))
 	if err != nil {
-		return nil, fmt.Errorf("loading the AWS configuration: %w", err)
+		return settings, fmt.Errorf("loading the AWS configuration: %w", err)
 	}
 	if settings.Region == "" {
-		return nil, errors.New("no region is set: give --region, AWS_REGION, or a profile that has one")
+		return settings, errors.New("no region is set: give --region, AWS_REGION, or a profile that has one")
 	}
+	return settings, nil
+}
+
+// site is a warehouse, and the engine of its archives.
+type site struct {
+	*archive.Engine
+	client *warehouse.Client
+	store  *ledger.Store
+}
+
+func (c *connection) open(ctx context.Context, log *slog.Logger) (site, error) {
 	target := c.target
 	target.ClusterIdentifier, target.WorkgroupName = strings.ToLower(target.ClusterIdentifier), strings.ToLower(target.WorkgroupName)
-	log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+	if target.ClusterIdentifier+target.WorkgroupName == "" || target.Database == "" {
+		return site{}, errors.New("no warehouse is named: give --cluster-identifier or --workgroup-name, and --database")
+	}
+	settings, err := c.awsConfig(ctx)
+	if err != nil {
+		return site{}, err
+	}
 	client := warehouse.New(settings, target, warehouse.DefaultConcurrency)
-	return archive.New(archive.NewServices(settings, log), client, ledger.NewStore(client)), nil
+	store := ledger.NewStore(client)
+	return site{Engine: archive.New(archive.NewServices(settings, log), client, store), client: client, store: store}, nil
 }

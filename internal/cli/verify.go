@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,8 +15,6 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/redshiftsql"
 )
-
-const reportVersion = 1
 
 type verifyReport struct {
 	Version     int             `json:"format_version"`
@@ -43,7 +40,7 @@ func newVerify() *cobra.Command {
 	command.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
 
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		engine, err := to.engine(command)
+		engine, err := to.open(command.Context(), newLog(command.ErrOrStderr()))
 		if err != nil {
 			return err
 		}
@@ -64,7 +61,7 @@ func newVerify() *cobra.Command {
 		}
 		write := report.writeText
 		if asJSON {
-			write = report.writeJSON
+			write = jsonOf(report)
 		}
 		if err := write(command.OutOrStdout()); err != nil || report.Differences == 0 {
 			return err
@@ -90,19 +87,13 @@ func choose(all []archive.Table, names []string) (chosen []archive.Table, err er
 		isNamed := func(t archive.Table) bool { return t.Name == relation || t.Source.Table == relation }
 		i := slices.IndexFunc(all, isNamed)
 		if i < 0 {
-			return nil, fmt.Errorf("%s has no archive: leave --table out to verify all that do, such as %s", relation, all[0].Source.Table)
+			return nil, fmt.Errorf("%s has no archive: leave --table out to take all that do, such as %s", relation, all[0].Source.Table)
 		}
 		if !slices.ContainsFunc(chosen, isNamed) {
 			chosen = append(chosen, all[i])
 		}
 	}
 	return chosen, nil
-}
-
-func (r verifyReport) writeJSON(out io.Writer) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
 }
 
 func (r verifyReport) writeText(out io.Writer) error {

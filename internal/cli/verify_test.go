@@ -114,5 +114,5 @@ func TestVerifyNeedsTheReceipts(t *testing.T) {
 
 func TestUsage(t *testing.T) {
 	wantText(t, run(t, 0), "This is a Terraform provider", "verify")
-	wantText(t, run(t, 1, "verify", "--database", "dev"), "cluster-identifier workgroup-name")
+	wantText(t, run(t, 1, "verify", "--database", "dev"), "--cluster-identifier or --workgroup-name")
 }

@@ -20,7 +20,10 @@ type Report struct {
 }
 
 // Notice is a headline and its explanation.
-type Notice struct{ Summary, Detail string }
+type Notice struct {
+	Summary string `json:"summary"`
+	Detail  string `json:"detail"`
+}
 
 // Pend adds a sentence to Pending.
 func (r *Report) Pend(format string, args ...any) {

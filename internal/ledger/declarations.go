@@ -197,3 +197,12 @@ func DeclareStatements(object Declarable) ([]redshiftsql.Statement, error) {
 	return append(WithdrawStatements(object), redshiftsql.Statement(fmt.Sprintf("INSERT INTO %s VALUES (%s, %s, %d, %s)", declarationsTable.SQL(),
 		redshiftsql.Literal(string(key.Kind)), redshiftsql.Literal(key.Name), DeclarationVersion, redshiftsql.Literal(string(body))))), err
 }
+
+// WasEverUsed reports whether anything has been declared in the database, even if it has all been withdrawn.
+func (s *Store) WasEverUsed(ctx context.Context) (bool, error) {
+	_, err := s.warehouse.FindRelation(ctx, declarationsTable)
+	if errors.Is(err, warehouse.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}

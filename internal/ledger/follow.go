@@ -19,7 +19,7 @@ var ErrRedeclared = errors.New("its settings were changed or destroyed meanwhile
 // once any of them has been changed or withdrawn: an apply always has the last word.
 func (s *Store) Following(objects ...Declarable) *Store {
 	following := *s
-	following.followed = objects
+	following.followed = slices.CompactFunc(objects, func(a, b Declarable) bool { return a.Key() == b.Key() })
 	return &following
 }
 

@@ -96,7 +96,7 @@ func parseMatch(p *parser, value types.Map) map[redshiftsql.Identifier][]string 
 }
 
 func (erasureKind) load(context.Context, *site, string, func(string, any)) error {
-	return errors.New("an erasure cannot be imported, because its values are never stored: apply its configuration, which finds the record and erases nothing twice")
+	return errors.New("an erasure cannot be imported, because its record does not hold its values: apply its configuration, which finds the record and erases nothing twice")
 }
 
 func (erasureKind) observe(ctx context.Context, s *site, spec archive.Erasure, m *erasureModel) error {

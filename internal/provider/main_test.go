@@ -10,17 +10,21 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 
+	commands "terraform-provider-retention/internal/cli"
 	"terraform-provider-retention/internal/provider"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
-// serveVariable makes the test binary act as the plugin, so that the CLI can start it and nothing need be built.
+// serveVariable makes the test binary act as the shipped one, so that the CLI can start it and nothing need be built.
 const serveVariable = "RETENTION_TEST_SERVE"
 
 var terraformPath = os.Getenv("TF_ACC_TERRAFORM_PATH")
 
 func TestMain(m *testing.M) {
 	if os.Getenv(serveVariable) != "" {
+		if os.Getenv("TF_PLUGIN_MAGIC_COOKIE") == "" {
+			os.Exit(commands.Main("test"))
+		}
 		if err := providerserver.Serve(context.Background(), provider.New("test"), providerserver.ServeOpts{Address: provider.Address}); err != nil {
 			log.Fatal(err)
 		}

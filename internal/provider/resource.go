@@ -194,7 +194,11 @@ func (r *managed[M, S, P]) apply(ctx context.Context, plan tfsdk.Plan, limit tim
 	live.applied = true
 	working, cancel := P(&b.model).base().limited(ctx, limit, defaultApplyTimeout)
 	defer cancel()
+	working, told := finding.Listen(working)
 	err := r.kind.apply(working, b.site, b.spec, &b.model)
+	for _, notice := range told() {
+		diags.AddWarning(b.id.String()+": "+notice.Summary, notice.Detail)
+	}
 	if awaited, incomplete := errors.AsType[finding.Incomplete](err); incomplete {
 		diags.AddWarning(b.id.String()+": is not complete", sentence(string(awaited)))
 		err = nil

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/phrase"
+)
+
+const legend = "Hot rows are in Redshift. Warm rows are in S3, and in the union view. Cold rows are in S3, and need a restore. Expired rows are deleted."
+
+var bandHeadings = []string{"Tier", "Periods", "Rows", "Size", "Storage"}
+
+// rules says what is declared, in words for people who have not read the configuration.
+func (t tableStatus) rules() (sentences []string) {
+	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
+	switch t.Purge {
+	case "":
+		say("No policy archives it to %s.", t.Location)
+	case archive.PurgeNone:
+		say("Rows are copied to %s after %s, and also stay in Redshift.", t.Location, t.HotFor)
+	default:
+		say("Rows stay in Redshift for %s, then move to %s.", t.HotFor, t.Location)
+	}
+	if t.Suspended {
+		say("This policy is suspended.")
+	}
+	for _, step := range t.Steps {
+		say("At %s they move to %s.", step.After, step.Class)
+	}
+	if t.ExpireAfter.IsZero() {
+		say("They never expire.")
+	} else {
+		say("At %s they are deleted for good.", t.ExpireAfter)
+	}
+	if t.Lock != nil {
+		say("Files are locked in %s mode until their data is %s old.", t.Lock.Mode, t.Lock.RetainFor)
+	}
+	if len(t.LegalHolds) > 0 {
+		say("A legal hold covers %s.", phrase.Brief(t.LegalHolds))
+	}
+	return sentences
+}
+
+func cellsOf(b archive.Band) []string {
+	cells := []string{string(b.Temperature), phrase.Span(b.Periods), humanize.Comma(b.Rows), "", phrase.Brief(b.Classes)}
+	if b.Bytes > 0 {
+		cells[3] = humanize.IBytes(uint64(b.Bytes))
+	}
+	if b.Temperature == archive.InWarehouse {
+		cells[4] = "Redshift"
+	}
+	return cells
+}
+
+func (t tableStatus) findings() (lines []string) {
+	for _, work := range t.Overdue {
+		lines = append(lines, "Overdue: "+work+".")
+	}
+	for _, problem := range t.Problems {
+		lines = append(lines, "Problem: "+strings.Join(strings.Fields(problem), " "))
+	}
+	if len(lines) == 0 {
+		return []string{"Nothing is overdue."}
+	}
+	return lines
+}
+
+func (r *statusReport) writeText(out io.Writer) error {
+	page := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(page, "Retention as of %s\n\n", r.AsOf.Format(time.DateOnly))
+	for _, t := range r.Tables {
+		fmt.Fprintf(page, "%s\n  %s\n\n  %s\n", t.Table, strings.Join(t.rules(), "\n  "), strings.ToUpper(strings.Join(bandHeadings, "\t")))
+		for _, band := range t.Bands {
+			fmt.Fprintf(page, "  %s\n", strings.Join(cellsOf(band), "\t"))
+		}
+		fmt.Fprintf(page, "\n  %s\n\n", strings.Join(t.findings(), "\n  "))
+	}
+	fmt.Fprintln(page, legend)
+	return page.Flush()
+}
+
+// markdownText keeps names and messages from being read as markup.
+var markdownText = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "<", `\<`, "|", `\|`)
+
+func (r *statusReport) writeMarkdown(out io.Writer) error {
+	var page strings.Builder
+	fmt.Fprintf(&page, "# Retention as of %s\n\n%s\n", r.AsOf.Format(time.DateOnly), legend)
+	for _, t := range r.Tables {
+		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n", markdownText.Replace(t.Table), markdownText.Replace(strings.Join(t.rules(), " ")))
+		fmt.Fprintf(&page, "| %s |\n|---|---|--:|--:|---|\n", strings.Join(bandHeadings, " | "))
+		for _, band := range t.Bands {
+			fmt.Fprintf(&page, "| %s |\n", strings.Join(cellsOf(band), " | "))
+		}
+		fmt.Fprintln(&page)
+		for _, line := range t.findings() {
+			fmt.Fprintf(&page, "- %s\n", markdownText.Replace(line))
+		}
+	}
+	_, err := io.WriteString(out, page.String())
+	return err
+}

@@ -1,0 +1,102 @@
+// Package runner does what is due with nobody watching: it inspects each task as a plan would, and applies it as an apply would.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/phrase"
+)
+
+// Step is a kind of work.
+type Step string
+
+// The steps that a run can be limited to.
+const (
+	Copy    Step = "copy"
+	Purge   Step = "purge"
+	Tier    Step = "tier"
+	Restore Step = "restore"
+	Erase   Step = "erase"
+	Compact Step = "compact"
+	History Step = "history"
+)
+
+// Steps lists them.
+var Steps = []Step{Copy, Purge, Tier, Restore, Erase, Compact, History}
+
+const (
+	// Archive is Copy and Purge in one pass, which reads the files back once and not twice.
+	Archive Step = "archive"
+	// Upkeep mends and checks an archive. If it fails, nothing else is done to its table.
+	Upkeep Step = "upkeep"
+)
+
+// Scope is what a run is asked to do.
+type Scope struct {
+	// Steps is empty for all of them.
+	Steps []Step
+	// AsOf is the clock by which work falls due.
+	AsOf   time.Time
+	DryRun bool
+}
+
+// Has reports whether the run includes a step.
+func (s Scope) Has(step Step) bool { return len(s.Steps) == 0 || slices.Contains(s.Steps, step) }
+
+// Archiving gives Archive, Copy or Purge, whichever the run includes, or "".
+func (s Scope) Archiving() Step {
+	switch {
+	case s.Has(Copy) && s.Has(Purge):
+		return Archive
+	case s.Has(Copy):
+		return Copy
+	case s.Has(Purge):
+		return Purge
+	}
+	return ""
+}
+
+// Task is one step for one table. The tasks of a table run in the order given.
+type Task struct {
+	Table string
+	// Alias is another name by which the table may be chosen.
+	Alias   string
+	Step    Step
+	Inspect func(context.Context) (finding.Report, error)
+	Apply   func(context.Context) error
+}
+
+// Choose keeps the tasks of the named tables, or all if none is named. A name that has no task is an error.
+func Choose(tasks []Task, names []string) ([]Task, error) {
+	if len(names) == 0 {
+		return tasks, nil
+	}
+	chosen := map[string]bool{}
+	for _, name := range names {
+		i := slices.IndexFunc(tasks, func(t Task) bool { return sameName(t.Table, name) || t.Alias != "" && sameName(t.Alias, name) })
+		if i < 0 {
+			return nil, fmt.Errorf("nothing of this kind is declared for %s: leave --table out, or choose from %s", name, phrase.Brief(tablesOf(tasks)))
+		}
+		chosen[tasks[i].Table] = true
+	}
+	return slices.DeleteFunc(slices.Clone(tasks), func(t Task) bool { return !chosen[t.Table] }), nil
+}
+
+var decoration = strings.NewReplacer(`"`, "", " ", "")
+
+func sameName(a, b string) bool {
+	return strings.EqualFold(decoration.Replace(a), decoration.Replace(b))
+}
+
+func tablesOf(tasks []Task) (tables []string) {
+	for _, task := range tasks {
+		tables = append(tables, task.Table)
+	}
+	slices.Sort(tables)
+	return slices.Compact(tables)
+}
