@@ -40,14 +40,7 @@ import {
 
 func TestRestoreFromDeepArchiveTakesTwoApplies(t *testing.T) {
 	w := archivedWorld(t)
-	_, err := w.S3.PutBucketLifecycleConfiguration(t.Context(), &s3.PutBucketLifecycleConfigurationInput{
-		Bucket: &w.Bucket, TransitionDefaultMinimumObjectSize: s3types.TransitionDefaultMinimumObjectSizeVariesByStorageClass,
-		LifecycleConfiguration: &s3types.BucketLifecycleConfiguration{Rules: []s3types.LifecycleRule{{
-			ID: new("scratch"), Status: s3types.ExpirationStatusEnabled, Filter: &s3types.LifecycleRuleFilter{Prefix: new("scratch/")},
-			Expiration: &s3types.LifecycleExpiration{Days: new(int32(1))},
-		}}},
-	})
-	must(t, err)
+	w.letSmallFilesFreeze()
 	frozen := job{}.String() + `
 resource "retention_lifecycle_tiers" "events" {
   external_table = retention_external_table.events.id
@@ -71,4 +64,17 @@ resource "retention_lifecycle_tiers" "events" {
 	w.converge().says("which are ready")
 	wantSame(t, "complete", true, outputOf[bool](w.cli, "restored"))
 	w.wantHot(1, 2, 4, 5)
+}
+
+// letSmallFilesFreeze lifts the 128 KB under which S3 moves no file.
+func (w *world) letSmallFilesFreeze() {
+	w.t.Helper()
+	_, err := w.S3.PutBucketLifecycleConfiguration(w.t.Context(), &s3.PutBucketLifecycleConfigurationInput{
+		Bucket: &w.Bucket, TransitionDefaultMinimumObjectSize: s3types.TransitionDefaultMinimumObjectSizeVariesByStorageClass,
+		LifecycleConfiguration: &s3types.BucketLifecycleConfiguration{Rules: []s3types.LifecycleRule{{
+			ID: new("scratch"), Status: s3types.ExpirationStatusEnabled, Filter: &s3types.LifecycleRuleFilter{Prefix: new("scratch/")},
+			Expiration: &s3types.LifecycleExpiration{Days: new(int32(1))},
+		}}},
+	})
+	must(w.t, err)
 }

@@ -218,6 +218,7 @@ func TestRunStopsCleanly(t *testing.T) {
 func TestRunFinishesARestoreAndAnErasure(t *testing.T) {
 	archived := job{}.String() + replace(t, coldTiers, `"18 months"`, `"6 months"`, `"2 years"`, `"15 months"`)
 	w := newWorld(t)
+	w.letSmallFilesFreeze()
 	w.configure(archived)
 	w.apply(exitOK)
 	w.S3Server().RunLifecycle(time.Now().AddDate(0, 0, 2), w.Bucket)
