@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/history"
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/runner"
 )
 
@@ -14,5 +17,29 @@ func (s site) tasks(ctx context.Context, scope runner.Scope) ([]runner.Task, err
 	} else if !declares {
 		return nil, errors.New("nothing was ever declared in this database: check the cluster or workgroup, and --database, or run terraform apply first")
 	}
-	return s.Tasks(ctx, scope)
+	var all []runner.Task
+	for _, list := range []func(context.Context, runner.Scope) ([]runner.Task, error){s.collections, s.Tasks} {
+		tasks, err := list(ctx, scope)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, tasks...)
+	}
+	return all, nil
+}
+
+func (s site) collections(ctx context.Context, scope runner.Scope) (tasks []runner.Task, err error) {
+	if !scope.Has(runner.History) {
+		return nil, nil
+	}
+	declared, err := ledger.AllDeclared[history.History](ctx, s.store)
+	for _, h := range declared {
+		e, bounds := history.New(s.client, s.store.Following(h), s.Log), h.BoundsAt(scope.AsOf)
+		tasks = append(tasks, runner.Task{
+			Table: h.Key().Name, Step: runner.History,
+			Inspect: func(ctx context.Context) (finding.Report, error) { return e.Inspect(ctx, h, bounds) },
+			Apply:   func(ctx context.Context) error { return e.Apply(ctx, h, bounds) },
+		})
+	}
+	return tasks, err
 }
