@@ -2,8 +2,6 @@ package archive
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -26,27 +24,8 @@ type hotCounts struct {
 }
 
 func (a *archive) countHot(ctx context.Context, survey redshiftsql.Statement) (hotCounts, error) {
-	groups, err := a.warehouse.Query(ctx, survey)
-	if err != nil {
-		return hotCounts{}, fmt.Errorf("counting the rows of %s: %w", a.source.Table, err)
-	}
-	hot := hotCounts{rows: map[period.Period]int64{}}
-	for _, group := range groups {
-		rows, err := group.Int(2)
-		if group[0] == "" {
-			hot.unplaced = rows
-			continue
-		}
-		first, firstErr := a.source.Time.PeriodOf(group[0])
-		last, lastErr := a.source.Time.PeriodOf(group[1])
-		if err := errors.Join(err, firstErr, lastErr); err != nil {
-			return hotCounts{}, fmt.Errorf("reading the times of %s: %w", a.source.Table, err)
-		}
-		// Where Redshift's zone rules differ from the provider's, a group reaches into a second period.
-		hot.rows[first] += rows - 1
-		hot.rows[last]++
-	}
-	return hot, nil
+	census, err := a.warehouse.Survey(ctx, a.source, survey)
+	return hotCounts{rows: census.Rows, unplaced: census.Unplaced}, err
 }
 
 // work is what a policy has to do. A plan shows it, and an apply finds it afresh under the plan's cutoff.
