@@ -101,14 +101,23 @@ func valuesOf(s Slice) string {
 		strings.Join(parts, ", "), text(s.Period.Next().FirstDay().Format(time.DateOnly)))
 }
 
-// selectAll reads both tables in one statement, and so in one snapshot.
+// slicesPerRow keeps a row of selectAll, at the columns' full widths, under the 64 KB of LISTAGG and of the Data API.
+const slicesPerRow = 128
+
+// selectAll reads both tables in one statement, and so in one snapshot. Each result row has the head and many
+// slices, since the Data API is slow to page and lets an account fetch only 20 pages a second.
 func (t tables) selectAll() redshiftsql.Statement {
-	return redshiftsql.Statement(fmt.Sprintf("SELECT h.format_version, h.sequence_number, h.token, h.layout, s.run_id, s.period, s.state, "+
-		"s.row_count, s.hash_sum, s.file_count, s.byte_count, s.files_digest, s.columns_digest, s.storage_class, "+
-		"TO_CHAR(s.verified_at, 'YYYY-MM-DD HH24:MI:SS') FROM %s h LEFT JOIN %s s ON h.format_version > 0", t.head.SQL(), t.slices.SQL()))
+	const head = "h.format_version, h.sequence_number, h.token, h.layout"
+	fields := strings.Join([]string{
+		"run_id", "period", "state", "CAST(row_count AS VARCHAR)", "hash_sum", "CAST(file_count AS VARCHAR)", "CAST(byte_count AS VARCHAR)",
+		"files_digest", "columns_digest", "storage_class", "NVL(TO_CHAR(verified_at, 'YYYY-MM-DD HH24:MI:SS'), '')",
+	}, " || ',' || ")
+	return redshiftsql.Statement(fmt.Sprintf("SELECT %[1]s, LISTAGG(s.slice_text, ';') FROM %[2]s h LEFT JOIN "+
+		"(SELECT %[4]s AS slice_text, ROW_NUMBER() OVER (ORDER BY period, run_id) / %[5]d AS page_number FROM %[3]s) s ON h.format_version > 0 "+
+		"GROUP BY %[1]s, s.page_number", head, t.head.SQL(), t.slices.SQL(), fields, slicesPerRow))
 }
 
-const headColumns = 4
+const headColumns, sliceFields = 4, 11
 
 func parseLedger(rows []warehouse.Row) (Ledger, error) {
 	if len(rows) == 0 {
@@ -119,15 +128,16 @@ func parseLedger(rows []warehouse.Row) (Ledger, error) {
 		return Ledger{}, err
 	}
 	sequence, err := head.Int(1)
-	l := Ledger{Sequence: sequence, Token: head[2], slices: make(map[SliceID]Slice, len(rows))}
+	l := Ledger{Sequence: sequence, Token: head[2], slices: map[SliceID]Slice{}}
 	if err := errors.Join(err, json.Unmarshal([]byte(head[3]), &l.Layout)); err != nil {
 		return Ledger{}, err
 	}
+	var listed []string
 	for _, row := range rows {
-		if row[headColumns] == "" {
-			continue
-		}
-		slice, err := parseSlice(row[headColumns:])
+		listed = append(listed, strings.FieldsFunc(row[headColumns], func(r rune) bool { return r == ';' })...)
+	}
+	for _, fields := range listed {
+		slice, err := parseSlice(strings.Split(fields, ","))
 		if err != nil {
 			return Ledger{}, err
 		}
@@ -140,6 +150,9 @@ func parseLedger(rows []warehouse.Row) (Ledger, error) {
 }
 
 func parseSlice(row warehouse.Row) (Slice, error) {
+	if len(row) != sliceFields {
+		return Slice{}, fmt.Errorf("it has a slice that this release did not write: %q", row)
+	}
 	s := Slice{State: State(row[2]), FilesDigest: row[7], ColumnsDigest: row[8], Class: bucket.StorageClass(row[9])}
 	s.Run, s.Fingerprint.Sum = RunID(row[0]), row[4]
 	if !s.State.isKnown() {
