@@ -56,6 +56,7 @@ func configure(ctx context.Context, m providerModel, diags *diag.Diagnostics) *f
 	settings, online := loadAWS(p, m)
 	var services archive.Services
 	if online {
+		settings = warehouse.WithinQuotas(settings)
 		services = archive.NewServices(settings, slog.New(terraformLog{}))
 	}
 
