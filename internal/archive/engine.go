@@ -42,9 +42,10 @@ func NewServices(config aws.Config, log *slog.Logger) Services {
 // Engine works on one warehouse, for the length of one plan or one apply.
 type Engine struct {
 	Services
-	warehouse *warehouse.Client
-	store     *ledger.Store
-	identity  *warehouse.Memo[string]
+	warehouse   *warehouse.Client
+	store       *ledger.Store
+	identity    *warehouse.Memo[string]
+	sharedReads warehouse.Memo[*warehouse.SharedReads]
 	// adopted is set once this apply has adopted an archive, and so set slices aside that no plan has shown.
 	adopted atomic.Bool
 

@@ -70,14 +70,12 @@ func (e *Engine) openWithSourceIfAny(ctx context.Context, t Table) (*archive, er
 	return a, err
 }
 
-// reload reads the marker first. It is written after the ledger, so it can be ahead only if the ledger went back.
-func (a *archive) reload(ctx context.Context) (err error) {
-	if a.marker, err = a.readMarker(ctx, a.table.Location); err != nil {
+func (a *archive) reload(ctx context.Context) error {
+	read, err := a.readRecords(ctx, a.table.Location, a.layout.Source)
+	if err != nil {
 		return err
 	}
-	if a.ledger, err = a.store.Load(ctx, a.layout.Source); err != nil {
-		return err
-	}
+	a.marker, a.ledger = read.marker, read.ledger
 	if !a.ledger.IsUnused() {
 		if err := checkLayout(a.ledger.Layout, a.layout); err != nil {
 			return err

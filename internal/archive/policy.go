@@ -179,7 +179,7 @@ func (a *archive) checkUnprotected(ctx context.Context, action string, accepted 
 			"Grant it the role sys:secadmin or, if you know that neither applies, set accept_risks = [%q, %q].", action, a.source.Table, redshiftsql.Masking, redshiftsql.RowLevelSecurity)
 	}
 	for _, protection := range unaccepted {
-		if rows, err := a.warehouse.Query(ctx, protection.Select(a.source.Table)); err != nil {
+		if rows, err := a.warehouse.LookUp(ctx, protection.Lookup(), a.source.Table); err != nil {
 			return err
 		} else if len(rows) > 0 {
 			return a.refuseProtected(action, protection)

@@ -67,10 +67,12 @@ func (e *Engine) findViewState(ctx context.Context, t Table, v View, planned []T
 	case s.exists && s.had.Name != v.Name:
 		return s, finding.Blame(ArgName, "view %s exists and was made by something else: drop it, or choose another name", v.Name)
 	}
-	if _, err := e.warehouse.FindSchemaOwner(ctx, v.Name.Schema); errors.Is(err, warehouse.ErrNotFound) {
-		return s, finding.Blame(ArgName, "schema %s does not exist: put the view in a local schema that does", v.Name.Schema)
-	} else if err != nil {
-		return s, err
+	if !s.exists {
+		if _, err := e.warehouse.FindSchemaOwner(ctx, v.Name.Schema); errors.Is(err, warehouse.ErrNotFound) {
+			return s, finding.Blame(ArgName, "schema %s does not exist: put the view in a local schema that does", v.Name.Schema)
+		} else if err != nil {
+			return s, err
+		}
 	}
 	s.create, err = e.viewStatement(ctx, t, v, planned)
 	return s, err

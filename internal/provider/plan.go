@@ -145,7 +145,7 @@ func (r *managed[M, S, P]) preview(ctx context.Context, b bound[M, S], unchanged
 		var refreshed bool
 		// A problem that Read found may be one that the parent's new configuration clears.
 		if findings, refreshed = b.site.recall(r.key(b)); !unchanged || refreshed && len(findings.Problems) > 0 {
-			findings, err = r.kind.inspect(ctx, b.site, b.spec, &b.model)
+			findings, err = r.inspect(ctx, b, &b.model)
 		}
 	}
 	var input *finding.InputError

@@ -36,7 +36,7 @@ func (r *managed[M, S, P]) Read(ctx context.Context, req resource.ReadRequest, r
 		if _, isScheduled := r.kind.(scheduled[M, S]); isScheduled && !r.sameSchedule(ctx, b, storedClock(ctx, req.Private), due) {
 			storeClock(ctx, resp.Private, now, &resp.Diagnostics)
 		}
-		findings, err = r.kind.inspect(ctx, b.site, b.spec, &due)
+		findings, err = r.inspect(ctx, b, &due)
 	}
 	var input *finding.InputError
 	switch {
@@ -56,6 +56,17 @@ func (r *managed[M, S, P]) Read(ctx context.Context, req resource.ReadRequest, r
 	state := P(&b.model).base()
 	state.Pending, state.Problems = listOf(findings.Pending), listOf(findings.Problems)
 	resp.Diagnostics.Append(resp.State.Set(ctx, &b.model)...)
+}
+
+// inspect shares its reads with the other resources of this plan.
+func (r *managed[M, S, P]) inspect(ctx context.Context, b bound[M, S], m *M) (finding.Report, error) {
+	if b.site.Engine != nil {
+		var err error
+		if ctx, err = b.site.Planning(ctx); err != nil {
+			return finding.Report{}, err
+		}
+	}
+	return r.kind.inspect(ctx, b.site, b.spec, m)
 }
 
 func (r *managed[M, S, P]) key(b bound[M, S]) string { return r.kind.typeName() + " " + b.id.name }

@@ -25,17 +25,17 @@ func SelectSecurityAdmin(user Identifier) Statement {
 	return statementf("SELECT role_name FROM svv_user_grants WHERE user_name = %s AND role_name = 'sys:secadmin'", user.literal())
 }
 
-// SelectColumns gives a relation's schema, name and kind, and a column's name and type, for each column in order.
-func SelectColumns(r Relation) Statement {
-	return statementf("SELECT n.nspname, c.relname, c.relkind, a.attname, format_type(a.atttypid, a.atttypmod) FROM %s AND %s ORDER BY a.attnum",
-		liveColumns, named("n.nspname", "c.relname", r))
+// ColumnsLookup gives a relation's schema, name and kind, and a column's name and type, for each column in order.
+var ColumnsLookup = Lookup{
+	columns: "n.nspname, c.relname, c.relkind, a.attname, format_type(a.atttypid, a.atttypmod)",
+	from:    liveColumns + " AND", about: namedIn("n.nspname", "c.relname"), order: " ORDER BY a.attnum",
 }
 
-// SelectRelation gives a relation's kind and, for a view, a digest of its text and whether it is late-binding.
-func SelectRelation(r Relation) Statement {
-	// A result row may not pass 64 KB, and a wide view's text does.
-	return statementf("SELECT c.relkind, MD5(pg_get_viewdef(c.oid)), LOWER(pg_get_viewdef(c.oid)) LIKE '%%with no schema binding%%' FROM %s WHERE %s",
-		relations, named("n.nspname", "c.relname", r))
+// RelationLookup gives a relation's kind and, for a view, a digest of its text and whether it is late-binding.
+// A result row may not pass 64 KB, and a wide view's text does.
+var RelationLookup = Lookup{
+	columns: "c.relkind, MD5(pg_get_viewdef(c.oid)), LOWER(pg_get_viewdef(c.oid)) LIKE '%with no schema binding%'",
+	from:    relations + " WHERE", about: namedIn("n.nspname", "c.relname"),
 }
 
 // SelectSchemaOwner gives a schema's owner.
@@ -48,10 +48,10 @@ func SelectExternalSchema(schema Identifier) Statement {
 	return statementf("SELECT databasename, esoptions FROM svv_external_schemas WHERE schemaname = %s", schema.literal())
 }
 
-// SelectDatashares gives the datashares through which others read a table.
-func SelectDatashares(table Relation) Statement {
-	return statementf("SELECT share_name FROM svv_datashare_objects WHERE share_type = 'OUTBOUND' AND object_name = %s ORDER BY 1",
-		Literal(string(table.Schema+"."+table.Name)))
+// DatasharesLookup gives the datashares through which others read a table.
+var DatasharesLookup = Lookup{
+	columns: "share_name", from: "svv_datashare_objects WHERE share_type = 'OUTBOUND' AND", order: " ORDER BY share_name",
+	about: func(table Relation) string { return "object_name = " + Literal(string(table.Schema+"."+table.Name)) },
 }
 
 // SelectMaterializedViews gives the schema and name of each materialized view whose text names a table.
@@ -73,14 +73,10 @@ const (
 // Protections lists them all.
 var Protections = []Protection{RowLevelSecurity, Masking}
 
-// Select gives a row if the protection applies to the table and the user may know it.
-func (p Protection) Select(table Relation) Statement {
-	return statementf("SELECT 1 FROM %s", p.on(table))
-}
-
-func (p Protection) on(table Relation) string {
+// Lookup gives a row if the protection applies to a table and the user may know it.
+func (p Protection) Lookup() Lookup {
 	if p == Masking {
-		return "svv_attached_masking_policy WHERE " + named("schema_name", "table_name", table)
+		return Lookup{columns: "1", from: "svv_attached_masking_policy WHERE", about: namedIn("schema_name", "table_name")}
 	}
-	return "svv_rls_relation WHERE is_rls_on AND " + named("relschema", "relname", table)
+	return Lookup{columns: "1", from: "svv_rls_relation WHERE is_rls_on AND", about: namedIn("relschema", "relname")}
 }

@@ -66,13 +66,24 @@ func (g Grantee) sql() string {
 }
 
 // Privilege is the right to read one schema or view.
-type Privilege struct{ on, holders string }
+type Privilege struct {
+	on string
+	// Holders, of Object, gives the kind and name of each grantee.
+	Holders Lookup
+	Object  Relation
+}
+
+const identityColumns = "identity_type, identity_name"
 
 // Usage is the right to read through a schema.
 func Usage(schema Identifier) Privilege {
 	return Privilege{
-		on:      "USAGE ON SCHEMA " + schema.SQL(),
-		holders: "svv_schema_privileges WHERE privilege_type = 'USAGE' AND namespace_name = " + schema.literal(),
+		on:     "USAGE ON SCHEMA " + schema.SQL(),
+		Object: Relation{Schema: schema},
+		Holders: Lookup{
+			columns: identityColumns, from: "svv_schema_privileges WHERE privilege_type = 'USAGE' AND",
+			about: func(r Relation) string { return "namespace_name = " + r.Schema.literal() },
+		},
 	}
 }
 
@@ -80,7 +91,8 @@ func Usage(schema Identifier) Privilege {
 func Select(view Relation) Privilege {
 	return Privilege{
 		on:      "SELECT ON " + view.SQL(),
-		holders: "svv_relation_privileges WHERE privilege_type = 'SELECT' AND " + named("namespace_name", "relation_name", view),
+		Object:  view,
+		Holders: Lookup{columns: identityColumns, from: "svv_relation_privileges WHERE privilege_type = 'SELECT' AND", about: namedIn("namespace_name", "relation_name")},
 	}
 }
 
@@ -90,9 +102,4 @@ func (p Privilege) Grant(to Grantee) Statement { return statementf("GRANT %s TO 
 // Revoke takes it away.
 func (p Privilege) Revoke(from Grantee) Statement {
 	return statementf("REVOKE %s FROM %s", p.on, from.sql())
-}
-
-// SelectHolders gives the kind and name of each grantee.
-func (p Privilege) SelectHolders() Statement {
-	return statementf("SELECT identity_type, identity_name FROM %s", p.holders)
 }

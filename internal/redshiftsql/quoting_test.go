@@ -86,7 +86,7 @@ func TestNamesSurviveEveryStatement(t *testing.T) {
 			createHot(w, s)
 			w.Exec("INSERT INTO " + s.Table.SQL() + " VALUES ('2024-06-01', " + joinEach(want, redshiftsql.Literal) + ")")
 
-			described := w.Query(string(redshiftsql.SelectColumns(s.Table)))
+			described := w.Query(string(redshiftsql.ColumnsLookup.Of(s.Table)))
 			if !slices.EqualFunc(described[1:], s.Columns, func(row []string, c redshiftsql.Column) bool { return row[3] == string(c.Name) }) {
 				t.Errorf("the catalog has %q, want %v", described, s.Columns)
 			}

@@ -97,7 +97,7 @@ func TestFingerprintAndGuardStatements(t *testing.T) {
 		"masking": {redshiftsql.Masking.GuardAbsent(s.Table), `SELECT 1 / CASE WHEN COUNT(*) = 0 THEN 1 ELSE 0 END
 			FROM svv_attached_masking_policy WHERE LOWER(schema_name) = LOWER('public') AND LOWER(table_name) = LOWER('hot')`},
 		"row-level security": {
-			redshiftsql.RowLevelSecurity.Select(s.Table),
+			redshiftsql.RowLevelSecurity.Lookup().Of(s.Table),
 			`SELECT 1 FROM svv_rls_relation WHERE is_rls_on AND LOWER(relschema) = LOWER('public') AND LOWER(relname) = LOWER('hot')`,
 		},
 		"lock": {redshiftsql.Lock(s.Table), `LOCK "public"."hot"`},
@@ -141,6 +141,6 @@ func TestSchemaAndGrantStatements(t *testing.T) {
 		"user":     {read.Grant(redshiftsql.Grantee{Kind: redshiftsql.GranteeUser, Name: "u"}), `GRANT SELECT ON "s"."v" TO "u"`},
 		"role":     {read.Grant(redshiftsql.Grantee{Kind: redshiftsql.GranteeRole, Name: "r"}), `GRANT SELECT ON "s"."v" TO ROLE "r"`},
 		"group":    {read.Revoke(redshiftsql.Grantee{Kind: redshiftsql.GranteeGroup, Name: "g"}), `REVOKE SELECT ON "s"."v" FROM GROUP "g"`},
-		"holders":  {usage.SelectHolders(), `SELECT identity_type, identity_name FROM svv_schema_privileges WHERE privilege_type = 'USAGE' AND namespace_name = 'a"b'`},
+		"holders":  {usage.Holders.Of(usage.Object), `SELECT identity_type, identity_name FROM svv_schema_privileges WHERE privilege_type = 'USAGE' AND namespace_name = 'a"b'`},
 	}.check(t)
 }

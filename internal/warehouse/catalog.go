@@ -30,7 +30,7 @@ type Column struct {
 
 // FindTable looks a table up in any letter case.
 func (c *Client) FindTable(ctx context.Context, name redshiftsql.Relation) (Table, error) {
-	rows, err := c.find(ctx, "table "+name.String(), redshiftsql.SelectColumns(name))
+	rows, err := c.findRelation(ctx, "table "+name.String(), redshiftsql.ColumnsLookup, name)
 	if err != nil {
 		return Table{}, err
 	}
@@ -65,7 +65,7 @@ type Relation struct {
 
 // FindRelation looks up a table or a view of any kind.
 func (c *Client) FindRelation(ctx context.Context, name redshiftsql.Relation) (Relation, error) {
-	rows, err := c.find(ctx, name.String(), redshiftsql.SelectRelation(name))
+	rows, err := c.findRelation(ctx, name.String(), redshiftsql.RelationLookup, name)
 	if err != nil {
 		return Relation{}, err
 	}
@@ -104,7 +104,7 @@ func (c *Client) FindExternalSchema(ctx context.Context, schema redshiftsql.Iden
 
 // Holders lists who has been granted a privilege.
 func (c *Client) Holders(ctx context.Context, privilege redshiftsql.Privilege) ([]redshiftsql.Grantee, error) {
-	rows, err := c.Query(ctx, privilege.SelectHolders())
+	rows, err := c.LookUp(ctx, privilege.Holders, privilege.Object)
 	if err != nil {
 		return nil, fmt.Errorf("listing grants: %w", err)
 	}
@@ -134,17 +134,17 @@ func (c *Client) SeesAllPolicies(ctx context.Context) (bool, error) {
 	if user[0].Bool(1) {
 		return true, nil
 	}
-	roles, err := c.Query(ctx, redshiftsql.SelectSecurityAdmin(redshiftsql.Identifier(user[0][0])))
+	roles, err := c.QueryShared(ctx, redshiftsql.SelectSecurityAdmin(redshiftsql.Identifier(user[0][0])))
 	return len(roles) > 0, err
 }
 
 // Consumers names the datashares and materialized views that read a table directly.
 func (c *Client) Consumers(ctx context.Context, table redshiftsql.Relation) ([]string, error) {
-	shares, err := c.Query(ctx, redshiftsql.SelectDatashares(table))
+	shares, err := c.LookUp(ctx, redshiftsql.DatasharesLookup, table)
 	if err != nil {
 		return nil, fmt.Errorf("listing the datashares of %s: %w", table, err)
 	}
-	views, err := c.Query(ctx, redshiftsql.SelectMaterializedViews(table))
+	views, err := c.QueryShared(ctx, redshiftsql.SelectMaterializedViews(table))
 	if err != nil {
 		return nil, fmt.Errorf("listing the materialized views over %s: %w", table, err)
 	}
@@ -159,7 +159,16 @@ func (c *Client) Consumers(ctx context.Context, table redshiftsql.Relation) ([]s
 }
 
 func (c *Client) find(ctx context.Context, what string, query redshiftsql.Statement) ([]Row, error) {
-	rows, err := c.Query(ctx, query)
+	rows, err := c.QueryShared(ctx, query)
+	return found(what, rows, err)
+}
+
+func (c *Client) findRelation(ctx context.Context, what string, lookup redshiftsql.Lookup, r redshiftsql.Relation) ([]Row, error) {
+	rows, err := c.LookUp(ctx, lookup, r)
+	return found(what, rows, err)
+}
+
+func found(what string, rows []Row, err error) ([]Row, error) {
 	if err == nil && len(rows) == 0 {
 		err = ErrNotFound
 	}

@@ -45,6 +45,7 @@ var probes = []struct {
 	{"ExternalSchema", "An external schema shows its Glue database, role and grants, and can be remade in one transaction.", (*probe).externalSchema},
 	{"SecurityAdmin", "A holder of sys:secadmin sees row-level security and masking on a table that someone else owns.", (*probe).securityAdmin},
 	{"MaterializedViews", "The text of a materialized view is in the catalog, and names the table that it reads.", (*probe).materializedViews},
+	{"LookUpTogether", "One catalog query about several relations gives what a query about each does.", (*probe).lookUpTogether},
 }
 
 // TestProbe uses only AWS's APIs, so that it runs unchanged on a real account. There it must run as a superuser.
@@ -210,7 +211,7 @@ func (p *probe) securityAdmin() {
 	}
 	for protection, switchOn := range probeProtections {
 		p.Exec(switchOn...)
-		if rows, err := admin.Query(p.t.Context(), protection.Select(probeTable)); err != nil || len(rows) == 0 {
+		if rows, err := admin.Query(p.t.Context(), protection.Lookup().Of(probeTable)); err != nil || len(rows) == 0 {
 			p.t.Errorf("the user does not see %s: %v", protection, err)
 		}
 	}

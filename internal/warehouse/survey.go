@@ -18,7 +18,7 @@ type Census struct {
 
 // Survey runs one of a source's surveys.
 func (c *Client) Survey(ctx context.Context, source redshiftsql.Source, survey redshiftsql.Statement) (Census, error) {
-	groups, err := c.Query(ctx, survey)
+	groups, err := c.QueryShared(ctx, survey)
 	if err != nil {
 		return Census{}, fmt.Errorf("counting the rows of %s: %w", source.Table, err)
 	}

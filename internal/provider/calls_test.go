@@ -1,0 +1,62 @@
+package provider_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"terraform-provider-retention/internal/sandbox"
+)
+
+// statementsWith counts the statements so far that hold a text.
+func (w *world) statementsWith(text string) int {
+	return len(slices.DeleteFunc(w.Statements(), func(sql string) bool { return !strings.Contains(sql, text) }))
+}
+
+func TestAPlanCostsTheSameFewCallsForAnyNumberOfPeriods(t *testing.T) {
+	w := newWorld(t)
+	var more [][]string
+	for day := range 300 {
+		more = append(more, event(100+day, fmt.Sprintf("2020-%02d-%02d", 1+day/25, 1+day%25)))
+	}
+	w.insert(more...)
+	w.configure(job{source: `grain = "day"`}.String())
+	w.apply(exitOK)
+	w.wantEachRowOnce()
+
+	w.ResetHistory()
+	w.plan(exitOK)
+	// A slow statement is waited for in calls of its own.
+	calls := slices.DeleteFunc(w.Calls(), func(call sandbox.Call) bool { return call.FromWarehouse || call.Operation == "DescribeStatement" })
+	if len(calls) > 25 || len(w.state()) > 20_000 {
+		t.Errorf("the state has %d bytes, and a plan makes %d calls: %v", len(w.state()), len(calls), calls)
+	}
+	wantSame(t, "a plan's scans of the archive", 0, w.statementsWith(`FROM "archive"."events"`))
+}
+
+func TestTablesShareCatalogReadsAndAreScannedNoMoreThanThePromisesNeed(t *testing.T) {
+	w := newWorld(t)
+	w.Exec("CREATE TABLE public.orders AS SELECT * FROM public.events")
+	events := strings.TrimPrefix(job{}.String(), archiveSchema("")) + `
+resource "retention_lifecycle_tiers" "events" {
+  external_table = retention_external_table.events.id
+  expire_after   = "7 years"
+}
+`
+	w.configure(archiveSchema(""), events, strings.ReplaceAll(events, "events", "orders"))
+	w.apply(exitOK)
+	w.asOf = `"2025-07-01"`
+	w.configure(archiveSchema(""), events, strings.ReplaceAll(events, "events", "orders"))
+
+	w.ResetHistory()
+	w.plan(exitChanges, "-out=saved")
+	for _, text := range []string{"pg_attribute", "pg_get_viewdef", "svv_rls_relation", "svv_datashare_objects", `FROM "retention"."public_events`, `FROM "public"."events"`} {
+		wantSame(t, "a plan's statements with "+text, 1, w.statementsWith(text))
+	}
+
+	w.ResetHistory()
+	w.apply(exitOK, "saved")
+	wantSame(t, "scans of the hot rows (count, UNLOAD, fingerprint, guard, DELETE)", 5, w.statementsWith(`FROM "public"."events"`))
+	wantSame(t, "scans of the archive (fingerprint)", 1, w.statementsWith(`FROM "archive"."events"`))
+}

@@ -1,0 +1,77 @@
+package warehouse
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// relationsPerLookup keeps a lookup of the longest names inside a batch.
+const relationsPerLookup = 100
+
+// SharedReads lets the resources of one plan use each other's reads of one database. Its answers are never
+// refreshed, so nothing that writes may carry it in its context.
+type SharedReads struct {
+	// Peers are the relations that the plan will ask about. They are looked up together.
+	Peers   []redshiftsql.Relation
+	answers sync.Map
+}
+
+type sharedReadsKey struct{}
+
+// In gives a context whose reads are shared.
+func (s *SharedReads) In(ctx context.Context) context.Context {
+	return context.WithValue(ctx, sharedReadsKey{}, s)
+}
+
+// Share calls read, unless the context shares reads and one with this key has succeeded. Callers must not modify the result.
+func Share[K comparable, T any](ctx context.Context, key K, read func(context.Context) (T, error)) (T, error) {
+	s, sharing := ctx.Value(sharedReadsKey{}).(*SharedReads)
+	if !sharing {
+		return read(ctx)
+	}
+	memo, _ := s.answers.LoadOrStore(key, new(Memo[T]))
+	return memo.(*Memo[T]).Get(ctx, read)
+}
+
+// QueryShared is Query, which a plan runs only once.
+func (c *Client) QueryShared(ctx context.Context, query redshiftsql.Statement) ([]Row, error) {
+	return Share(ctx, query, func(ctx context.Context) ([]Row, error) { return c.Query(ctx, query) })
+}
+
+// LookUp asks the catalog about a relation. A plan asks about its peers in the same statement.
+func (c *Client) LookUp(ctx context.Context, lookup redshiftsql.Lookup, r redshiftsql.Relation) ([]Row, error) {
+	peers := peersOf(ctx, r)
+	if len(peers) == 0 {
+		return c.QueryShared(ctx, lookup.Of(r))
+	}
+	all, err := c.QueryShared(ctx, lookup.OfEach(peers))
+	if err != nil {
+		return nil, err
+	}
+	var rows []Row
+	for _, row := range all {
+		position, err := row.Int(0)
+		if err != nil {
+			return nil, err
+		}
+		if peers[position] == r {
+			rows = append(rows, row[1:])
+		}
+	}
+	return rows, nil
+}
+
+// peersOf gives the relations that are looked up together, r among them, or none.
+func peersOf(ctx context.Context, r redshiftsql.Relation) []redshiftsql.Relation {
+	if s, sharing := ctx.Value(sharedReadsKey{}).(*SharedReads); sharing {
+		for peers := range slices.Chunk(s.Peers, relationsPerLookup) {
+			if slices.Contains(peers, r) {
+				return peers
+			}
+		}
+	}
+	return nil
+}
