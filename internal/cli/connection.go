@@ -64,7 +64,7 @@ func (c *connection) open(ctx context.Context, log *slog.Logger) (site, error) {
 	if err != nil {
 		return site{}, err
 	}
-	client := warehouse.New(settings, target, warehouse.DefaultConcurrency)
+	client := warehouse.New(warehouse.WithinQuotas(settings), target, warehouse.DefaultConcurrency)
 	store := ledger.NewStore(client)
 	return site{Engine: archive.New(archive.NewServices(settings, log), client, store), client: client, store: store}, nil
 }
