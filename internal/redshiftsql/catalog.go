@@ -80,3 +80,8 @@ func (p Protection) Lookup() Lookup {
 	}
 	return Lookup{columns: "1", from: "svv_rls_relation WHERE is_rls_on AND", about: namedIn("relschema", "relname")}
 }
+
+func (p Protection) on(table Relation) string {
+	lookup := p.Lookup()
+	return lookup.from + " " + lookup.about(table)
+}

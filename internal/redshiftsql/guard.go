@@ -17,8 +17,7 @@ func (s Source) GuardColumns() Statement {
 
 // GuardAbsent fails if the protection applies to the table.
 func (p Protection) GuardAbsent(table Relation) Statement {
-	lookup := p.Lookup()
-	return Guard("COUNT(*) = 0", lookup.from+" "+lookup.about(table))
+	return Guard("COUNT(*) = 0", p.on(table))
 }
 
 // Lock waits for everyone who is using the table, and keeps others out until the transaction ends.
