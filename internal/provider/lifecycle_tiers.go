@@ -99,18 +99,11 @@ func (lifecycleTiersKind) parse(p *parser, m *lifecycleTiersModel) (resourceID, 
 		Table:    table.name,
 		Location: parse(p, path.Root("location"), m.Location, bucket.ParseLocation),
 		Ladder: tier.Ladder{
+			Steps:        parseSteps(p, m.Tiers),
 			ExpireAfter:  parse(p, path.Root("expire_after"), m.ExpireAfter, parsePositiveAge),
 			ForeignRules: p.has(m.ManageBucketRules) && !m.ManageBucketRules.ValueBool(),
 		},
 	}
-	for i, step := range blocks[tierModel](p, m.Tiers) {
-		at := path.Root("tier").AtListIndex(i)
-		t.Steps = append(t.Steps, tier.Step{
-			After: parse(p, at.AtName("after"), step.After, period.ParseAge),
-			Class: parse(p, at.AtName("storage_class"), step.StorageClass, bucket.ParseStorageClass),
-		})
-	}
-	slices.SortStableFunc(t.Steps, func(a, b tier.Step) int { return cmp.Compare(a.After.ApproxDays(), b.After.ApproxDays()) })
 	inWarehouse := idInWarehouse(p, m.Warehouse, spelt(t.Location))
 
 	switch {
@@ -132,6 +125,18 @@ func (lifecycleTiersKind) parse(p *parser, m *lifecycleTiersModel) (resourceID, 
 		return inWarehouse, t
 	}
 	return table.id(), t
+}
+
+func parseSteps(p *parser, tiers types.List) (steps []tier.Step) {
+	for i, step := range blocks[tierModel](p, tiers) {
+		at := path.Root("tier").AtListIndex(i)
+		steps = append(steps, tier.Step{
+			After: parse(p, at.AtName("after"), step.After, period.ParseAge),
+			Class: parse(p, at.AtName("storage_class"), step.StorageClass, bucket.ParseStorageClass),
+		})
+	}
+	slices.SortStableFunc(steps, func(a, b tier.Step) int { return cmp.Compare(a.After.ApproxDays(), b.After.ApproxDays()) })
+	return steps
 }
 
 func (lifecycleTiersKind) load(ctx context.Context, s *site, name string, set func(string, any)) (err error) {
