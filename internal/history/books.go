@@ -55,9 +55,9 @@ func parseMark(row warehouse.Row) (redshiftsql.Mark, error) {
 	}
 	var errs [4]error
 	m.Sequence, errs[0] = row.Int(2)
-	m.CollectedAt, errs[1] = time.Parse(time.DateTime, row[3])
-	m.From, errs[2] = time.Parse(time.DateTime, row[4])
-	m.Until, errs[3] = time.Parse(time.DateTime, row[5])
+	m.CollectedAt, errs[1] = row.Time(3)
+	m.From, errs[2] = row.Time(4)
+	m.Until, errs[3] = row.Time(5)
 	return m, errors.Join(errs[:]...)
 }
 

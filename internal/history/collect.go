@@ -164,17 +164,15 @@ func (c collector) nextWindow(ctx context.Context, s source) (redshiftsql.Collec
 
 // latestRow is where a view without a watermark begins: at the epoch, unless its copy has outlived the watermark.
 func (c collector) latestRow(ctx context.Context, view redshiftsql.Identifier) (time.Time, error) {
+	epoch := time.Unix(0, 0)
 	if !c.books.HasCopy(view) {
-		return time.Unix(0, 0), nil
+		return epoch, nil
 	}
-	rows, err := c.warehouse.Query(ctx, c.books.SelectLatest(view))
+	latest, err := c.warehouse.QueryTime(ctx, c.books.SelectLatest(view))
 	if err != nil {
-		return time.Time{}, fmt.Errorf("reading %s: %w", c.books.Copy(view), err)
+		return epoch, fmt.Errorf("reading %s: %w", c.books.Copy(view), err)
 	}
-	if rows[0][0] == "" {
-		return time.Unix(0, 0), nil
-	}
-	return time.Parse(time.DateTime, rows[0][0])
+	return later(epoch, latest), nil
 }
 
 func (c collector) lost(feed redshiftsql.Feed) time.Duration {

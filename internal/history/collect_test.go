@@ -2,10 +2,13 @@ package history_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"terraform-provider-retention/internal/history"
+	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/sandbox/redshift"
 )
 
@@ -139,4 +142,27 @@ func TestStoredFormatsAreVersionOne(t *testing.T) {
 
 	w.Exec("UPDATE systable.dba_collection_marks SET format_version = 2")
 	w.wantError(w.apply(), "upgrade the provider")
+}
+
+func TestEveryDefaultViewIsCollected(t *testing.T) {
+	t.Parallel()
+	for name, newWorld := range map[string]func(*testing.T, ...redshiftsql.Identifier) *world{"provisioned": newWorld, "Serverless": newServerlessWorld} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.Exec("CREATE TABLE visits (id INT)", "INSERT INTO visits VALUES (1), (2)", "SELECT 'café' FROM visits", "VACUUM visits")
+			w.collectAt(10 * time.Minute)
+			w.collectAt(20 * time.Minute)
+			for _, view := range history.DefaultViews(w.Workgroup != "") {
+				if view == history.TableInfo {
+					continue
+				}
+				early := w.Query(fmt.Sprintf("SELECT * FROM systable.dba_%s WHERE dba_time < '2025-03-10 10:05'", view))
+				first := w.Value(fmt.Sprintf("SELECT row_count FROM systable.dba_collection_log WHERE view_name = '%s' AND window_from IS NULL", view))
+				if len(early) == 0 || strconv.Itoa(len(early)) != first {
+					t.Errorf("%s has %d early rows after two collections, and had %s after one", view, len(early), first)
+				}
+			}
+			w.wantRows(`SELECT TO_CHAR(dba_time, 'HH24:MI'), CAST(tbl_rows AS INT) FROM systable.dba_svv_table_info WHERE "table" = 'visits' ORDER BY 1`, "10:10|2", "10:20|2")
+		})
+	}
 }

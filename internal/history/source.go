@@ -21,7 +21,7 @@ type source struct {
 func (e *Engine) describe(ctx context.Context, view redshiftsql.Identifier, user warehouse.Viewer) (s source, err error) {
 	s.columns, err = e.warehouse.DescribeSystemView(ctx, view)
 	switch {
-	case errors.Is(err, warehouse.ErrDenied):
+	case warehouse.IsDenied(err):
 		return s, finding.Problemf("User %s may not read %s. Have a superuser run GRANT SELECT ON %[2]s TO %[3]s, or set views and leave it out.", user.Name, view, user.Name.SQL())
 	case errors.Is(err, warehouse.ErrNotFound):
 		return s, finding.Blame(ArgViews, "this warehouse has no system view %s: check its spelling", view)

@@ -78,7 +78,7 @@ func copyColumn(c Column) string {
 
 // SelectLatest gives the time of a copy's newest row.
 func (h History) SelectLatest(view Identifier) Statement {
-	return statementf("SELECT TO_CHAR(MAX(%s), 'YYYY-MM-DD HH24:MI:SS.US') FROM %s", RowTimeColumn.SQL(), h.Copy(view).SQL())
+	return statementf("SELECT %s FROM %s", timeText("MAX("+RowTimeColumn.SQL()+")"), h.Copy(view).SQL())
 }
 
 // CountBefore counts the rows that Trim would delete.
@@ -103,9 +103,7 @@ type Mark struct {
 
 // SelectMarks gives each mark's view and version, then the fields of Mark.
 func (h History) SelectMarks() Statement {
-	times := joinEach([]string{"collected_at", "window_from", "window_until"}, ", ", func(column string) string {
-		return "TO_CHAR(" + column + ", 'YYYY-MM-DD HH24:MI:SS.US')"
-	})
+	times := joinEach([]string{"collected_at", "window_from", "window_until"}, ", ", timeText)
 	return statementf("SELECT view_name, format_version, sequence_number, %s, all_users, key_columns FROM %s", times, h.Marks().SQL())
 }
 

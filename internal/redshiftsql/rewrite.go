@@ -101,10 +101,11 @@ func RevokeAll(table Relation, from []Grantee) (statements []Statement) {
 	return statements
 }
 
+const sizeColumns = "size, CAST(tbl_rows AS BIGINT), CAST(NVL(estimated_visible_rows, tbl_rows) AS BIGINT)"
+
 // SelectSize gives a table's size in MB, its stored rows and an estimate of its live ones. An empty table has no row.
 func SelectSize(table Relation) Statement {
-	return statementf("SELECT size, CAST(tbl_rows AS BIGINT), CAST(NVL(estimated_visible_rows, tbl_rows) AS BIGINT) FROM svv_table_info WHERE %s",
-		named(`"schema"`, `"table"`, table))
+	return statementf("SELECT %s FROM svv_table_info WHERE %s", sizeColumns, named(`"schema"`, `"table"`, table))
 }
 
 // VacuumDeleted reclaims deleted rows and sorts nothing. Without the percentage, one row in twenty may stay.

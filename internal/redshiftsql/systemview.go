@@ -90,3 +90,5 @@ func CopyType(name string, size, scale int) Type {
 func timeLiteral(instant time.Time) string {
 	return "CAST(" + Literal(instant.UTC().Format(timestampLayout)) + " AS TIMESTAMP)"
 }
+
+func timeText(value string) string { return "TO_CHAR(" + value + ", 'YYYY-MM-DD HH24:MI:SS.US')" }

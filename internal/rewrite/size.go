@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -31,18 +30,26 @@ func (s Size) String() string {
 // A user who may not read it gets a finding.Problem.
 func Measure(ctx context.Context, client *warehouse.Client, table redshiftsql.Relation) (Size, error) {
 	rows, err := client.Query(ctx, redshiftsql.SelectSize(table))
-	if failure, failed := errors.AsType[*warehouse.StatementError](err); failed && strings.Contains(failure.Message, "permission denied") {
+	if warehouse.IsDenied(err) {
 		return Size{}, finding.Problemf("The database user may not see the size of %s. As a superuser, run GRANT SELECT ON svv_table_info TO that user.", table)
 	}
-	var numbers [3]int64
-	for i := 0; err == nil && len(rows) > 0 && i < len(numbers); i++ {
-		numbers[i], err = rows[0].Int(i)
+	var size Size
+	if err == nil && len(rows) > 0 {
+		size, err = ParseSize(rows[0])
 	}
 	if err != nil {
 		return Size{}, fmt.Errorf("measuring %s: %w", table, err)
 	}
-	stored, live := numbers[1], min(numbers[1], numbers[2])
-	return Size{Megabytes: numbers[0], LiveRows: live, GhostRows: stored - live}, nil
+	return size, nil
+}
+
+// ParseSize reads a row that begins as those of redshiftsql.SelectSize do.
+func ParseSize(row warehouse.Row) (Size, error) {
+	megabytes, sizeErr := row.Int(0)
+	stored, storedErr := row.Int(1)
+	live, liveErr := row.Int(2)
+	live = min(stored, live)
+	return Size{Megabytes: megabytes, LiveRows: live, GhostRows: stored - live}, errors.Join(sizeErr, storedErr, liveErr)
 }
 
 // Vacuum reclaims deleted rows and refreshes the statistics. Redshift reports success even if it reclaimed nothing,

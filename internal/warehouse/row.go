@@ -3,6 +3,7 @@ package warehouse
 import (
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/redshiftdata/types"
 )
@@ -17,6 +18,14 @@ func (r Row) Int(column int) (int64, error) {
 		return 0, fmt.Errorf("reading column %d of a result: %w", column+1, err)
 	}
 	return number, nil
+}
+
+// Time reads a column that holds a time in UTC, as text. NULL gives the zero time.
+func (r Row) Time(column int) (time.Time, error) {
+	if r[column] == "" {
+		return time.Time{}, nil
+	}
+	return time.Parse(time.DateTime, r[column])
 }
 
 // Bool reads a column that holds a boolean.

@@ -13,24 +13,36 @@ import (
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
-// ErrDenied means that the user may not read a system view.
-var ErrDenied = errors.New("permission denied")
-
 var (
 	deniedView  = regexp.MustCompile(`(?i)permission denied`)
 	unknownView = regexp.MustCompile(`(?i)does not exist`)
 )
+
+// IsDenied reports whether Redshift refused a statement for lack of a privilege.
+func IsDenied(err error) bool {
+	failure, failed := errors.AsType[*StatementError](err)
+	return failed && deniedView.MatchString(failure.Message)
+}
 
 // IsServerless reports whether the warehouse is a workgroup, which has no STL, STV or SVL views.
 func (c *Client) IsServerless() bool { return c.target.WorkgroupName != "" }
 
 // Clock gives the warehouse's own time, to the second.
 func (c *Client) Clock(ctx context.Context) (time.Time, error) {
-	rows, err := c.find(ctx, "the warehouse's time", redshiftsql.SelectClock)
+	now, err := c.QueryTime(ctx, redshiftsql.SelectClock)
 	if err != nil {
+		return now, fmt.Errorf("reading the warehouse's clock: %w", err)
+	}
+	return now, nil
+}
+
+// QueryTime runs a query that gives one time, or NULL for the zero time.
+func (c *Client) QueryTime(ctx context.Context, query redshiftsql.Statement) (time.Time, error) {
+	rows, err := c.Query(ctx, query)
+	if err != nil || len(rows) == 0 {
 		return time.Time{}, err
 	}
-	return time.Parse(time.DateTime, rows[0][0])
+	return rows[0].Time(0)
 }
 
 // DescribeSystemView gives a view's columns as they are today, each with the type in which a copy keeps it.
@@ -38,8 +50,6 @@ func (c *Client) DescribeSystemView(ctx context.Context, view redshiftsql.Identi
 	id, err := c.run(ctx, request{statements: []redshiftsql.Statement{redshiftsql.SelectNothing(view)}})
 	var result *redshiftdata.GetStatementResultOutput
 	switch failure, failed := errors.AsType[*StatementError](err); {
-	case failed && deniedView.MatchString(failure.Message):
-		err = ErrDenied
 	case failed && unknownView.MatchString(failure.Message):
 		err = ErrNotFound
 	case err == nil:

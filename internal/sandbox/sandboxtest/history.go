@@ -1,9 +1,11 @@
 package sandboxtest
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/redshift"
 )
 
@@ -28,6 +30,6 @@ func (w *World) MoveToWorkgroup() {
 
 func (w *World) logTarget() redshift.Target {
 	target := w.target(w.Cluster)
-	target.Workgroup = w.Workgroup
+	target.Workgroup, target.User = w.Workgroup, cmp.Or(w.User, sandbox.Superuser)
 	return target
 }
