@@ -1,0 +1,153 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/advice"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/tier"
+)
+
+type costEstimateQuestion struct{}
+
+type costEstimateModel struct {
+	BytesByPeriod types.Map        `tfsdk:"bytes_by_period"`
+	HotFor        types.String     `tfsdk:"hot_for"`
+	Tiers         types.List       `tfsdk:"tier"`
+	ExpireAfter   types.String     `tfsdk:"expire_after"`
+	ParquetRatio  types.Float64    `tfsdk:"parquet_ratio"`
+	ScannedTB     types.Float64    `tfsdk:"scanned_tb"`
+	StoragePrices types.Map        `tfsdk:"storage_prices"`
+	ScanPrice     types.Float64    `tfsdk:"scan_price"`
+	ByTier        []costShareModel `tfsdk:"by_tier"`
+	ScanCost      types.Float64    `tfsdk:"scan_cost"`
+	MonthlyCost   types.Float64    `tfsdk:"monthly_cost"`
+	AllHotCost    types.Float64    `tfsdk:"all_hot_cost"`
+	MonthlySaving types.Float64    `tfsdk:"monthly_saving"`
+}
+
+type costShareModel struct {
+	Tier        string        `tfsdk:"tier"`
+	From        string        `tfsdk:"from"`
+	Through     string        `tfsdk:"through"`
+	Bytes       int64         `tfsdk:"bytes"`
+	MonthlyCost types.Float64 `tfsdk:"monthly_cost"`
+}
+
+func (costEstimateQuestion) typeName() string { return "cost_estimate" }
+
+func (costEstimateQuestion) schema() schema.Schema {
+	list := advice.ListPrices()
+	var prices []string
+	for _, place := range slices.SortedFunc(maps.Keys(list.PerGBMonth), func(a, b advice.Place) int {
+		return cmp.Or(cmp.Compare(list.PerGBMonth[b], list.PerGBMonth[a]), cmp.Compare(b, a))
+	}) {
+		prices = append(prices, fmt.Sprintf("`%s` %v", place, list.PerGBMonth[place]))
+	}
+	return schema.Schema{
+		MarkdownDescription: "The monthly cost of a proposed policy by tier, against keeping everything hot. It is arithmetic and calls nothing, so many proposals cost one scan of the table. " +
+			"It counts storage and Spectrum scans; not requests, retrievals or the cluster's compute.",
+		Attributes: map[string]schema.Attribute{
+			"bytes_by_period": schema.MapAttribute{
+				Required: true, ElementType: types.Float64Type,
+				MarkdownDescription: "Each period's size in Redshift: the `bytes_by_period` of a `retention_table_periods`, or your own figures. The keys set the grain.",
+			},
+			"hot_for":      schema.StringAttribute{Required: true, MarkdownDescription: "How long rows stay in Redshift, as in `retention_policy`."},
+			"expire_after": schema.StringAttribute{Optional: true, MarkdownDescription: "The age at which files are deleted, as in `retention_lifecycle_tiers`."},
+			"parquet_ratio": schema.Float64Attribute{
+				Optional: true, MarkdownDescription: "The size of rows in Parquet, over their size in Redshift. To measure it, archive one period with `purge = \"none\"`. Defaults to 1.",
+			},
+			"scanned_tb": schema.Float64Attribute{Optional: true, MarkdownDescription: "How many TB of the archive queries read in a month. Defaults to 0."},
+			"storage_prices": schema.MapAttribute{
+				Optional: true, ElementType: types.Float64Type,
+				MarkdownDescription: "Prices for a GB-month that replace the defaults, which are US dollars in us-east-1 as of August 2026: " + strings.Join(prices, ", ") + ".",
+			},
+			"scan_price": schema.Float64Attribute{
+				Optional: true, MarkdownDescription: fmt.Sprintf("The price of a scanned TB. Serverless bills scans as compute instead. Defaults to %v.", list.PerScannedTB),
+			},
+			"by_tier": givenList("The tiers that would hold any period today, warmest first.", map[string]schema.Attribute{
+				"tier":         givenText("`REDSHIFT`, a storage class, or `EXPIRED`."),
+				"from":         givenText("Its oldest period."),
+				"through":      givenText("Its newest period."),
+				"bytes":        givenCount("The size of those periods there."),
+				"monthly_cost": givenNumber("The cost of storing them."),
+			}),
+			"scan_cost":      givenNumber("The monthly cost of `scanned_tb`."),
+			"monthly_cost":   givenNumber("The cost of all the tiers and the scans."),
+			"all_hot_cost":   givenNumber("The monthly cost of keeping every period in Redshift."),
+			"monthly_saving": givenNumber("The difference. It is negative if the proposal costs more."),
+		},
+		Blocks: map[string]schema.Block{"tier": schema.ListNestedBlock{
+			MarkdownDescription: "One step down, as in `retention_lifecycle_tiers`.",
+			NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
+				"after":         schema.StringAttribute{Required: true, MarkdownDescription: "The age at which files move, such as `3 years`."},
+				"storage_class": schema.StringAttribute{Required: true, MarkdownDescription: "The class that they move to, such as `GLACIER_IR`."},
+			}},
+		}},
+	}
+}
+
+func (costEstimateQuestion) parse(p *parser, m *costEstimateModel) advice.Proposal {
+	proposal := advice.Proposal{
+		Bytes:        map[period.Period]int64{},
+		HotFor:       parse(p, path.Root("hot_for"), m.HotFor, period.ParseAge),
+		Ladder:       tier.Ladder{Steps: parseSteps(p, m.Tiers), ExpireAfter: parse(p, path.Root("expire_after"), m.ExpireAfter, parsePositiveAge)},
+		ParquetRatio: p.amount(path.Root("parquet_ratio"), m.ParquetRatio, 1),
+		ScannedTB:    p.amount(path.Root("scanned_tb"), m.ScannedTB, 0),
+		Prices:       advice.ListPrices(),
+	}
+	if !p.unknown && !p.diags.HasError() {
+		report(p.diags, "", proposal.Ladder.Validate())
+	}
+	proposal.Prices.PerScannedTB = p.amount(path.Root("scan_price"), m.ScanPrice, proposal.Prices.PerScannedTB)
+	maps.Copy(proposal.Prices.PerGBMonth, parseAmounts(p, path.Root("storage_prices"), m.StoragePrices, advice.ParsePlace))
+
+	grains := map[period.Grain]bool{}
+	for each, bytes := range parseAmounts(p, path.Root("bytes_by_period"), m.BytesByPeriod, period.Parse) {
+		proposal.Bytes[each], grains[each.Grain()] = int64(math.Round(bytes)), true
+	}
+	if len(grains) > 1 {
+		p.refuse(path.Root("bytes_by_period"), "its periods differ in length, and a table has one grain: give only days, months, quarters or years")
+	}
+	return proposal
+}
+
+// parseAmounts reads a map of numbers, and leaves out the null ones.
+func parseAmounts[K comparable](p *parser, at path.Path, values types.Map, readKey func(string) (K, error)) map[K]float64 {
+	amounts := map[K]float64{}
+	p.has(values)
+	for text, value := range values.Elements() {
+		key, err := readKey(text)
+		switch _, twice := amounts[key]; {
+		case err != nil:
+			p.refuse(at, "%s", err)
+		case twice:
+			p.refuse(at, "it has %v twice, in two spellings: remove one", key)
+		case p.has(value):
+			amounts[key] = p.amount(at.AtMapKey(text), value.(types.Float64), 0)
+		}
+	}
+	return amounts
+}
+
+func (costEstimateQuestion) answer(_ context.Context, f *fleet, proposal advice.Proposal, m *costEstimateModel) error {
+	money := func(amount advice.Cents) types.Float64 { return types.Float64Value(float64(amount) / 100) }
+	estimate := proposal.EstimateAt(f.now())
+	m.ByTier = make([]costShareModel, len(estimate.Shares))
+	for i, s := range estimate.Shares {
+		m.ByTier[i] = costShareModel{Tier: string(s.Place), From: s.From.String(), Through: s.Through.String(), Bytes: s.Bytes, MonthlyCost: money(s.Cost)}
+	}
+	m.ScanCost, m.MonthlyCost = money(estimate.Scans), money(estimate.Total)
+	m.AllHotCost, m.MonthlySaving = money(estimate.AllHot), money(estimate.AllHot-estimate.Total)
+	return nil
+}

@@ -1,0 +1,82 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/advice"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+type tablePeriodsQuestion struct{}
+
+type tablePeriodsModel struct {
+	Warehouse     types.String     `tfsdk:"warehouse"`
+	Table         types.String     `tfsdk:"table"`
+	TimeColumn    types.String     `tfsdk:"time_column"`
+	TimeFormat    types.String     `tfsdk:"time_format"`
+	Grain         types.String     `tfsdk:"grain"`
+	TimeZone      types.String     `tfsdk:"time_zone"`
+	RowsByPeriod  map[string]int64 `tfsdk:"rows_by_period"`
+	BytesByPeriod map[string]int64 `tfsdk:"bytes_by_period"`
+	UndatedRows   types.Int64      `tfsdk:"undated_rows"`
+	FutureRows    types.Int64      `tfsdk:"future_rows"`
+}
+
+func (tablePeriodsQuestion) typeName() string { return "table_periods" }
+
+func (tablePeriodsQuestion) schema() schema.Schema {
+	return schema.Schema{
+		MarkdownDescription: "A table's rows by period, counted as a policy would count them. It needs no archive. Each plan scans the table's time column.",
+		Attributes: map[string]schema.Attribute{
+			"warehouse": warehouseArgument(),
+			"table":     schema.StringAttribute{Required: true, MarkdownDescription: "The table, as `schema.name`."},
+			"time_column": schema.StringAttribute{
+				Required: true, MarkdownDescription: "The column that places a row in a period: a `DATE`, a `TIMESTAMP` (taken as UTC), a `TIMESTAMPTZ`, or an integer with `time_format`.",
+			},
+			"time_format": schema.StringAttribute{Optional: true, MarkdownDescription: "For an integer column: `epoch_seconds`, `epoch_milliseconds` or `yyyymmdd`."},
+			"grain":       schema.StringAttribute{Optional: true, MarkdownDescription: "The length of a period: `day`, `month`, `quarter` or `year`. Defaults to `month`."},
+			"time_zone":   schema.StringAttribute{Optional: true, MarkdownDescription: "The IANA zone in which periods begin. Defaults to `UTC`."},
+			"rows_by_period": schema.MapAttribute{
+				Computed: true, ElementType: types.Int64Type, MarkdownDescription: "The rows of each period that has any, such as `2024-01`, up to the current one.",
+			},
+			"bytes_by_period": schema.MapAttribute{
+				Computed: true, ElementType: types.Int64Type,
+				MarkdownDescription: "Each period's share of the table's size, as if all rows were equally large. The share of ghost rows is in no period.",
+			},
+			"undated_rows": givenCount("Rows whose time is NULL, or too early to be real. A policy leaves them hot."),
+			"future_rows":  givenCount("Rows after the current period."),
+		},
+	}
+}
+
+func (tablePeriodsQuestion) parse(p *parser, m *tablePeriodsModel) advice.Division {
+	return advice.Division{
+		Table:      parse(p, path.Root("table"), m.Table, redshiftsql.ParseRelation),
+		TimeColumn: parse(p, path.Root("time_column"), m.TimeColumn, redshiftsql.ParseIdentifier),
+		TimeFormat: parse(p, path.Root("time_format"), m.TimeFormat, oneOf(redshiftsql.EpochSeconds, redshiftsql.EpochMilliseconds, redshiftsql.YearMonthDay)),
+		Calendar: period.Calendar{
+			Grain: cmp.Or(parse(p, path.Root("grain"), m.Grain, period.ParseGrain), period.Month),
+			Zone:  parse(p, path.Root("time_zone"), m.TimeZone, period.ParseZone),
+		},
+	}
+}
+
+func (tablePeriodsQuestion) answer(ctx context.Context, f *fleet, d advice.Division, m *tablePeriodsModel) error {
+	adviser, err := f.adviser(&m.Warehouse)
+	if err != nil {
+		return err
+	}
+	timeline, err := adviser.Timeline(ctx, d, f.now())
+	m.RowsByPeriod, m.BytesByPeriod = map[string]int64{}, map[string]int64{}
+	for _, p := range timeline.Periods {
+		m.RowsByPeriod[p.Period.String()], m.BytesByPeriod[p.Period.String()] = p.Rows, p.Bytes
+	}
+	m.UndatedRows, m.FutureRows = types.Int64Value(timeline.UndatedRows), types.Int64Value(timeline.FutureRows)
+	return err
+}

@@ -1,0 +1,108 @@
+package provider
+
+import (
+	"context"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/advice"
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+type tableScansQuestion struct{}
+
+type tableScansModel struct {
+	Warehouse    types.String      `tfsdk:"warehouse"`
+	Schemas      types.Set         `tfsdk:"schemas"`
+	ExcludeUsers types.Set         `tfsdk:"exclude_users"`
+	LookBack     types.String      `tfsdk:"look_back"`
+	HistoryFrom  types.String      `tfsdk:"history_from"`
+	HistoryDays  types.Float64     `tfsdk:"history_days"`
+	Sources      types.List        `tfsdk:"sources"`
+	AllUsers     types.Bool        `tfsdk:"all_users"`
+	Tables       []tableUsageModel `tfsdk:"tables"`
+}
+
+type tableUsageModel struct {
+	Name        string       `tfsdk:"name"`
+	SizeMB      int64        `tfsdk:"size_mb"`
+	Queries     int64        `tfsdk:"queries"`
+	LastScanned types.String `tfsdk:"last_scanned"`
+	Users       types.List   `tfsdk:"users"`
+}
+
+func (tableScansQuestion) typeName() string { return "table_scans" }
+
+func (tableScansQuestion) schema() schema.Schema {
+	return schema.Schema{
+		MarkdownDescription: "How often and how lately each table was scanned, and how much history that rests on. " +
+			"Redshift remembers about 7 days; the copies of a `retention_system_history` are used by themselves once they reach further back.",
+		Attributes: map[string]schema.Attribute{
+			"warehouse": warehouseArgument(),
+			"schemas":   schemasArgument(),
+			"exclude_users": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "Database users whose queries do not count, such as a loader, or the provider's own user, whose plans count rows.",
+			},
+			"look_back":    schema.StringAttribute{Optional: true, MarkdownDescription: "How far back to look at most, such as `90 days`. Defaults to all the history that there is."},
+			"history_from": givenText("When the history that was read begins, in RFC 3339."),
+			"history_days": givenNumber("How many days it covers, less its gaps."),
+			"sources":      schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The copy that was read, if any, and the system view."},
+			"all_users": schema.BoolAttribute{
+				Computed: true, MarkdownDescription: "`false` if Redshift hides other users' queries from this user, or did from the history's last collection.",
+			},
+			"tables": givenList("Every table that has rows, largest first.", map[string]schema.Attribute{
+				"name":         givenText("The table, as `schema.name`."),
+				"size_mb":      givenCount("Its size, in blocks of 1 MB."),
+				"queries":      givenCount("How many queries scanned it, `UPDATE`, `DELETE` and `UNLOAD` included."),
+				"last_scanned": givenText("When the last of them ended, in RFC 3339, or null."),
+				"users":        schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Who ran them."},
+			}),
+		},
+	}
+}
+
+func (tableScansQuestion) parse(p *parser, m *tableScansModel) advice.ScanQuestion {
+	return advice.ScanQuestion{
+		Schemas:      parseSet(p, path.Root("schemas"), m.Schemas, redshiftsql.ParseIdentifier),
+		ExcludeUsers: parseSet(p, path.Root("exclude_users"), m.ExcludeUsers, parseUserName),
+		LookBack:     parse(p, path.Root("look_back"), m.LookBack, parsePositiveAge),
+	}
+}
+
+// parseUserName takes a name as it is if it cannot be an identifier, since IAM:jo.smith has a dot.
+func parseUserName(text string) (redshiftsql.Identifier, error) {
+	if name, err := redshiftsql.ParseIdentifier(text); err == nil {
+		return name, nil
+	}
+	return redshiftsql.ParseIdentifier(redshiftsql.Identifier(strings.TrimSpace(text)).SQL())
+}
+
+func (tableScansQuestion) answer(ctx context.Context, f *fleet, q advice.ScanQuestion, m *tableScansModel) error {
+	adviser, err := f.adviser(&m.Warehouse)
+	if err != nil {
+		return err
+	}
+	usage, err := adviser.Scans(ctx, q)
+	if err != nil {
+		return err
+	}
+	m.HistoryFrom, m.HistoryDays = instantOf(usage.From), types.Float64Value(toTenths(usage.Covered.Hours()/24))
+	m.Sources, m.AllUsers = listOf(usage.Sources()), types.BoolValue(usage.AllUsers)
+	m.Tables = make([]tableUsageModel, len(usage.Tables))
+	for i, t := range usage.Tables {
+		m.Tables[i] = tableUsageModel{Name: t.Name.String(), SizeMB: t.Megabytes, Queries: t.Queries, LastScanned: instantOf(t.Last), Users: listOf(t.Users)}
+	}
+	if !usage.AllUsers {
+		finding.Tell(ctx, finding.Notice{
+			Summary: m.Warehouse.ValueString() + ": other users' scans are not counted",
+			Detail: "Redshift shows a regular user only their own queries, so a busy table can look unread. " +
+				"Have a superuser give SYSLOG ACCESS UNRESTRICTED to this user, and to the one that collects the history.",
+		})
+	}
+	return nil
+}
