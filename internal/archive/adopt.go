@@ -54,7 +54,7 @@ func (a *archive) slicesToAdopt(ctx context.Context) ([]ledger.Slice, error) {
 	if a.marker.Layout != a.layout {
 		return nil, nil
 	}
-	hot, err := a.countHot(ctx, a.source.Survey(a.source.Time.Calendar.At(a.Now().Add(time.Hour)).Next()))
+	hot, err := a.countHot(ctx, a.source.Time.Calendar.At(a.Now().Add(time.Hour)).Next(), period.Period{})
 	if err != nil {
 		return nil, err
 	}

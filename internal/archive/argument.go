@@ -9,6 +9,8 @@ const (
 	ArgLocation        finding.Argument = "location"
 	ArgSource          finding.Argument = "source"
 	ArgSourceTable     finding.Argument = "source.table"
+	ArgTablePattern    finding.Argument = "source.table_pattern"
+	ArgPurge           finding.Argument = "purge"
 	ArgTimeColumn      finding.Argument = "source.time_column"
 	ArgTimeFormat      finding.Argument = "source.time_format"
 	ArgGrain           finding.Argument = "source.grain"

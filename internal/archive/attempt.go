@@ -42,7 +42,7 @@ func (a *attempt) run(ctx context.Context, before period.Period) error {
 	}
 	a.store.ForgetDeclarations() // A restore pins its periods before it moves the ledger on.
 	w, err := a.findWork(ctx, a.policy, before)
-	if err == nil && len(w.toPurge()) > 0 {
+	if err == nil {
 		err = a.checkMayPurge(ctx, w)
 	}
 	if err != nil {
@@ -63,10 +63,10 @@ func (a *attempt) run(ctx context.Context, before period.Period) error {
 	return a.reportSetbacks()
 }
 
-// followColumns brings added columns into the marker, Glue and the views, before any file has them.
+// followColumns brings added columns into the marker, Glue and the views, before any file has them. The views also follow the children.
 func (a *archive) followColumns(ctx context.Context) error {
 	recorded := a.marker.Columns
-	if err := a.establish(ctx); err != nil || slices.Equal(recorded, a.columns) {
+	if err := a.establish(ctx); err != nil || slices.Equal(recorded, a.columns) && len(a.children) == 0 {
 		return err
 	}
 	return a.refreshViews(ctx, a.table)
@@ -79,6 +79,7 @@ func (a *attempt) do(ctx context.Context, w work) error {
 		return err
 	}
 	for _, run := range byRun(w.toRecheck) {
+		a.source = a.hotTableOf(run[0].Period)
 		proved, err := a.recheck(ctx, run)
 		if err == nil {
 			err = a.purge(ctx, proved)
@@ -95,7 +96,8 @@ func (a *attempt) do(ctx context.Context, w work) error {
 			}
 		}
 		slices.SortFunc(todo, period.Period.Compare)
-		for _, periods := range cutIntoRuns(todo, w.hot.rows) {
+		for _, periods := range a.cutIntoRuns(todo, w.hot.rows) {
+			a.source = a.hotTableOf(periods[0])
 			if err := a.archiveRun(ctx, periods, unfit); err != nil {
 				return err
 			}
@@ -103,7 +105,7 @@ func (a *attempt) do(ctx context.Context, w work) error {
 		todo = slices.Collect(maps.Keys(a.setbacks))
 	}
 	maps.Copy(a.setbacks, unfit)
-	return nil
+	return a.dropChildren(ctx, w.toDrop())
 }
 
 // startOver prepares another try. The setback may have been a new column.
@@ -131,11 +133,12 @@ func (a *attempt) archiveRun(ctx context.Context, periods []period.Period, unfit
 	return a.purge(ctx, proved)
 }
 
-func cutIntoRuns(periods []period.Period, rows map[period.Period]int64) [][]period.Period {
+// cutIntoRuns gives each child a run of its own, since each may have other columns.
+func (a *attempt) cutIntoRuns(periods []period.Period, rows map[period.Period]int64) [][]period.Period {
 	var runs [][]period.Period
 	var size int64
 	for _, p := range periods {
-		if size += rows[p]; len(runs) == 0 || len(runs[len(runs)-1]) == maxRunPeriods || size > maxRunRows {
+		if size += rows[p]; len(runs) == 0 || len(a.children) > 0 || len(runs[len(runs)-1]) == maxRunPeriods || size > maxRunRows {
 			runs, size = append(runs, nil), rows[p]
 		}
 		runs[len(runs)-1] = append(runs[len(runs)-1], p)
@@ -165,7 +168,7 @@ func (a *attempt) reportSetbacks() error {
 	periods := slices.SortedFunc(maps.Keys(a.setbacks), period.Period.Compare)
 	lines := mapped(periods[:min(len(periods), previewLines)], func(p period.Period) string { return fmt.Sprintf("  %s: %s", p, a.setbacks[p]) })
 	return fmt.Errorf("the rows of %s stay in %s, because no copy of them could be proved; the other periods of this apply are done\n\n%s\n\n"+
-		"If something still writes to these periods, apply again once it has stopped", phrase.Span(periods), a.source.Table, strings.Join(lines, "\n"))
+		"If something still writes to these periods, apply again once it has stopped", phrase.Span(periods), a.table.Source, strings.Join(lines, "\n"))
 }
 
 func (p Policy) stateOfVanished() ledger.State {

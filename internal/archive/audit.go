@@ -68,7 +68,7 @@ func (e *Engine) Audit(ctx context.Context, t Table) (Audit, error) {
 	if err != nil {
 		return Audit{}, err
 	}
-	audit := Audit{Table: t.Name.String(), Source: t.Source.Table.String(), Location: t.Location.String(), Slices: []SliceAudit{}, ForeignFiles: append([]string{}, files.foreign...)}
+	audit := Audit{Table: t.Name.String(), Source: t.Source.String(), Location: t.Location.String(), Slices: []SliceAudit{}, ForeignFiles: append([]string{}, files.foreign...)}
 	for _, run := range byRun(a.ledger.Slices(ledger.Kept...)) {
 		found, err := a.auditRun(ctx, run, files)
 		if err != nil {

@@ -52,6 +52,12 @@ func mergeColumns(known, more []storedColumn) []storedColumn {
 // readSource reads the hot table's columns, and refuses any that the archive could not hold exactly.
 func (a *archive) readSource(ctx context.Context) error {
 	s := a.table.Source
+	if a.ledger.IsUnused() && !a.adopting {
+		a.columns = nil
+	}
+	if s.IsPattern {
+		return a.readChildren(ctx)
+	}
 	hot, err := a.warehouse.FindTable(ctx, s.Table)
 	switch {
 	case errors.Is(err, warehouse.ErrNotFound):
@@ -63,19 +69,21 @@ func (a *archive) readSource(ctx context.Context) error {
 	case !hot.IsTable:
 		return finding.Blame(ArgSourceTable, "%s is a view, and rows cannot be deleted from one: name the table under it", s.Table)
 	}
+	return a.takeAsSource(hot)
+}
+
+func (a *archive) takeAsSource(hot warehouse.Table) error {
+	s := a.table.Source
 	columns, err := s.columnsOf(hot, a.source.Keys)
 	if err != nil {
 		return err
-	}
-	if a.ledger.IsUnused() && !a.adopting {
-		a.columns = nil
 	}
 	if err := s.checkChange(a.columns, columns); err != nil {
 		return err
 	}
 	i := slices.IndexFunc(columns, func(c redshiftsql.Column) bool { return c.Name.Folded() == s.TimeColumn })
 	if i < 0 {
-		return finding.Blame(ArgTimeColumn, "table %s has no column %s: choose one of %s", s.Table, s.TimeColumn, phrase.Brief(likelyTimeColumns(columns)))
+		return finding.Blame(ArgTimeColumn, "table %s has no column %s: choose one of %s", hot.Name, s.TimeColumn, phrase.Brief(likelyTimeColumns(columns)))
 	}
 	if a.source.Time, err = redshiftsql.NewTimeColumn(columns[i], s.TimeFormat, a.source.Time.Calendar); err != nil {
 		return &finding.InputError{Argument: ArgTimeColumn, Err: err}

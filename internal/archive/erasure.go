@@ -11,7 +11,6 @@ import (
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
-	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -35,10 +34,10 @@ func (x Erasure) Name() string {
 type eraser struct {
 	attempt
 	Erasure
-	// match is in terms of the hot table. Unless matchesHot is set, it names a column that only the archive has.
-	match      redshiftsql.Match
-	matchesHot bool
-	record     ErasureRecord
+	match redshiftsql.Match
+	// hot are the hot tables that have every column of the match.
+	hot    []hotMatch
+	record ErasureRecord
 }
 
 func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, error) {
@@ -46,12 +45,13 @@ func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, e
 	if err != nil {
 		return nil, err
 	}
-	r := &eraser{attempt: attempt{archive: a}, Erasure: x, matchesHot: true}
+	r := &eraser{attempt: attempt{archive: a}, Erasure: x}
+	var columns []redshiftsql.Column
 	known := slices.Concat(a.source.Columns, a.newTableColumns())
 	for _, name := range slices.Sorted(maps.Keys(x.Match)) {
 		i := slices.IndexFunc(known, func(c redshiftsql.Column) bool { return c.Name.Folded() == name })
 		if i < 0 {
-			return nil, finding.Blame(ArgMatch, "%s has no column %s: choose from %s", t.Source.Table, name,
+			return nil, finding.Blame(ArgMatch, "%s has no column %s: choose from %s", t.Source, name,
 				phrase.Brief(mapped(a.source.Columns, func(c redshiftsql.Column) redshiftsql.Identifier { return c.Name })))
 		}
 		if _, renamed := t.Source.Renamed[name]; renamed && i >= len(a.source.Columns) {
@@ -61,14 +61,15 @@ func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, e
 		if err != nil {
 			return nil, &finding.InputError{Argument: ArgMatch, Err: err}
 		}
-		r.match, r.matchesHot = append(r.match, condition), r.matchesHot && i < len(a.source.Columns)
+		r.match, columns = append(r.match, condition), append(columns, known[i])
 	}
+	r.findHotTables(columns)
 	// Read after the ledger, which every change of the record moves on.
 	e.store.ForgetDeclarations()
 	if r.record, err = e.FindErasureRecord(ctx, x); err != nil {
 		return nil, err
 	}
-	return r, a.checkUnprotected(ctx, "erase from", x.AcceptRisks)
+	return r, a.checkUnprotected(ctx, "erase from", x.AcceptRisks, mapped(r.hot, func(h hotMatch) redshiftsql.Relation { return h.Table }))
 }
 
 // InspectErasure counts the matches of an erasure that is not complete. A complete one reads nothing.
@@ -231,37 +232,4 @@ func (r *eraser) erase(ctx context.Context) error {
 	}
 	r.record.CompletedAt, r.record.Cleared = r.Now().UTC().Truncate(time.Second), nil
 	return r.commitDeclaring(ctx, r.record, nil)
-}
-
-func (r *eraser) countHotMatches(ctx context.Context, apart []period.Range) (outside, inside int64, err error) {
-	if !r.matchesHot {
-		return 0, 0, nil
-	}
-	rows, err := r.warehouse.Query(ctx, r.source.CountMatches(r.match, apart))
-	if err != nil {
-		return 0, 0, fmt.Errorf("counting the matching rows of %s: %w", r.source.Table, err)
-	}
-	all, allErr := rows[0].Int(0)
-	outside, err = rows[0].Int(1)
-	return outside, all - outside, errors.Join(allErr, err)
-}
-
-func (r *eraser) eraseHot(ctx context.Context) (spared int64, err error) {
-	for range copyTries {
-		var rows int64
-		if rows, spared, err = r.countHotMatches(ctx, r.table.LegalHolds); err != nil {
-			return 0, err
-		}
-		var statements []redshiftsql.Statement
-		if rows > 0 {
-			statements = r.source.DeleteMatches(r.match, r.table.LegalHolds, rows)
-		}
-		r.record.HotRows += rows
-		err = r.commitDeclaring(ctx, r.record, nil, statements...)
-		if _, recount := errors.AsType[*ledger.GuardError](err); !recount {
-			return spared, err
-		}
-		r.record.HotRows -= rows
-	}
-	return 0, fmt.Errorf("matching rows keep arriving in %s: stop what writes them, and apply again", r.source.Table)
 }

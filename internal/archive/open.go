@@ -24,8 +24,10 @@ type archive struct {
 	// adopting is set while the archive is someone else's, and the table has the code to take it over.
 	adopting bool
 	// source has its columns only once readSource has run.
-	source  redshiftsql.Source
-	columns []storedColumn
+	source redshiftsql.Source
+	// children are the tables that fit a source's pattern, oldest first. A run makes one of them the source.
+	children []redshiftsql.Child
+	columns  []storedColumn
 }
 
 // open reads the marker and the ledger. It does not need the source table, which an archive can outlive.
@@ -161,10 +163,15 @@ func (a *archive) commit(ctx context.Context, changed []ledger.Slice) error {
 
 // commitWith changes slices and runs the statements, all or nothing.
 func (a *archive) commitWith(ctx context.Context, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
+	return a.commitLocking(ctx, redshiftsql.Relation{}, changed, statements...)
+}
+
+// commitLocking is commitWith in a transaction that locks a table before it takes its snapshot.
+func (a *archive) commitLocking(ctx context.Context, table redshiftsql.Relation, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
 	if a.adopting {
 		return fmt.Errorf("refusing to change the archive at %s before its external table has adopted it", a.table.Location)
 	}
-	next, err := a.store.Commit(ctx, a.ledger, changed, statements...)
+	next, err := a.store.Locking(table).Commit(ctx, a.ledger, changed, statements...)
 	if err != nil {
 		return err
 	}

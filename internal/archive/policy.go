@@ -22,7 +22,14 @@ type PurgeMethod string
 const (
 	PurgeNone   PurgeMethod = "none"
 	PurgeDelete PurgeMethod = "delete"
+	// PurgeRebuild copies the rows that stay into a new table, which takes the old one's place.
+	PurgeRebuild PurgeMethod = "rebuild"
+	// PurgeDropTable drops each child of a pattern once it is wholly archived.
+	PurgeDropTable PurgeMethod = "drop_table"
 )
+
+// PurgeMethods lists them all.
+var PurgeMethods = []PurgeMethod{PurgeNone, PurgeDelete, PurgeRebuild, PurgeDropTable}
 
 // Policy says which periods of a table to archive: those older than HotFor or, if Period is set, that one.
 type Policy struct {
@@ -65,6 +72,8 @@ func (p Policy) Cutoff(t Table, now time.Time) (period.Period, error) {
 	}
 	cutoff := calendar.Cutoff(now, p.HotFor)
 	switch {
+	case p.Purge == PurgeDropTable && !t.Source.IsPattern:
+		return period.Period{}, finding.Blame(ArgPurge, `drop_table needs a table for each period, and %s is one table: use "delete" or "rebuild", or give its source block a table_pattern`, t.Source)
 	case p.Period.IsZero():
 		return cutoff, nil
 	case p.Period.Grain() != calendar.Grain:
@@ -103,20 +112,35 @@ func (e *Engine) InspectPolicy(ctx context.Context, t Table, p Policy, before pe
 	if t.Lock != nil && t.Lock.Mode == bucket.Compliance && len(w.toCopy) > 0 {
 		f.Preview = append(f.Preview, t.Lock.notice())
 	}
-	if len(w.toPurge()) == 0 {
-		return f, nil
-	}
-	consumers, err := e.warehouse.Consumers(ctx, a.source.Table)
-	if len(consumers) > 0 {
+	if dropped := a.tablesOf(w.toDrop()); len(dropped) > 0 {
+		f.Pend("drop table %s", phrase.Brief(dropped))
 		f.Preview = append(f.Preview, finding.Notice{
-			Summary: "the readers of " + phrase.Brief(consumers) + " will lose history",
-			Detail:  fmt.Sprintf("They read %s itself and not the union view, so purged rows leave their results.", a.source.Table),
+			Summary: "will DROP " + phrase.Brief(dropped),
+			Detail:  "A table is dropped only if it is empty once its rows are archived. Its grants go with it, and it leaves the union view at the same instant.",
 		})
 	}
-	if err == nil {
-		err = a.checkMayPurge(ctx, w)
+	if err := a.warnOfConsumers(ctx, &f, a.tablesOf(w.toPurge())); err != nil {
+		return f, err
 	}
-	return f.Noting(err)
+	return f.Noting(a.checkMayPurge(ctx, w))
+}
+
+func (a *archive) warnOfConsumers(ctx context.Context, f *finding.Report, tables []redshiftsql.Relation) error {
+	var consumers []string
+	for _, table := range tables {
+		found, err := a.warehouse.Consumers(ctx, table)
+		if err != nil {
+			return err
+		}
+		consumers = append(consumers, found...)
+	}
+	if slices.Sort(consumers); len(consumers) > 0 {
+		f.Preview = append(f.Preview, finding.Notice{
+			Summary: "the readers of " + phrase.Brief(slices.Compact(consumers)) + " will lose history",
+			Detail:  fmt.Sprintf("They read %s itself and not the union view, so purged rows leave their results.", a.table.Source),
+		})
+	}
+	return nil
 }
 
 // ApplyPolicy archives what is due before a cutoff, and never passes it.
@@ -160,41 +184,14 @@ func (e *Engine) DropPolicy(ctx context.Context, p Policy) error { return e.stor
 
 // checkMayPurge refuses work that passes the policy's limit, or whose proof could not be trusted.
 func (a *archive) checkMayPurge(ctx context.Context, w work) error {
-	if err := w.policy.checkPurgeSize(w.rowsIn(w.toPurge())); err != nil {
-		return err
-	}
-	return a.checkUnprotected(ctx, "purge", w.policy.AcceptRisks)
-}
-
-// checkUnprotected refuses to act on a table of which this user may see only a part.
-func (a *archive) checkUnprotected(ctx context.Context, action string, accepted []redshiftsql.Protection) error {
-	unaccepted := unacceptedRisks(accepted)
-	if len(unaccepted) == 0 {
+	purged := w.toPurge()
+	if len(purged) == 0 {
 		return nil
 	}
-	if sees, err := a.warehouse.SeesAllPolicies(ctx); err != nil {
+	if err := w.policy.checkPurgeSize(w.rowsIn(purged)); err != nil {
 		return err
-	} else if !sees {
-		return finding.Problemf("Refusing to %s %s: this user cannot see whether masking or row-level security applies, and either would let a damaged copy pass every check. "+
-			"Grant it the role sys:secadmin or, if you know that neither applies, set accept_risks = [%q, %q].", action, a.source.Table, redshiftsql.Masking, redshiftsql.RowLevelSecurity)
 	}
-	for _, protection := range unaccepted {
-		if rows, err := a.warehouse.LookUp(ctx, protection.Lookup(), a.source.Table); err != nil {
-			return err
-		} else if len(rows) > 0 {
-			return a.refuseProtected(action, protection)
-		}
-	}
-	return nil
-}
-
-func (a *archive) refuseProtected(action string, protection redshiftsql.Protection) finding.Problem {
-	return finding.Problemf("Refusing to %[3]s %[1]s: it has %[2]s, so this user may read less than the table holds, and the archive would not be protected. "+
-		"Detach the policy or, if this user reads every row unmasked and the files may hold them so, add %[2]q to accept_risks.", a.source.Table, protection, action)
-}
-
-func unacceptedRisks(accepted []redshiftsql.Protection) []redshiftsql.Protection {
-	return slices.DeleteFunc(slices.Clone(redshiftsql.Protections), func(risk redshiftsql.Protection) bool { return slices.Contains(accepted, risk) })
+	return a.checkUnprotected(ctx, "purge", w.policy.AcceptRisks, a.tablesOf(purged))
 }
 
 func (p Policy) checkPurgeSize(rows int64) error {

@@ -97,7 +97,8 @@ func (w work) warn(f *finding.Report) {
 	if w.hot.unplaced > 0 {
 		f.Warnings = append(f.Warnings, finding.Notice{
 			Summary: fmt.Sprintf("keeps %s with no time hot", phrase.Count(w.hot.unplaced, "row")),
-			Detail:  "A row belongs to no period if its time is NULL, before the year 1000 or, in an epoch column, before 1974. Check time_format, or give the row a time.",
+			Detail: "A row belongs to no period if its time is NULL, before the year 1000 or, in an epoch column, before 1974. " +
+				"Nor does it if it lies in the child table of another period. Check time_format, or correct the row.",
 		})
 	}
 }

@@ -31,12 +31,8 @@ func (a *attempt) purge(ctx context.Context, proved proof) error {
 		// and the view moves to the slices as they go. The catalog is outside the snapshot, so its guards come
 		// last, when the DELETE's lock keeps the table from being altered.
 		unchanged, sameColumns := a.source.GuardUnchanged(periods, total), a.source.GuardColumns()
-		statements := []redshiftsql.Statement{unchanged, a.source.Delete(periods), sameColumns}
-		protections := map[redshiftsql.Statement]redshiftsql.Protection{}
-		for _, protection := range unacceptedRisks(a.policy.AcceptRisks) {
-			guard := protection.GuardAbsent(a.source.Table)
-			statements, protections[guard] = append(statements, guard), protection
-		}
+		unprotected, explain := a.guardUnprotected(a.source.Table)
+		statements := append([]redshiftsql.Statement{unchanged, a.source.Delete(periods), sameColumns}, unprotected...)
 		a.logStep(ctx, "purging", periods)
 		err := a.commitWith(ctx, allIn(ledger.Purged, proved.slices), statements...)
 
@@ -51,7 +47,7 @@ func (a *attempt) purge(ctx context.Context, proved proof) error {
 			a.keepProved(proved.slices, func(ledger.Slice) bool { return false }, "the table's columns changed after it was copied")
 			return nil
 		case refused.Guard != unchanged:
-			return a.refuseProtected("purge", protections[refused.Guard])
+			return explain(refused.Guard)
 		}
 		if proved, err = a.withoutChanged(ctx, proved); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,7 +80,7 @@ type restoration struct {
 func (e *Engine) openRestoration(ctx context.Context, t Table, r Restore) (*restoration, error) {
 	a, err := e.open(ctx, t)
 	if err == nil {
-		err = t.checkGrain(ArgFrom, r.Periods)
+		err = cmp.Or(t.checkGrain(ArgFrom, r.Periods), r.checkTarget(t))
 	}
 	if err != nil {
 		return nil, err
@@ -115,6 +116,17 @@ func (e *Engine) openRestoration(ctx context.Context, t Table, r Restore) (*rest
 	}
 	job.todo = slices.DeleteFunc(kept, func(s ledger.Slice) bool { return s.State == ledger.Stranded && slicesOf[s.Period] > 1 })
 	return job, err
+}
+
+func (r Restore) checkTarget(t Table) error {
+	switch {
+	case !t.Source.IsPattern:
+	case r.InPlace():
+		return finding.Blame(ArgInto, "%s is a set of tables, so there is no one hot table to restore into: set into to a new table", t.Source)
+	case t.Source.includes(r.Into):
+		return finding.Blame(ArgInto, "%s fits the pattern %s, so the view would show its rows twice: choose another name", r.Into, t.Source)
+	}
+	return nil
 }
 
 func (r *restoration) inRange(states ...ledger.State) []ledger.Slice {

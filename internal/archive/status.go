@@ -43,7 +43,7 @@ func (e *Engine) Status(ctx context.Context, t Table, now time.Time) (s Status, 
 		f, err := finding.Report{}.Noting(err)
 		return Status{Problems: f.Problems}, err
 	}
-	hot, err := a.countHot(ctx, a.source.Survey(a.source.Time.Calendar.At(now).Next()))
+	hot, err := a.countHot(ctx, a.source.Time.Calendar.At(now).Next(), period.Period{})
 	if err != nil {
 		return s, err
 	}

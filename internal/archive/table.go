@@ -36,7 +36,9 @@ type Table struct {
 
 // Source is a hot table and how it divides into periods.
 type Source struct {
-	Table           redshiftsql.Relation   `json:"table"`
+	Table redshiftsql.Relation `json:"table"`
+	// IsPattern means that Table is the pattern of a set of children, with one period in each.
+	IsPattern       bool                   `json:"is_pattern,omitempty"`
 	TimeColumn      redshiftsql.Identifier `json:"time_column"`
 	TimeFormat      redshiftsql.TimeFormat `json:"time_format,omitempty"`
 	Grain           period.Grain           `json:"grain"`
@@ -62,8 +64,8 @@ func (t Table) Calendar() (period.Calendar, error) {
 // CheckApart refuses two tables that would share a source, or files that either of them manages.
 func (t Table) CheckApart(other Table) error {
 	switch {
-	case t.Source != nil && other.Source != nil && t.Source.Table == other.Source.Table:
-		return finding.Blame(ArgSourceTable, "%s is already archived by %s, and a table has one archive: use that external table", t.Source.Table, other.Name)
+	case t.Source != nil && other.Source != nil && (t.Source.includes(other.Source.Table) || other.Source.includes(t.Source.Table)):
+		return finding.Blame(ArgSourceTable, "%s is already archived by %s, and a table has one archive: use that external table", t.Source, other.Name)
 	case (t.Source != nil || other.Source != nil) && t.Location.Overlaps(other.Location):
 		return finding.Blame(ArgLocation, "%s overlaps %s, the location of %s: give each a folder of its own", t.Location, other.Location, other.Name)
 	}
@@ -104,7 +106,7 @@ func (e *Engine) InspectTable(ctx context.Context, t Table) (finding.Report, err
 	}
 	if len(a.source.Columns) == 0 {
 		f.Warnings = append(f.Warnings, finding.Notice{
-			Summary: "its source table " + t.Source.Table.String() + " does not exist",
+			Summary: "its source table " + t.Source.String() + " does not exist",
 			Detail:  "The archive stays readable through the external table, and its tiers go on. Its policy and its union view cannot work until the table is back.",
 		})
 	}
@@ -113,7 +115,7 @@ func (e *Engine) InspectTable(ctx context.Context, t Table) (finding.Report, err
 		f.Pend("adopt the archive at %s", t.Location)
 		return f, nil
 	case !a.ledger.Exists() || a.ledger.Layout != a.layout:
-		f.Pend("start the ledger of %s", t.Source.Table)
+		f.Pend("start the ledger of %s", t.Source)
 	case !a.markerIsCurrent():
 		f.Pend("bring the archive's marker up to date")
 	}

@@ -60,7 +60,7 @@ func (l *taskList) add(step runner.Step, name redshiftsql.Relation, object ledge
 	e := New(l.Services, l.warehouse, l.store.Following(t, object))
 	e.identity = l.identity
 	l.tasks = append(l.tasks, runner.Task{
-		Table: t.Source.Table.String(), Alias: t.Name.String(), Step: step,
+		Table: t.Source.String(), Alias: t.Name.String(), Step: step,
 		Inspect: func(ctx context.Context) (finding.Report, error) { return inspect(e, ctx, t) },
 		Apply: func(ctx context.Context) error {
 			if err := e.store.CheckFollowed(ctx); err != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
@@ -78,68 +77,6 @@ func (e *Engine) findViewState(ctx context.Context, t Table, v View, planned []T
 	return s, err
 }
 
-func (e *Engine) viewStatement(ctx context.Context, t Table, v View, planned []Table) (redshiftsql.Statement, error) {
-	var extras []redshiftsql.ViewTable
-	for i, name := range v.ExtraTables {
-		if name == t.Name || name == v.Name || t.Source != nil && name == t.Source.Table || slices.Contains(v.ExtraTables[:i], name) {
-			return "", finding.Blame(ArgExtraTables, "the view already reads %s, and would show its rows twice: take it off the list", name)
-		}
-		extra, err := e.findExtraTable(ctx, name, planned)
-		if err != nil {
-			return "", err
-		}
-		extras = append(extras, extra)
-	}
-	if t.Source == nil {
-		if !v.Reach.IsZero() {
-			return "", finding.Blame(ArgReach, "external table %s has no source block, so it has no periods to limit: remove reach", t.Name)
-		}
-		if !v.PartitionColumns {
-			t.PartitionKeys = nil
-		}
-		return redshiftsql.CreatePlainView(v.Name, append([]redshiftsql.ViewTable{viewTableOf(t)}, extras...)), nil
-	}
-	a, err := e.openWithSource(ctx, t)
-	if err != nil {
-		return "", err
-	}
-	for _, extra := range extras {
-		if !extra.Has(a.source.Time.Name) {
-			return "", finding.Blame(ArgExtraTables, "%s has no column %s: extra tables are matched to %s by column name", extra.Name, a.source.Time.Name, a.source.Table)
-		}
-	}
-	return redshiftsql.UnionView{
-		Name: v.Name, Source: a.source, Ledger: ledger.Table(t.Source.Table), Extras: extras, PartitionColumns: v.PartitionColumns, Reach: v.Reach,
-		Former: t.Source.formerColumns(a.columns, a.source.Columns),
-	}.Create(), nil
-}
-
-func (e *Engine) findExtraTable(ctx context.Context, name redshiftsql.Relation, planned []Table) (redshiftsql.ViewTable, error) {
-	var external Table
-	var err error
-	if i := slices.IndexFunc(planned, func(t Table) bool { return t.Name == name }); i >= 0 {
-		external = planned[i]
-	} else {
-		external, err = e.FindTable(ctx, name)
-	}
-	switch {
-	case external.Source != nil:
-		return redshiftsql.ViewTable{}, finding.Blame(ArgExtraTables, "%s is the archive of %s, and only its own union view shows each of its rows once", name, external.Source.Table)
-	case !errors.Is(err, ledger.ErrNotDeclared):
-		return viewTableOf(external), err
-	}
-	local, err := e.warehouse.FindTable(ctx, name)
-	if errors.Is(err, warehouse.ErrNotFound) {
-		err = finding.Blame(ArgExtraTables, "table %s does not exist: check its name or, if this configuration creates it, refer to its resource", name)
-	}
-	return redshiftsql.ViewTable{Name: local.Name, Columns: mapped(local.Columns, func(c warehouse.Column) redshiftsql.Identifier { return c.Name })}, err
-}
-
-func viewTableOf(t Table) redshiftsql.ViewTable {
-	columns := slices.Concat(t.Columns, t.PartitionKeys)
-	return redshiftsql.ViewTable{Name: t.Name, Columns: mapped(columns, func(c catalog.Column) redshiftsql.Identifier { return redshiftsql.Identifier(c.Name) })}
-}
-
 // InspectView compares a view with the tables it reads. The planned ones stand in for what the warehouse has.
 func (e *Engine) InspectView(ctx context.Context, t Table, v View, planned ...Table) (finding.Report, error) {
 	s, err := e.findViewState(ctx, t, v, planned)
@@ -156,7 +93,7 @@ func (e *Engine) InspectView(ctx context.Context, t Table, v View, planned ...Ta
 	case s.had.Shown != s.live.TextDigest:
 		f.Pend("replace view %s, whose definition was changed", v.Name)
 	case !s.isCurrent():
-		f.Pend("replace view %s, to follow the columns of its tables", v.Name)
+		f.Pend("replace view %s, to follow its tables and their columns", v.Name)
 	}
 	return f, e.inspectGrants(ctx, &f, redshiftsql.Select(v.Name), v.Grants)
 }
@@ -200,12 +137,17 @@ func (e *Engine) applyView(ctx context.Context, t Table, v View) error {
 	return e.store.Declare(ctx, createdView{View: v, Sent: receipt.Digest(string(s.create)), Shown: s.live.TextDigest})
 }
 
-func (e *Engine) refreshViews(ctx context.Context, t Table) error {
+func (e *Engine) viewsOf(ctx context.Context, t Table) ([]createdView, error) {
 	views, err := ledger.AllDeclared[createdView](ctx, e.store)
+	return slices.DeleteFunc(views, func(v createdView) bool { return v.Table != t.Name }), err
+}
+
+func (e *Engine) refreshViews(ctx context.Context, t Table) error {
+	views, err := e.viewsOf(ctx, t)
 	if err != nil {
 		return err
 	}
-	for _, view := range slices.DeleteFunc(views, func(v createdView) bool { return v.Table != t.Name }) {
+	for _, view := range views {
 		if err := e.applyView(ctx, t, view.View); err != nil {
 			return err
 		}

@@ -9,7 +9,6 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
-	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/runner"
 )
 
@@ -21,9 +20,19 @@ type hotCounts struct {
 	rows map[period.Period]int64
 	// unplaced rows have no time, or one too early to be real.
 	unplaced int64
+	// droppable are the children that hold no row but their period's.
+	droppable []period.Period
 }
 
-func (a *archive) countHot(ctx context.Context, survey redshiftsql.Statement) (hotCounts, error) {
+// countHot counts the periods before a cutoff or, unless it is zero, only one.
+func (a *archive) countHot(ctx context.Context, before, only period.Period) (hotCounts, error) {
+	if len(a.children) > 0 {
+		return a.countChildren(ctx, func(p period.Period) bool { return p.Before(before) && (only.IsZero() || p == only) })
+	}
+	survey := a.source.Survey(before)
+	if !only.IsZero() {
+		survey = a.source.SurveyPeriod(only)
+	}
 	census, err := a.warehouse.Survey(ctx, a.source, survey)
 	return hotCounts{rows: census.Rows, unplaced: census.Unplaced}, err
 }
@@ -49,11 +58,7 @@ type work struct {
 }
 
 func (a *archive) findWork(ctx context.Context, p Policy, before period.Period) (work, error) {
-	survey := a.source.Survey(before)
-	if !p.Period.IsZero() {
-		survey = a.source.SurveyPeriod(p.Period)
-	}
-	hot, err := a.countHot(ctx, survey)
+	hot, err := a.countHot(ctx, before, p.Period)
 	if err != nil {
 		return work{}, err
 	}
@@ -69,9 +74,8 @@ func (a *archive) findWork(ctx context.Context, p Policy, before period.Period) 
 			return work{}, err
 		}
 	}
-	columns := columnsDigest(a.source.Columns)
 	usable := func(s ledger.Slice) bool {
-		return files.isIntact(s) && (p.Purge == PurgeNone || s.ColumnsDigest == columns && files.isReadable(s))
+		return files.isIntact(s) && (p.Purge == PurgeNone || s.ColumnsDigest == columnsDigest(a.hotTableOf(s.Period).Columns) && files.isReadable(s))
 	}
 	return planWork(p, before, hot, a.ledger, usable, a.Now()), nil
 }
@@ -126,6 +130,15 @@ func (w work) toPurge() []period.Period {
 	}
 	slices.SortFunc(periods, period.Period.Compare)
 	return periods
+}
+
+// toDrop lists the children that will be empty once the purge is done.
+func (w work) toDrop() []period.Period {
+	if w.policy.Purge != PurgeDropTable || w.policy.only == runner.Copy {
+		return nil
+	}
+	purged := w.toPurge()
+	return slices.DeleteFunc(slices.Clone(w.hot.droppable), func(p period.Period) bool { return w.hot.rows[p] > 0 && !slices.Contains(purged, p) })
 }
 
 func (w work) rowsIn(periods []period.Period) (rows int64) {

@@ -101,7 +101,7 @@ func (r *statusReport) gather(ctx context.Context, s site, names []string) (unre
 	for _, t := range tables {
 		summary, err := s.Summarize(ctx, t, r.AsOf)
 		status := tableStatus{
-			Table: t.Source.Table.String(), ExternalTable: t.Name.String(), Location: t.Location, Lock: t.Lock, LegalHolds: t.LegalHolds,
+			Table: t.Source.String(), ExternalTable: t.Name.String(), Location: t.Location, Lock: t.Lock, LegalHolds: t.LegalHolds,
 			HotFor: summary.Policy.HotFor, Purge: summary.Policy.Purge, Suspended: summary.Policy.Suspended,
 			Steps: summary.Tiers.Steps, ExpireAfter: summary.Tiers.ExpireAfter, Bands: summary.Bands, Problems: summary.Problems,
 		}

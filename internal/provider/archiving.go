@@ -29,7 +29,9 @@ const (
 	archiveLate, holdLate         = "archive", "hold"
 	keepVanished, discardVanished = "keep", "discard"
 
-	purgeDescription = "What happens to hot rows once their copy is proved: `none` keeps them, and `delete` deletes them."
+	purgeDescription = "What happens to hot rows once their copy is proved: `none` keeps them; `delete` deletes them; " +
+		"`rebuild` replaces the table with a copy of the rows that stay, which frees the space at once; " +
+		"`drop_table` drops each table of a `table_pattern` once it is wholly archived."
 )
 
 func archivingAttributes() map[string]schema.Attribute {
@@ -57,7 +59,7 @@ func (m *archiving) parse(p *parser) (reference[redshiftsql.Relation], archive.P
 	table := parseTableReference(p, m.ExternalTable)
 	return table, archive.Policy{
 		Table:           table.name,
-		Purge:           parse(p, path.Root("purge"), m.Purge, oneOf(archive.PurgeNone, archive.PurgeDelete)),
+		Purge:           parse(p, path.Root("purge"), m.Purge, oneOf(archive.PurgeMethods...)),
 		MaxPurgeRows:    p.number(path.Root("max_purge_rows"), m.MaxPurgeRows, 1, math.MaxInt64),
 		HoldLateRows:    parse(p, path.Root("late_rows"), m.LateRows, oneOf(archiveLate, holdLate)) == holdLate,
 		DiscardVanished: parse(p, path.Root("vanished_rows"), m.VanishedRows, oneOf(keepVanished, discardVanished)) == discardVanished,

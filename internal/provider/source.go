@@ -17,6 +17,7 @@ import (
 
 type sourceModel struct {
 	Table           types.String `tfsdk:"table"`
+	TablePattern    types.String `tfsdk:"table_pattern"`
 	TimeColumn      types.String `tfsdk:"time_column"`
 	TimeFormat      types.String `tfsdk:"time_format"`
 	Grain           types.String `tfsdk:"grain"`
@@ -30,7 +31,12 @@ func sourceBlock() schema.Block {
 	return schema.SingleNestedBlock{
 		MarkdownDescription: "The hot table to archive. Once a period is archived, only `renamed_columns` and `dropped_columns` can change.",
 		Attributes: map[string]schema.Attribute{
-			"table": schema.StringAttribute{Optional: true, MarkdownDescription: "The table, as `schema.name`. Required in this block."},
+			"table": schema.StringAttribute{Optional: true, MarkdownDescription: "The table, as `schema.name`. This block needs it or `table_pattern`."},
+			"table_pattern": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "A set of tables with one period in each, such as `analytics.fact_events_{yyyy}_{mm}`. " +
+					"The placeholders are `{yyyy}`, `{q}`, `{mm}` and `{dd}`, and must agree with `grain`.",
+			},
 			"time_column": schema.StringAttribute{
 				Optional: true,
 				MarkdownDescription: "The column that places a row in a period: a `DATE`, a `TIMESTAMP` (taken as UTC), a `TIMESTAMPTZ`, or an integer with `time_format`. " +
@@ -65,13 +71,16 @@ func parseSource(p *parser, value types.Object) *archive.Source {
 		return nil
 	}
 	at := path.Root("source").AtName
-	if m.Table.IsNull() {
+	if m.Table.IsNull() && m.TablePattern.IsNull() {
 		p.refuse(at("table"), `the source block names no table: add table = "schema.name"`)
+	}
+	if !m.Table.IsNull() && !m.TablePattern.IsNull() && !m.Table.IsUnknown() && !m.TablePattern.IsUnknown() {
+		p.refuse(at("table_pattern"), "the source block has both table and table_pattern: remove one")
 	}
 	if m.TimeColumn.IsNull() {
 		p.refuse(at("time_column"), "the source block has no time_column: name the column that tells each row's time")
 	}
-	return &archive.Source{
+	s := &archive.Source{
 		Table:           parse(p, at("table"), m.Table, redshiftsql.ParseRelation),
 		TimeColumn:      parse(p, at("time_column"), m.TimeColumn, redshiftsql.ParseIdentifier),
 		TimeFormat:      parse(p, at("time_format"), m.TimeFormat, oneOf(redshiftsql.EpochSeconds, redshiftsql.EpochMilliseconds, redshiftsql.YearMonthDay)),
@@ -81,6 +90,13 @@ func parseSource(p *parser, value types.Object) *archive.Source {
 		Renamed:         parseRenames(p, at("renamed_columns"), m.RenamedColumns),
 		Dropped:         parseSet(p, at("dropped_columns"), m.DroppedColumns, redshiftsql.ParseIdentifier),
 	}
+	if pattern := parse(p, at("table_pattern"), m.TablePattern, redshiftsql.ParsePattern); pattern.Grain() != "" {
+		s.Table, s.IsPattern = redshiftsql.Relation(pattern), true
+		if s.Grain != "" && s.Grain != pattern.Grain() {
+			p.refuse(at("table_pattern"), "each table of %s holds a %s, and grain is %[3]s: set grain = %[2]q", pattern, pattern.Grain(), s.Grain)
+		}
+	}
+	return s
 }
 
 func parseZoneName(text string) (string, error) {
@@ -125,6 +141,9 @@ func sourceModelOf(s *archive.Source) *sourceModel {
 	m := &sourceModel{
 		Table: spelt(s.Table), TimeColumn: spelt(s.TimeColumn), TimeFormat: spelt(s.TimeFormat), Grain: spelt(s.Grain), TimeZone: spelt(s.Zone),
 		PartitionPrefix: spelt(s.PartitionPrefix), RenamedColumns: types.MapNull(types.StringType), DroppedColumns: setOrNull(s.Dropped),
+	}
+	if s.IsPattern {
+		m.Table, m.TablePattern = types.StringNull(), types.StringValue(s.String())
 	}
 	if len(s.Renamed) > 0 {
 		renamed := map[string]attr.Value{}

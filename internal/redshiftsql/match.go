@@ -44,6 +44,12 @@ func NewCondition(column Column, values []string) (c Condition, unread error) {
 	return c, unread
 }
 
+// On gives the same condition for the column's counterpart in another table.
+func (c Condition) On(column Column) Condition {
+	c.column = column
+	return c
+}
+
 // IsEmpty reports whether no value can meet the condition.
 func (c Condition) IsEmpty() bool { return len(c.literals) == 0 }
 

@@ -2,6 +2,7 @@ package redshiftsql
 
 import (
 	"fmt"
+	"slices"
 
 	"terraform-provider-retention/internal/period"
 )
@@ -13,6 +14,14 @@ type Source struct {
 	Columns  []Column
 	Time     TimeColumn
 	Keys     []PartitionKey
+}
+
+// Stored finds the column that the archive knows by a name.
+func (s Source) Stored(name Identifier) (Column, bool) {
+	if i := slices.IndexFunc(s.Columns, func(c Column) bool { return c.StoredAs == name }); i >= 0 {
+		return s.Columns[i], true
+	}
+	return Column{}, false
 }
 
 // Survey counts the rows before a cutoff. Each result row has a group's least and greatest time, and its size.

@@ -12,6 +12,8 @@ import (
 type UnionView struct {
 	Name   Relation
 	Source Source
+	// Older are the other children, where the source is the newest of a set.
+	Older []Source
 	// Ledger is the table that says which slices have left the hot table.
 	Ledger           Relation
 	Extras           []ViewTable
@@ -31,16 +33,28 @@ type ViewTable struct {
 // Create makes or replaces the view. Both tiers and the ledger are read in one snapshot, so a purge moves
 // rows from one branch to the other at a single instant.
 func (v UnionView) Create() Statement {
-	s := v.Source
-	names := make([]Identifier, len(s.Columns))
-	for i, column := range s.Columns {
-		names[i] = column.Name
+	var branches []string
+	for _, child := range v.Older {
+		branches = append(branches, v.hotBranch(child))
 	}
-	branches := []string{v.tableBranch(ViewTable{Name: s.Table, Columns: names}), v.archiveBranch()}
+	branches = append(branches, v.hotBranch(v.Source), v.archiveBranch())
 	for _, extra := range v.Extras {
 		branches = append(branches, v.tableBranch(extra))
 	}
 	return createView(v.Name, branches)
+}
+
+func (v UnionView) hotBranch(hot Source) string {
+	columns := joinEach(v.Source.Columns, ", ", func(c Column) string {
+		if own, found := hot.Stored(c.StoredAs); found {
+			return aliased(own.Name.SQL(), c.Name)
+		}
+		return aliased(c.Type.cast("NULL"), c.Name)
+	})
+	if v.PartitionColumns {
+		columns += ", " + hot.keysByWallClock()
+	}
+	return "SELECT " + columns + " FROM " + hot.Table.SQL()
 }
 
 func (v UnionView) tableBranch(table ViewTable) string {

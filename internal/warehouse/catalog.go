@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
+	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -42,6 +45,31 @@ func (c *Client) FindTable(ctx context.Context, name redshiftsql.Relation) (Tabl
 		table.Columns = append(table.Columns, Column{Name: redshiftsql.Identifier(row[3]), Type: row[4]})
 	}
 	return table, nil
+}
+
+// FindChildren lists the tables that fit a pattern, oldest period first.
+func (c *Client) FindChildren(ctx context.Context, pattern redshiftsql.Pattern) (children []Table, err error) {
+	rows, err := c.QueryShared(ctx, pattern.SelectColumns())
+	if err != nil {
+		return nil, fmt.Errorf("listing the tables of %s: %w", pattern, err)
+	}
+	columns := map[redshiftsql.Relation][]Column{}
+	for _, row := range rows {
+		columns[relationOf(row)] = append(columns[relationOf(row)], Column{Name: redshiftsql.Identifier(row[3]), Type: row[4]})
+	}
+	names := map[period.Period]redshiftsql.Relation{}
+	for name := range columns {
+		p := pattern.PeriodOf(name)
+		if _, twice := names[p]; twice {
+			return nil, fmt.Errorf("looking up table %s: %w", name, ErrAmbiguous)
+		} else if !p.IsZero() {
+			names[p] = name
+		}
+	}
+	for _, p := range slices.SortedFunc(maps.Keys(names), period.Period.Compare) {
+		children = append(children, Table{Name: names[p], IsTable: true, Columns: columns[names[p]]})
+	}
+	return children, nil
 }
 
 // IdentityColumns names a table's columns that refuse an inserted value.
