@@ -129,7 +129,7 @@ func (a *archive) stateBesideHot(ctx context.Context, slice ledger.Slice, hotRow
 	if err != nil {
 		return "", err
 	}
-	shared, err := a.sharedWithHot(ctx, slice.Run)
+	shared, err := a.sharedWithHot(ctx, slice.SliceID)
 	if err != nil {
 		return "", err
 	}

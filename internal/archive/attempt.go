@@ -48,7 +48,7 @@ func (a *attempt) run(ctx context.Context, before period.Period) error {
 	if err != nil {
 		return err
 	}
-	if err := a.do(ctx, w); errors.Is(err, ledger.ErrOvertaken) {
+	if err := a.reclaiming(ctx, w, func() error { return a.do(ctx, w) }); errors.Is(err, ledger.ErrOvertaken) {
 		return err
 	} else if err != nil {
 		return errors.Join(err, a.cleanUp(ctx))

@@ -63,10 +63,15 @@ type world struct {
 func newWorld(t testing.TB) *world {
 	t.Helper()
 	w := emptyWorld(t)
+	w.useEvents()
+	return w
+}
+
+func (w *world) useEvents() {
+	w.t.Helper()
 	w.createEvents()
 	w.insert(events...)
-	w.must(w.process().define(t.Context()))
-	return w
+	w.must(w.process().define(w.t.Context()))
 }
 
 // emptyWorld has the configuration of newWorld, and nothing in its warehouse.

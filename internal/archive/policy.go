@@ -15,28 +15,15 @@ import (
 	"terraform-provider-retention/internal/runner"
 )
 
-// PurgeMethod is what happens to hot rows once their copy is proved.
-type PurgeMethod string
-
-// The purge methods.
-const (
-	PurgeNone   PurgeMethod = "none"
-	PurgeDelete PurgeMethod = "delete"
-	// PurgeRebuild copies the rows that stay into a new table, which takes the old one's place.
-	PurgeRebuild PurgeMethod = "rebuild"
-	// PurgeDropTable drops each child of a pattern once it is wholly archived.
-	PurgeDropTable PurgeMethod = "drop_table"
-)
-
-// PurgeMethods lists them all.
-var PurgeMethods = []PurgeMethod{PurgeNone, PurgeDelete, PurgeRebuild, PurgeDropTable}
-
 // Policy says which periods of a table to archive: those older than HotFor or, if Period is set, that one.
 type Policy struct {
 	Table  redshiftsql.Relation `json:"external_table"`
 	HotFor period.Age           `json:"hot_for,omitzero"`
 	Period period.Period        `json:"period,omitzero"`
 	Purge  PurgeMethod          `json:"purge"`
+
+	// Vacuum follows a purge by DELETE.
+	Vacuum bool `json:"vacuum,omitempty"`
 
 	Suspended bool `json:"suspended,omitempty"`
 	// PurgeAfter is a wait between a copy and its purge.
@@ -119,6 +106,12 @@ func (e *Engine) InspectPolicy(ctx context.Context, t Table, p Policy, before pe
 			Detail:  "A table is dropped only if it is empty once its rows are archived. Its grants go with it, and it leaves the union view at the same instant.",
 		})
 	}
+	if p.Purge == PurgeRebuild && len(w.toPurge()) > 0 {
+		f.Preview = append(f.Preview, finding.Notice{
+			Summary: "will REBUILD " + phrase.Brief(a.tablesOf(w.toPurge())),
+			Detail:  "The rows that stay are copied into a new table, which needs room beside the old one. Readers and writers wait meanwhile.",
+		})
+	}
 	if err := a.warnOfConsumers(ctx, &f, a.tablesOf(w.toPurge())); err != nil {
 		return f, err
 	}
@@ -185,8 +178,8 @@ func (e *Engine) DropPolicy(ctx context.Context, p Policy) error { return e.stor
 // checkMayPurge refuses work that passes the policy's limit, or whose proof could not be trusted.
 func (a *archive) checkMayPurge(ctx context.Context, w work) error {
 	purged := w.toPurge()
-	if len(purged) == 0 {
-		return nil
+	if err := a.checkMethodFits(ctx, w); err != nil || len(purged) == 0 {
+		return err
 	}
 	if err := w.policy.checkPurgeSize(w.rowsIn(purged)); err != nil {
 		return err

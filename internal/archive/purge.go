@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,11 @@ import (
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
+)
+
+var (
+	errRowsChanged = errors.New("its rows changed between the copy and the delete")
+	errRedefined   = errors.New("the table's columns or grants changed after it was copied")
 )
 
 // purge deletes the hot rows of proved slices. A period that has changed is set back, and the others go ahead.
@@ -27,27 +33,16 @@ func (a *attempt) purge(ctx context.Context, proved proof) error {
 			return err
 		}
 
-		// One transaction, so one snapshot: the DELETE removes exactly the rows that the guard fingerprinted,
-		// and the view moves to the slices as they go. The catalog is outside the snapshot, so its guards come
-		// last, when the DELETE's lock keeps the table from being altered.
-		unchanged, sameColumns := a.source.GuardUnchanged(periods, total), a.source.GuardColumns()
-		unprotected, explain := a.guardUnprotected(a.source.Table)
-		statements := append([]redshiftsql.Statement{unchanged, a.source.Delete(periods), sameColumns}, unprotected...)
 		a.logStep(ctx, "purging", periods)
-		err := a.commitWith(ctx, allIn(ledger.Purged, proved.slices), statements...)
-
-		var refused *ledger.GuardError
-		switch {
+		switch err := a.removeHotRows(ctx, proved); {
 		case err == nil:
 			a.purgedRows += total.Rows
 			return nil
-		case !errors.As(err, &refused):
-			return fmt.Errorf("purging %s: %w", phrase.Span(periods), err)
-		case refused.Guard == sameColumns:
-			a.keepProved(proved.slices, func(ledger.Slice) bool { return false }, "the table's columns changed after it was copied")
+		case errors.Is(err, errRedefined):
+			a.keepProved(proved.slices, func(ledger.Slice) bool { return false }, err.Error())
 			return nil
-		case refused.Guard != unchanged:
-			return explain(refused.Guard)
+		case !errors.Is(err, errRowsChanged):
+			return err
 		}
 		if proved, err = a.withoutChanged(ctx, proved); err != nil {
 			return err
@@ -56,9 +51,36 @@ func (a *attempt) purge(ctx context.Context, proved proof) error {
 	return nil
 }
 
+// removeHotRows is one transaction, so one snapshot: it removes exactly the rows that its guard fingerprinted,
+// and the view moves to the slices as they go.
+func (a *attempt) removeHotRows(ctx context.Context, proved proof) (err error) {
+	periods, purged := periodsOf(proved.slices), allIn(ledger.Purged, proved.slices)
+	unchanged, sameColumns := a.source.GuardUnchanged(periods, fingerprintOf(purged)), a.source.GuardColumns()
+	unprotected, explain := a.guardUnprotected(a.source.Table)
+	// The catalog is outside the snapshot, so its guards come once a lock keeps the table from being altered.
+	inCatalog := append([]redshiftsql.Statement{sameColumns}, unprotected...)
+	if a.policy.Purge == PurgeRebuild {
+		err = a.rebuild(ctx, purged, unchanged, inCatalog)
+	} else {
+		err = a.commitWith(ctx, purged, append([]redshiftsql.Statement{unchanged, a.source.Delete(periods)}, inCatalog...)...)
+	}
+	switch refused, guarded := errors.AsType[*ledger.GuardError](err); {
+	case err == nil || errors.Is(err, errRedefined):
+		return err
+	case !guarded:
+		return fmt.Errorf("purging %s: %w", phrase.Span(periods), err)
+	case refused.Guard == unchanged:
+		return errRowsChanged
+	case refused.Guard == sameColumns:
+		return errRedefined
+	default:
+		return cmp.Or(explain(refused.Guard), err)
+	}
+}
+
 // withoutChanged finds which periods made the guard fail. It always sets one back, so purge cannot loop.
 func (a *attempt) withoutChanged(ctx context.Context, proved proof) (proof, error) {
-	const setback = "its rows changed between the copy and the delete"
+	setback := errRowsChanged.Error()
 	periods := periodsOf(proved.slices)
 	hot, err := a.fingerprints(ctx, a.source.FingerprintHot(periods), periods)
 	if err != nil {

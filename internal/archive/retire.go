@@ -25,7 +25,7 @@ func (a *attempt) retiredState(ctx context.Context, old, newer ledger.Slice) (le
 	if !files.isReadable(old) {
 		return a.retiredUnread(old, newer), nil
 	}
-	shared, err := a.sharedWithHot(ctx, old.Run)
+	shared, err := a.sharedWithHot(ctx, old.SliceID)
 	if _, noReceipt := errors.AsType[finding.Problem](err); noReceipt {
 		return ledger.Stranded, nil
 	}
@@ -56,10 +56,10 @@ func (a *attempt) retiredUnread(old, newer ledger.Slice) ledger.State {
 	return ledger.Stranded
 }
 
-// sharedWithHot is the source with only those of a run's columns that the hot table still has.
-func (a *archive) sharedWithHot(ctx context.Context, run ledger.RunID) (redshiftsql.Source, error) {
-	written, err := a.asWritten(ctx, run)
-	shared := a.source
+// sharedWithHot is a slice's hot table, with only those of the slice's columns that it still has.
+func (a *archive) sharedWithHot(ctx context.Context, id ledger.SliceID) (redshiftsql.Source, error) {
+	written, err := a.asWritten(ctx, id.Run)
+	shared := a.hotTableOf(id.Period)
 	shared.Columns = slices.DeleteFunc(slices.Clone(shared.Columns), func(hot redshiftsql.Column) bool {
 		return !slices.ContainsFunc(written.Columns, func(c redshiftsql.Column) bool { return c.StoredAs == hot.StoredAs })
 	})

@@ -10,6 +10,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/receipt"
+	"terraform-provider-retention/internal/redshiftsql"
 )
 
 // Hot is the state that a status gives to the rows in the source table. It is not a state of the ledger.
@@ -24,6 +25,8 @@ type Status struct {
 	// Reach is the period after the last that has left the view, or zero if none has.
 	Reach    period.Period
 	Problems []string
+
+	hotTables []redshiftsql.Relation
 }
 
 // PeriodStatus is some rows of one period.
@@ -51,7 +54,7 @@ func (e *Engine) Status(ctx context.Context, t Table, now time.Time) (s Status, 
 	if err != nil {
 		return s, err
 	}
-	s.UnplacedRows = hot.unplaced
+	s.UnplacedRows, s.hotTables = hot.unplaced, mapped(a.hotTables(), func(hot redshiftsql.Source) redshiftsql.Relation { return hot.Table })
 	for _, slice := range a.ledger.Slices(append([]ledger.State{ledger.Expired}, ledger.Kept...)...) {
 		found := files.bySlice[slice.SliceID]
 		classes := mapped(found, func(f receipt.File) bucket.StorageClass { return f.Class })

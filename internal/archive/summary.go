@@ -6,7 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 )
@@ -52,9 +55,14 @@ func (e *Engine) Summarize(ctx context.Context, t Table, now time.Time) (s Summa
 	if err != nil {
 		return s, err
 	}
+	// A user who may not see sizes gets the rest.
+	size, err := e.measure(ctx, status.hotTables)
+	if _, denied := errors.AsType[finding.Problem](err); err != nil && !denied {
+		return s, err
+	}
 	s.Problems = status.Problems
 	for _, temperature := range []Temperature{InWarehouse, Warm, Cold, Gone} {
-		s.Bands = append(s.Bands, status.band(temperature))
+		s.Bands = append(s.Bands, status.band(temperature, size.Megabytes*humanize.MiByte))
 	}
 	var errPolicy, errTiers error
 	s.Policy, errPolicy = ledger.DeclaredOrZero(ctx, e.store, Policy{Table: t.Name})
@@ -62,10 +70,10 @@ func (e *Engine) Summarize(ctx context.Context, t Table, now time.Time) (s Summa
 	return s, errors.Join(errPolicy, errTiers)
 }
 
-func (s Status) band(temperature Temperature) Band {
+func (s Status) band(temperature Temperature, hotBytes int64) Band {
 	b := Band{Temperature: temperature, Periods: []period.Period{}}
 	if temperature == InWarehouse {
-		b.Rows = s.UnplacedRows
+		b.Rows, b.Bytes = s.UnplacedRows, hotBytes
 	}
 	for _, part := range s.Periods {
 		if temperatures[part.State] == temperature {

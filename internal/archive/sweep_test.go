@@ -68,6 +68,8 @@ func (w *world) taggedFiles() []string {
 
 // An operation is work that must survive any fault of any of its calls.
 type operation struct {
+	// define, if set, fills an empty world in place of the usual events.
+	define func(*world)
 	// prepare makes the work due in a new world, and sets the rows that the view must show once it is done.
 	// Until then the view may show those or the rows it had, and nothing in between.
 	prepare func(*world)
@@ -93,7 +95,11 @@ func (w *world) strike(r *faulttest.Trial, run func(*process, context.Context) e
 }
 
 func (op operation) try(t *testing.T, r *faulttest.Trial) {
-	w := newWorld(t)
+	w := emptyWorld(t)
+	if op.define == nil {
+		op.define = (*world).useEvents
+	}
+	op.define(w)
 	before := w.want
 	op.prepare(w)
 

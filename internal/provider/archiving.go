@@ -18,6 +18,7 @@ import (
 type archiving struct {
 	ExternalTable  types.String `tfsdk:"external_table"`
 	Purge          types.String `tfsdk:"purge"`
+	Vacuum         types.Bool   `tfsdk:"vacuum"`
 	MaxPurgeRows   types.Int64  `tfsdk:"max_purge_rows"`
 	LateRows       types.String `tfsdk:"late_rows"`
 	VanishedRows   types.String `tfsdk:"vanished_rows"`
@@ -37,6 +38,10 @@ const (
 func archivingAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
 		"external_table": externalTableArgument(),
+		"vacuum": schema.BoolAttribute{
+			Optional:            true,
+			MarkdownDescription: "With `purge = \"delete\"`: runs `VACUUM DELETE ONLY` and `ANALYZE` after each purge, and reports the table's size before and after. If unset, Redshift vacuums when it sees fit.",
+		},
 		"max_purge_rows": schema.Int64Attribute{
 			Optional: true, MarkdownDescription: "Refuses an apply that would delete more rows than this. If unset there is no limit.",
 		},
@@ -57,7 +62,8 @@ func archivingAttributes() map[string]schema.Attribute {
 
 func (m *archiving) parse(p *parser) (reference[redshiftsql.Relation], archive.Policy) {
 	table := parseTableReference(p, m.ExternalTable)
-	return table, archive.Policy{
+	policy := archive.Policy{
+		Vacuum:          p.flag(m.Vacuum),
 		Table:           table.name,
 		Purge:           parse(p, path.Root("purge"), m.Purge, oneOf(archive.PurgeMethods...)),
 		MaxPurgeRows:    p.number(path.Root("max_purge_rows"), m.MaxPurgeRows, 1, math.MaxInt64),
@@ -65,11 +71,18 @@ func (m *archiving) parse(p *parser) (reference[redshiftsql.Relation], archive.P
 		DiscardVanished: parse(p, path.Root("vanished_rows"), m.VanishedRows, oneOf(keepVanished, discardVanished)) == discardVanished,
 		AcceptRisks:     parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(redshiftsql.Protections...)),
 	}
+	if policy.Vacuum && policy.Purge != "" && policy.Purge != archive.PurgeDelete {
+		p.refuse(path.Root("vacuum"), "purge = %q leaves nothing to vacuum: remove vacuum", policy.Purge)
+	}
+	return table, policy
 }
 
 func loadArchiving(s *site, policy archive.Policy, set func(string, any)) {
 	set("external_table", resourceID{s.name, policy.Table.String()}.String())
 	set("purge", spelt(policy.Purge))
+	if policy.Vacuum {
+		set("vacuum", true)
+	}
 	set("max_purge_rows", nonZero(policy.MaxPurgeRows))
 	set("late_rows", map[bool]string{false: archiveLate, true: holdLate}[policy.HoldLateRows])
 	set("vanished_rows", map[bool]string{false: keepVanished, true: discardVanished}[policy.DiscardVanished])

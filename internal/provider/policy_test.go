@@ -91,3 +91,32 @@ func TestMaskingBlocksAPurgeUntilItIsAcceptedByName(t *testing.T) {
 	w.converge()
 	w.wantHot(4, 5)
 }
+
+func TestEachPurgeMethodGivesTheSpaceBack(t *testing.T) {
+	for method, more := range map[string]string{"Rebuild": "", "delete": "vacuum = true"} {
+		t.Run(method, func(t *testing.T) {
+			w := newWorld(t)
+			w.configure(job{policy: replace(t, deletePolicy, `"delete"`, `"`+method+`"`) + more}.String())
+			w.apply(exitOK).says("core/archive.events: purged 3 rows", "2 live rows and 0 ghost rows")
+			w.wantHot(4, 5)
+			w.plan(exitOK)
+		})
+	}
+}
+
+func TestDropTableTakesAPattern(t *testing.T) {
+	w := newWorld(t)
+	for _, month := range []string{"2024_01", "2024_03", "2024_05", "2025_06"} {
+		w.Exec("CREATE TABLE events_"+month+" (LIKE events)", "INSERT INTO events_"+month+" SELECT * FROM events WHERE TO_CHAR(event_ts, 'YYYY_MM') = '"+month+"'")
+	}
+	single := job{policy: replace(t, deletePolicy, `"delete"`, `"drop_table"`)}.String()
+	w.configure(single)
+	w.plan(exitError).says("give its source block a table_pattern")
+	w.configure(replace(t, single, `table       = "public.events"`, `table_pattern = "public.events_{yyyy}"`))
+	w.plan(exitError).says(`set grain = "year"`)
+
+	w.configure(replace(t, single, `table       = "public.events"`, `table_pattern = "Public.Events_{YYYY}_{MM}"`))
+	w.converge().says("will DROP public.events_2024_01 and public.events_2024_03")
+	w.wantEachRowOnce()
+	w.binary(exitOK, "status").says("public.events_{yyyy}_{mm}", "warm 2024-01 and 2024-03 3")
+}

@@ -15,6 +15,12 @@ func (s Source) GuardColumns() Statement {
 		fmt.Sprintf("%s AND n.nspname = %s AND c.relname = %s", liveColumns, s.Table.Schema.literal(), s.Table.Name.literal()))
 }
 
+// GuardRest fails unless a copy has exactly so many rows fewer than its original.
+func GuardRest(rest, whole Relation, missing int64) Statement {
+	return Guard(fmt.Sprintf("SUM(n) = %d", missing),
+		fmt.Sprintf("(SELECT COUNT(*) AS n FROM %s UNION ALL SELECT 0 - COUNT(*) FROM %s) AS counted", whole.SQL(), rest.SQL()))
+}
+
 // GuardAbsent fails if the protection applies to the table.
 func (p Protection) GuardAbsent(table Relation) Statement {
 	return Guard("COUNT(*) = 0", p.on(table))

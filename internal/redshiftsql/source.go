@@ -87,6 +87,11 @@ func (s Source) Delete(periods []period.Period) Statement {
 	return statementf("DELETE FROM %s WHERE %s", s.Table.SQL(), s.Time.within(periods))
 }
 
+// Outside is true of every row that Delete would leave, those with no time included.
+func (s Source) Outside(periods []period.Period) Predicate {
+	return Predicate(fmt.Sprintf("%s IS NULL OR NOT (%s)", s.Time.Name.SQL(), s.Time.within(periods)))
+}
+
 // CountVanished counts the rows of an older copy of a period that have no counterpart in a newer one.
 // Rows are paired by their time, so an update is no loss and a delete is. A date tells too few rows apart,
 // so there they are paired by all the source's columns, which both copies must have.

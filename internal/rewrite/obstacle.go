@@ -26,19 +26,28 @@ func obstacle(remedy, reason string, args ...any) Obstacle {
 // maxKeys leaves room in a batch for the constraints that can be added only once the old table has gone.
 const maxKeys = 6
 
-// SwapObstacle says why a new table could not take this one's place.
-func (t Table) SwapObstacle() Obstacle {
+// DropObstacle says why the table could not be dropped without CASCADE.
+func (t Table) DropObstacle() Obstacle {
 	views, referrers := t.related(redshiftsql.FactBoundView), t.related(redshiftsql.FactReferringTable)
-	identities, shares := t.definition.names(redshiftsql.FactIdentity), t.shares.names(redshiftsql.FactShared)
 	switch {
-	case !t.superuser:
-		return obstacle("Connect as a superuser", "user %s is not a superuser, and cannot see all the grants and policies that a new table must get", t.user)
 	case len(t.materializedViews) > 0:
 		return obstacle("Drop the materialized view first", "materialized view %s reads it", phrase.Brief(t.materializedViews))
 	case len(views) > 0:
 		return obstacle("Recreate the view WITH NO SCHEMA BINDING", "view %s is bound to it", phrase.Brief(views))
 	case len(referrers) > 0:
 		return obstacle("Drop that constraint", "a foreign key of %s refers to it", phrase.Brief(referrers))
+	}
+	return Obstacle{}
+}
+
+// SwapObstacle says why a new table could not take this one's place.
+func (t Table) SwapObstacle() Obstacle {
+	identities, shares := t.definition.names(redshiftsql.FactIdentity), t.shares.names(redshiftsql.FactShared)
+	switch {
+	case !t.superuser:
+		return obstacle("Connect as a superuser", "user %s is not a superuser, and cannot see all the grants and policies that a new table must get", t.user)
+	case t.DropObstacle().Exists():
+		return t.DropObstacle()
 	case len(identities) > 0:
 		return obstacle("Make it a plain column", "identity column %s would start counting again in a new table", identities[0])
 	case t.protection() != "":
