@@ -47,11 +47,24 @@ func TestExamplesAreValid(t *testing.T) {
 	}
 	for _, dir := range dirs {
 		t.Run(dir, func(t *testing.T) {
+			if needsTheAWSProvider(t, dir) {
+				t.Skip("make test-schedule validates this.")
+			}
 			c := newCLI(t, os.Environ())
 			c.inExample(dir)
 			c.run(exitOK, "validate")
 		})
 	}
+}
+
+func needsTheAWSProvider(t *testing.T, dir string) bool {
+	files, err := filepath.Glob(filepath.Join(examplesDir, dir, "*.tf"))
+	must(t, err)
+	return slices.ContainsFunc(files, func(file string) bool {
+		text, err := os.ReadFile(file)
+		must(t, err)
+		return strings.Contains(string(text), "hashicorp/aws")
+	})
 }
 
 // loadFactEvents gives each event an age in months. The examples go by the real clock.

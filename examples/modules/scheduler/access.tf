@@ -1,0 +1,86 @@
+# What each job's tasks may reach. None may change a bucket's lifecycle rules, or drop a Glue table.
+
+locals {
+  # A folder is "bucket/prefix/".
+  reach = merge(
+    { for name, w in var.warehouses : "warehouse-${name}" => {
+      folders        = [for location in w.locations : "${trim(substr(trimspace(location), 5, -1), "/")}/"]
+      glue_databases = w.glue_databases
+      keys           = w.kms_key_arns
+      secrets        = compact([w.secret_arn])
+      rds_users      = []
+      warehouses     = [w.workgroup_arn != null ? w.workgroup_arn : "arn:${local.partition}:redshift:${local.here}:cluster:${lower(w.cluster_identifier)}"]
+      redshift_logins = w.db_user == null ? [] : [
+        "arn:${local.partition}:redshift:${local.here}:dbuser:${lower(w.cluster_identifier)}/${w.db_user}",
+        "arn:${local.partition}:redshift:${local.here}:dbname:${lower(w.cluster_identifier)}/${w.database}",
+      ]
+    } },
+    { for name, c in var.clients : "client-${name}" => {
+      folders         = ["${trim(substr(trimspace(c.location), 5, -1), "/")}/${name}/"]
+      glue_databases  = c.glue_databases
+      keys            = c.kms_key_arns
+      secrets         = compact([c.secret_arn])
+      rds_users       = compact([c.db_user_arn])
+      warehouses      = []
+      redshift_logins = []
+    } },
+  )
+
+  access = { for name, reach in local.reach : name => {
+    RunStatements = {
+      actions   = ["redshift-data:ExecuteStatement", "redshift-data:BatchExecuteStatement"]
+      resources = reach.warehouses
+    }
+    FollowStatements = {
+      actions   = ["redshift-data:DescribeStatement", "redshift-data:GetStatementResult", "redshift-data:CancelStatement", "redshift-data:ListStatements"]
+      resources = [for warehouse in reach.warehouses : "*"]
+    }
+    LogInToRedshift = { actions = ["redshift:GetClusterCredentials"], resources = reach.redshift_logins }
+    LogInToRDS      = { actions = ["rds-db:connect"], resources = reach.rds_users }
+    Secrets         = { actions = ["secretsmanager:GetSecretValue"], resources = reach.secrets }
+    Keys            = { actions = ["kms:Decrypt", "kms:GenerateDataKey"], resources = reach.keys }
+    Catalog = {
+      actions = [
+        "glue:GetDatabase", "glue:GetTable", "glue:CreateTable", "glue:UpdateTable", "glue:GetPartition", "glue:GetPartitions",
+        "glue:BatchGetPartition", "glue:CreatePartition", "glue:BatchCreatePartition", "glue:UpdatePartition", "glue:BatchUpdatePartition",
+        "glue:DeletePartition", "glue:BatchDeletePartition",
+      ]
+      resources = distinct(flatten([for database in reach.glue_databases : formatlist(
+        "arn:${local.partition}:glue:${local.here}:%s", ["catalog", "database/${lower(database)}", "table/${lower(database)}/*"]
+      )]))
+    }
+    # Without ListBucket, S3 calls a missing file denied.
+    Buckets = {
+      actions   = ["s3:ListBucket", "s3:ListBucketVersions", "s3:GetBucketObjectLockConfiguration", "s3:GetLifecycleConfiguration"]
+      resources = distinct([for folder in reach.folders : "arn:${local.partition}:s3:::${split("/", folder)[0]}"])
+    }
+    Files = {
+      actions = [
+        "s3:GetObject", "s3:PutObject", "s3:AbortMultipartUpload", "s3:DeleteObject", "s3:DeleteObjectVersion", "s3:GetObjectTagging",
+        "s3:PutObjectTagging", "s3:RestoreObject", "s3:GetObjectRetention", "s3:PutObjectRetention", "s3:GetObjectLegalHold", "s3:PutObjectLegalHold",
+      ]
+      resources = [for folder in reach.folders : "arn:${local.partition}:s3:::${folder}*"]
+    }
+  } }
+}
+
+resource "aws_iam_role" "task" {
+  for_each = local.jobs
+
+  name               = "${var.name}-${each.key}-task"
+  assume_role_policy = local.trust.ecs-tasks
+}
+
+resource "aws_iam_role_policy" "task" {
+  for_each = local.jobs
+
+  name = "task"
+  role = aws_iam_role.task[each.key].name
+  policy = jsonencode({
+    Version = "2012-10-17"
+    Statement = [
+      for sid, allowed in local.access[each.key] : { Sid = sid, Effect = "Allow", Action = allowed.actions, Resource = allowed.resources }
+      if length(allowed.resources) > 0
+    ]
+  })
+}

@@ -1,0 +1,101 @@
+# Applies the module to a mock of the AWS provider, which has the real one's schema and validation.
+
+mock_provider "aws" {
+  mock_data "aws_caller_identity" {
+    defaults = { account_id = "111111111111" }
+  }
+  mock_data "aws_partition" {
+    defaults = { partition = "aws" }
+  }
+  mock_data "aws_region" {
+    defaults = { region = "us-east-1" }
+  }
+  mock_resource "aws_iam_role" {
+    defaults = { arn = "arn:aws:iam::111111111111:role/mock" }
+  }
+  mock_resource "aws_sfn_state_machine" {
+    defaults = { arn = "arn:aws:states:us-east-1:111111111111:stateMachine:mock" }
+  }
+  mock_resource "aws_sns_topic" {
+    defaults = { arn = "arn:aws:sns:us-east-1:111111111111:mock" }
+  }
+}
+
+variables {
+  image              = "111111111111.dkr.ecr.us-east-1.amazonaws.com/tools/retention:1.0.0"
+  subnet_ids         = ["subnet-1"]
+  security_group_ids = ["sg-1"]
+  alert_emails       = ["data@example.com"]
+
+  warehouses = {
+    core = { cluster_identifier = "Core", database = "dev", db_user = "archiver", locations = ["s3://archive"], glue_databases = ["archive"] }
+    the-longest-name-allowed = {
+      workgroup_arn = "arn:aws:redshift-serverless:us-east-1:111111111111:workgroup/1"
+      database      = "dev"
+      secret_arn    = "arn:aws:secretsmanager:us-east-1:111111111111:secret:serverless"
+    }
+  }
+  clients = {
+    acme   = { location = "s3://rds-archive/", secret_arn = "arn:aws:secretsmanager:us-east-1:111111111111:secret:acme" }
+    globex = { location = " S3://rds-archive/eu", db_user_arn = "arn:aws:rds-db:us-east-1:111111111111:dbuser:db-1/archiver" }
+  }
+}
+
+run "warehouses_and_clients" {
+  variables {
+    name = "twenty-letters-long-"
+  }
+
+  assert {
+    condition = alltrue(flatten([for job, commands in output.commands : [for command in commands :
+      jsondecode(aws_sfn_state_machine.job[job].definition).States[command.state].Parameters.Overrides.ContainerOverrides[0].Command == command.arguments
+    ]]))
+    error_message = "The state machines must run the command lines of the commands output, which the sandbox tests run."
+  }
+  assert {
+    condition = {
+      for name, state in jsondecode(aws_sfn_state_machine.job["warehouse-core"].definition).States :
+      name => "${state.Next}, else ${state.Catch[0].Next}" if can(state.Retry)
+      } == {
+      History     = "Copy, else HistoryAlert", HistoryAlert = "Copy, else Copy"
+      Copy        = "Purge, else CopyAlert", CopyAlert = "Purge, else Purge"
+      Purge       = "Maintenance, else PurgeAlert", PurgeAlert = "Maintenance, else Maintenance"
+      Maintenance = "Outcome, else MaintenanceAlert", MaintenanceAlert = "Outcome, else Outcome"
+    }
+    error_message = "Each state must be retried, raise its own alert, and let the next one run."
+  }
+  assert {
+    condition     = alltrue([for client in ["client-acme", "client-globex"] : aws_scheduler_schedule.job[client].schedule_expression == "rate(14 days)"])
+    error_message = "Each client must have a schedule of its own, of 14 days."
+  }
+  assert {
+    condition = { for statement in jsondecode(aws_iam_role_policy.task["client-globex"].policy).Statement : statement.Sid => statement.Resource } == {
+      Buckets    = ["arn:aws:s3:::rds-archive"]
+      Files      = ["arn:aws:s3:::rds-archive/eu/globex/*"]
+      LogInToRDS = ["arn:aws:rds-db:us-east-1:111111111111:dbuser:db-1/archiver"]
+    }
+    error_message = "A client's task must reach only its own folder and database."
+  }
+  assert {
+    condition = { for statement in jsondecode(aws_iam_role_policy.task["warehouse-core"].policy).Statement : statement.Sid => statement.Resource } == {
+      Buckets          = ["arn:aws:s3:::archive"]
+      Files            = ["arn:aws:s3:::archive/*"]
+      Catalog          = [for name in ["catalog", "database/archive", "table/archive/*"] : "arn:aws:glue:us-east-1:111111111111:${name}"]
+      RunStatements    = ["arn:aws:redshift:us-east-1:111111111111:cluster:core"]
+      FollowStatements = ["*"]
+      LogInToRedshift  = [for name in ["dbuser:core/archiver", "dbname:core/dev"] : "arn:aws:redshift:us-east-1:111111111111:${name}"]
+    }
+    error_message = "A warehouse's task must reach only its own cluster, Glue databases and folders."
+  }
+}
+
+run "mistakes" {
+  command = plan
+
+  variables {
+    warehouses = { core = { cluster_identifier = "core", database = "dev" } }
+    clients    = { acme = { location = "rds-archive", secret_arn = "arn:aws:secretsmanager:us-east-1:111111111111:secret:acme" } }
+  }
+
+  expect_failures = [var.warehouses, var.clients]
+}

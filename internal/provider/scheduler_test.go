@@ -1,0 +1,96 @@
+package provider_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+type scheduledCommand struct {
+	State     string
+	Arguments []string
+}
+
+// scheduledCommands evaluates the part of the scheduling module that needs no AWS provider.
+// The module's own test holds its state machines to the same output.
+func scheduledCommands(t *testing.T, variables string) map[string][]scheduledCommand {
+	t.Helper()
+	c := newCLI(t, os.Environ())
+	for _, name := range []string{"variables.tf", "commands.tf"} {
+		text, err := os.ReadFile(filepath.Join(examplesDir, "modules", "scheduler", name))
+		must(t, err)
+		c.write(name, string(text))
+	}
+	c.write("terraform.tfvars", `
+image              = "111111111111.dkr.ecr.us-east-1.amazonaws.com/retention:1"
+subnet_ids         = []
+security_group_ids = []
+`+variables)
+	c.apply(exitOK)
+	return outputOf[map[string][]scheduledCommand](c, "commands")
+}
+
+// exactly runs the binary with these arguments and no others.
+func (c *cli) exactly(wantExit int, args ...string) output {
+	c.t.Helper()
+	self, err := os.Executable()
+	must(c.t, err)
+	command := exec.CommandContext(c.t.Context(), self, args...)
+	command.Env = c.env
+	text, _ := command.CombinedOutput()
+	if got := command.ProcessState.ExitCode(); got != wantExit {
+		c.t.Fatalf("%q exited with %d, want %d:\n%s", args, got, wantExit, text)
+	}
+	return output{c.t, string(text)}
+}
+
+// The commands go by the real clock, by which every row is due.
+func TestTheSchedulersCommandsDoAWarehousesWorkStateByState(t *testing.T) {
+	w := declaredWorld(t, job{}.String(), `
+resource "retention_lifecycle_tiers" "events" {
+  external_table = retention_external_table.events.id
+
+  tier {
+    after         = "14 months"
+    storage_class = "GLACIER_IR"
+  }
+}`)
+	w.Sandbox()
+	warehouses := fmt.Sprintf("warehouses = { core = { cluster_identifier = %q, database = %q, db_user = %q } }\n", w.Cluster, w.Database, w.User)
+	for _, command := range scheduledCommands(t, warehouses+"dry_run = true")["warehouse-core"] {
+		w.exactly(exitOK, command.Arguments...)
+	}
+	wantSame(t, "the files after a dry run", nil, w.files(""))
+
+	var got []string
+	for _, command := range scheduledCommands(t, warehouses)["warehouse-core"] {
+		w.exactly(exitOK, command.Arguments...)
+		w.wantEachRowOnce()
+		got = append(got, fmt.Sprintf("%s: %d files, %s hot rows, %s periods tiered", command.State, len(w.files("")),
+			w.Value("SELECT COUNT(*) FROM public.events"), w.Value("SELECT COUNT(*) FROM "+eventsLedger+" WHERE storage_class <> ''")))
+	}
+	wantSame(t, "the work of each state", []string{
+		"History: 0 files, 5 hot rows, 0 periods tiered",
+		"Copy: 4 files, 5 hot rows, 0 periods tiered",
+		"Purge: 4 files, 0 hot rows, 0 periods tiered",
+		"Maintenance: 4 files, 0 hot rows, 4 periods tiered",
+	}, got)
+}
+
+func TestTheCronJobsCommands(t *testing.T) {
+	w := declaredWorld(t, job{}.String())
+	w.Sandbox()
+	workflow, err := os.ReadFile(filepath.Join(examplesDir, "cron", "workflow.yml"))
+	must(t, err)
+	warehouse := replace(t, regexp.MustCompile(`WAREHOUSE: (.*)`).FindStringSubmatch(string(workflow))[1], "core", w.Cluster, "archiver", w.User)
+	var last output
+	for _, line := range regexp.MustCompile(`run: terraform-provider-retention ([^>\n]*)`).FindAllStringSubmatch(string(workflow), -1) {
+		last = w.exactly(exitOK, strings.Fields(replace(t, line[1], "$WAREHOUSE", warehouse))...)
+	}
+	w.wantHot()
+	last.says("public.events", "| ")
+}
