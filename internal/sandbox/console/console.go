@@ -6,7 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -69,6 +72,28 @@ func (c Console) Query(ctx context.Context, sql string) ([][]string, error) {
 	}
 	return rows, nil
 }
+
+// RunFile runs a file's statements, each of which ends its line with a semicolon.
+func (c Console) RunFile(ctx context.Context, path string) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	for _, statement := range statementEnd.Split(string(text), -1) {
+		if strings.TrimSpace(comment.ReplaceAllString(statement, "")) == "" {
+			continue
+		}
+		if _, err := c.Query(ctx, statement); err != nil {
+			return fmt.Errorf("running %s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+var (
+	statementEnd = regexp.MustCompile(`(?m);[ \t\r]*$`)
+	comment      = regexp.MustCompile(`--.*`)
+)
 
 func (c Console) run(ctx context.Context, sql string, keepAlive *int32) (*redshiftdata.DescribeStatementOutput, error) {
 	submitted, err := c.API.ExecuteStatement(ctx, &redshiftdata.ExecuteStatementInput{

@@ -56,6 +56,12 @@ func (s *SQL) Exec(statements ...string) {
 	must(s.t, s.TryExec(statements...))
 }
 
+// ExecFile runs a script.
+func (s *SQL) ExecFile(path string) {
+	s.t.Helper()
+	must(s.t, s.console.RunFile(context.Background(), path))
+}
+
 // TryExec is Exec that returns the first error.
 func (s *SQL) TryExec(statements ...string) (err error) {
 	if len(statements) > 1 && !s.kept {

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -78,7 +77,7 @@ type demo struct {
 
 func (d demo) show(ctx context.Context, script string) error {
 	announce("Loading four years of events into " + hotTable)
-	if err := d.load(ctx, script); err != nil {
+	if err := d.sql.RunFile(ctx, script); err != nil {
 		return err
 	}
 	before, err := d.survey(ctx, false)
@@ -104,19 +103,6 @@ func (d demo) show(ctx context.Context, script string) error {
 
 	// It exits 2, which fails the demo, if anything is left to do.
 	return d.workspace.show(ctx, "plan", "-detailed-exitcode")
-}
-
-func (d demo) load(ctx context.Context, script string) error {
-	text, err := os.ReadFile(script)
-	if err != nil {
-		return err
-	}
-	for statement := range strings.SplitSeq(strings.TrimSpace(string(text)), ";\n") {
-		if _, err := d.sql.Query(ctx, statement); err != nil {
-			return fmt.Errorf("running %s: %w", script, err)
-		}
-	}
-	return nil
 }
 
 func announce(step string) { fmt.Printf("\n==> %s\n", step) }

@@ -1,0 +1,3 @@
+data "retention_status" "events" {
+  external_table = "main/archive.analytics_fact_events"
+}
