@@ -10,10 +10,10 @@ GO_TEST  := go test -timeout 60m $(TESTFLAGS)
 export CGO_ENABLED ?= 0
 export CHECKPOINT_DISABLE := 1
 
-.PHONY: help build install demo test test-tofu test-moto soak testacc-aws lint docs docs-check
+.PHONY: help build install demo test test-tofu test-moto test-schedule test-release bench soak testacc-aws lint docs docs-check
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' GNUmakefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' GNUmakefile
 
 build: ## Build the provider and the sandbox into bin/
 	.ci/with go -- go build -ldflags "-X main.version=$(VERSION)" -o bin/ . ./internal/sandbox/cmd/retention-sandbox
@@ -37,6 +37,16 @@ test-tofu: ## Run the acceptance tests with OpenTofu
 
 test-moto: ## Run the main acceptance test with moto as S3 and Glue
 	TF_ACC=1 .ci/with go postgres terraform moto -- .ci/moto $(GO_TEST) -count 1 -run TestArchiveJob ./internal/provider
+
+test-schedule: build ## Check the scheduling module, and other examples that need it, against the AWS provider's schema
+	.ci/with go terraform aws-provider -- .ci/examples
+
+test-release: ## Run the main job from a snapshot's zip and from make install, outside the checkout
+	.ci/with go postgres terraform goreleaser -- .ci/release
+
+bench: build ## Measure beside the AWS provider; ROWS=Fleet or ROWS=/retention narrows, LATENCY=30ms and SCALE=10 harden
+	.ci/with go postgres terraform aws-provider -- go test -C internal/bench -timeout 12h -run '$(ROWS)' \
+		-bin "$(CURDIR)/bin" -latency $(or $(LATENCY),0) -scale $(or $(SCALE),1)
 
 soak: ## Run every fault of every call, and hundreds of random races
 	RETENTION_SOAK=1 .ci/with go postgres -- go test -timeout 12h $(TESTFLAGS) -count 1 -v -run 'Sweep|Random|IsTheIdentity' ./internal/archive

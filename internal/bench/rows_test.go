@@ -1,0 +1,217 @@
+package bench_test
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/sandbox"
+	"terraform-provider-retention/internal/warehouse"
+)
+
+// ours does a row's work with this provider.
+func ours(t *testing.T, work func(w *workspace)) {
+	t.Run("retention", func(t *testing.T) { work(newWorkspace(t)) })
+}
+
+func TestPartitions(t *testing.T) {
+	partitions := 1000 * *scale
+	heading(t, "One table with %d partitions", partitions)
+	var plan cost
+	ours(t, func(w *workspace) {
+		f := fleet{warehouses: 1, tables: []string{"events"}, grain: "day", suspended: true}
+		w.load(f, 10*partitions, "day", "n / 10")
+		w.declare(f)
+		w.apply().print("create the schema, the table and the view")
+		f.suspended = false
+		w.declare(f)
+		w.run("plan", "-out=saved").print("plan the archiving")
+		create := w.apply("saved").print("unload, register, verify and purge")
+		w.wantValue("SELECT COUNT(DISTINCT event_ts) FROM archive.public_events", partitions)
+		w.wantValue("SELECT COUNT(*) FROM public.events", 0)
+		plan = w.emptyPlan().print("plan")
+		target(create.calls <= 200, "at most 200 calls to unload, register, verify and purge")
+		target(plan.calls <= 25 && plan.stateBytes < 20_000, "a plan of at most 25 calls, and under 20 KB of state")
+	})
+	beside(t, func(w *workspace) {
+		w.declarePartitions(partitions)
+		w.apply().print("AWS provider: register only")
+		if theirs := w.emptyPlan().print("AWS provider: plan"); plan.time > 0 {
+			target(plan.time*10 <= theirs.time, "a plan in a tenth of its time (%.3f)", plan.time.Seconds()/theirs.time.Seconds())
+		}
+	})
+}
+
+func TestStatement(t *testing.T) {
+	heading(t, "Short statements")
+	measure := func(w *workspace, work string) time.Duration {
+		var mu sync.Mutex
+		var submitted time.Time
+		var longest time.Duration
+		w.Intercept(func(_ context.Context, call sandbox.Call) sandbox.Fault {
+			mu.Lock()
+			defer mu.Unlock()
+			if strings.HasSuffix(call.Operation, "ExecuteStatement") {
+				submitted = time.Now()
+			} else if call.Operation == "DescribeStatement" && !submitted.IsZero() {
+				longest, submitted = max(longest, time.Since(submitted)), time.Time{}
+			}
+			return sandbox.Proceed
+		})
+		w.DisableLongPolling()
+		w.apply().print(work)
+		fmt.Printf("    %d submitted, without long polling; the longest wait for a first poll was %.3f s\n", len(w.Statements()), longest.Seconds())
+		return longest
+	}
+	ours(t, func(w *workspace) {
+		w.declare(fleet{warehouses: 1})
+		target(measure(w, "create an external schema") < time.Second, "no fixed sleep")
+	})
+	beside(t, func(w *workspace) {
+		w.write("main.tf", fmt.Sprintf(`
+resource "aws_redshiftdata_statement" "this" {
+  cluster_identifier = %q
+  database           = %q
+  db_user            = %q
+  sql                = "CREATE SCHEMA archive"
+}`, w.Cluster, w.Database, w.User))
+		measure(w, "AWS provider: one statement")
+	})
+}
+
+func TestFleet(t *testing.T) {
+	const months = 84
+	f := fleet{warehouses: 3, grain: "month"}
+	for i := range 40 * *scale {
+		f.tables = append(f.tables, fmt.Sprintf("events_%d", i))
+	}
+	heading(t, "%d tables of %d months on %d warehouses", len(f.tables), months, f.warehouses)
+	ours(t, func(w *workspace) {
+		w.load(f, months, "month", "n")
+		w.declare(f)
+		w.apply().print("create everything")
+		f.tiers = true
+		w.declare(f)
+		w.apply(fmt.Sprintf("-parallelism=%d", len(f.tables))).print("add tiers")
+
+		lift := w.EnforceQuotas()
+		plan := w.emptyPlan().print("plan, under the Data API's quotas")
+		lift()
+		submissions := w.Count(sandbox.DataAPI, "ExecuteStatement")
+		fmt.Printf("    %d statements in %d submissions, and %d fetches of results\n", len(w.Statements()), submissions, w.Count(sandbox.DataAPI, "GetStatementResult"))
+		target(plan.time < 5*time.Second, "a plan in under 5 s")
+		target(plan.memory.provider < 150, "a provider of under 150 MiB")
+	})
+	beside(t, func(w *workspace) {
+		w.adoptPartitions(months * len(f.tables))
+		w.emptyPlan().print("AWS provider: plan the partitions only")
+	})
+}
+
+func TestLifecycle(t *testing.T) {
+	tables := 40 * *scale
+	heading(t, "Lifecycle rules for %d folders of one bucket", tables)
+	for _, parallelism := range []int{10, tables} {
+		ours(t, func(w *workspace) {
+			w.declare(fleet{warehouses: 1})
+			w.apply()
+			w.write("tiers.tf", fmt.Sprintf(`
+resource "retention_lifecycle_tiers" "this" {
+  count = %d
+
+  location     = "%s${count.index}/"
+  age_from     = "upload"
+  expire_after = "7 years"
+}`, tables, w.Location("events_")))
+			w.apply(fmt.Sprintf("-parallelism=%d", parallelism)).print(fmt.Sprintf("apply -parallelism=%d", parallelism))
+			writes := w.Count(sandbox.S3, "PutBucketLifecycleConfiguration")
+			target(writes == 1, "one write and confirmation (%d)", writes)
+		})
+	}
+	beside(t, func(w *workspace) {
+		w.write("main.tf", fmt.Sprintf(`
+resource "aws_s3_bucket_lifecycle_configuration" "this" {
+  bucket = %q
+
+  dynamic "rule" {
+    for_each = range(%d)
+
+    content {
+      id     = "events_${rule.key}"
+      status = "Enabled"
+
+      filter {
+        prefix = "events_${rule.key}/"
+      }
+      expiration {
+        days = 2557
+      }
+    }
+  }
+}`, w.Bucket, tables))
+		w.apply().print("AWS provider: one resource for all")
+	})
+}
+
+func TestMonth(t *testing.T) {
+	rows := 500_000 * *scale
+	heading(t, "One month of %d rows", rows)
+	ours(t, func(w *workspace) {
+		f := fleet{warehouses: 1, tables: []string{"events"}, grain: "month", suspended: true}
+		w.load(f, rows, "second", "n % 2000000")
+		w.Exec("CREATE TABLE public.twins AS SELECT * FROM public.events")
+		w.declare(f)
+		w.apply()
+		f.suspended = false
+		w.declare(f)
+
+		apply := w.apply().print("plan and apply")
+		hot, archived := w.statementsOn("public", "events"), w.statementsOn("archive", "public_events")
+		fmt.Printf("    %d statements scan the hot range, and %d the archive\n", len(hot), len(archived))
+		w.wantValue("SELECT COUNT(*) FROM public.events", 0)
+		w.wantValue("SELECT COUNT(*) FROM public.events_all", rows)
+
+		byHand := w.repeatByHand(hot[len(hot)-4:], archived[0]).print("by hand")
+		w.wantValue("SELECT COUNT(*) FROM public.twins", 0)
+		target(apply.time.Seconds() <= 1.5*byHand.time.Seconds(), "at most 1.5 times by hand (%.2f)", apply.time.Seconds()/byHand.time.Seconds())
+	})
+}
+
+// repeatByHand sends an apply's own UNLOAD, fingerprints, guard and DELETE for the twin table, one after another.
+func (w *workspace) repeatByHand(hot []string, archived string) cost {
+	forTwin := strings.NewReplacer(`"events"`, `"twins"`, "public_events", "public_twins", "/events/", "/twins/").Replace
+	unload, fingerprint, guard, purge := forTwin(hot[0]), forTwin(hot[1]), forTwin(hot[2]), forTwin(hot[3])
+	run := regexp.MustCompile(`TO '(s3://.*archive_run=([^/]+)/)'`).FindStringSubmatch(unload)
+	w.Exec(
+		"CREATE EXTERNAL TABLE archive.public_twins (id BIGINT, event_ts TIMESTAMP, account_id BIGINT, kind VARCHAR(32), amount DECIMAL(18,2)) "+
+			"PARTITIONED BY (archive_run VARCHAR(64), event_year INT, event_month INT) STORED AS PARQUET LOCATION '"+w.Location("twins/")+"'",
+		fmt.Sprintf("ALTER TABLE archive.public_twins ADD PARTITION (archive_run = '%s', event_year = 2023, event_month = 12) LOCATION '%sevent_year=2023/event_month=12/'", run[2], run[1]))
+
+	client := warehouse.New(w.AWS, warehouse.Target{ClusterIdentifier: w.Cluster, Database: w.Database, DBUser: w.User}, 1)
+	ctx := w.t.Context()
+	w.ResetHistory()
+	began := time.Now()
+	must(w.t, client.Exec(ctx, redshiftsql.Statement(unload)))
+	inTable, err := client.Query(ctx, redshiftsql.Statement(fingerprint))
+	must(w.t, err)
+	inFiles, err := client.Query(ctx, redshiftsql.Statement(forTwin(archived)))
+	must(w.t, err)
+	if len(inTable) != 1 || !reflect.DeepEqual(inTable, inFiles) {
+		w.t.Fatalf("the table has %v and the files %v", inTable, inFiles)
+	}
+	must(w.t, client.Transact(ctx, redshiftsql.Statement(guard), redshiftsql.Statement(purge)))
+	return cost{time: time.Since(began), calls: w.calls()}
+}
+
+func (w *workspace) wantValue(query string, want int) {
+	w.t.Helper()
+	if got := w.Value(query); got != fmt.Sprint(want) {
+		w.t.Fatalf("%s gave %s, want %d", query, got, want)
+	}
+}

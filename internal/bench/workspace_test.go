@@ -1,0 +1,108 @@
+package bench_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"terraform-provider-retention/internal/provider"
+	"terraform-provider-retention/internal/sandbox"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
+)
+
+// workspace is a Terraform folder with a sandbox world of its own.
+type workspace struct {
+	*sandboxtest.World
+	t   *testing.T
+	dir string
+}
+
+func newWorkspace(t *testing.T) *workspace {
+	w := &workspace{World: sandboxtest.New(t), t: t, dir: t.TempDir()}
+	w.Intercept(func(_ context.Context, call sandbox.Call) sandbox.Fault {
+		if !call.FromWarehouse {
+			time.Sleep(*latency)
+		}
+		return sandbox.Proceed
+	})
+	// With an override nothing is installed, and no command spends its time on a binary's checksum.
+	overrides := fmt.Sprintf("%q = %q\n", provider.Address, *binaries)
+	if dir := awsProviderDir(); dir != "" {
+		overrides += fmt.Sprintf("\"hashicorp/aws\" = %q\n", dir)
+	}
+	w.write("settings.tfrc", "provider_installation {\n dev_overrides {\n"+overrides+"}\n}\n")
+	return w
+}
+
+func (w *workspace) write(name, content string) {
+	must(w.t, os.WriteFile(filepath.Join(w.dir, name), []byte(content), 0o600))
+}
+
+// cost is what one command took.
+type cost struct {
+	time       time.Duration
+	calls      int
+	stateBytes int64
+	memory     peaks
+}
+
+const costFormat = "  %-44s %8v %7v %9v %13v %8v\n"
+
+func (c cost) print(work string) cost {
+	fmt.Printf(costFormat, work, fmt.Sprintf("%.2f", c.time.Seconds()), c.calls, fmt.Sprintf("%.1f", float64(c.stateBytes)/1000), c.memory.provider, c.memory.cli)
+	return c
+}
+
+func (w *workspace) apply(args ...string) cost {
+	w.t.Helper()
+	return w.run(append([]string{"apply", "-auto-approve"}, args...)...)
+}
+
+// emptyPlan fails unless there is nothing to do.
+func (w *workspace) emptyPlan() cost {
+	w.t.Helper()
+	return w.run("plan", "-detailed-exitcode")
+}
+
+func (w *workspace) command(args ...string) *exec.Cmd {
+	command := exec.Command(os.Getenv("TF_ACC_TERRAFORM_PATH"), slices.Insert(args, 1, "-no-color")...)
+	command.Dir, command.Env = w.dir, append(w.Env(), "TF_CLI_CONFIG_FILE="+filepath.Join(w.dir, "settings.tfrc"), "TF_INPUT=0")
+	return command
+}
+
+func (w *workspace) run(args ...string) cost {
+	w.t.Helper()
+	var output strings.Builder
+	command := w.command(args...)
+	command.Stdout, command.Stderr = &output, &output
+
+	w.ResetHistory()
+	began := time.Now()
+	must(w.t, command.Start())
+	stopWatching := watchMemory(command.Process.Pid)
+	err := command.Wait()
+	c := cost{time: time.Since(began), memory: stopWatching(), calls: w.calls()}
+	if err != nil {
+		w.t.Fatalf("%s: %v\n%s", args[0], err, output.String()[max(0, output.Len()-4000):])
+	}
+	state, err := os.Stat(filepath.Join(w.dir, "terraform.tfstate"))
+	must(w.t, err)
+	c.stateBytes = state.Size()
+	return c
+}
+
+// calls counts those of the last command, without the warehouse's own.
+func (w *workspace) calls() int {
+	return len(slices.DeleteFunc(w.Calls(), func(call sandbox.Call) bool { return call.FromWarehouse }))
+}
+
+// statementsOn lists the last command's statements that read or delete from a table.
+func (w *workspace) statementsOn(schema, table string) []string {
+	return slices.DeleteFunc(w.Statements(), func(sql string) bool { return !strings.Contains(sql, fmt.Sprintf("FROM %q.%q", schema, table)) })
+}
