@@ -229,7 +229,7 @@ func (p *plan) logView(name string) string {
 		p.Fail(denied)
 	}
 	p.steps = append(p.steps, func(ctx context.Context, c *conn) error {
-		if strings.Contains(name, "vacuum") {
+		if name == "stl_vacuum" {
 			if allowed, err := c.rows(ctx, "SELECT WHERE pg_redshift.is_monitor()"); err != nil || len(allowed) == 0 {
 				return cmp.Or(err, denied)
 			}
