@@ -137,7 +137,7 @@ func (a *Adviser) tally(ctx context.Context, query redshiftsql.Statement, tables
 		table := tables[row[0]]
 		user, exists := users[row[1]]
 		if !exists {
-			user = "dropped user " + row[1]
+			user = "user " + row[1] // It was dropped, or the catalog hides it.
 		}
 		if table == nil || user == "" {
 			continue

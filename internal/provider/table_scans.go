@@ -2,7 +2,6 @@ package provider
 
 import (
 	"context"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -69,17 +68,9 @@ func (tableScansQuestion) schema() schema.Schema {
 func (tableScansQuestion) parse(p *parser, m *tableScansModel) advice.ScanQuestion {
 	return advice.ScanQuestion{
 		Schemas:      parseSet(p, path.Root("schemas"), m.Schemas, redshiftsql.ParseIdentifier),
-		ExcludeUsers: parseSet(p, path.Root("exclude_users"), m.ExcludeUsers, parseUserName),
+		ExcludeUsers: parseSet(p, path.Root("exclude_users"), m.ExcludeUsers, redshiftsql.ParseIdentity),
 		LookBack:     parse(p, path.Root("look_back"), m.LookBack, parsePositiveAge),
 	}
-}
-
-// parseUserName takes a name as it is if it cannot be an identifier, since IAM:jo.smith has a dot.
-func parseUserName(text string) (redshiftsql.Identifier, error) {
-	if name, err := redshiftsql.ParseIdentifier(text); err == nil {
-		return name, nil
-	}
-	return redshiftsql.ParseIdentifier(redshiftsql.Identifier(strings.TrimSpace(text)).SQL())
 }
 
 func (tableScansQuestion) answer(ctx context.Context, f *fleet, q advice.ScanQuestion, m *tableScansModel) error {
