@@ -18,7 +18,7 @@ func (a *archive) checkUnprotected(ctx context.Context, action string, accepted 
 		return err
 	} else if !sees {
 		return finding.Problemf("Refusing to %s %s: this user cannot see whether masking or row-level security applies, and either would let a damaged copy pass every check. "+
-			"Grant it the role sys:secadmin or, if you know that neither applies, set accept_risks = [%q, %q].", action, a.table.Source, redshiftsql.Masking, redshiftsql.RowLevelSecurity)
+			"Grant it the roles sys:secadmin and sys:monitor or, if you know that neither applies, set accept_risks = [%q, %q].", action, a.table.Source, redshiftsql.Masking, redshiftsql.RowLevelSecurity)
 	}
 	for _, table := range tables {
 		for _, protection := range unaccepted {

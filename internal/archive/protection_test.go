@@ -75,6 +75,8 @@ func TestUserWhoCannotSeeProtectionsMayNotPurge(t *testing.T) {
 	w.wantHot("1", "2", "3", "4", "5", "6")
 
 	w.Exec(`GRANT ROLE "sys:secadmin" TO ` + user)
+	w.wantError(w.applyPolicy(), "this user cannot see", "sys:monitor")
+	w.Exec(`GRANT ROLE "sys:monitor" TO ` + user)
 	w.wantError(w.applyPolicy(), "it has masking")
 
 	w.Exec("DETACH MASKING POLICY hidden ON events (note) FROM " + user)

@@ -20,7 +20,7 @@ const SelectIdentity Statement = "SELECT current_namespace, current_database()"
 // SelectSuperuser gives the current user's name and whether it is a superuser.
 const SelectSuperuser Statement = "SELECT usename, usesuper FROM pg_catalog.pg_user WHERE usename = current_user"
 
-// SelectSecurityAdmin gives a row if the user holds the role that sees every masking and row-level policy.
+// SelectSecurityAdmin gives a row if the user holds the role that manages every masking and row-level policy.
 func SelectSecurityAdmin(user Identifier) Statement {
 	return statementf("SELECT role_name FROM svv_user_grants WHERE user_name = %s AND role_name = 'sys:secadmin'", user.literal())
 }

@@ -162,8 +162,11 @@ func (c *Client) SeesAllPolicies(ctx context.Context) (bool, error) {
 	if user[0].Bool(1) {
 		return true, nil
 	}
-	roles, err := c.QueryShared(ctx, redshiftsql.SelectSecurityAdmin(redshiftsql.Identifier(user[0][0])))
-	return len(roles) > 0, err
+	// One page of AWS's guide shows masking to sys:secadmin, and another to those who may read the system tables.
+	name := redshiftsql.Identifier(user[0][0])
+	admin, adminErr := c.QueryShared(ctx, redshiftsql.SelectSecurityAdmin(name))
+	monitor, monitorErr := c.QueryShared(ctx, redshiftsql.SelectMonitorRole(name))
+	return len(admin) > 0 && len(monitor) > 0, errors.Join(adminErr, monitorErr)
 }
 
 // Consumers names the datashares and materialized views that read a table directly.

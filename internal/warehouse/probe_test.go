@@ -43,7 +43,7 @@ var probes = []struct {
 	{"ColumnTypes", "The catalog lists a table's live columns in order, with types spelt as the provider reads them.", (*probe).columnTypes},
 	{"Namespace", "current_namespace names the warehouse, the same in every session.", (*probe).namespace},
 	{"ExternalSchema", "An external schema shows its Glue database, role and grants, and can be remade in one transaction.", (*probe).externalSchema},
-	{"SecurityAdmin", "A holder of sys:secadmin sees row-level security and masking on a table that someone else owns.", (*probe).securityAdmin},
+	{"SecurityAdmin", "A holder of sys:secadmin and sys:monitor sees row-level security and masking on a table that someone else owns.", (*probe).securityAdmin},
 	{"MaterializedViews", "The text of a materialized view is in the catalog, and names the table that it reads.", (*probe).materializedViews},
 	{"LookUpTogether", "One catalog query about several relations gives what a query about each does.", (*probe).lookUpTogether},
 }
@@ -203,8 +203,10 @@ func (p *probe) securityAdmin() {
 	if p.User == "" {
 		p.t.Skip("This needs a cluster and a database user, to sign in as a second one.")
 	}
-	p.Exec("CREATE TABLE hot (a INT)", "CREATE USER "+p.Name+" PASSWORD DISABLE", "GRANT ROLE sys:secadmin TO "+p.Name)
-	p.t.Cleanup(func() { p.Exec("REVOKE ROLE sys:secadmin FROM "+p.Name, "DROP USER "+p.Name) })
+	p.Exec("CREATE TABLE hot (a INT)", "CREATE USER "+p.Name+" PASSWORD DISABLE", "GRANT ROLE sys:secadmin TO "+p.Name, "GRANT ROLE sys:monitor TO "+p.Name)
+	p.t.Cleanup(func() {
+		p.Exec("REVOKE ROLE sys:secadmin FROM "+p.Name, "REVOKE ROLE sys:monitor FROM "+p.Name, "DROP USER "+p.Name)
+	})
 	admin := p.clientAs(p.Name)
 	if sees, err := admin.SeesAllPolicies(p.t.Context()); err != nil || !sees {
 		p.t.Errorf("the user cannot tell that it holds the role: %v", err)

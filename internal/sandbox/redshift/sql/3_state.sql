@@ -10,6 +10,7 @@ CREATE TABLE datashare_object (share text REFERENCES datashare ON DELETE CASCADE
 
 CREATE FUNCTION is_superuser() RETURNS bool STABLE LANGUAGE sql RETURN current_setting('is_superuser')::bool;
 CREATE FUNCTION is_security_admin() RETURNS bool STABLE LANGUAGE sql RETURN pg_has_role('role:sys:secadmin', 'USAGE');
+CREATE FUNCTION is_monitor() RETURNS bool STABLE LANGUAGE sql RETURN pg_has_role('role:sys:monitor', 'USAGE');
 
 -- Grantee 0 is PUBLIC. Unlike pg_has_role, this does not make a superuser a member of everything.
 CREATE FUNCTION acts_as(grantee oid) RETURNS bool STABLE LANGUAGE sql RETURN grantee = 0 OR grantee IN (

@@ -122,7 +122,7 @@ CREATE VIEW svv_attached_masking_policy AS
 SELECT policy AS policy_name, nspname::text AS schema_name, relname::text AS table_name, 'table' AS table_type, grantor::text,
   identity_name(grantee) AS grantee, identity_type(grantee) AS grantee_type, priority,
   to_json(inputs)::text AS input_columns, json_build_array(output)::text AS output_columns, true AS is_masking_datashare_on
-FROM mask JOIN pg_catalog.pg_class c ON c.oid = relation JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE is_security_admin();
+FROM mask JOIN pg_catalog.pg_class c ON c.oid = relation JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE is_security_admin() AND is_monitor();
 
 CREATE VIEW svv_datashare_objects AS
 SELECT 'OUTBOUND' AS share_type, share AS share_name, CASE WHEN c.oid IS NULL THEN 'schema' WHEN relkind = 'v' THEN 'view' ELSE 'table' END AS object_type,

@@ -7,7 +7,6 @@ RETURN coalesce(nullif(pg_catalog.current_setting('redshift.' || name, true), ''
 CREATE OR REPLACE FUNCTION getdate() RETURNS timestamp STABLE PARALLEL SAFE LANGUAGE sql
 RETURN date_trunc('second', statement_timestamp()::timestamp + coalesce(nullif(pg_catalog.current_setting('redshift.clock_shift', true), ''), '0')::interval);
 
-CREATE FUNCTION is_monitor() RETURNS bool STABLE LANGUAGE sql RETURN pg_has_role('role:sys:monitor', 'USAGE');
 CREATE FUNCTION is_unrestricted(who name) RETURNS bool STABLE LANGUAGE sql RETURN handed('unrestricted')::jsonb ? who;
 
 CREATE VIEW svv_user_info AS
