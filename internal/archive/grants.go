@@ -8,6 +8,7 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/warehouse"
 )
 
 func (e *Engine) inspectGrants(ctx context.Context, f *finding.Report, privilege redshiftsql.Privilege, want []redshiftsql.Grantee) error {
@@ -15,8 +16,18 @@ func (e *Engine) inspectGrants(ctx context.Context, f *finding.Report, privilege
 		return nil
 	}
 	holders, err := e.warehouse.Holders(ctx, privilege)
-	if missing := without(want, holders); len(missing) > 0 {
-		f.Pend("grant access to %s", phrase.Brief(missing))
+	missing := without(want, holders)
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	f.Pend("grant access to %s", phrase.Brief(missing))
+	user, err := e.warehouse.Viewer(ctx)
+	if err == nil && !user.SeesAll {
+		f.Warnings = append(f.Warnings, finding.Notice{
+			Summary: "its grants may stay pending",
+			Detail: fmt.Sprintf("Redshift hides from %s what others have been granted. Have a superuser run GRANT ROLE sys:monitor TO %[2]s "+
+				"and ALTER USER %[2]s SYSLOG ACCESS UNRESTRICTED.", user.Name, user.Name.SQL()),
+		})
 	}
 	return err
 }
@@ -37,10 +48,9 @@ func (e *Engine) applyGrants(ctx context.Context, privilege redshiftsql.Privileg
 		}
 	}
 	for _, grantee := range without(had, want) {
-		if !slices.ContainsFunc(holders, grantee.Is) {
-			continue
-		}
-		if err := e.warehouse.Exec(ctx, privilege.Revoke(grantee)); err != nil {
+		// One who is not listed may only be hidden from this user, or may have been dropped.
+		err := e.warehouse.Exec(ctx, privilege.Revoke(grantee))
+		if err != nil && (slices.ContainsFunc(holders, grantee.Is) || !warehouse.IsMissing(err)) {
 			return fmt.Errorf("revoking the access of %s: %w", grantee, err)
 		}
 	}

@@ -38,7 +38,20 @@ func failureOf(out *redshiftdata.DescribeStatementOutput) error {
 var (
 	dividedByZero = regexp.MustCompile(`(?i)divi\w+ by zero`)
 	conflicted    = regexp.MustCompile(`(?i)serializable isolation violation|ERROR: 1023\b|deadlock detected|concurrent`)
+	denied        = regexp.MustCompile(`(?i)permission denied`)
+	missing       = regexp.MustCompile(`(?i)does not exist`)
 )
+
+// IsDenied reports whether Redshift refused a statement for lack of a privilege.
+func IsDenied(err error) bool { return failedWith(err, denied) }
+
+// IsMissing reports whether Redshift refused a statement because something that it names does not exist.
+func IsMissing(err error) bool { return failedWith(err, missing) }
+
+func failedWith(err error, message *regexp.Regexp) bool {
+	failure, failed := errors.AsType[*StatementError](err)
+	return failed && message.MatchString(failure.Message)
+}
 
 // FailedGuard gives the position of the guard that ended a transaction, if one did.
 func FailedGuard(err error) (int, bool) {
@@ -55,8 +68,7 @@ const conflictAttempts = 6
 func RetryConflicts(ctx context.Context, transact func() error) error {
 	for attempt, pause := 1, 50*time.Millisecond; ; attempt, pause = attempt+1, 2*pause {
 		err := transact()
-		var failure *StatementError
-		if attempt == conflictAttempts || !errors.As(err, &failure) || !conflicted.MatchString(failure.Message) {
+		if attempt == conflictAttempts || !failedWith(err, conflicted) {
 			return err
 		}
 		if err := sleep(ctx, pause+rand.N(pause)); err != nil {

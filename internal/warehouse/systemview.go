@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -12,17 +11,6 @@ import (
 
 	"terraform-provider-retention/internal/redshiftsql"
 )
-
-var (
-	deniedView  = regexp.MustCompile(`(?i)permission denied`)
-	unknownView = regexp.MustCompile(`(?i)does not exist`)
-)
-
-// IsDenied reports whether Redshift refused a statement for lack of a privilege.
-func IsDenied(err error) bool {
-	failure, failed := errors.AsType[*StatementError](err)
-	return failed && deniedView.MatchString(failure.Message)
-}
 
 // IsServerless reports whether the warehouse is a workgroup, which has no STL, STV or SVL views.
 func (c *Client) IsServerless() bool { return c.target.WorkgroupName != "" }
@@ -49,10 +37,9 @@ func (c *Client) QueryTime(ctx context.Context, query redshiftsql.Statement) (ti
 func (c *Client) DescribeSystemView(ctx context.Context, view redshiftsql.Identifier) ([]redshiftsql.Column, error) {
 	id, err := c.run(ctx, request{statements: []redshiftsql.Statement{redshiftsql.SelectNothing(view)}})
 	var result *redshiftdata.GetStatementResultOutput
-	switch failure, failed := errors.AsType[*StatementError](err); {
-	case failed && unknownView.MatchString(failure.Message):
+	if IsMissing(err) {
 		err = ErrNotFound
-	case err == nil:
+	} else if err == nil {
 		result, err = c.api.GetStatementResult(ctx, &redshiftdata.GetStatementResultInput{Id: &id})
 	}
 	if err != nil {

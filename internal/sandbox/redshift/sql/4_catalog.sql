@@ -80,7 +80,7 @@ CREATE FUNCTION grants(acl aclitem[], owner oid)
 RETURNS TABLE (privilege_type text, identity_id int, identity_name text, identity_type text, admin_option bool) STABLE LANGUAGE sql
 BEGIN ATOMIC
   SELECT DISTINCT a.privilege_type, grantee::int, identity_name(grantee), identity_type(grantee), is_grantable FROM aclexplode(acl) a
-  WHERE grantee <> owner AND a.privilege_type <> 'MAINTAIN' AND (is_superuser() OR acts_as(grantee));
+  WHERE grantee <> owner AND a.privilege_type <> 'MAINTAIN' AND (is_monitor() OR acts_as(grantee));
 END;
 CREATE VIEW svv_schema_privileges AS
 SELECT nspname::text AS namespace_name, g.*, 'SCHEMA' AS privilege_scope FROM pg_catalog.pg_namespace, grants(nspacl, nspowner) g
