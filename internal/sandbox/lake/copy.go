@@ -20,7 +20,7 @@ func (l *Lake) Copy(ctx context.Context, from string, manifest bool, columns []C
 	if !o.SerializeToJSON && slices.ContainsFunc(columns, func(c Column) bool { return c.Type.Kind == Super }) {
 		return errors.New("SUPER column in COPY query requires SERIALIZETOJSON option")
 	}
-	files, err := l.copyFiles(ctx, from, manifest)
+	files, err := l.copyFiles(ctx, from, manifest, true)
 	if err != nil {
 		return err
 	}

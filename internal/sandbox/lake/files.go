@@ -38,7 +38,7 @@ func (l *Lake) Files(ctx context.Context, p Partition) ([]File, error) {
 		return nil, err
 	}
 	if !at.isFolder() {
-		entries, err := l.readManifest(ctx, at)
+		entries, err := l.readManifest(ctx, at, true)
 		if !hasStatus(err, http.StatusNotFound) {
 			return warm(entries, false), err
 		}
@@ -48,16 +48,17 @@ func (l *Lake) Files(ctx context.Context, p Partition) ([]File, error) {
 }
 
 // copyFiles differs from Files: a prefix is plain text, nothing is hidden, and restored objects are read.
-func (l *Lake) copyFiles(ctx context.Context, from string, manifest bool) ([]File, error) {
+func (l *Lake) copyFiles(ctx context.Context, from string, manifest, columnar bool) ([]File, error) {
 	at, err := parseAddress(from)
 	if err != nil {
 		return nil, err
 	}
-	find := l.listFiles
+	var found []candidate
 	if manifest {
-		find = l.readManifest
+		found, err = l.readManifest(ctx, at, columnar)
+	} else {
+		found, err = l.listFiles(ctx, at)
 	}
-	found, err := find(ctx, at)
 	return warm(found, true), err
 }
 
@@ -94,7 +95,7 @@ func (l *Lake) listFiles(ctx context.Context, prefix address) ([]candidate, erro
 }
 
 // readManifest skips a missing file unless its entry is mandatory, and lists a repeated one twice.
-func (l *Lake) readManifest(ctx context.Context, at address) ([]candidate, error) {
+func (l *Lake) readManifest(ctx context.Context, at address, columnar bool) ([]candidate, error) {
 	content, err := l.get(ctx, at, nil)
 	if err != nil {
 		return nil, err
@@ -105,6 +106,9 @@ func (l *Lake) readManifest(ctx context.Context, at address) ([]candidate, error
 	}
 	var found []candidate
 	for _, entry := range m.Entries {
+		if columnar && entry.Meta.ContentLength <= 0 {
+			return nil, fmt.Errorf("manifest entry %s has no meta.content_length, which Parquet requires", entry.URL)
+		}
 		c, err := l.findEntry(ctx, entry)
 		switch missing := hasStatus(err, http.StatusNotFound); {
 		case missing && entry.Mandatory:
@@ -123,9 +127,6 @@ func (l *Lake) findEntry(ctx context.Context, entry manifestEntry) (candidate, e
 	at, err := parseAddress(entry.URL)
 	if err != nil {
 		return candidate{}, err
-	}
-	if entry.Meta.ContentLength <= 0 {
-		return candidate{}, fmt.Errorf("manifest entry %s has no meta.content_length, which Parquet requires", entry.URL)
 	}
 	head, err := l.s3.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &at.bucket, Key: &at.key})
 	if err != nil {

@@ -18,6 +18,8 @@ import (
 
 type copyOptions struct {
 	lake.CopyOptions
+	// text is for every format but Parquet.
+	text                  *lake.TextOptions
 	from                  string
 	manifest, explicitIDs bool
 }
@@ -29,7 +31,7 @@ func (st *statement) copy(ctx context.Context) error {
 	columns := st.copiedColumns(ctx, table, listed, o.explicitIDs)
 	staged := p.temporary("TABLE", func(ctx context.Context, c *conn, name string) error {
 		var data []byte
-		if err := st.engine.lake.Copy(ctx, o.from, o.manifest, columns, o.CopyOptions, func(row lake.Row) error {
+		if err := o.read(ctx, st.engine.lake, columns, func(row lake.Row) error {
 			data = appendRow(data, row)
 			return nil
 		}); err != nil {
@@ -42,17 +44,25 @@ func (st *statement) copy(ctx context.Context) error {
 	return err
 }
 
+func (o copyOptions) read(ctx context.Context, l *lake.Lake, columns []lake.Column, emit func(lake.Row) error) error {
+	if o.text == nil {
+		return l.Copy(ctx, o.from, o.manifest, columns, o.CopyOptions, emit)
+	}
+	o.text.FillRecord = o.FillRecord
+	return l.CopyText(ctx, o.from, o.manifest, columns, *o.text, emit)
+}
+
 func (st *statement) copyOptions() copyOptions {
 	st.Expect("from")
-	o := copyOptions{from: st.Text()}
-	var role string
+	o := copyOptions{from: st.Text(), text: &lake.TextOptions{Null: `\N`}}
+	var role, textOnly string
 	var parquet bool
 	for st.More() {
-		switch st.AcceptAny("iam_role", "format as parquet", "format parquet", "parquet", "manifest", "fillrecord",
-			"explicit_ids", "serializetojson", "statupdate on", "statupdate off") {
+		st.AcceptAny("format as", "format")
+		switch st.AcceptAny("iam_role", "parquet", "manifest", "fillrecord", "explicit_ids", "serializetojson", "statupdate on", "statupdate off") {
 		case "iam_role":
 			role = st.iamRole()
-		case "format as parquet", "format parquet", "parquet":
+		case "parquet":
 			parquet = true
 		case "manifest":
 			o.manifest = true
@@ -63,13 +73,61 @@ func (st *statement) copyOptions() copyOptions {
 		case "serializetojson":
 			o.SerializeToJSON = true
 		case "":
-			st.Fail(fmt.Errorf("%s argument is not supported for PARQUET based COPY, the only kind that the sandbox has", strings.ToUpper(st.Want(syntax.Word).Text)))
+			textOnly = strings.ToUpper(st.Peek().Text)
+			st.textOption(o.text)
 		}
 	}
-	if role == "" || !parquet {
-		st.Fail(errors.New("the sandbox's COPY needs IAM_ROLE and FORMAT AS PARQUET"))
+	switch {
+	case role == "":
+		st.Fail(errors.New("the sandbox's COPY needs IAM_ROLE"))
+	case parquet && textOnly != "":
+		st.Fail(fmt.Errorf("%s argument is not supported for PARQUET based COPY", textOnly))
+	case parquet:
+		o.text = nil
+	case o.text.JSON != "" && (o.text.Quote != 0 || o.text.Delimiter != 0 || o.FillRecord):
+		st.Fail(errors.New("CSV, DELIMITER and FILLRECORD are not supported for JSON based COPY"))
 	}
 	return o
+}
+
+// textOption consumes one option of a COPY from CSV, JSON or delimited text.
+func (st *statement) textOption(o *lake.TextOptions) {
+	option := st.Want(syntax.Word).Text
+	st.Accept("as")
+	flags := map[string]*bool{
+		"emptyasnull": &o.EmptyAsNull, "blanksasnull": &o.BlanksAsNull, "trimblanks": &o.TrimBlanks,
+		"truncatecolumns": &o.TruncateColumns, "ignoreblanklines": &o.IgnoreBlankLines, "roundec": &o.RoundDecimals,
+	}
+	texts := map[string]*string{"json": &o.JSON, "null": &o.Null, "dateformat": &o.DateFormat, "timeformat": &o.TimeFormat, "region": new("")}
+	switch {
+	case flags[option] != nil:
+		*flags[option] = true
+	case texts[option] != nil:
+		*texts[option] = st.Text()
+	case option == "csv":
+		if o.Quote = '"'; st.AcceptAny("quote as", "quote") != "" {
+			o.Quote = st.character()
+		}
+	case option == "delimiter":
+		o.Delimiter = st.character()
+	case option == "ignoreheader":
+		o.HeaderLines = st.Int()
+	case option == "gzip", option == "bzip2":
+		o.Compression = option
+	case option == "compupdate":
+		st.AcceptAny("on", "off", "preset")
+	default:
+		st.Fail(fmt.Errorf("%s is not an option of COPY, or is one that the sandbox lacks", strings.ToUpper(option)))
+	}
+}
+
+func (st *statement) character() byte {
+	text := st.Text()
+	if len(text) != 1 {
+		st.Fail(errors.New("COPY delimiter and quote must each be a single character"))
+		return 0
+	}
+	return text[0]
 }
 
 // copiedColumns returns the columns that the files fill, in order. An IDENTITY is one only with EXPLICIT_IDS.
