@@ -7,6 +7,7 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/history"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/rewrite"
 	"terraform-provider-retention/internal/runner"
 )
 
@@ -18,7 +19,7 @@ func (s site) tasks(ctx context.Context, scope runner.Scope) ([]runner.Task, err
 		return nil, errors.New("nothing was ever declared in this database: check the cluster or workgroup, and --database, or run terraform apply first")
 	}
 	var all []runner.Task
-	for _, list := range []func(context.Context, runner.Scope) ([]runner.Task, error){s.collections, s.Tasks} {
+	for _, list := range []func(context.Context, runner.Scope) ([]runner.Task, error){s.collections, s.Tasks, s.compactions} {
 		tasks, err := list(ctx, scope)
 		if err != nil {
 			return nil, err
@@ -39,6 +40,22 @@ func (s site) collections(ctx context.Context, scope runner.Scope) (tasks []runn
 			Table: h.Key().Name, Step: runner.History,
 			Inspect: func(ctx context.Context) (finding.Report, error) { return e.Inspect(ctx, h, bounds) },
 			Apply:   func(ctx context.Context) error { return e.Apply(ctx, h, bounds) },
+		})
+	}
+	return tasks, err
+}
+
+func (s site) compactions(ctx context.Context, scope runner.Scope) (tasks []runner.Task, err error) {
+	if !scope.Has(runner.Compact) {
+		return nil, nil
+	}
+	declared, err := ledger.AllDeclared[rewrite.Compaction](ctx, s.store)
+	for _, c := range declared {
+		e := rewrite.New(s.client, s.store.Following(c), s.Bucket)
+		tasks = append(tasks, runner.Task{
+			Table: c.Table.String(), Step: runner.Compact,
+			Inspect: func(ctx context.Context) (finding.Report, error) { return e.InspectCompaction(ctx, c) },
+			Apply:   func(ctx context.Context) error { return e.ApplyCompaction(ctx, c) },
 		})
 	}
 	return tasks, err

@@ -1,5 +1,12 @@
 package provider
 
-import "github.com/hashicorp/terraform-plugin-framework/resource"
+import (
+	"github.com/hashicorp/terraform-plugin-framework/resource"
 
-var rewriteResources []func() resource.Resource
+	"terraform-provider-retention/internal/rewrite"
+)
+
+var rewriteResources = []func() resource.Resource{
+	newResource[compactionModel, rewrite.Compaction](compactionKind{}),
+	newResource[snapshotLoadModel, rewrite.Load](snapshotLoadKind{}),
+}

@@ -172,10 +172,15 @@ func Shares(table Relation) Facts {
 		fmt.Sprintf("CASE WHEN object_type = 'schema' THEN %s ELSE %s END", FactSharesNew.literal(), FactShared.literal()), "share_name"))
 }
 
+// RowSecurity has a fact if row-level security is on.
+func RowSecurity(table Relation) Facts {
+	return Facts(fact(RowLevelSecurity.on(table), "'row-level security'"))
+}
+
 // Policies each have a fact if row-level security or masking is on a table. A policy may be attached while security is off.
 func Policies(table Relation) []Facts {
 	return []Facts{
-		Facts(fact(RowLevelSecurity.on(table), "'row-level security'")),
+		RowSecurity(table),
 		Facts(fact("svv_rls_attached_policy WHERE "+named("relschema", "relname", table), "'row-level security'")),
 		Facts(fact(Masking.on(table), "'masking'")),
 	}

@@ -33,21 +33,27 @@ func AddConstraint(table Relation, name Identifier, definition string) Statement
 	return statementf("ALTER TABLE %s ADD CONSTRAINT %s %s", table.SQL(), name.SQL(), definition)
 }
 
-// Comment sets the comment on a column or, with no column, on the table. Empty text removes it.
+// Comment sets the comment on a column or, with no column, on the table.
 func Comment(table Relation, column Identifier, text string) Statement {
-	on, is := "TABLE "+table.SQL(), "NULL"
+	on := "TABLE " + table.SQL()
 	if column != "" {
 		on = "COLUMN " + table.SQL() + "." + column.SQL()
 	}
-	if text != "" {
-		is = Literal(text)
-	}
-	return statementf("COMMENT ON %s IS %s", on, is)
+	return statementf("COMMENT ON %s IS %s", on, Literal(text))
 }
 
-// GuardComment fails unless a table has this comment.
-func GuardComment(table Relation, text string) Statement {
-	return Guard("COUNT(*) = 1", catalogOf(table, "JOIN pg_catalog.pg_description d ON d.objoid = c.oid AND d.objsubid = 0 AND d.description = "+Literal(text)))
+// SelectTablesNamed gives the names of a schema's tables that begin with a prefix.
+func SelectTablesNamed(prefix Relation) Statement {
+	return statementf("SELECT c.relname FROM %s WHERE c.relkind = 'r' AND n.nspname = %s AND STRPOS(c.relname, %s) = 1 ORDER BY 1",
+		relations, prefix.Schema.literal(), prefix.Name.literal())
+}
+
+// GuardNoTable fails if a table exists.
+func GuardNoTable(table Relation) Statement { return Guard("COUNT(*) = 0", catalogOf(table)) }
+
+// SelectAnyRow gives one row, unless a table is empty.
+func SelectAnyRow(table Relation) Statement {
+	return statementf("SELECT 1 FROM %s LIMIT 1", table.SQL())
 }
 
 // Grant is privileges on a table, as the system views spell them, for one grantee.
@@ -128,3 +134,6 @@ func Append(into, from Relation) Statement {
 func GuardRows(table Relation, rows int64) Statement {
 	return Guard(fmt.Sprintf("COUNT(*) = %d", rows), table.SQL())
 }
+
+// GuardNotEmpty fails unless a table has a row.
+func GuardNotEmpty(table Relation) Statement { return Guard("COUNT(*) > 0", table.SQL()) }

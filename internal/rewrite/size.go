@@ -62,3 +62,7 @@ func Vacuum(ctx context.Context, client *warehouse.Client, table redshiftsql.Rel
 	}
 	return nil
 }
+
+func beforeAndAfter(before, after Size) string {
+	return fmt.Sprintf("Before: %s.\nAfter: %s.", before, after)
+}

@@ -35,7 +35,7 @@ const (
 // PlanSwap copies the rows for which keep is true, in at most room statements. Room must be 20 or more,
 // and the table must have no SwapObstacle.
 func (t Table) PlanSwap(keep redshiftsql.Predicate, room int) Swap {
-	staging := stagingFor(t.Name, "swap")
+	staging := stagingFor(t.Name, forSwap)
 	create := []redshiftsql.Statement{redshiftsql.DropTable(staging), redshiftsql.CreateLike(staging, t.Name)}
 	s := t.replaceWith(staging, room-len(create)-1)
 	if len(s.early) > 0 {
@@ -50,7 +50,7 @@ func (t Table) replaceWith(staging redshiftsql.Relation, room int) Swap {
 	whole := facts{query: t.definition.query.And(t.layout.query), rows: slices.Concat(t.definition.rows, t.layout.rows)}
 	before := append([]redshiftsql.Statement{whole.guard(), t.grants.guard(), t.columnGrants.guard(), t.shares.guard()}, t.guardPolicies()...)
 	// The same questions, now about the new table. They catch whatever it gained or lacks.
-	after := []redshiftsql.Statement{t.definition.guard(), t.grants.guard()}
+	after := []redshiftsql.Statement{t.definition.guard(), t.grants.guard(), t.columnGrants.guard()}
 
 	exchange := []redshiftsql.Statement{redshiftsql.DropTable(t.Name), redshiftsql.RenameTable(staging, t.Name.Name)}
 	// A key's name is taken until the old table has gone, and one that refers to its own table needs the others first.

@@ -3,10 +3,8 @@ package rewrite
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
@@ -110,16 +108,3 @@ func (t Table) owner() redshiftsql.Identifier {
 }
 
 func (t Table) columns() []redshiftsql.Identifier { return t.definition.names(redshiftsql.FactColumn) }
-
-// maxStagingStem keeps a staging table's name well within the length at which names are cut.
-const maxStagingStem = 46
-
-// stagingFor names a table beside another, for one purpose. A long name is cut, and kept unique by a digest.
-func stagingFor(table redshiftsql.Relation, purpose string) redshiftsql.Relation {
-	stem := string(table.Name.Folded())
-	if len(stem) > maxStagingStem {
-		digest := sha256.Sum256([]byte(stem))
-		stem = fmt.Sprintf("%s_%x", strings.ToValidUTF8(stem[:maxStagingStem-9], ""), digest[:4])
-	}
-	return relation(table.Schema, stem+"_retention_"+purpose)
-}

@@ -1,13 +1,23 @@
 package rewrite_test
 
 import (
+	"context"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/google/go-cmp/cmp"
 
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/rewrite"
+	"terraform-provider-retention/internal/sandbox/dataapi"
 	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/warehouse"
@@ -41,11 +51,15 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
-func (w *world) clientAs(user string, options ...faulttest.Option) *warehouse.Client {
+func (w *world) config(options []faulttest.Option) aws.Config {
 	config := w.AWS.Copy()
 	config.APIOptions = slices.Concat(config.APIOptions, options)
+	return config
+}
+
+func (w *world) clientAs(user string, options ...faulttest.Option) *warehouse.Client {
 	target := warehouse.Target{ClusterIdentifier: w.Cluster, WorkgroupName: w.Workgroup, Database: w.Database, DBUser: user}
-	return warehouse.New(config, target, warehouse.DefaultConcurrency)
+	return warehouse.New(w.config(options), target, warehouse.DefaultConcurrency)
 }
 
 // portrait is everything about shop.orders but its rows, read with queries of the test's own.
@@ -105,5 +119,107 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// A job is a compaction or a load, as one process after another would run it.
+type job struct {
+	inspect func(*rewrite.Engine, context.Context) (finding.Report, error)
+	apply   func(*rewrite.Engine, context.Context) error
+}
+
+func compacting(method rewrite.Method, changes ...func(*rewrite.Compaction)) job {
+	c := rewrite.Compaction{Table: orders, MaxGhostPercent: 20, Method: method}
+	for _, change := range changes {
+		change(&c)
+	}
+	return job{
+		func(e *rewrite.Engine, ctx context.Context) (finding.Report, error) {
+			return e.InspectCompaction(ctx, c)
+		},
+		func(e *rewrite.Engine, ctx context.Context) error { return e.ApplyCompaction(ctx, c) },
+	}
+}
+
+// loading reads CSV files of ids.
+func (w *world) loading(method rewrite.Method, changes ...func(*rewrite.Load)) job {
+	l := rewrite.Load{
+		Table: orders, Manifest: w.Location("manifest"), Role: redshiftsql.Role(w.Role), Method: method,
+		Reading: redshiftsql.Reading{Format: redshiftsql.CSV, Columns: []redshiftsql.Identifier{"id"}},
+	}
+	for _, change := range changes {
+		change(&l)
+	}
+	return job{
+		func(e *rewrite.Engine, ctx context.Context) (finding.Report, error) { return e.InspectLoad(ctx, l) },
+		func(e *rewrite.Engine, ctx context.Context) error { return e.ApplyLoad(ctx, l) },
+	}
+}
+
+// publish writes a file of each content, and a manifest of them that is always at the same key.
+func (w *world) publish(contents ...string) (files []string) {
+	var entries []string
+	for _, content := range contents {
+		file := fmt.Sprintf("files/%x", sha256.Sum256([]byte(content)))
+		w.WriteObject(file, []byte(content))
+		files, entries = append(files, file), append(entries, fmt.Sprintf(`{"url": %q}`, w.Location(file)))
+	}
+	w.WriteObject("manifest", []byte(`{"entries": [`+strings.Join(entries, ", ")+`]}`))
+	return files
+}
+
+func (w *world) process(options ...faulttest.Option) *rewrite.Engine {
+	client := w.clientAs(w.User, options...)
+	return rewrite.New(client, ledger.NewStore(client), bucket.New(w.config(options)))
+}
+
+// apply gives all that it was told.
+func (w *world) apply(j job) (string, error) {
+	ctx, told := finding.Listen(w.t.Context())
+	err := j.apply(w.process(), ctx)
+	return fmt.Sprint(told()), err
+}
+
+func (w *world) mustApply(j job) string {
+	w.t.Helper()
+	told, err := w.apply(j)
+	must(w.t, err)
+	return told
+}
+
+// plan gives the whole report, or the error, as text.
+func (w *world) plan(j job) string {
+	report, err := j.inspect(w.process(), w.t.Context())
+	return fmt.Sprint(report, err)
+}
+
+func (w *world) wantSettled(j job) finding.Report {
+	w.t.Helper()
+	report, err := j.inspect(w.process(), w.t.Context())
+	must(w.t, err)
+	wantSame(w.t, "the pending work", nil, report.Pending)
+	return report
+}
+
+func (w *world) storedRows() string {
+	w.t.Helper()
+	return w.Value(`SELECT tbl_rows FROM svv_table_info WHERE "table" = 'orders'`)
+}
+
+// before runs a function once, ahead of the first statement that begins with a prefix. Its error fails that statement.
+func (w *world) before(prefix string, run func() error) {
+	var done atomic.Bool
+	w.BeforeSQL(func(_ context.Context, sql dataapi.SQL) error {
+		if strings.HasPrefix(sql.Text, prefix) && !done.Swap(true) {
+			return run()
+		}
+		return nil
+	})
+}
+
+func (w *world) wantNever(prefix string) {
+	w.t.Helper()
+	if slices.ContainsFunc(w.Statements(), func(sql string) bool { return strings.HasPrefix(sql, prefix) }) {
+		w.t.Errorf("%s was run", prefix)
 	}
 }

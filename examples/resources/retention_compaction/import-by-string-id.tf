@@ -1,0 +1,4 @@
+import {
+  to = retention_compaction.events
+  id = "core/analytics.fact_events"
+}

@@ -1,0 +1,4 @@
+import {
+  to = retention_snapshot_load.accounts
+  id = "core/analytics.accounts"
+}

@@ -1,0 +1,49 @@
+package provider
+
+import (
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/rewrite"
+)
+
+// rewriting is the arguments that compactions and snapshot loads share.
+type rewriting struct {
+	Table         types.String `tfsdk:"table"`
+	Method        types.String `tfsdk:"method"`
+	AllowTruncate types.Bool   `tfsdk:"allow_truncate"`
+}
+
+func rewritingAttributes(methods string) map[string]schema.Attribute {
+	return map[string]schema.Attribute{
+		"warehouse": schema.StringAttribute{
+			Optional: true, Computed: true, MarkdownDescription: "The name of a `warehouse` block of the provider. Optional when there is only one.",
+		},
+		"table": schema.StringAttribute{Required: true, MarkdownDescription: "A local table that exists, as `schema.name`."},
+		"method": schema.StringAttribute{
+			Optional: true, Computed: true, Default: stringdefault.StaticString(string(rewrite.Auto)),
+			MarkdownDescription: methods + " Defaults to `auto`, which takes the first of these that the table allows. The plan says which, and why.",
+		},
+		"allow_truncate": schema.BoolAttribute{
+			Optional: true, Computed: true, Default: booldefault.StaticBool(false),
+			MarkdownDescription: "Lets `auto` choose `truncate_append`, which leaves the table empty for a moment. Defaults to `false`.",
+		},
+	}
+}
+
+func (m rewriting) parseTable(p *parser, warehouse types.String) (resourceID, redshiftsql.Relation) {
+	table := parse(p, path.Root("table"), m.Table, redshiftsql.ParseRelation)
+	return idInWarehouse(p, warehouse, spelt(table)), table
+}
+
+func loadRewriting(set func(string, any), table redshiftsql.Relation, method rewrite.Method, allowTruncate bool) {
+	set("table", table.String())
+	set("method", string(method))
+	set("allow_truncate", allowTruncate)
+}
+
+func (s *site) rewriter() *rewrite.Engine { return rewrite.New(s.client, s.store, s.services.Bucket) }

@@ -1,0 +1,155 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/rewrite"
+)
+
+const defaultJSONPaths = "auto"
+
+type snapshotLoadKind struct{}
+
+type snapshotLoadModel struct {
+	common
+	rewriting
+	Manifest    types.String `tfsdk:"manifest"`
+	IAMRole     types.String `tfsdk:"iam_role"`
+	Format      types.String `tfsdk:"format"`
+	JSONPaths   types.String `tfsdk:"json_paths"`
+	Columns     types.List   `tfsdk:"columns"`
+	CopyOptions types.Set    `tfsdk:"copy_options"`
+}
+
+func (snapshotLoadKind) typeName() string { return "snapshot_load" }
+
+func (snapshotLoadKind) schema() schema.Schema {
+	attributes := rewritingAttributes("`swap` puts a new table in this one's place. `truncate_append` empties this one and moves the rows in, so bound views survive.")
+	attributes["manifest"] = schema.StringAttribute{
+		Required: true, MarkdownDescription: "A COPY manifest, as `s3://bucket/key`. Any change to its content is a new load.",
+	}
+	attributes["iam_role"] = schema.StringAttribute{
+		Required: true, MarkdownDescription: "The ARN of the role with which Redshift reads the manifest and its files, or `default`.",
+	}
+	attributes["format"] = schema.StringAttribute{
+		Optional: true, Computed: true, Default: stringdefault.StaticString(string(redshiftsql.Parquet)),
+		MarkdownDescription: "`parquet`, `csv` or `json`. Defaults to `parquet`.",
+	}
+	attributes["json_paths"] = schema.StringAttribute{
+		Optional: true, MarkdownDescription: "For JSON: `auto`, `auto ignorecase`, `noshred` or the `s3://` address of a JSONPaths file. Defaults to `auto`.",
+	}
+	attributes["columns"] = schema.ListAttribute{
+		Optional: true, ElementType: types.StringType,
+		MarkdownDescription: "The columns that the files fill, in the files' order. The others get their defaults. If unset, the files fill them all.",
+	}
+	options := "Options of COPY, one in each element, such as `[\"IGNOREHEADER 1\", \"DELIMITER '|'\", \"GZIP\"]`."
+	for _, format := range []redshiftsql.FileFormat{redshiftsql.Parquet, redshiftsql.CSV, redshiftsql.JSON} {
+		options += fmt.Sprintf(" For `%s`: %s.", format, strings.Join(redshiftsql.CopyOptionNames(format), ", "))
+	}
+	attributes["copy_options"] = schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: options}
+	return schema.Schema{
+		MarkdownDescription: "Replaces all of a table's rows with those of the files in an S3 manifest, and leaves no ghost rows. An empty or failed load never replaces the table. " +
+			"The table keeps its owner, grants, keys and comments. Destroying it changes no data. See [Giving space back](../guides/bloat.md).\n\n" +
+			"!> Each load deletes every row that the table had, whoever wrote it.",
+		Attributes: attributes,
+	}
+}
+
+func (snapshotLoadKind) parse(p *parser, m *snapshotLoadModel) (resourceID, rewrite.Load) {
+	id, table := m.parseTable(p, m.Warehouse)
+	return id, rewrite.Load{
+		Table: table, Reading: m.reading(p), AllowTruncate: p.flag(m.AllowTruncate),
+		Manifest: parse(p, path.Root("manifest"), m.Manifest, rewrite.ParseFileURL),
+		Role:     parse(p, path.Root("iam_role"), m.IAMRole, redshiftsql.ParseRole),
+		Method:   parse(p, path.Root("method"), m.Method, oneOf(rewrite.Auto, rewrite.BySwap, rewrite.ByTruncateAppend)),
+	}
+}
+
+func (m *snapshotLoadModel) reading(p *parser) redshiftsql.Reading {
+	r := redshiftsql.Reading{
+		Format:    parse(p, path.Root("format"), m.Format, oneOf(redshiftsql.Parquet, redshiftsql.CSV, redshiftsql.JSON)),
+		JSONPaths: parse(p, path.Root("json_paths"), m.JSONPaths, parseJSONPaths),
+		Columns:   parseEach(p, path.Root("columns"), m.Columns, redshiftsql.ParseIdentifier),
+		Options:   parseEach(p, path.Root("copy_options"), m.CopyOptions, redshiftsql.ParseCopyOption),
+	}
+	if m.Format.IsNull() { // Validation comes before defaults.
+		r.Format = redshiftsql.Parquet
+	}
+	switch {
+	case r.Format == redshiftsql.JSON:
+		r.JSONPaths = cmp.Or(r.JSONPaths, defaultJSONPaths)
+	case r.Format != "" && r.JSONPaths != "":
+		p.refuse(path.Root("json_paths"), `the format is %s: set format = "json", or remove json_paths`, r.Format)
+	}
+	for i, column := range r.Columns {
+		if column != "" && slices.Contains(r.Columns[:i], column) {
+			p.refuse(path.Root("columns"), "column %s is listed twice: remove one", column)
+		}
+	}
+	slices.SortFunc(r.Options, func(a, b redshiftsql.CopyOption) int { return strings.Compare(a.Name, b.Name) })
+	for i, option := range r.Options {
+		switch {
+		case option.Name == "" || r.Format == "":
+		case !option.Suits(r.Format):
+			p.refuse(path.Root("copy_options"), "COPY does not take %s with %s files: remove it, or set format", option.Name, r.Format)
+		case i > 0 && option.Name == r.Options[i-1].Name:
+			p.refuse(path.Root("copy_options"), "%s is given twice: remove one", option.Name)
+		}
+	}
+	return r
+}
+
+func parseJSONPaths(text string) (string, error) {
+	if strings.Contains(text, "/") {
+		return rewrite.ParseFileURL(text)
+	}
+	keyword, err := oneOf(defaultJSONPaths, "auto_ignorecase", "noshred")(text)
+	if err != nil {
+		return "", fmt.Errorf(`%q is not a choice: write "auto", "auto ignorecase", "noshred" or the s3:// address of a JSONPaths file`, text)
+	}
+	return strings.ReplaceAll(keyword, "_", " "), nil
+}
+
+func (snapshotLoadKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+	table, err := redshiftsql.ParseRelation(name)
+	if err != nil {
+		return err
+	}
+	l, err := ledger.Declared(ctx, s.store, rewrite.Load{Table: table})
+	loadRewriting(set, l.Table, l.Method, l.AllowTruncate)
+	set("manifest", l.Manifest)
+	set("iam_role", string(l.Role))
+	set("format", string(l.Reading.Format))
+	set("copy_options", setOrNull(l.Reading.Options))
+	if l.Reading.JSONPaths != defaultJSONPaths {
+		set("json_paths", spelt(l.Reading.JSONPaths))
+	}
+	if len(l.Reading.Columns) > 0 {
+		set("columns", listOf(l.Reading.Columns))
+	}
+	return err
+}
+
+func (snapshotLoadKind) inspect(ctx context.Context, s *site, spec rewrite.Load, _ *snapshotLoadModel) (finding.Report, error) {
+	return s.rewriter().InspectLoad(ctx, spec)
+}
+
+func (snapshotLoadKind) apply(ctx context.Context, s *site, spec rewrite.Load, _ *snapshotLoadModel) error {
+	return s.rewriter().ApplyLoad(ctx, spec)
+}
+
+func (snapshotLoadKind) drop(ctx context.Context, s *site, spec rewrite.Load) error {
+	return s.rewriter().DropLoad(ctx, spec)
+}

@@ -1,0 +1,88 @@
+package rewrite
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/warehouse"
+)
+
+// The arguments that can be to blame.
+const (
+	ArgTable    finding.Argument = "table"
+	ArgMethod   finding.Argument = "method"
+	ArgManifest finding.Argument = "manifest"
+	ArgColumns  finding.Argument = "columns"
+)
+
+// swapRoom leaves a batch of 40 enough for the locks and the record of a load.
+const swapRoom = 32
+
+// Engine compacts and reloads the tables of one database.
+type Engine struct {
+	warehouse *warehouse.Client
+	store     *ledger.Store
+	bucket    *bucket.Client
+}
+
+// New calls nothing.
+func New(client *warehouse.Client, store *ledger.Store, files *bucket.Client) *Engine {
+	return &Engine{warehouse: client, store: store, bucket: files}
+}
+
+// find gives a table's name as the catalog spells it.
+func (e *Engine) find(ctx context.Context, name redshiftsql.Relation) (redshiftsql.Relation, error) {
+	table, err := e.warehouse.FindTable(ctx, name)
+	switch {
+	case errors.Is(err, warehouse.ErrNotFound):
+		err = finding.Blame(ArgTable, "the database has no local table %s: check the name, or create the table first", name)
+	case err == nil && !table.IsTable:
+		err = finding.Blame(ArgTable, "%s is a view: name the table that holds the rows", name)
+	}
+	return table.Name, err
+}
+
+// transact gives the guard that ended the transaction, if one did, in place of an error.
+func (e *Engine) transact(ctx context.Context, statements ...redshiftsql.Statement) (refused redshiftsql.Statement, err error) {
+	err = warehouse.RetryConflicts(ctx, func() error { return e.warehouse.Transact(ctx, statements...) })
+	if i, guarded := warehouse.FailedGuard(err); guarded {
+		return statements[i], nil
+	}
+	return "", err
+}
+
+// swap runs a swap in a transaction of its own, which ends with the given statements.
+func (e *Engine) swap(ctx context.Context, table redshiftsql.Relation, s Swap, then ...redshiftsql.Statement) error {
+	if err := s.Prepare(ctx, e.warehouse); err != nil {
+		return err
+	}
+	// Rows that await an APPEND belong to the table as it is now.
+	opening := []redshiftsql.Statement{redshiftsql.Lock(table), redshiftsql.GuardNoTable(stagingFor(table, forAppend))}
+	refused, err := e.transact(ctx, slices.Concat(opening, s.Copy, s.Replace, then)...)
+	if refused != "" {
+		return ErrChanged
+	}
+	return err
+}
+
+// release readies a table for being left alone: it gets back any rows that it awaits, and loses its spare staging tables.
+func (e *Engine) release(ctx context.Context, name redshiftsql.Relation, purpose purpose, declared ...ledger.Declarable) error {
+	table, err := e.find(ctx, name)
+	if err == nil {
+		err = e.tidy(ctx, table, purpose)
+	}
+	if _, gone := errors.AsType[*finding.InputError](err); err != nil && !gone {
+		return err
+	}
+	for _, object := range declared {
+		if err := e.store.Withdraw(ctx, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
