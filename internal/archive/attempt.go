@@ -15,9 +15,6 @@ import (
 )
 
 const (
-	// A run is bounded so that its statements fit a batch, and so that a failure loses little work.
-	maxRunPeriods = 100
-	maxRunRows    = 1_000_000_000
 	// copyTries is how often one apply copies a period that keeps changing.
 	copyTries = 3
 	// cleanUpTime bounds the clearing away of a failed run. The next apply does whatever is left.
@@ -131,19 +128,6 @@ func (a *attempt) archiveRun(ctx context.Context, periods []period.Period, unfit
 		return err
 	}
 	return a.purge(ctx, proved)
-}
-
-// cutIntoRuns gives each child a run of its own, since each may have other columns.
-func (a *attempt) cutIntoRuns(periods []period.Period, rows map[period.Period]int64) [][]period.Period {
-	var runs [][]period.Period
-	var size int64
-	for _, p := range periods {
-		if size += rows[p]; len(runs) == 0 || len(a.children) > 0 || len(runs[len(runs)-1]) == maxRunPeriods || size > maxRunRows {
-			runs, size = append(runs, nil), rows[p]
-		}
-		runs[len(runs)-1] = append(runs[len(runs)-1], p)
-	}
-	return runs
 }
 
 // cleanUp discards this attempt's unfinished run, so that no unreadable file stays registered.

@@ -3,6 +3,7 @@ package bench_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -100,6 +101,21 @@ func (w *workspace) run(args ...string) cost {
 // calls counts those of the last command, without the warehouse's own.
 func (w *workspace) calls() int {
 	return len(slices.DeleteFunc(w.Calls(), func(call sandbox.Call) bool { return call.FromWarehouse }))
+}
+
+// printCalls breaks the last command's calls down.
+func (w *workspace) printCalls() {
+	counts := map[string]int{}
+	for _, call := range w.Calls() {
+		if !call.FromWarehouse {
+			counts[call.Operation]++
+		}
+	}
+	var parts []string
+	for _, operation := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprint(counts[operation], " ", operation))
+	}
+	fmt.Println("   ", strings.Join(parts, ", "))
 }
 
 // statementsOn lists the last command's statements that read or delete from a table.
