@@ -18,6 +18,8 @@ import (
 var (
 	// ErrNotFound means that S3 said the key does not exist. A denial or a missing bucket is another error.
 	ErrNotFound = errors.New("no such object")
+	// ErrFrozen means that the object must be retrieved before it can be read.
+	ErrFrozen = errors.New("the object is in an archival storage class")
 	// ErrPrecondition means that a conditional write found the object in another state.
 	ErrPrecondition = errors.New("the object was changed by another writer")
 )

@@ -117,6 +117,9 @@ func (s *Server) awaitReady(ctx context.Context) error {
 	}
 }
 
+// Folder holds the server's socket, and so is its host to any client.
+func (s *Server) Folder() string { return s.folder }
+
 // Connect opens a superuser's connection. Ending a statement's context cancels it on the server.
 func (s *Server) Connect(ctx context.Context, database string) (*pgconn.PgConn, error) {
 	cfg, err := pgconn.ParseConfig("host=/ port=5432 sslmode=disable target_session_attrs=any")

@@ -1,0 +1,235 @@
+package rds
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
+)
+
+// steps says which halves of the job to do. A scheduler runs them apart.
+type steps struct{ copy, purge bool }
+
+var wholeJob = steps{copy: true, purge: true}
+
+// InspectArchive reports what an apply with these cutoffs would do. It only reads.
+func (e *Engine) InspectArchive(ctx context.Context, client Archive, cutoffs Cutoffs) (finding.Report, error) {
+	f, err := archiveDocument.inspect(ctx, e, client.Folder(), client)
+	if err != nil {
+		return f, err
+	}
+	err = e.inSession(ctx, client, func(s *session) error {
+		var unfit error
+		for _, table := range client.Tables {
+			err := s.inspectTable(ctx, &f, table, cutoffs[table.Name], wholeJob)
+			if f, err = f.Noting(err); err == nil {
+				continue
+			} else if _, isInput := errors.AsType[*finding.InputError](err); !isInput {
+				return err
+			}
+			unfit = errors.Join(unfit, err)
+		}
+		return unfit
+	})
+	return f, err
+}
+
+func (a *archive) prepare(ctx context.Context, f *finding.Report) (err error) {
+	if a.source, err = readSource(ctx, a.conn, a.table, a.client.blamer(a.table.Name)); err != nil {
+		return err
+	}
+	return a.checkFitsGlue(ctx, f)
+}
+
+func (s *session) inspectTable(ctx context.Context, f *finding.Report, table Table, before period.Period, do steps) error {
+	a, err := s.open(ctx, table)
+	if err != nil {
+		return err
+	}
+	files, err := a.list(ctx, a.at)
+	if err == nil {
+		err = a.inspectUpkeep(ctx, f, files)
+	}
+	if err != nil || table.Suspended {
+		return err
+	}
+	if err := a.prepare(ctx, f); err != nil {
+		return err
+	}
+	warnings, err := a.source.warnings(ctx, a.conn, table)
+	if f.Warnings = append(f.Warnings, warnings...); err != nil {
+		return err
+	}
+	days, err := a.dueDays(ctx, before)
+	do.purge = do.purge && table.Purge == PurgeDelete
+	days = slices.DeleteFunc(days, func(hot hotDay) bool { return !do.purge && (!do.copy || a.isCopied(hot, files)) })
+	if len(days) > 0 {
+		a.preview(f, days, before, do)
+	}
+	return err
+}
+
+const previewedDays = 31
+
+func (a *archive) preview(f *finding.Report, days []hotDay, before period.Period, do steps) {
+	var rows int64
+	var lines []string
+	for _, hot := range days {
+		if rows += hot.rows; len(lines) < previewedDays {
+			lines = append(lines, fmt.Sprintf("%s: %s", hot.day, phrase.Count(hot.rows, "row")))
+		}
+	}
+	if rest := len(days) - len(lines); rest > 0 {
+		lines = append(lines, "and "+phrase.Count(int64(rest), "more day"))
+	}
+	verb := map[steps]string{wholeJob: "archive and DELETE", {copy: true}: "copy", {purge: true}: "DELETE, once copied,"}[do]
+	f.Pend("%s %s of %s", verb, phrase.Span(mapped(days, func(hot hotDay) period.Period { return hot.day })), a.table.Name)
+	f.Preview = append(f.Preview, finding.Notice{
+		Summary: fmt.Sprintf("will %s %s of %s before %s", verb, phrase.Count(rows, "row"), a.table.Name, before),
+		Detail:  strings.Join(lines, "\n"),
+	})
+}
+
+// ApplyArchive archives each table up to its cutoff. One table's failure does not hold back the others.
+func (e *Engine) ApplyArchive(ctx context.Context, client Archive, cutoffs Cutoffs) error {
+	stored, err := archiveDocument.read(ctx, e, client.Folder())
+	if err != nil && !isGone(err) {
+		return err
+	}
+	// A new archive is declared only once its work has succeeded: Terraform keeps no state for a create that failed,
+	// so nothing could withdraw the declaration, and the scheduler would go on with it.
+	isNew := err != nil
+	return e.inSession(ctx, client, func(s *session) error {
+		if !isNew {
+			if err := s.redeclare(ctx, stored); err != nil {
+				return err
+			}
+		}
+		var outcome outcomes
+		for _, table := range client.Tables {
+			if outcome.add(s.applyTable(ctx, table, cutoffs[table.Name], wholeJob)); s.conn.IsClosed() {
+				break
+			}
+		}
+		if isNew && len(outcome.failures) == 0 {
+			outcome.add(archiveDocument.write(ctx, e, client, client))
+		}
+		return outcome.err()
+	})
+}
+
+// redeclare does not let a database that the archive does not belong to take the scheduler away from the one that it does.
+func (s *session) redeclare(ctx context.Context, stored Archive) error {
+	if stored.Database != s.client.Database {
+		for _, was := range stored.Tables {
+			table, _ := s.client.table(was.Name)
+			if _, err := s.open(ctx, table); err != nil {
+				return err
+			}
+		}
+	}
+	return archiveDocument.write(ctx, s.Engine, s.client, s.client)
+}
+
+// outcomes keeps work that is merely awaited from hiding work that failed.
+type outcomes struct {
+	failures []error
+	awaited  []string
+}
+
+func (o *outcomes) add(err error) {
+	if awaited, incomplete := errors.AsType[finding.Incomplete](err); incomplete {
+		o.awaited = append(o.awaited, string(awaited))
+	} else if err != nil {
+		o.failures = append(o.failures, err)
+	}
+}
+
+func (o *outcomes) err() error {
+	if len(o.failures) == 0 && len(o.awaited) > 0 {
+		return finding.Incomplete(strings.Join(o.awaited, "\n\n"))
+	}
+	return errors.Join(o.failures...)
+}
+
+func (s *session) applyTable(ctx context.Context, table Table, before period.Period, do steps) error {
+	if today := calendar.Cutoff(s.Now(), table.HotFor); today.Before(before) {
+		return finding.NotYetDue(before, today)
+	}
+	return s.change(ctx, table, func(a *archive) error {
+		files, err := a.list(ctx, a.at)
+		if err != nil {
+			return err
+		}
+		replaced, problems, err := a.audit(ctx, files)
+		if err == nil {
+			err = a.commit(ctx, append(replaced, allIn(ledger.Discarded, a.abandoned())...)...)
+		}
+		var unsettled []period.Period
+		if err == nil && !table.Suspended {
+			unsettled, err = a.archiveDays(ctx, before, do, files)
+		}
+		if err == nil {
+			err = a.tidy(ctx)
+		}
+		if err == nil {
+			err = finding.AsProblem(problems)
+		}
+		if err == nil && len(unsettled) > 0 {
+			err = finding.Incomplete(fmt.Sprintf("Some rows of %s in %s were locked or kept changing, and are still in the database. The next run tries again.",
+				phrase.Span(unsettled), table.Name))
+		}
+		return err
+	})
+}
+
+func (a *archive) archiveDays(ctx context.Context, before period.Period, do steps, files inventory) (unsettled []period.Period, err error) {
+	if err := a.prepare(ctx, &finding.Report{}); err != nil {
+		return nil, err
+	}
+	days, err := a.dueDays(ctx, before)
+	if err != nil {
+		return nil, err
+	}
+	x, err := a.newExporter()
+	if err != nil {
+		return nil, err
+	}
+	defer x.close(ctx)
+	for _, hot := range days {
+		if do.copy && !a.isCopied(hot, files) {
+			if err := x.copyDay(ctx, hot, files); err != nil {
+				return nil, err
+			}
+		}
+		if do.purge && a.table.Purge == PurgeDelete {
+			if settled, err := x.purgeDay(ctx, hot.day); err != nil {
+				return nil, err
+			} else if !settled {
+				unsettled = append(unsettled, hot.day)
+			}
+		}
+	}
+	return unsettled, nil
+}
+
+// DropArchive withdraws the declaration and the Glue tables. The files and the ledger stay, and the database is not needed.
+func (e *Engine) DropArchive(ctx context.Context, client Archive) error {
+	stored, err := archiveDocument.read(ctx, e, client.Folder())
+	if err != nil && !isGone(err) {
+		return err
+	}
+	if err == nil && stored.Database != client.Database {
+		return nil // Another configuration has taken the archive over.
+	}
+	if err := archiveDocument.erase(ctx, e, client.Folder()); err != nil {
+		return err
+	}
+	return e.dropGlueTables(ctx, client)
+}

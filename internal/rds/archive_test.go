@@ -1,0 +1,286 @@
+package rds
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/receipt"
+	"terraform-provider-retention/internal/sandbox/faulttest"
+)
+
+func TestArchiveMovesTheDueDaysAndNoOthers(t *testing.T) {
+	w := parallelWorld(t)
+	w.client.KMSKey = "alias/archive"
+	w.db.Exec("INSERT INTO issuance VALUES (6, NULL, 'f'), (7, '-infinity', 'g'), (8, 'infinity', 'h')")
+	w.wantSaid(w.report(), "will archive and DELETE 4 rows of public.issuance before 2025-06-01", "2025-05-01: 3 rows", "rows that belong to no day")
+	w.wantSame("what a plan wrote", nil, w.Objects(""))
+
+	w.converge()
+	w.wantHot("5:e", "6:f", "7:g", "8:h")
+	w.wantSame("the archive", dueRows, w.archived(ledger.Purged))
+	w.wantSame("the days of the files", []string{"2025-05-01", "2025-05-01", "2025-05-31"}, mapped(w.files(), func(path string) string { return strings.Split(path, "/")[2] }))
+	for _, path := range w.Objects("") {
+		head, err := w.S3.HeadObject(t.Context(), &s3.HeadObjectInput{Bucket: &w.Bucket, Key: &path})
+		if w.must(err); head.ServerSideEncryption != types.ServerSideEncryptionAwsKms {
+			t.Errorf("%s is not encrypted with the key", path)
+		}
+	}
+	w.must(w.apply(faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+		if c.Writes {
+			t.Errorf("an apply with nothing to do called %s", c.Name)
+		}
+		return send()
+	})))
+}
+
+func TestArchiveTakesAnyShapeOfTable(t *testing.T) {
+	for name, create := range map[string]string{
+		"by date":      "CREATE TABLE issuance (id int PRIMARY KEY, created_at date, note text)",
+		"by timestamp": "CREATE DOMAIN moment AS timestamp; CREATE TABLE issuance (id int, created_at moment, note text)",
+		"partitioned twice": `CREATE TABLE issuance (id int, created_at timestamptz, note text) PARTITION BY RANGE (created_at);
+			CREATE TABLE may PARTITION OF issuance FOR VALUES FROM ('2025-05-01 06:00Z') TO ('2025-06-01Z') PARTITION BY HASH (id);
+			CREATE TABLE even PARTITION OF may FOR VALUES WITH (MODULUS 2, REMAINDER 0); CREATE TABLE odd PARTITION OF may FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+			CREATE TABLE rest (note text, created_at timestamptz, id int); ALTER TABLE issuance ATTACH PARTITION rest DEFAULT`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := parallelWorld(t, create, fillIssuance, "INSERT INTO issuance SELECT * FROM issuance WHERE id = 2 ON CONFLICT DO NOTHING")
+			w.db.Exec("ALTER DATABASE " + w.db.Name + " SET TimeZone = 'Pacific/Auckland'")
+			had := w.hot("issuance")
+			w.converge()
+			w.wantHot("5:e")
+			w.wantEachRowOnce(had...)
+		})
+	}
+}
+
+func TestWideRowsEndAFileEarly(t *testing.T) {
+	w := parallelWorld(t, createIssuance, "ALTER TABLE issuance ALTER note SET STORAGE EXTERNAL",
+		"WITH noise AS (SELECT string_agg(md5(n::text), '') AS text FROM generate_series(1, 32000) n) INSERT INTO issuance SELECT id, '2025-05-01Z', text FROM noise, generate_series(1, 22) id")
+	w.client.ChunkRows = DefaultChunkRows
+	w.converge()
+	purged := w.ledger().Slices(ledger.Purged)
+	if len(purged) < 2 || ledger.RowsOf(purged) != 22 {
+		t.Errorf("got %d rows in %d files, want 22 in several", ledger.RowsOf(purged), len(purged))
+	}
+}
+
+func TestPurgeNoneKeepsTheRowsAndFollowsLateOnes(t *testing.T) {
+	w := parallelWorld(t)
+	w.table().Purge = PurgeNone
+	w.converge()
+	first := w.files()
+	w.db.Exec("INSERT INTO issuance VALUES (6, '2025-05-01 08:00Z', 'late')")
+	w.wantSaid(w.report().Pending, "copy 2025-05-01 of public.issuance")
+	w.converge()
+	w.wantHot(append(allRows, "6:late")...)
+	w.wantSame("the copies", append(dueRows, "6:late"), w.archived(ledger.Verified))
+	w.wantSaid(w.files(), first...)
+}
+
+func TestASuspendedTableIsLeftAlone(t *testing.T) {
+	w := parallelWorld(t)
+	w.copy()
+	w.table().Suspended = true
+	w.converge()
+	w.wantHot(allRows...)
+}
+
+func TestAFutureCutoffIsNeverApplied(t *testing.T) {
+	w := parallelWorld(t)
+	w.wantError(w.process().ApplyArchive(t.Context(), w.client, w.client.CutoffsAt(today.AddDate(0, 0, 1))), "refusing a cutoff of 2025-06-02")
+	w.wantHot(allRows...)
+	w.wantSame("what a failed create declared", nil, w.Objects(""))
+}
+
+func TestPlanRefusesWhatWouldDestroyUnarchivedData(t *testing.T) {
+	const function = "CREATE FUNCTION nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN OLD; END';"
+	w := parallelWorld(t)
+	for _, c := range []struct{ do, undo, says string }{
+		{"CREATE UNIQUE INDEX ON issuance (id); CREATE TABLE claims (id int CONSTRAINT claimed REFERENCES issuance (id) ON DELETE CASCADE)", "DROP TABLE claims", "foreign key claimed on public.claims"},
+		{"CREATE TABLE claims (id int CONSTRAINT blanked REFERENCES issuance (id) ON DELETE SET NULL)", "DROP TABLE claims", "foreign key blanked on public.claims"},
+		{function + "CREATE TRIGGER audit AFTER DELETE ON issuance EXECUTE FUNCTION nothing()", "DROP TRIGGER audit ON issuance", "trigger audit on public.issuance"},
+		{"CREATE RULE soft AS ON DELETE TO issuance DO INSTEAD NOTHING", "DROP RULE soft ON issuance", "rule soft on public.issuance"},
+		{"ALTER TABLE issuance ENABLE ROW LEVEL SECURITY", "ALTER TABLE issuance DISABLE ROW LEVEL SECURITY", "row-level security is on for public.issuance"},
+		{"CREATE TABLE heir (more int) INHERITS (issuance)", "DROP TABLE heir", "inherited by public.heir"},
+		{`ALTER TABLE issuance RENAME TO "Issuance"`, `ALTER TABLE "Issuance" RENAME TO issuance`, `there is one written public."Issuance"`},
+		{"ALTER TABLE issuance RENAME created_at TO made", "ALTER TABLE issuance RENAME made TO created_at", "named created_at: choose among made"},
+		{`ALTER TABLE issuance ADD "Note" text`, `ALTER TABLE issuance DROP "Note"`, `cannot tell column "Note"`},
+	} {
+		w.db.Exec(c.do)
+		_, err := w.inspect()
+		if _, isInput := errors.AsType[*finding.InputError](err); !isInput {
+			t.Fatalf("after %s: got %v, want an error in an argument", c.do, err)
+		}
+		w.wantError(err, c.says)
+		w.wantError(w.apply(), c.says)
+		w.db.Exec(c.undo)
+		w.wantHot(allRows...)
+	}
+
+	w.db.Exec("CREATE TRIGGER audit AFTER DELETE ON issuance EXECUTE FUNCTION nothing()", "DROP INDEX issuance_created_at_idx")
+	w.table().AcceptRisks = []Risk{DeleteTriggers}
+	w.wantSaid(w.report().Warnings, "public.issuance has no index on created_at")
+	w.converge()
+}
+
+func TestTheDocumentedPrivilegesAreEnoughAndAPolicyNeverHidesRows(t *testing.T) {
+	w := parallelWorld(t)
+	user := w.Name + "_archiver"
+	w.client.Database.User = user
+	w.db.Exec("CREATE USER "+user, "CREATE SCHEMA retention AUTHORIZATION "+user, "GRANT SELECT ON issuance TO "+user)
+	w.wantError(w.apply(), "may not delete from it")
+
+	w.db.Exec("GRANT DELETE ON issuance TO "+user, "ALTER TABLE issuance ENABLE ROW LEVEL SECURITY", "CREATE POLICY few ON issuance USING (id = 1)")
+	w.table().AcceptRisks = []Risk{RowLevelSecurity}
+	w.wantError(w.apply(), "row-level security")
+
+	w.db.Exec("ALTER USER " + user + " BYPASSRLS")
+	w.converge()
+	w.db.Exec("GRANT INSERT ON issuance TO " + user)
+	w.must(w.restore(restoreOfMay("")))
+	w.wantHot(allRows...)
+}
+
+func TestOneTablesFailureDoesNotHoldBackTheNext(t *testing.T) {
+	w := parallelWorld(t, createIssuance, fillIssuance, "CREATE TABLE parents (id int PRIMARY KEY, created_at date); CREATE TABLE children (id int REFERENCES parents)",
+		"INSERT INTO parents VALUES (1, '2025-01-01'); INSERT INTO children VALUES (1)")
+	w.client.Tables = append(w.client.Tables, *w.table())
+	w.table().Name.Name = "parents"
+	w.wantSaid(w.report().Warnings, "referred to by foreign key children_id_fkey")
+	w.wantError(w.apply(), "are still referred to, and stay")
+	w.wantHot("5:e")
+}
+
+func TestNoRowIsDeletedForAFileThatReadsBackWrong(t *testing.T) {
+	w := parallelWorld(t)
+	other := newWorld(t, createIssuance, strings.Replace(fillIssuance, "'a'", "'b'", 1))
+	other.client.ChunkRows, w.client.ChunkRows = 3, 3
+	other.copy()
+	swap := faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+		err := send()
+		if c.Name == "PutObject "+rowsName {
+			w.WriteObject(w.files()[0], other.ReadObject(other.files()[0]))
+		}
+		return err
+	})
+	w.wantError(w.apply(swap), "does not hold the rows that were archived")
+	w.wantHot(allRows...)
+	w.converge()
+	w.wantEachRowOnce(allRows...)
+}
+
+func TestAPurgeOfItsOwnReadsTheFilesAgain(t *testing.T) {
+	w := parallelWorld(t)
+	w.copy()
+	w.DeleteObject(w.files()[0])
+	// The ledger is made to agree with the listing, so that only reading the file shows the damage.
+	rotten := w.ledger().slicesOf(day("2025-05-31"), ledger.Verified)[0]
+	w.WriteObject(issuanceFolder+rowsPath(rotten.SliceID), w.ReadObject(w.files()[0]))
+	files, err := w.process().listIn(t.Context(), tableFolder(w.client.Folder(), issuance), w.client.Folder())
+	w.must(err)
+	w.db.Exec("UPDATE retention.slices SET files_digest = '" + receipt.FilesDigest([]receipt.File{files.rows[rotten.SliceID]}) + "' WHERE day = '2025-05-31'")
+
+	w.must(w.step(steps{purge: true}))
+	w.wantHot("5:e")
+	w.wantEachRowOnce(allRows...)
+}
+
+func TestAPurgeOfItsOwnCopiesNoNewDay(t *testing.T) {
+	w := parallelWorld(t)
+	w.must(w.step(steps{purge: true}))
+	w.wantHot(allRows...)
+	w.wantSame("the files", nil, w.files())
+}
+
+func TestNoRowIsDeletedForAFileThatARuleWillExpire(t *testing.T) {
+	w := parallelWorld(t)
+	w.must(bucket.New(w.AWS).SetRules(t.Context(), w.Bucket, "scratch", []bucket.Rule{{ID: "scratch", Prefix: "acme/", ExpireDays: 30}}))
+	w.wantError(w.apply(), `lifecycle rule "scratch"`)
+	w.wantHot(allRows...)
+}
+
+func TestALostFileIsAProblemUntilItIsBack(t *testing.T) {
+	w := parallelWorld(t)
+	w.client.KMSKey = "alias/archive" // The file then comes back with another ETag.
+	w.converge()
+	path := w.files()[0]
+	content := w.ReadObject(path)
+	w.DeleteObject(path)
+	w.WriteObject(issuanceFolder+"2025-05-01/mine/rows.parquet", content)
+	w.wantSaid(w.report(), "the only copy of rows of 2025-05-01 is missing or changed", "files that its ledger does not know")
+	w.wantError(w.apply(), "missing or changed")
+
+	w.WriteObject(path, w.ReadObject(issuanceFolder+"2025-05-01/mine/rows.parquet"))
+	w.DeleteObject(issuanceFolder + "2025-05-01/mine/rows.parquet")
+	w.converge()
+}
+
+func TestDestroyKeepsTheArchiveAndCreateFindsIt(t *testing.T) {
+	w := parallelWorld(t)
+	w.converge()
+	files := w.files()
+	w.must(w.process().DropArchive(t.Context(), w.client))
+	_, err := w.process().FindArchive(t.Context(), w.client.Folder())
+	w.wantError(err, "no retention_database_archive is declared")
+	w.wantSaid(w.report().Pending, "bring Glue table")
+	w.converge()
+	w.wantSame("the files", files, w.files())
+
+	w.client.Client = "other"
+	w.wantError(w.apply(), "already archived at")
+}
+
+var adoptCode = regexp.MustCompile(`adopt = "(\w+)"`)
+
+func TestACloneChangesNothingUntilItIsAdopted(t *testing.T) {
+	w := parallelWorld(t)
+	w.table().Purge = PurgeNone
+	w.converge()
+	live, clone := w.db, w.db.Clone(w.Name+"clone")
+	w.db.Exec("INSERT INTO issuance VALUES (6, '2025-05-02Z', 'after the snapshot')")
+	w.table().Purge = PurgeDelete
+	w.converge()
+	files := w.files()
+
+	w.use(clone)
+	w.db.Exec("UPDATE issuance SET note = 'tested on' WHERE id = 4")
+	err := w.apply()
+	w.wantError(err, "was last changed from another database")
+	w.must(w.process().DropArchive(t.Context(), w.client))
+	w.wantSame("the files", files, w.files())
+	if stored, err := w.process().FindArchive(t.Context(), w.client.Folder()); err != nil || stored.Database.Name != live.Name {
+		t.Fatalf("the declaration names %q (%v), want the live database", stored.Database.Name, err)
+	}
+
+	w.table().Adopt, w.table().DiscardVanished = adoptCode.FindStringSubmatch(err.Error())[1], true
+	w.converge()
+	w.converge()
+	w.wantEachRowOnce("1:a", "2:null", "3:", "4:tested on", "5:e")
+	w.wantSame("what only the other database knew", []string{"6:after the snapshot"}, w.archived(ledger.Stranded))
+
+	w.use(live)
+	w.wantError(w.apply(), "was last changed from another database")
+}
+
+func TestALockedRowDelaysOnlyItsOwnFile(t *testing.T) {
+	w := parallelWorld(t)
+	w.client.LockTimeout = time.Millisecond
+	holder := w.db.Connect()
+	w.must(holder.Exec(t.Context(), "BEGIN; SELECT FROM issuance WHERE id = 1 FOR UPDATE").Close())
+	if _, incomplete := errors.AsType[finding.Incomplete](w.apply()); !incomplete {
+		t.Fatal("the apply does not say that it left rows behind")
+	}
+	w.wantHot("1:a", "2:null", "5:e")
+	w.must(holder.Exec(t.Context(), "ROLLBACK").Close())
+	w.converge()
+	w.wantEachRowOnce(allRows...)
+}

@@ -1,0 +1,133 @@
+package rds
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds/rowfile"
+)
+
+// hotDay is what the table holds of one day.
+type hotDay struct {
+	day     period.Period
+	rows    int64
+	extents []extent
+}
+
+func (a *archive) survey(ctx context.Context, from, before period.Period) (map[period.Period]hotDay, error) {
+	days := map[period.Period]hotDay{}
+	var start time.Time
+	var partition uint32
+	var first, last pgtype.TID
+	var count int64
+	rows, _ := a.conn.Query(ctx, a.source.countByDay(from, before))
+	_, err := pgx.ForEachRow(rows, []any{&start, &partition, &first, &last, &count}, func() error {
+		day := calendar.At(start)
+		found := extent{partition, addressOf(first.BlockNumber, first.OffsetNumber), addressOf(last.BlockNumber, last.OffsetNumber)}
+		days[day] = hotDay{day, days[day].rows + count, append(days[day].extents, found)}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("counting the rows of %s before %s: %w", a.table.Name, before, err)
+	}
+	return days, nil
+}
+
+// dueDays lists, oldest first, the days before a cutoff that have rows in the table or should have, less those that a restore holds.
+func (a *archive) dueDays(ctx context.Context, before period.Period) ([]hotDay, error) {
+	days, err := a.survey(ctx, firstDay, before)
+	if err != nil {
+		return nil, err
+	}
+	for _, slice := range a.book.Slices(ledger.Verified, ledger.Restored) {
+		if _, hot := days[slice.Period]; !hot && slice.Period.Before(before) {
+			days[slice.Period] = hotDay{day: slice.Period}
+		}
+	}
+	maps.DeleteFunc(days, func(day period.Period, _ hotDay) bool { return a.book.holds(day) })
+	return slices.SortedFunc(maps.Values(days), func(x, y hotDay) int { return x.day.Compare(y.day) }), nil
+}
+
+func (b book) slicesOf(day period.Period, states ...ledger.State) []ledger.Slice {
+	return slices.DeleteFunc(b.Slices(states...), func(s ledger.Slice) bool { return s.Period != day })
+}
+
+// isCopied goes by counts. A change that keeps the count is found by the purge.
+func (a *archive) isCopied(hot hotDay, files inventory) bool {
+	copies := a.book.slicesOf(hot.day, ledger.Verified, ledger.Restored)
+	return hot.rows == ledger.RowsOf(copies) && !slices.ContainsFunc(copies, func(s ledger.Slice) bool { return s.State == ledger.Restored || !files.isUsable(s) })
+}
+
+// copyDay keeps the copies that still match their rows, and copies the rest of the day.
+func (x *exporter) copyDay(ctx context.Context, hot hotDay, files inventory) error {
+	var outdated []ledger.Slice
+	for _, slice := range x.book.slicesOf(hot.day, ledger.Verified) {
+		var now rowfile.Fingerprint
+		if files.isUsable(slice) && slice.ColumnsDigest == columnsDigest(x.source.columns) {
+			if err := copyRows(ctx, x.conn, x.source.read(hot.day, x.book.extents[slice.SliceID]), now.Add); err != nil {
+				return fmt.Errorf("comparing %s of %s with its copy: %w", hot.day, x.table.Name, err)
+			}
+		}
+		if inLedger(now) != slice.Fingerprint {
+			outdated = append(outdated, slice)
+		}
+	}
+	if err := x.retire(ctx, allIn(x.fateOf(ledger.Verified, hot), outdated)); err != nil {
+		return err
+	}
+	if err := x.copyRest(ctx, hot); err != nil {
+		return err
+	}
+	return x.retire(ctx, allIn(x.fateOf(ledger.Restored, hot), x.book.slicesOf(hot.day, ledger.Restored)))
+}
+
+// fateOf keeps an outdated copy if the day has fewer rows than its copies in that state: it may be all that is left of the others.
+func (a *archive) fateOf(state ledger.State, hot hotDay) ledger.State {
+	if hot.rows < ledger.RowsOf(a.book.slicesOf(hot.day, state)) && !a.table.DiscardVanished {
+		return ledger.Stranded
+	}
+	return ledger.Discarded
+}
+
+// retire tidies at once, so that a reader of the Glue table does not see a row in both its old and its new file.
+func (a *archive) retire(ctx context.Context, retired []ledger.Slice) error {
+	if err := a.commit(ctx, retired...); err != nil || len(retired) == 0 {
+		return err
+	}
+	return a.tidy(ctx)
+}
+
+// copyRest copies the rows that lie outside the extents of the day's copies.
+func (x *exporter) copyRest(ctx context.Context, hot hotDay) error {
+	covered := mapped(x.book.slicesOf(hot.day, ledger.Verified), func(s ledger.Slice) extent { return x.book.extents[s.SliceID] })
+	err := x.export(ctx, hot.day, uncovered(hot.extents, covered), func(c chunk) error { return x.store(ctx, hot.day, c) })
+	if err != nil {
+		return err
+	}
+	copies := x.book.slicesOf(hot.day, ledger.Verified)
+	x.log.InfoContext(ctx, "copied and read back", "client", x.client.Client, "table", x.table.Name.String(), "day", hot.day.String(), "rows", ledger.RowsOf(copies))
+	return x.register(ctx, copies)
+}
+
+// uncovered gives what is left of some extents when others are taken out.
+func uncovered(whole, covered []extent) (gaps []extent) {
+	slices.SortFunc(covered, func(a, b extent) int { return cmp.Compare(a.first, b.first) })
+	for _, rest := range whole {
+		for _, c := range covered {
+			if c.partition == rest.partition && c.last >= rest.first && c.first <= rest.last {
+				gaps, rest.first = append(gaps, extent{rest.partition, rest.first, c.first - 1}), c.last+1
+			}
+		}
+		gaps = append(gaps, rest)
+	}
+	return slices.DeleteFunc(gaps, func(e extent) bool { return e.last < e.first })
+}

@@ -1,0 +1,176 @@
+package rds
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/receipt"
+)
+
+// fullFileBytes ends a file early, however few its rows. Three files are in memory at most: one being written,
+// one being uploaded and that one read back.
+const fullFileBytes = 12 << 20
+
+var errFileFull = errors.New("the file is full")
+
+// chunk is a file that has not been uploaded yet.
+type chunk struct {
+	extent
+	fingerprint rowfile.Fingerprint
+	body        []byte
+}
+
+// exporter reads rows on a connection of its own, so that the next chunk is read while the last is stored.
+type exporter struct {
+	*archive
+	reader  *pgx.Conn
+	writer  *rowfile.Writer
+	buffers [2]bytes.Buffer
+	made    int
+	// limit is how many rows are likely to fit in a file.
+	limit int64
+}
+
+func (a *archive) newExporter() (*exporter, error) {
+	writer, err := rowfile.NewWriter(a.source.columns)
+	return &exporter{archive: a, writer: writer, limit: a.client.ChunkRows}, err
+}
+
+func (x *exporter) close(ctx context.Context) {
+	if x.reader != nil {
+		hangUp(ctx, x.reader)
+	}
+}
+
+// export cuts a day's rows in the extents into chunks. A chunk is valid until store returns.
+func (x *exporter) export(ctx context.Context, day period.Period, extents []extent, store func(chunk) error) error {
+	chunks := make(chan chunk)
+	group, reading := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		for c := range chunks {
+			if err := store(c); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	group.Go(func() error {
+		defer close(chunks)
+		for _, rest := range extents {
+			for rest.first <= rest.last {
+				c, err := x.read(reading, day, rest)
+				if err != nil {
+					return fmt.Errorf("exporting %s of %s: %w", day, x.table.Name, err)
+				}
+				if c.fingerprint.Rows == 0 {
+					break
+				}
+				select {
+				case chunks <- c:
+					rest.first, x.made = c.last+1, x.made+1
+				case <-reading.Done():
+					return reading.Err()
+				}
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// read makes one file of the first rows of an extent, in one short transaction.
+func (x *exporter) read(ctx context.Context, day period.Period, from extent) (c chunk, err error) {
+	if x.reader == nil || x.reader.IsClosed() {
+		if x.reader, err = x.connect(ctx, x.client.Database); err != nil {
+			return c, err
+		}
+	}
+	out := &x.buffers[x.made%len(x.buffers)]
+	out.Reset()
+	x.writer.Begin(out)
+	c.extent = extent{partition: from.partition, first: from.first, last: from.first - 1}
+	receive := func(row rowfile.Row) error {
+		// PostgreSQL cannot be told to stop a COPY. The error ends the connection, and the limit learns from it.
+		if x.writer.Size() >= fullFileBytes {
+			return errFileFull
+		}
+		ctid, values := row.Cut()
+		at := addressOnWire(ctid)
+		if at <= c.last {
+			return errors.New("the server sent rows out of their physical order")
+		}
+		c.last = at
+		return errors.Join(c.fingerprint.Add(values), x.writer.Add(values))
+	}
+	err = pgx.BeginFunc(ctx, x.reader, func(pgx.Tx) error {
+		if err := x.pin(ctx, x.reader, "ACCESS SHARE"); err != nil {
+			return err
+		}
+		return copyRows(ctx, x.reader, x.source.export(day, from, x.limit), receive)
+	})
+	if err == nil || errors.Is(err, errFileFull) {
+		err = x.writer.End()
+	}
+	if c.body = out.Bytes(); err == nil && c.fingerprint.Rows > 0 {
+		x.limit = max(1, min(x.client.ChunkRows, c.fingerprint.Rows*fullFileBytes/int64(len(c.body))))
+	}
+	return c, err
+}
+
+// pin locks the table's definition for the rest of the transaction, and fails if its columns are not those that were read.
+func (a *archive) pin(ctx context.Context, conn *pgx.Conn, mode string) error {
+	if _, err := conn.Exec(ctx, a.client.lock(a.table.Name, mode)); err != nil {
+		return err
+	}
+	now, err := describe(ctx, conn, a.table.Name)
+	if err == nil && columnsDigest(now.columns) != columnsDigest(a.source.columns) {
+		err = errors.New("its columns were changed meanwhile; nothing is lost: run again")
+	}
+	return err
+}
+
+func (c Archive) lock(table Relation, mode string) string {
+	return fmt.Sprintf("SET LOCAL lock_timeout = %d; LOCK TABLE %s IN %s MODE", c.LockTimeout.Milliseconds(), table.SQL(), mode)
+}
+
+// copyRows runs a COPY TO on an extent.
+func copyRows(ctx context.Context, conn *pgx.Conn, statement string, receive rowfile.Receiver) error {
+	_, err := conn.PgConn().CopyTo(ctx, receive, inAddressOrder+"; "+statement)
+	return err
+}
+
+// store claims a slice for a chunk, uploads it, reads it back and calls it verified.
+func (a *archive) store(ctx context.Context, day period.Period, c chunk) error {
+	id := ledger.SliceID{Run: receipt.NewRunID(a.Now()), Period: day}
+	claimed := ledger.Slice{SliceID: id, State: ledger.Unloading, Fingerprint: inLedger(c.fingerprint), ColumnsDigest: columnsDigest(a.source.columns)}
+	a.book.extents[id] = c.extent
+	if err := a.commit(ctx, claimed); err != nil {
+		return err
+	}
+	encrypted := bucket.PutOptions{KMSKey: a.client.KMSKey}
+	if _, err := a.bucket.Put(ctx, a.at.Bucket, a.at.Key(rowsPath(id)), c.body, encrypted); err != nil {
+		return err
+	}
+	read, file, err := a.fetch(ctx, claimed)
+	if err != nil {
+		return err
+	}
+	r := sliceReceipt{
+		Version: receiptVersion, Source: a.table.Name, TimeColumn: a.table.TimeColumn, Day: day, Run: id.Run,
+		VerifiedAt: a.Now().UTC().Truncate(time.Second), Fingerprint: c.fingerprint, File: file, Summary: read.Summary(),
+	}
+	if _, err := receipt.Write(ctx, a.bucket, a.at.Sub(id.String()), receiptName, r, encrypted); err != nil {
+		return err
+	}
+	return a.transact(ctx, func(h *head) { h.Columns = rowfile.Union(h.Columns, r.Columns) }, []ledger.Slice{r.slice()}, nil)
+}

@@ -1,0 +1,135 @@
+package rds
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/receipt"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// A slice's folder, <day>/<run>/, holds these two. Query engines pass over a name that starts with an underscore.
+const (
+	rowsName    = "rows.parquet"
+	receiptName = "_receipt.json"
+
+	receiptVersion = 1
+)
+
+func rowsPath(id ledger.SliceID) string { return id.String() + "/" + rowsName }
+
+// sliceReceipt says what was proved of a file. It is written once, is never tiered, and needs no database to read.
+type sliceReceipt struct {
+	Version     int                 `json:"format_version"`
+	Source      Relation            `json:"source"`
+	TimeColumn  Identifier          `json:"time_column"`
+	Day         period.Period       `json:"day"`
+	Run         ledger.RunID        `json:"run"`
+	VerifiedAt  time.Time           `json:"verified_at"`
+	Fingerprint rowfile.Fingerprint `json:"fingerprint"`
+	File        receipt.File        `json:"file"`
+	rowfile.Summary
+}
+
+func (r sliceReceipt) slice() ledger.Slice {
+	return receipt.WithFiles(ledger.Slice{
+		SliceID: ledger.SliceID{Run: r.Run, Period: r.Day}, State: ledger.Verified, VerifiedAt: r.VerifiedAt,
+		Fingerprint: inLedger(r.Fingerprint), ColumnsDigest: columnsDigest(r.Columns),
+	}, []receipt.File{r.File})
+}
+
+func inLedger(f rowfile.Fingerprint) redshiftsql.Fingerprint {
+	return redshiftsql.Fingerprint{Rows: f.Rows, Sum: strconv.FormatUint(f.Sum, 10)}
+}
+
+func (e *Engine) readReceipt(ctx context.Context, at bucket.Location, id ledger.SliceID) (sliceReceipt, error) {
+	r, _, err := receipt.Read[sliceReceipt](ctx, e.bucket, at.Sub(id.String()), receiptName, receiptVersion)
+	return r, err
+}
+
+// inventory is a listing of an archive, or of a part of it.
+type inventory struct {
+	rows map[ledger.SliceID]receipt.File
+	// all has the receipts too.
+	all map[ledger.SliceID][]receipt.File
+	// strays lie in no slice's folder, or have neither of its names.
+	strays []string
+}
+
+func (a *archive) list(ctx context.Context, under bucket.Location) (inventory, error) {
+	return a.listIn(ctx, a.at, under)
+}
+
+func (e *Engine) listIn(ctx context.Context, root, under bucket.Location) (inventory, error) {
+	objects, err := e.bucket.List(ctx, under)
+	found := inventory{rows: map[ledger.SliceID]receipt.File{}, all: map[ledger.SliceID][]receipt.File{}}
+	for _, object := range objects {
+		file := receipt.FileOf(root, object)
+		folder, name := path.Split(file.Path)
+		dayText, run, _ := strings.Cut(strings.TrimSuffix(folder, "/"), "/")
+		day, err := time.Parse(time.DateOnly, dayText)
+		switch id := (ledger.SliceID{Run: ledger.RunID(run), Period: period.Of(period.Day, day)}); {
+		case file.Path == receipt.MarkerName || name == "":
+		case err != nil || name != rowsName && name != receiptName:
+			found.strays = append(found.strays, file.Path)
+		default:
+			if found.all[id] = append(found.all[id], file); name == rowsName {
+				found.rows[id] = file
+			}
+		}
+	}
+	return found, err
+}
+
+func (i inventory) has(id ledger.SliceID) bool { return i.rows[id].Path != "" }
+
+// isAsRecorded reports whether a slice's file has the size and the ETag that it had when it was last read.
+func (i inventory) isAsRecorded(s ledger.Slice) bool {
+	return receipt.FilesDigest([]receipt.File{i.rows[s.SliceID]}) == s.FilesDigest
+}
+
+// isUsable reports whether a copy of hot rows can be read to justify their purge.
+func (i inventory) isUsable(s ledger.Slice) bool {
+	return i.isAsRecorded(s) && i.rows[s.SliceID].Class.Readable()
+}
+
+// errDamaged means that S3 answered, and the file is absent or does not hold the slice's rows.
+var errDamaged = errors.New("it does not hold the rows that were archived")
+
+// fetch downloads a slice's file, turns it back into rows and compares them with the slice's fingerprint.
+func (a *archive) fetch(ctx context.Context, s ledger.Slice) (*rowfile.File, receipt.File, error) {
+	key := a.at.Key(rowsPath(s.SliceID))
+	body, etag, err := a.bucket.Get(ctx, a.at.Bucket, key)
+	if err != nil && !errors.Is(err, bucket.ErrNotFound) {
+		return nil, receipt.File{}, err
+	}
+	var file *rowfile.File
+	var read rowfile.Fingerprint
+	if err == nil {
+		file, err = rowfile.Open(bytes.NewReader(body), int64(len(body)))
+	}
+	if err == nil {
+		err = file.Each(read.Add)
+	}
+	switch {
+	case errors.Is(err, rowfile.ErrNewerFormat):
+	case err != nil:
+		err = fmt.Errorf("%w (%w)", errDamaged, err)
+	case inLedger(read) != s.Fingerprint || columnsDigest(file.Columns) != s.ColumnsDigest:
+		err = errDamaged
+	default:
+		a.readBack.Store(s.SliceID, true)
+		return file, receipt.File{Path: rowsPath(s.SliceID), Size: int64(len(body)), ETag: etag}, nil
+	}
+	return nil, receipt.File{}, fmt.Errorf("reading back %s: %w", a.at.URL(key), err)
+}

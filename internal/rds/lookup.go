@@ -1,0 +1,170 @@
+package rds
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
+	"terraform-provider-retention/internal/rds/rowfile"
+)
+
+// Search asks for the archived rows of some days that meet every condition.
+type Search struct {
+	Table      Relation
+	Days       period.Range
+	Conditions []rowfile.Condition
+	Limit      int
+}
+
+// Match is a row that was found.
+type Match struct {
+	Day    period.Period `json:"day"`
+	State  ledger.State  `json:"state"`
+	File   string        `json:"file"`
+	Values rowfile.Found `json:"values"`
+}
+
+// Matches is the outcome of a search, oldest day first.
+type Matches struct {
+	Columns []string `json:"columns"`
+	Rows    []Match  `json:"rows"`
+	// More is set if the limit cut the search short.
+	More bool `json:"more"`
+	// Frozen lists the days that have a file which may hold a match and is in Glacier.
+	Frozen      []period.Period `json:"frozen_days,omitempty"`
+	Files       int64           `json:"files"`
+	FilesOpened int64           `json:"files_opened"`
+	BytesRead   int64           `json:"bytes_read"`
+}
+
+const concurrentSearches = 16
+
+var errEnough = errors.New("the limit is reached")
+
+// Lookup searches one table's archive. It goes by the marker, and so needs no database.
+func (e *Engine) Lookup(ctx context.Context, folder bucket.Location, s Search) (Matches, error) {
+	at := tableFolder(folder, s.Table)
+	m, err := e.readMarker(ctx, at)
+	if err != nil {
+		return Matches{}, err
+	}
+	if !m.exists() {
+		return Matches{}, fmt.Errorf("%s holds no archive: check the location, the client and the table", at)
+	}
+	all := Matches{Columns: mapped(m.Files, func(c rowfile.Column) string { return c.Name }), Rows: []Match{}}
+	for _, condition := range s.Conditions {
+		if !slices.Contains(all.Columns, condition.Column) {
+			return all, fmt.Errorf("no file of %s has a column %s: choose among %s", s.Table, Identifier(condition.Column),
+				phrase.Brief(mapped(all.Columns, func(name string) Identifier { return Identifier(name) })))
+		}
+	}
+	for batch := range slices.Chunk(m.keptIn(s.Days), concurrentSearches) {
+		each := make([]Matches, len(batch))
+		group, ctx := errgroup.WithContext(ctx)
+		for i, slice := range batch {
+			group.Go(func() error { return e.searchSlice(ctx, at, slice, s, &each[i]) })
+		}
+		if err := group.Wait(); err != nil {
+			return all, err
+		}
+		for _, one := range each {
+			all.Rows, all.Frozen = append(all.Rows, one.Rows...), slices.Compact(append(all.Frozen, one.Frozen...))
+			all.Files, all.FilesOpened, all.BytesRead = all.Files+1, all.FilesOpened+one.FilesOpened, all.BytesRead+one.BytesRead
+		}
+		if all.More = len(all.Rows) > s.Limit; all.More {
+			all.Rows = all.Rows[:s.Limit]
+			break
+		}
+	}
+	return all, nil
+}
+
+func (m marker) keptIn(days period.Range) []ledger.Slice {
+	var found []ledger.Slice
+	for day, runs := range m.Days {
+		for run, state := range runs {
+			if days.Contains(day) {
+				found = append(found, ledger.Slice{SliceID: ledger.SliceID{Run: run, Period: day}, State: state})
+			}
+		}
+	}
+	return ledger.Ledger{}.With(found...).Slices(ledger.Kept...)
+}
+
+func (e *Engine) searchSlice(ctx context.Context, at bucket.Location, slice ledger.Slice, s Search, found *Matches) error {
+	key := at.Key(rowsPath(slice.SliceID))
+	r, err := e.readReceipt(ctx, at, slice.SliceID)
+	possible := true
+	switch {
+	case err == nil:
+		possible, err = r.MayHold(s.Conditions)
+	case isGone(err): // The file describes itself. Only its size is needed.
+		var files inventory
+		if files, err = e.listIn(ctx, at, at.Sub(slice.String())); err == nil && !files.has(slice.SliceID) {
+			err = fmt.Errorf("%s is missing: if a run has just removed it, search again", at.URL(key))
+		}
+		r.File = files.rows[slice.SliceID]
+	}
+	if err != nil || !possible {
+		return err
+	}
+	object := &remoteFile{size: r.File.Size, get: func(start, length int64) ([]byte, error) {
+		body, err := e.bucket.GetRange(ctx, at.Bucket, key, start, length)
+		found.BytesRead += int64(len(body))
+		return body, err
+	}}
+	file, err := rowfile.Open(object, object.size)
+	if err == nil {
+		found.FilesOpened++
+		err = file.Find(s.Conditions, func(values rowfile.Found) error {
+			if found.Rows = append(found.Rows, Match{slice.Period, slice.State, at.URL(key), values}); len(found.Rows) > s.Limit {
+				return errEnough
+			}
+			return nil
+		})
+	}
+	switch {
+	case errors.Is(err, bucket.ErrFrozen):
+		found.Frozen = append(found.Frozen, slice.Period)
+	case err != nil && !errors.Is(err, errEnough):
+		return fmt.Errorf("searching %s: %w", at.URL(key), err)
+	}
+	return nil
+}
+
+// leastRange is the smallest request. The one at the end of a file usually brings its footer and its page index at once.
+const leastRange = 32 << 10
+
+// remoteFile reads an object by ranges, and remembers the last.
+type remoteFile struct {
+	size  int64
+	get   func(start, length int64) ([]byte, error)
+	start int64
+	held  []byte
+}
+
+func (f *remoteFile) ReadAt(to []byte, start int64) (n int, err error) {
+	for n < len(to) {
+		at := start + int64(n)
+		if at < 0 || at >= f.size {
+			return n, io.EOF
+		}
+		if at < f.start || at >= f.start+int64(len(f.held)) {
+			end := min(f.size, at+max(leastRange, int64(len(to)-n)))
+			f.start = max(0, min(at, end-leastRange))
+			if f.held, err = f.get(f.start, end-f.start); err != nil {
+				return n, err
+			}
+		}
+		n += copy(to[n:], f.held[at-f.start:])
+	}
+	return n, nil
+}

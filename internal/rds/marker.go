@@ -1,0 +1,190 @@
+package rds
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"slices"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/receipt"
+)
+
+const (
+	markerVersion = 1
+	// marksKept lets a plan, which takes no lock, recognise a marker that a run has since replaced.
+	marksKept = 16
+)
+
+// archive is one table's archive, opened.
+type archive struct {
+	*session
+	table  Table
+	at     bucket.Location
+	book   book
+	marker marker
+	// source is read only by work that copies or deletes.
+	source source
+	// marked is set once this process has written the marker, and so shut out every copy of the database.
+	marked, adopting bool
+}
+
+func tableFolder(client bucket.Location, table Relation) bucket.Location {
+	return client.Sub(folderOf(table))
+}
+
+func (s *session) open(ctx context.Context, table Table) (a *archive, err error) {
+	a = &archive{session: s, table: table, at: tableFolder(s.client.Folder(), table.Name)}
+	if a.marker, err = s.readMarker(ctx, a.at); err != nil {
+		return nil, err
+	}
+	if a.book, err = loadBook(ctx, s.conn, table.Name); err != nil {
+		return nil, err
+	}
+	switch was := a.book.head; {
+	case a.book.IsUnused():
+	case was.Location != a.at:
+		return nil, finding.Problemf("%s is already archived at %s, and a table has one archive. Set the location and the client that lead there.", table.Name, was.Location)
+	case table.TimeColumn != "" && table.TimeColumn != was.TimeColumn && len(a.book.Slices(ledger.Verified, ledger.Restored)) > 0:
+		return nil, s.client.blamer(table.Name)("time_column", "%s has copies of rows that are still in it, made by column %s: go back to that until they are purged", table.Name, was.TimeColumn)
+	}
+	a.book.Location, a.book.TimeColumn = a.at, cmp.Or(table.TimeColumn, a.book.TimeColumn)
+	return a, a.checkOwner()
+}
+
+// marker lies at the top of a table's archive. Its token says which ledger may change the archive: a snapshot of a database
+// has every other identity of the original. It also mirrors the ledger, for readers that have no database.
+type marker struct {
+	Version int                                             `json:"format_version"`
+	Engine  string                                          `json:"engine"`
+	Token   string                                          `json:"token"`
+	Source  Relation                                        `json:"source"`
+	Files   []rowfile.Column                                `json:"file_columns"`
+	Days    map[period.Period]map[ledger.RunID]ledger.State `json:"days"`
+
+	etag string
+}
+
+const markerEngine = "postgresql"
+
+func (e *Engine) readMarker(ctx context.Context, at bucket.Location) (marker, error) {
+	m, etag, err := receipt.Read[marker](ctx, e.bucket, at, receipt.MarkerName, markerVersion)
+	switch m.etag = etag; {
+	case errors.Is(err, bucket.ErrNotFound):
+		return marker{}, nil
+	case err == nil && m.Engine != markerEngine:
+		return m, finding.Problemf("%s holds the archive of a Redshift table. Choose another location.", at)
+	}
+	return m, err
+}
+
+func (m marker) exists() bool { return m.etag != "" }
+
+func (a *archive) checkOwner() error {
+	var conflict string
+	switch {
+	case !a.marker.exists() && a.book.IsUnused(), slices.Contains(a.book.Marks, a.marker.Token):
+		return nil
+	case !a.marker.exists():
+		conflict = "has lost its marker, " + receipt.MarkerName + ", which says whose it is. Bring it back from the bucket's versions or, if this database is the live one and no clone"
+	default:
+		conflict = "was last changed from another database, or from a later state of this one. If this is a clone or another client's database, correct the configuration. " +
+			"If it has replaced the other for good, as after a restore from a snapshot"
+	}
+	code := receipt.Digest(a.at.String(), a.marker.Token)[:12]
+	if a.adopting = a.table.Adopt == code; a.adopting {
+		return nil
+	}
+	return finding.Problemf("Nothing is changed: the archive at %s %s, set adopt = %q in the table block of %s.", a.at, conflict, code, a.table.Name)
+}
+
+func (a *archive) mirror() map[period.Period]map[ledger.RunID]ledger.State {
+	days := map[period.Period]map[ledger.RunID]ledger.State{}
+	for _, slice := range a.book.Slices() {
+		if days[slice.Period] == nil {
+			days[slice.Period] = map[ledger.RunID]ledger.State{}
+		}
+		days[slice.Period][slice.Run] = slice.State
+	}
+	return days
+}
+
+func (a *archive) markerIsCurrent() bool {
+	return maps.EqualFunc(a.marker.Days, a.mirror(), maps.Equal)
+}
+
+// saveMarker comes before rows or files are deleted, and at the end of all work.
+func (a *archive) saveMarker(ctx context.Context) error {
+	if a.markerIsCurrent() {
+		return nil
+	}
+	return a.mark(ctx, nil)
+}
+
+// mark gives the marker a new token, which the ledger learns first: a crash in between leaves both tokens good.
+func (a *archive) mark(ctx context.Context, adopted []ledger.Slice) error {
+	token, next := rand.Text(), a.book.head
+	next.Marks = slices.Clone(next.Marks[max(0, len(next.Marks)-marksKept):])
+	if a.marker.exists() && !slices.Contains(next.Marks, a.marker.Token) {
+		next.Marks = append(next.Marks, a.marker.Token)
+	}
+	next.Marks = append(next.Marks, token)
+	if err := a.write(ctx, next, adopted, nil); err != nil {
+		return err
+	}
+	m := marker{Version: markerVersion, Engine: markerEngine, Token: token, Source: a.table.Name, Files: next.Columns, Days: a.mirror()}
+	for {
+		var err error
+		condition := bucket.PutOptions{KMSKey: a.client.KMSKey, IfMatch: a.marker.etag, IfAbsent: !a.marker.exists()}
+		if m.etag, err = receipt.Write(ctx, a.bucket, a.at, receipt.MarkerName, m, condition); err == nil {
+			a.marker, a.marked = m, true
+		}
+		if !errors.Is(err, bucket.ErrPrecondition) {
+			return err
+		}
+		// The other writer may have been this one, whose reply was lost, or an earlier one whose call arrived late.
+		seen := a.marker.etag
+		if a.marker, err = a.readMarker(ctx, a.at); err != nil {
+			return err
+		}
+		if a.marker.etag == seen || !slices.Contains(next.Marks, a.marker.Token) {
+			return ledger.ErrOvertaken
+		}
+	}
+}
+
+// adopt takes the archive over. What the other database archived meanwhile may or may not be in this one's table,
+// so it is kept as stranded.
+func (a *archive) adopt(ctx context.Context) error {
+	files, err := a.list(ctx, a.at)
+	if err != nil {
+		return err
+	}
+	var adopted []ledger.Slice
+	for _, slice := range a.book.Slices(ledger.Kept...) {
+		if theirs := a.marker.Days[slice.Period][slice.Run]; theirs.IsTerminal() && !files.has(slice.SliceID) {
+			adopted = append(adopted, slice.In(theirs))
+		}
+	}
+	for id, file := range files.rows {
+		if mine, known := a.book.Slice(id); known && mine.State != ledger.Unloading {
+			continue
+		}
+		r, err := a.readReceipt(ctx, a.at, id)
+		if errors.Is(err, bucket.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		delete(a.book.extents, id)
+		a.book.Columns = rowfile.Union(r.Columns, a.book.Columns)
+		adopted = append(adopted, receipt.WithFiles(r.slice(), []receipt.File{file}).In(ledger.Stranded))
+	}
+	return a.mark(ctx, adopted)
+}

@@ -1,0 +1,75 @@
+package rds
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// Names are quoted as in Redshift. They are read differently: here quotes keep a name's letter case.
+type (
+	// Identifier is a name without quotes.
+	Identifier = redshiftsql.Identifier
+	// Relation names a table.
+	Relation = redshiftsql.Relation
+)
+
+// maxNameBytes is where PostgreSQL cuts a name, without an error.
+const maxNameBytes = 63
+
+const namePattern = `\s*("(?:[^"\pC]|"")+"|[^".\s\pC](?:[^".\pC]*[^".\s\pC])?)\s*`
+
+var (
+	oneName    = regexp.MustCompile(`^` + namePattern + `$`)
+	twoNames   = regexp.MustCompile(`^` + namePattern + `\.` + namePattern + `$`)
+	clientName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,62}$`)
+)
+
+// ParseIdentifier reads one name as PostgreSQL does: in lower case, unless it is in double quotes.
+func ParseIdentifier(text string) (Identifier, error) {
+	match := oneName.FindStringSubmatch(text)
+	if match == nil {
+		return "", fmt.Errorf("%q is not a name: give one, in double quotes if it has capitals or a dot", text)
+	}
+	name := Identifier(match[1]).Folded()
+	if quoted, isQuoted := strings.CutPrefix(match[1], `"`); isQuoted {
+		name = Identifier(strings.ReplaceAll(strings.TrimSuffix(quoted, `"`), `""`, `"`))
+	}
+	if len(name) > maxNameBytes {
+		return "", fmt.Errorf("%s has %d bytes and PostgreSQL keeps %d: shorten it", name, len(name), maxNameBytes)
+	}
+	return name, nil
+}
+
+// ParseRelation reads schema.name.
+func ParseRelation(text string) (r Relation, err error) {
+	match := twoNames.FindStringSubmatch(text)
+	if match == nil {
+		if name, err := ParseIdentifier(text); err == nil {
+			return r, fmt.Errorf("%q has no schema: write it as schema.name, such as public.%s", text, name)
+		}
+		return r, fmt.Errorf("%q is not a table's name: write it as schema.name, with double quotes around a part that has capitals or a dot", text)
+	}
+	if r.Schema, err = ParseIdentifier(match[1]); err == nil {
+		r.Name, err = ParseIdentifier(match[2])
+	}
+	return r, err
+}
+
+// ParseClient reads a client's name, in any letter case.
+func ParseClient(text string) (string, error) {
+	name := strings.ToLower(strings.TrimSpace(text))
+	if !clientName.MatchString(name) || strings.Contains(name, "..") {
+		return "", fmt.Errorf("%q cannot name a client, which is also a folder: use up to 63 letters, digits, dots, - and _, starting with a letter or digit", text)
+	}
+	return name, nil
+}
+
+// folderOf gives each table a folder name of its own.
+func folderOf(table Relation) string {
+	escape := func(name Identifier) string { return strings.ReplaceAll(url.PathEscape(string(name)), ".", "%2E") }
+	return escape(table.Schema) + "." + escape(table.Name)
+}

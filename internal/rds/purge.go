@@ -1,0 +1,135 @@
+package rds
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds/rowfile"
+)
+
+const purgeAttempts = 3
+
+// PostgreSQL's error codes.
+const (
+	lockNotAvailable    = "55P03"
+	deadlockDetected    = "40P01"
+	foreignKeyViolation = "23503"
+)
+
+var errRowsChanged = errors.New("the rows are not those that were copied")
+
+func hasCode(err error, code string) bool {
+	fault, fromServer := errors.AsType[*pgconn.PgError](err)
+	return fromServer && fault.Code == code
+}
+
+// purgeDay deletes the rows of a day's copies. Rows that changed after their copy are copied again, a few times.
+func (x *exporter) purgeDay(ctx context.Context, day period.Period) (settled bool, err error) {
+	for range purgeAttempts {
+		outdated, err := x.purgeCopies(ctx, day)
+		if err != nil || len(x.book.slicesOf(day, ledger.Verified)) == 0 {
+			return true, err
+		}
+		if len(outdated) == 0 {
+			continue
+		}
+		days, err := x.survey(ctx, day, day.Next())
+		hot := days[day]
+		if hot.day = day; err == nil {
+			err = x.retire(ctx, allIn(x.fateOf(ledger.Verified, hot), outdated))
+		}
+		if err == nil {
+			err = x.copyRest(ctx, hot)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return len(x.book.slicesOf(day, ledger.Verified)) == 0, nil
+}
+
+// purgeCopies tries each copy once. It passes over one whose rows are locked, and lists those that are of no more use.
+func (a *archive) purgeCopies(ctx context.Context, day period.Period) (outdated []ledger.Slice, err error) {
+	copies := a.book.slicesOf(day, ledger.Verified)
+	if len(copies) == 0 {
+		return nil, nil
+	}
+	files, err := a.list(ctx, a.at.Sub(day.String()))
+	if err == nil {
+		err = a.checkWillLast(ctx, files)
+	}
+	if err == nil {
+		err = a.saveMarker(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var deleted int64
+	for _, slice := range copies {
+		switch err := a.purge(ctx, slice, files); {
+		case err == nil:
+			deleted += slice.Fingerprint.Rows
+		case errors.Is(err, errRowsChanged), errors.Is(err, errDamaged):
+			outdated = append(outdated, slice)
+		case hasCode(err, foreignKeyViolation):
+			return nil, finding.Problemf("Rows of %s in %s are still referred to, and stay: %s. Archive or delete the rows that refer to them first.", day, a.table.Name, err)
+		case !hasCode(err, lockNotAvailable) && !hasCode(err, deadlockDetected):
+			return nil, fmt.Errorf("purging %s of %s: %w", day, a.table.Name, err)
+		}
+		if err := sleep(ctx, a.client.Pause); err != nil {
+			return nil, err
+		}
+	}
+	a.log.InfoContext(ctx, "deleted", "client", a.client.Client, "table", a.table.Name.String(), "day", day.String(), "rows", deleted)
+	return outdated, nil
+}
+
+func (a *archive) checkWillLast(ctx context.Context, files inventory) error {
+	var objects []bucket.Object
+	for _, file := range files.rows {
+		objects = append(objects, bucket.Object{Key: a.at.Key(file.Path), Size: file.Size})
+	}
+	rule, err := a.bucket.ExpiringRule(ctx, a.at.Bucket, objects)
+	if rule != "" {
+		return finding.Problemf("Refusing to delete rows of %s: lifecycle rule %q of bucket %s would expire or freeze their files by the age of the upload. "+
+			"Keep that rule away from %s, and use retention_lifecycle_tiers.", a.table.Name, rule, a.at.Bucket, a.client.Folder())
+	}
+	return err
+}
+
+// purge is the only place that deletes rows. The DELETE returns what it took, and commits only if that is exactly what the file holds.
+func (a *archive) purge(ctx context.Context, slice ledger.Slice, files inventory) error {
+	if !files.isUsable(slice) {
+		return errDamaged
+	}
+	if slice.ColumnsDigest != columnsDigest(a.source.columns) {
+		return errRowsChanged
+	}
+	if _, proved := a.readBack.Load(slice.SliceID); !proved {
+		if _, _, err := a.fetch(ctx, slice); err != nil {
+			return err
+		}
+	}
+	return a.transact(ctx, nil, []ledger.Slice{slice.In(ledger.Purged)}, func() error {
+		// This is the lock that a DELETE takes. It keeps out a new column, foreign key, trigger or rule.
+		err := a.pin(ctx, a.conn, "ROW EXCLUSIVE")
+		if err == nil {
+			err = checkHazards(ctx, a.conn, a.table, a.client.blamer(a.table.Name))
+		}
+		var deleted rowfile.Fingerprint
+		if err == nil {
+			err = copyRows(ctx, a.conn, a.source.delete(slice.Period, a.book.extents[slice.SliceID]), deleted.Add)
+		}
+		if err == nil && inLedger(deleted) != slice.Fingerprint {
+			err = errRowsChanged
+		}
+		return err
+	})
+}

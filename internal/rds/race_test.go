@@ -1,0 +1,133 @@
+package rds
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/sandbox/faulttest"
+)
+
+// Each change comes after the copy and before the purge.
+func TestAChangeAfterTheCopyIsNeverLost(t *testing.T) {
+	for name, c := range map[string]struct {
+		changes        []string
+		want, stranded []string
+	}{
+		"late insert": {changes: []string{"INSERT INTO issuance VALUES (6, '2025-05-01 08:00Z', 'late')"}, want: append(allRows, "6:late")},
+		"update":      {changes: []string{"UPDATE issuance SET note = 'new' WHERE id = 1"}, want: []string{"1:new", "2:null", "3:", "4:d", "5:e"}},
+		"another row at the same address": {
+			changes: []string{"DELETE FROM issuance WHERE id = 1", "VACUUM (INDEX_CLEANUP ON) issuance", "INSERT INTO issuance VALUES (6, '2025-05-01Z', 'a')"},
+			want:    []string{"6:a", "2:null", "3:", "4:d", "5:e"},
+		},
+		"rows in another order": {changes: []string{"CREATE INDEX backwards ON issuance (id DESC)", "CLUSTER issuance USING backwards"}, want: allRows},
+		"new column":            {changes: []string{"ALTER TABLE issuance ADD extra int DEFAULT 7"}, want: allRows},
+		"delete":                {changes: []string{"DELETE FROM issuance WHERE id = 1"}, want: allRows[1:], stranded: allRows[:2]},
+		"truncate":              {changes: []string{"TRUNCATE issuance"}, stranded: dueRows},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := parallelWorld(t)
+			w.copy()
+			w.db.Exec(c.changes...)
+			w.must(w.step(steps{purge: true}))
+			w.wantEachRowOnce(c.want...)
+			w.converge()
+			w.wantEachRowOnce(c.want...)
+			if w.wantSame("the stranded rows", c.stranded, w.archived(ledger.Stranded)); c.stranded != nil {
+				w.wantSaid(w.report().Warnings, "keeps stranded copies")
+				w.table().DiscardVanished = true
+				w.wantSaid(w.report().Preview, "will permanently DELETE stranded copies")
+				w.converge()
+				w.wantSame("the stranded rows", nil, w.archived(ledger.Stranded))
+			}
+		})
+	}
+}
+
+func TestAnUpdateThatCommitsUnderTheDeleteSurvives(t *testing.T) {
+	w := parallelWorld(t)
+	w.copy()
+	writer := w.db.Connect()
+	w.must(writer.Exec(t.Context(), "BEGIN; UPDATE issuance SET note = 'new' WHERE id = 2").Close())
+	var purge errgroup.Group
+	purge.Go(func() error { return w.step(steps{purge: true}) })
+	w.must(writer.Exec(t.Context(), `DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid)))
+		LOOP PERFORM pg_sleep(0.01); END LOOP; END $$; COMMIT`).Close())
+	w.must(purge.Wait())
+	w.wantEachRowOnce("1:a", "2:new", "3:", "4:d", "5:e")
+}
+
+func TestTheDeleteLooksAtTheTableAgain(t *testing.T) {
+	for change, says := range map[string]string{
+		"CREATE UNIQUE INDEX ON issuance (id); CREATE TABLE claims (id int REFERENCES issuance (id) ON DELETE CASCADE)": "foreign key claims_id_fkey",
+		"ALTER TABLE issuance ADD extra int DEFAULT 7":                                                                  "its columns were changed meanwhile",
+	} {
+		t.Run(says, func(t *testing.T) {
+			w := parallelWorld(t)
+			w.wantError(w.apply(before("GetBucketLifecycleConfiguration", func() { w.db.Exec(change) })), says)
+			w.wantHot(allRows...)
+		})
+	}
+}
+
+func TestARunThatHasLostItsTurnChangesNothing(t *testing.T) {
+	w := parallelWorld(t)
+	err := w.apply(before("GetBucketLifecycleConfiguration", func() { w.db.Exec("UPDATE retention.archives SET token = 'another'") }))
+	if !errors.Is(err, ledger.ErrOvertaken) {
+		t.Fatalf("got %v, want it to give way", err)
+	}
+	w.wantHot(allRows...)
+}
+
+func TestRandomRacesOfTwoRunsAndAWriter(t *testing.T) {
+	seeds := 2
+	if faulttest.Soak {
+		seeds = 200
+	}
+	for seed := range seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			w := parallelWorld(t, createIssuance, "INSERT INTO issuance SELECT n, '2025-05-01Z'::timestamptz + n * interval '1 hour', '0' FROM generate_series(0, 59) n")
+			w.client.ChunkRows = 10
+			notes := make([]int, 60)
+			var everyone errgroup.Group
+			for range 2 {
+				everyone.Go(func() error {
+					err := w.apply()
+					if _, incomplete := errors.AsType[finding.Incomplete](err); incomplete {
+						return nil
+					}
+					return err
+				})
+			}
+			writer, random := w.db.Connect(), rand.New(rand.NewPCG(uint64(seed), 0))
+			for range 60 {
+				id := random.IntN(len(notes))
+				statement := []string{
+					fmt.Sprintf("UPDATE issuance SET note = note::int + 1 WHERE id = %d", id),
+					fmt.Sprintf("INSERT INTO issuance VALUES (%d, '2025-05-0%dZ', '0')", len(notes), 1+id%3),
+					"VACUUM issuance", "SELECT pg_sleep(0.03)",
+				}[random.IntN(4)]
+				results, err := writer.Exec(t.Context(), statement).ReadAll()
+				if w.must(err); results[0].CommandTag.Insert() {
+					notes = append(notes, 0)
+				} else if results[0].CommandTag.Update() {
+					notes[id] += int(results[0].CommandTag.RowsAffected())
+				}
+			}
+			w.must(everyone.Wait())
+			w.converge()
+			w.wantHot()
+			var want []string
+			for id, note := range notes {
+				want = append(want, fmt.Sprint(id, ":", note))
+			}
+			w.wantEachRowOnce(want...)
+			w.wantSame("the stranded rows", nil, w.archived(ledger.Stranded))
+		})
+	}
+}

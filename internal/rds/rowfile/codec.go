@@ -1,0 +1,153 @@
+package rowfile
+
+import (
+	"encoding/hex"
+	"math"
+
+	"github.com/parquet-go/parquet-go"
+)
+
+// codec maps the fields of one form to Parquet's values and back.
+type codec struct {
+	node parquet.Node
+	hive string
+	// store may keep bytes in the arena. It gives a null value for what Parquet cannot hold, which is only a numeric NaN.
+	store func(field []byte, arena *[]byte) parquet.Value
+	// load appends the field that store was given.
+	load func(to []byte, v parquet.Value) []byte
+}
+
+func (c Column) codec() codec {
+	if c.Form == Numeric && 0 <= c.Scale && max(1, c.Scale) <= c.Precision && c.Precision <= MaxPrecision {
+		return decimal{c.Precision, c.Scale}.codec()
+	}
+	return codecs[c.Form]
+}
+
+var codecs = map[Form]codec{
+	Boolean: {
+		parquet.Leaf(parquet.BooleanType), "boolean",
+		func(field []byte, _ *[]byte) parquet.Value { return parquet.BooleanValue(field[0] != 0) },
+		func(to []byte, v parquet.Value) []byte { return append(to, v.Byte()) },
+	},
+	Smallint: {
+		parquet.Int(16), "smallint",
+		func(field []byte, _ *[]byte) parquet.Value {
+			return parquet.Int32Value(int32(int16(wire.Uint16(field))))
+		},
+		func(to []byte, v parquet.Value) []byte { return wire.AppendUint16(to, uint16(v.Int32())) },
+	},
+	Integer: {
+		parquet.Int(32), "int",
+		func(field []byte, _ *[]byte) parquet.Value { return parquet.Int32Value(int32(wire.Uint32(field))) },
+		func(to []byte, v parquet.Value) []byte { return wire.AppendUint32(to, v.Uint32()) },
+	},
+	Bigint: {
+		parquet.Int(64), "bigint",
+		func(field []byte, _ *[]byte) parquet.Value { return parquet.Int64Value(int64(wire.Uint64(field))) },
+		func(to []byte, v parquet.Value) []byte { return wire.AppendUint64(to, v.Uint64()) },
+	},
+	Real: {
+		parquet.Leaf(parquet.FloatType), "float",
+		func(field []byte, _ *[]byte) parquet.Value {
+			return parquet.FloatValue(math.Float32frombits(wire.Uint32(field)))
+		},
+		func(to []byte, v parquet.Value) []byte { return wire.AppendUint32(to, math.Float32bits(v.Float())) },
+	},
+	Double: {
+		parquet.Leaf(parquet.DoubleType), "double",
+		func(field []byte, _ *[]byte) parquet.Value {
+			return parquet.DoubleValue(math.Float64frombits(wire.Uint64(field)))
+		},
+		func(to []byte, v parquet.Value) []byte { return wire.AppendUint64(to, math.Float64bits(v.Double())) },
+	},
+	Date: {
+		parquet.Date(), "date",
+		func(field []byte, _ *[]byte) parquet.Value {
+			return parquet.Int32Value(shiftDate(int32(wire.Uint32(field)), epochDays))
+		},
+		func(to []byte, v parquet.Value) []byte {
+			return wire.AppendUint32(to, uint32(shiftDate(v.Int32(), -epochDays)))
+		},
+	},
+	Timestamp:   {parquet.TimestampAdjusted(parquet.Microsecond, false), "timestamp", storeTimestamp, loadTimestamp},
+	Timestamptz: {parquet.TimestampAdjusted(parquet.Microsecond, true), "timestamp", storeTimestamp, loadTimestamp},
+	UUID:        {parquet.String(), "string", storeUUID, loadUUID}, // Neither Athena nor Spectrum has the type.
+	Bytea:       {parquet.Leaf(parquet.ByteArrayType), "binary", storeBytes, loadBytes},
+	Text:        {parquet.String(), "string", storeBytes, loadBytes},
+	Printed:     {parquet.String(), "string", storeBytes, loadBytes},
+}
+
+func storeBytes(field []byte, _ *[]byte) parquet.Value { return parquet.ByteArrayValue(field) }
+
+func loadBytes(to []byte, v parquet.Value) []byte { return append(to, v.ByteArray()...) }
+
+// PostgreSQL counts from 2000 and Parquet from 1970. In both, the least and the greatest integer are the infinities.
+const (
+	epochDays   = 10957
+	epochMicros = epochDays * 24 * 60 * 60 * 1_000_000
+)
+
+func shiftDate(days, by int32) int32 {
+	if days == math.MinInt32 || days == math.MaxInt32 {
+		return days
+	}
+	return days + by
+}
+
+// PostgreSQL's last thirty years, from 294247, do not fit. They wrap round, past both infinities, to numbers that no timestamp has.
+const (
+	infinities   = 2
+	wrappedBelow = math.MinInt64 / 2
+)
+
+func storeTimestamp(field []byte, _ *[]byte) parquet.Value {
+	switch micros := int64(wire.Uint64(field)); {
+	case micros == math.MinInt64 || micros == math.MaxInt64:
+		return parquet.Int64Value(micros)
+	case micros >= math.MaxInt64-epochMicros:
+		return parquet.Int64Value(micros + epochMicros + infinities)
+	default:
+		return parquet.Int64Value(micros + epochMicros)
+	}
+}
+
+func loadTimestamp(to []byte, v parquet.Value) []byte {
+	switch micros := v.Int64(); {
+	case micros == math.MinInt64 || micros == math.MaxInt64:
+		return wire.AppendUint64(to, uint64(micros))
+	case micros < wrappedBelow:
+		return wire.AppendUint64(to, uint64(micros-epochMicros-infinities))
+	default:
+		return wire.AppendUint64(to, uint64(micros-epochMicros))
+	}
+}
+
+const blankUUID = "00000000-0000-0000-0000-000000000000"
+
+// uuidDigits is where each byte's two digits stand in the text.
+var uuidDigits = [16]uint8{0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34}
+
+func storeUUID(field []byte, arena *[]byte) parquet.Value {
+	const digits = "0123456789abcdef"
+	*arena = append(*arena, blankUUID...)
+	text := (*arena)[len(*arena)-len(blankUUID):]
+	for i, b := range field[:len(uuidDigits)] {
+		text[uuidDigits[i]], text[uuidDigits[i]+1] = digits[b>>4], digits[b&0xf]
+	}
+	return parquet.ByteArrayValue(text)
+}
+
+// loadUUID gives a short field for text that is no UUID, which no fingerprint then matches.
+func loadUUID(to []byte, v parquet.Value) []byte {
+	text := v.ByteArray()
+	if len(text) != len(blankUUID) {
+		return to
+	}
+	var digits [32]byte
+	for i, at := range uuidDigits {
+		digits[2*i], digits[2*i+1] = text[at], text[at+1]
+	}
+	to, _ = hex.AppendDecode(to, digits[:])
+	return to
+}

@@ -1,0 +1,202 @@
+package rowfile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
+)
+
+// Condition wants a column to have any of some values, as people type them.
+type Condition struct {
+	Column string
+	Values []string
+}
+
+// Found is a row as text, by column. A null is nil.
+type Found map[string]*string
+
+// test is a condition on the columns of one file.
+type test struct {
+	column int
+	order  parquet.Type
+	wanted []parquet.Value
+	// key is set where equal values differ in their bytes. Statistics are then of no use.
+	key  func(parquet.Value) string
+	keys []string
+}
+
+// testsOf gives none if a column is absent, as in a file from before it was added.
+func testsOf(columns []Column, conditions []Condition) (tests []test, err error) {
+	for _, condition := range conditions {
+		i := Index(columns, condition.Column)
+		if i < 0 || columns[i].codec().node == nil {
+			return nil, nil
+		}
+		t := test{column: i, order: columns[i].codec().node.Type(), key: columns[i].key()}
+		for _, typed := range condition.Values {
+			value, err := columns[i].parse(typed)
+			if err != nil {
+				return nil, err
+			}
+			if t.wanted = append(t.wanted, value); t.key != nil {
+				t.keys = append(t.keys, t.key(value))
+			}
+		}
+		tests = append(tests, t)
+	}
+	return tests, nil
+}
+
+func (c Column) key() func(parquet.Value) string {
+	switch {
+	case c.Form == Real || c.Form == Double:
+		return func(v parquet.Value) string {
+			if text := c.print(v); text != "-0" {
+				return text
+			}
+			return "0"
+		}
+	case c.Form == Text && (c.Type == "bpchar" || strings.HasPrefix(c.Type, "character(")):
+		return func(v parquet.Value) string { return strings.TrimRight(c.print(v), " ") }
+	case c.Form == Printed && strings.HasPrefix(c.Type, "numeric") && !strings.HasSuffix(c.Type, "]"):
+		return func(v parquet.Value) string {
+			whole, fraction, _ := strings.Cut(strings.ToLower(strings.TrimSpace(c.print(v))), ".")
+			return whole + "." + strings.TrimRight(fraction, "0")
+		}
+	}
+	return nil
+}
+
+// wantsNaN is true of a test for a numeric NaN, which a file holds as a null.
+func (t test) wantsNaN() bool { return slices.ContainsFunc(t.wanted, parquet.Value.IsNull) }
+
+func (t test) mayLieIn(least, greatest parquet.Value) bool {
+	return t.key != nil || t.wantsNaN() || slices.ContainsFunc(t.wanted, func(v parquet.Value) bool {
+		return t.order.Compare(least, v) <= 0 && t.order.Compare(v, greatest) <= 0
+	})
+}
+
+func (t test) passes(g *group, row int64) (bool, error) {
+	switch value, err := g.cursors[t.column].at(row); {
+	case err != nil || value.IsNull():
+		return t.wantsNaN() && g.isNaN(t.column, row), err
+	case t.key != nil:
+		return slices.Contains(t.keys, t.key(value)), nil
+	default:
+		return slices.ContainsFunc(t.wanted, func(v parquet.Value) bool { return !v.IsNull() && t.order.Compare(v, value) == 0 }), nil
+	}
+}
+
+// withinBounds keeps the rows of those pages whose statistics allow a match.
+func (t test) withinBounds(g *group, rows []int64) ([]int64, error) {
+	chunk := g.ColumnChunks()[t.column]
+	bounds, err := chunk.ColumnIndex()
+	if err != nil {
+		return nil, err
+	}
+	offsets, err := chunk.OffsetIndex()
+	if err != nil {
+		return nil, err
+	}
+	page, possible := -1, false
+	return slices.DeleteFunc(rows, func(row int64) bool {
+		for page+1 < offsets.NumPages() && offsets.FirstRowIndex(page+1) <= row {
+			page++
+			possible = t.wantsNaN() || !bounds.NullPage(page) && t.mayLieIn(bounds.MinValue(page), bounds.MaxValue(page))
+		}
+		return !possible
+	}), nil
+}
+
+// Find gives the rows that meet every condition. It reads only the pages that statistics allow, and of the other
+// columns only those that hold a match.
+func (f *File) Find(conditions []Condition, found func(Found) error) error {
+	tests, err := testsOf(f.Columns, conditions)
+	if len(tests) == 0 {
+		return err
+	}
+	return f.eachGroup(func(g *group) (err error) {
+		rows := make([]int64, g.NumRows())
+		for i := range rows {
+			rows[i] = int64(i)
+		}
+		for _, t := range tests {
+			if rows, err = t.withinBounds(g, rows); err != nil {
+				return err
+			}
+		}
+		for _, row := range rows {
+			if err := f.offer(g, row, tests, found); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (f *File) offer(g *group, row int64, tests []test, found func(Found) error) error {
+	for _, t := range tests {
+		if passes, err := t.passes(g, row); !passes || err != nil {
+			return err
+		}
+	}
+	values := make(Found, len(f.Columns))
+	for i, column := range f.Columns {
+		switch value, err := g.cursors[i].at(row); {
+		case err != nil:
+			return err
+		case !value.IsNull():
+			values[column.Name] = new(column.print(value))
+		case g.isNaN(i, row):
+			values[column.Name] = new(notANumber)
+		default:
+			values[column.Name] = nil
+		}
+	}
+	return found(values)
+}
+
+// Summary rules a file out of a search without a look at it, and so also while it is in Glacier.
+type Summary struct {
+	Columns []Column `json:"columns"`
+	// Bounds has the least and the greatest value of each column where those are short, in Parquet's plain encoding.
+	Bounds map[string][2][]byte `json:"bounds"`
+}
+
+const maxBoundBytes = 64
+
+// Summary gathers the statistics of the file's row groups.
+func (f *File) Summary() Summary {
+	s := Summary{Columns: f.Columns, Bounds: map[string][2][]byte{}}
+	for i, column := range f.Columns {
+		var ends []parquet.Value
+		for _, g := range f.parquet.RowGroups() {
+			chunk := g.ColumnChunks()[i].(*parquet.FileColumnChunk)
+			if least, greatest, known := chunk.Bounds(); known {
+				ends = append(ends, least, greatest)
+			} else if chunk.NullCount() < chunk.NumValues() {
+				ends = nil
+				break
+			}
+		}
+		if len(ends) == 0 {
+			continue
+		}
+		compare := f.codecs[i].node.Type().Compare
+		least, greatest := slices.MinFunc(ends, compare).AppendBytes([]byte{}), slices.MaxFunc(ends, compare).AppendBytes([]byte{})
+		if max(len(least), len(greatest)) <= maxBoundBytes {
+			s.Bounds[column.Name] = [2][]byte{least, greatest}
+		}
+	}
+	return s
+}
+
+// MayHold is false only if no row of the file meets the conditions.
+func (s Summary) MayHold(conditions []Condition) (bool, error) {
+	tests, err := testsOf(s.Columns, conditions)
+	return len(tests) > 0 && !slices.ContainsFunc(tests, func(t test) bool {
+		bounds, known := s.Bounds[s.Columns[t.column].Name]
+		return known && !t.mayLieIn(t.order.Kind().Value(bounds[0]), t.order.Kind().Value(bounds[1]))
+	}), err
+}

@@ -1,0 +1,238 @@
+package rds
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/phrase"
+	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/receipt"
+)
+
+// source is a table as the catalog has it.
+type source struct {
+	name    Relation
+	columns []rowfile.Column
+	// generated columns take no value from an INSERT.
+	generated []string
+	time      rowfile.Column
+}
+
+// columnsQuery follows each domain down to its base type.
+const columnsQuery = `
+WITH RECURSIVE c AS (
+	SELECT attnum, attname, format_type(atttypid, atttypmod) AS declared, attgenerated <> '' AS generated, atttypid AS base, atttypmod AS modifier
+	FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped
+	UNION ALL
+	SELECT attnum, attname, declared, generated, typbasetype, typtypmod FROM c JOIN pg_type t ON t.oid = base AND typtype = 'd')
+SELECT attname, declared, generated, base, modifier, typtype = 'e' FROM c JOIN pg_type t ON t.oid = base AND typtype <> 'd' ORDER BY attnum`
+
+var formOfType = map[uint32]rowfile.Form{
+	pgtype.BoolOID: rowfile.Boolean, pgtype.Int2OID: rowfile.Smallint, pgtype.Int4OID: rowfile.Integer, pgtype.Int8OID: rowfile.Bigint,
+	pgtype.Float4OID: rowfile.Real, pgtype.Float8OID: rowfile.Double, pgtype.UUIDOID: rowfile.UUID, pgtype.ByteaOID: rowfile.Bytea,
+	pgtype.DateOID: rowfile.Date, pgtype.TimestampOID: rowfile.Timestamp, pgtype.TimestamptzOID: rowfile.Timestamptz,
+	pgtype.TextOID: rowfile.Text, pgtype.VarcharOID: rowfile.Text, pgtype.BPCharOID: rowfile.Text, pgtype.JSONOID: rowfile.Text,
+}
+
+func columnOf(name, declared string, base uint32, modifier int, isEnum bool) rowfile.Column {
+	const modifierOffset = 4
+	column := rowfile.Column{Name: name, Type: declared, Form: formOfType[base]}
+	// A negative scale reads here as a large one, and an absent modifier as a negative precision.
+	precision, scale := (modifier-modifierOffset)>>16, (modifier-modifierOffset)&0xffff
+	switch {
+	case base == pgtype.NumericOID && scale <= precision && precision <= rowfile.MaxPrecision:
+		column.Form, column.Precision, column.Scale = rowfile.Numeric, precision, scale
+	case isEnum:
+		column.Form = rowfile.Text
+	case column.Form == "":
+		column.Form = rowfile.Printed
+	}
+	return column
+}
+
+// describe gives no columns for a table that does not exist.
+func describe(ctx context.Context, conn *pgx.Conn, table Relation) (source, error) {
+	s := source{name: table}
+	var name, declared string
+	var generated, isEnum bool
+	var base uint32
+	var modifier int
+	rows, _ := conn.Query(ctx, columnsQuery, table.SQL())
+	_, err := pgx.ForEachRow(rows, []any{&name, &declared, &generated, &base, &modifier, &isEnum}, func() error {
+		if s.columns = append(s.columns, columnOf(name, declared, base, modifier, isEnum)); generated {
+			s.generated = append(s.generated, name)
+		}
+		return nil
+	})
+	if err != nil {
+		return s, fmt.Errorf("reading the columns of %s: %w", table, err)
+	}
+	return s, nil
+}
+
+// readSource describes a declared table, and refuses one that cannot be archived safely.
+func readSource(ctx context.Context, conn *pgx.Conn, t Table, blame blamer) (source, error) {
+	s, err := describe(ctx, conn, t.Name)
+	if err != nil {
+		return s, err
+	}
+	if len(s.columns) == 0 {
+		return s, blame("name", "database %s has no table %s: %s", conn.Config().Database, t.Name, suggestTable(ctx, conn, t.Name))
+	}
+	var timed []Identifier
+	for _, column := range s.columns {
+		if slices.Contains([]rowfile.Form{rowfile.Date, rowfile.Timestamp, rowfile.Timestamptz}, column.Form) {
+			if timed = append(timed, Identifier(column.Name)); column.Name == string(t.TimeColumn) {
+				s.time = column
+			}
+		}
+	}
+	switch {
+	case len(timed) == 0:
+		return s, blame("time_column", "%s has no date or timestamp column, and so its rows have no age", t.Name)
+	case s.time.Name == "":
+		return s, blame("time_column", "%s has no date or timestamp column named %s: choose among %s", t.Name, t.TimeColumn, phrase.Brief(timed))
+	}
+	return s, checkHazards(ctx, conn, t, blame)
+}
+
+func suggestTable(ctx context.Context, conn *pgx.Conn, like Relation) string {
+	var found Relation
+	err := conn.QueryRow(ctx, "SELECT schemaname, tablename FROM pg_tables WHERE lower(tablename) = lower($1) ORDER BY 1, 2", like.Name).Scan(&found.Schema, &found.Name)
+	if err != nil {
+		return "check its name, and that of the database"
+	}
+	return "there is one written " + found.String()
+}
+
+func columnsDigest(columns []rowfile.Column) string {
+	return receipt.Digest(mapped(columns, func(c rowfile.Column) string { return fmt.Sprintf("%q %q %s", c.Name, c.Type, c.Form) })...)
+}
+
+// Risk is something about a table that the user may vouch for.
+type Risk string
+
+// The risks that can be accepted.
+const (
+	DeleteTriggers   Risk = "delete_triggers"
+	RowLevelSecurity Risk = "row_level_security"
+)
+
+// family is a table, its partitions and its heirs.
+const family = `WITH RECURSIVE family AS (
+	SELECT to_regclass($1)::oid AS member UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member) `
+
+// hazard is a way in which archiving a table would destroy data that no file holds, or could not work.
+type hazard struct {
+	// culprits selects names from the family.
+	culprits  string
+	complaint string
+	onDelete  bool
+	waivedBy  Risk
+}
+
+var hazards = []hazard{
+	{
+		culprits:  "SELECT oid::regclass::text FROM pg_class JOIN family ON oid = member WHERE relkind NOT IN ('r', 'p')",
+		complaint: "%s is not a plain or partitioned table: archive the tables that hold the rows",
+	},
+	{
+		culprits:  "SELECT oid::regclass::text FROM pg_class JOIN family ON oid = member WHERE oid <> to_regclass($1) AND NOT relispartition",
+		complaint: "it is inherited by %s, whose own columns would be lost: archive those tables one by one",
+	},
+	{
+		culprits: "SELECT oid::regclass::text FROM pg_class JOIN family ON oid = member WHERE relrowsecurity",
+		complaint: "row-level security is on for %s and can hide rows: turn it off or, if this user bypasses it, " +
+			`set accept_risks = ["` + string(RowLevelSecurity) + `"]`,
+		waivedBy: RowLevelSecurity,
+	},
+	{
+		culprits:  "SELECT current_user::text WHERE NOT has_table_privilege(to_regclass($1), 'SELECT')",
+		complaint: "user %s may not read it: grant SELECT",
+	},
+	{
+		culprits:  "SELECT current_user::text WHERE NOT has_table_privilege(to_regclass($1), 'DELETE')",
+		complaint: `user %s may not delete from it: grant DELETE, or set purge = "none"`,
+		onDelete:  true,
+	},
+	{
+		culprits: "SELECT format('%I on %s', conname, conrelid::regclass) FROM pg_constraint JOIN family ON confrelid = member WHERE confdeltype IN ('c', 'n', 'd')",
+		complaint: "foreign key %s would delete or change rows that are not archived: make it ON DELETE NO ACTION and archive that table first, " +
+			`or set purge = "none"`,
+		onDelete: true,
+	},
+	{
+		culprits: "SELECT format('%I on %s', tgname, tgrelid::regclass) FROM pg_trigger JOIN family ON tgrelid = member " +
+			"WHERE NOT tgisinternal AND tgenabled <> 'D' AND tgtype & 8 <> 0",
+		complaint: "trigger %s runs on delete and may change data that is not archived: drop it or, if it is harmless, " +
+			`set accept_risks = ["` + string(DeleteTriggers) + `"]`,
+		onDelete: true, waivedBy: DeleteTriggers,
+	},
+	{
+		culprits:  "SELECT format('%I on %s', rulename, ev_class::regclass) FROM pg_rewrite JOIN family ON ev_class = member WHERE ev_type = '4' AND ev_enabled <> 'D'",
+		complaint: `rule %s rewrites a delete: drop it, or set purge = "none"`,
+		onDelete:  true,
+	},
+}
+
+func checkHazards(ctx context.Context, conn *pgx.Conn, t Table, blame blamer) error {
+	var complaints []string
+	var batch pgx.Batch
+	for _, h := range hazards {
+		if h.onDelete && t.Purge != PurgeDelete || slices.Contains(t.AcceptRisks, h.waivedBy) {
+			continue
+		}
+		batch.Queue(family+h.culprits+" ORDER BY 1", t.Name.SQL()).Query(func(rows pgx.Rows) error {
+			culprits, err := pgx.CollectRows(rows, pgx.RowTo[string])
+			if len(culprits) > 0 {
+				complaints = append(complaints, fmt.Sprintf(h.complaint, phrase.Brief(culprits)))
+			}
+			return err
+		})
+	}
+	if err := conn.SendBatch(ctx, &batch).Close(); err != nil {
+		return fmt.Errorf("reading the keys, triggers and rules of %s: %w", t.Name, err)
+	}
+	if len(complaints) > 0 {
+		return blame("name", "refusing to archive %s: %s", t.Name, strings.Join(complaints, ". Also, "))
+	}
+	return nil
+}
+
+// warnings names what will make the job slow, leave rows behind or stop it.
+func (s source) warnings(ctx context.Context, conn *pgx.Conn, t Table) (notices []finding.Notice, err error) {
+	var unindexed, undated bool
+	var keys []string
+	err = errors.Join(
+		conn.QueryRow(ctx, family+`SELECT EXISTS (SELECT FROM pg_class c JOIN family ON c.oid = member WHERE relkind = 'r' AND NOT EXISTS (
+			SELECT FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0] WHERE indrelid = c.oid AND attname = $2 AND indisvalid AND indpred IS NULL)),
+			ARRAY(SELECT format('%I on %s', conname, conrelid::regclass) FROM pg_constraint JOIN family ON confrelid = member WHERE conparentid = 0 ORDER BY 1)`,
+			s.name.SQL(), s.time.Name).Scan(&unindexed, &keys),
+		conn.QueryRow(ctx, s.anyUndated()).Scan(&undated))
+	if unindexed {
+		notices = append(notices, finding.Notice{
+			Summary: fmt.Sprintf("%s has no index on %s", s.name, t.TimeColumn),
+			Detail:  fmt.Sprintf("Every plan and every run reads the whole table to find what is due. Create an index that starts with %s.", t.TimeColumn),
+		})
+	}
+	if undated {
+		notices = append(notices, finding.Notice{
+			Summary: fmt.Sprintf("%s has rows that belong to no day", s.name),
+			Detail:  fmt.Sprintf("Their %s is null, -infinity or before the year 1. They stay in the database.", t.TimeColumn),
+		})
+	}
+	if len(keys) > 0 && t.Purge == PurgeDelete {
+		notices = append(notices, finding.Notice{
+			Summary: fmt.Sprintf("%s is referred to by foreign key %s", s.name, phrase.Brief(keys)),
+			Detail:  "A row that is still referred to cannot be deleted, and stops this table's purge. Tables are archived in the order of their blocks, so put the referring one first.",
+		})
+	}
+	return notices, err
+}

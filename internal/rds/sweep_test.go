@@ -1,0 +1,96 @@
+package rds
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/tier"
+)
+
+// An operation is work that must survive any fault of any of its calls.
+type operation struct {
+	writeSample int
+	prepare     func(*world)
+	run         func(*world, ...faulttest.Option) error
+	// always must hold even straight after a fault.
+	always, done func(*world)
+}
+
+func sweep(t *testing.T, op operation) {
+	faulttest.Sweep(t, op.writeSample, func(t *testing.T, trial *faulttest.Trial) {
+		w := newWorld(t)
+		op.prepare(w)
+		err := trial.Strike(t, w.World, func(option faulttest.Option) error { return op.run(w, option) }, func() error {
+			w.cutOff() // The other run would otherwise wait its turn.
+			return op.run(w)
+		})
+		if trial.IsHarmless() {
+			w.must(err)
+		}
+		if op.always(w); err == nil {
+			op.done(w)
+		}
+		w.must(op.run(w))
+		w.converge()
+		op.always(w)
+		op.done(w)
+	})
+}
+
+func eachRowOnce(w *world) { w.wantEachRowOnce(allRows...) }
+
+func TestSweepArchive(t *testing.T) {
+	sweep(t, operation{writeSample: 16, prepare: func(*world) {}, run: (*world).apply, always: eachRowOnce, done: func(w *world) { w.wantHot("5:e") }})
+}
+
+func TestSweepRestore(t *testing.T) {
+	sweep(t, operation{
+		writeSample: 4, prepare: func(w *world) { w.must(w.apply()) },
+		run:    func(w *world, options ...faulttest.Option) error { return w.restore(restoreOfMay(""), options...) },
+		always: eachRowOnce, done: func(w *world) { w.wantHot(allRows...) },
+	})
+}
+
+func TestSweepTiers(t *testing.T) {
+	ladder := tier.Ladder{Steps: []tier.Step{{After: period.Age{Days: 14}, Class: bucket.DeepArchive}}, ExpireAfter: period.Age{Days: 40}, ForeignRules: true}
+	sweep(t, operation{
+		writeSample: 4, prepare: func(w *world) { w.must(w.apply()) },
+		run:    func(w *world, options ...faulttest.Option) error { return w.applyTiers(ladder, options...) },
+		always: func(w *world) { w.wantSaid(w.archived(ledger.Purged, ledger.Cold), "4:d") },
+		done: func(w *world) {
+			w.wantSame("the cold rows", []string{"4:d"}, w.archived(ledger.Cold))
+			w.wantSame("the files of the expired day", nil, w.Objects(issuanceFolder+"2025-05-01/"))
+		},
+	})
+}
+
+// The database's own calls are swept by ending the session inside each write of the ledger, and at each commit.
+func TestSweepLostConnections(t *testing.T) {
+	t.Parallel()
+	const trap = `CREATE SEQUENCE writes;
+		CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			IF nextval('public.writes') = AT THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF; RETURN NULL; END $$;
+		CREATE CONSTRAINT TRIGGER trap AFTER INSERT OR UPDATE ON retention.archives INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION die()`
+	stride := 3
+	if faulttest.Soak {
+		stride = 1
+	}
+	for at := 1; ; at += stride {
+		w := newWorld(t, createIssuance, fillIssuance, "CREATE SCHEMA retention", bookTables, strings.Replace(trap, "AT THEN", strconv.Itoa(at)+" THEN", 1))
+		if w.apply() == nil {
+			if at < 10 {
+				t.Fatalf("the trap at commit %d never sprang", at)
+			}
+			return
+		}
+		eachRowOnce(w)
+		w.converge()
+		w.wantHot("5:e")
+		eachRowOnce(w)
+	}
+}

@@ -1,0 +1,198 @@
+package rds
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/tier"
+)
+
+const tiersDocument document[tier.Ladder] = "_tiers.json"
+
+// readers is what frozen rows leave, in the words of a plan.
+const readers = "the reach of queries"
+
+// TierCutoffs gives a ladder's cutoffs at an instant, in days.
+func TierCutoffs(ladder tier.Ladder, now time.Time) tier.Cutoffs {
+	return ladder.CutoffsAt(calendar, now)
+}
+
+// FindTiers reads the tiers that were declared in a client's folder.
+func (e *Engine) FindTiers(ctx context.Context, folder bucket.Location) (tier.Ladder, error) {
+	return tiersDocument.read(ctx, e, folder)
+}
+
+// tieredTables includes those that have no archive yet, and those that are no longer declared.
+func (s *session) tieredTables(ctx context.Context) ([]Table, error) {
+	tables, err := s.archivedTables(ctx)
+	return slices.Concat(s.client.Tables, slices.DeleteFunc(tables, func(t Table) bool { return t.TimeColumn != "" })), err
+}
+
+// InspectTiers compares a ladder with the bucket's rules and with the ledger of each of the client's tables.
+func (e *Engine) InspectTiers(ctx context.Context, client Archive, ladder tier.Ladder, c tier.Cutoffs) (finding.Report, error) {
+	f, err := tiersDocument.inspect(ctx, e, client.Folder(), ladder)
+	if err == nil {
+		err = ladder.InspectRules(ctx, &f, e.bucket, client.Folder(), ladder.RulesByTag(client.Folder()))
+	}
+	if err != nil {
+		return f, err
+	}
+	err = e.inSession(ctx, client, func(s *session) error {
+		tables, err := s.tieredTables(ctx)
+		if err != nil {
+			return err
+		}
+		return s.inspectMoves(ctx, &f, tables, c, true)
+	})
+	return f.Noting(err)
+}
+
+func (s *session) inspectMoves(ctx context.Context, f *finding.Report, tables []Table, c tier.Cutoffs, lookAhead bool) error {
+	all := tier.Moves{ToTag: map[bucket.StorageClass][]ledger.Slice{}}
+	for _, table := range tables {
+		a, err := s.open(ctx, table)
+		if err == nil && lookAhead {
+			err = a.foreseePurge(ctx, c)
+		}
+		if err != nil {
+			return err
+		}
+		m, err := a.findMoves(ctx, c)
+		if err != nil {
+			return err
+		}
+		all.ToExpire, all.ToWarm = append(all.ToExpire, m.ToExpire...), append(all.ToWarm, m.ToWarm...)
+		for class, moved := range m.ToTag {
+			all.ToTag[class] = append(all.ToTag[class], moved...)
+		}
+	}
+	all.Describe(f, c, readers)
+	return nil
+}
+
+// foreseePurge adds the days that the same apply is about to purge, so that its plan names them. The result must never be committed.
+func (a *archive) foreseePurge(ctx context.Context, c tier.Cutoffs) error {
+	if a.table.Purge != PurgeDelete || a.table.Suspended {
+		return nil
+	}
+	err := a.prepare(ctx, &finding.Report{})
+	if _, archiveReportsIt := errors.AsType[*finding.InputError](err); archiveReportsIt {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	reach := slices.MaxFunc(append(slices.Collect(maps.Values(c.Classes)), c.Expiry, firstDay), period.Period.Compare)
+	days, err := a.dueDays(ctx, slices.MinFunc([]period.Period{reach, calendar.Cutoff(c.At, a.table.HotFor)}, period.Period.Compare))
+	a.book.Ledger = a.book.With(mapped(days, func(hot hotDay) ledger.Slice {
+		return ledger.Slice{SliceID: ledger.SliceID{Period: hot.day}, State: ledger.Purged, Fingerprint: inLedger(rowfile.Fingerprint{Rows: hot.rows})}
+	})...)
+	return err
+}
+
+// findMoves is tier.Plan, less what S3 has frozen already and what a restore is waiting for.
+func (a *archive) findMoves(ctx context.Context, c tier.Cutoffs) (tier.Moves, error) {
+	m := tier.Plan(a.book.Ledger, c)
+	m.ToExpire = slices.DeleteFunc(m.ToExpire, func(s ledger.Slice) bool {
+		return a.book.holds(s.Period) || slices.ContainsFunc(a.book.Restores, func(l loading) bool { return slices.Contains(l.Waiting, s.Run) })
+	})
+	if len(m.ToWarm) == 0 {
+		return m, nil
+	}
+	files, err := a.list(ctx, a.at)
+	m.ToWarm = slices.DeleteFunc(m.ToWarm, func(s ledger.Slice) bool { return !files.isUsable(s) })
+	return m, err
+}
+
+// ApplyTiers writes the bucket's rules, and moves and expires the days before the cutoffs.
+func (e *Engine) ApplyTiers(ctx context.Context, client Archive, ladder tier.Ladder, c tier.Cutoffs) error {
+	if err := c.CheckDueBy(TierCutoffs(ladder, e.Now())); err != nil {
+		return err
+	}
+	return e.inSession(ctx, client, func(s *session) error {
+		tables, err := s.tieredTables(ctx)
+		for i := 0; i < len(tables) && err == nil; i++ {
+			_, err = s.open(ctx, tables[i]) // Only the archive's owner may touch its rules.
+		}
+		if at := client.Folder(); err == nil && !ladder.ForeignRules {
+			err = e.bucket.SetRules(ctx, at.Bucket, tier.RulePrefix(at), ladder.RulesByTag(at))
+		}
+		if err == nil {
+			err = tiersDocument.write(ctx, e, client, ladder)
+		}
+		for i := 0; i < len(tables) && err == nil; i++ {
+			err = s.change(ctx, tables[i], func(a *archive) error { return a.tier(ctx, c) })
+		}
+		return err
+	})
+}
+
+// tier takes slices out of Glue first, and only then lets their files freeze or go.
+func (a *archive) tier(ctx context.Context, c tier.Cutoffs) error {
+	m, err := a.findMoves(ctx, c)
+	if err == nil {
+		err = a.tag(ctx, m.ToWarm, bucket.Standard)
+	}
+	if err != nil {
+		return err
+	}
+	changed := allIn(ledger.Expired, m.ToExpire)
+	for _, slice := range m.ToWarm {
+		slice.Class = ""
+		changed = append(changed, slice.In(ledger.Purged))
+	}
+	for class, moved := range m.ToTag {
+		for _, slice := range moved {
+			if slice.State == ledger.Purged && !class.Readable() {
+				changed = append(changed, slice.In(ledger.Cold))
+			}
+		}
+	}
+	if err := a.commit(ctx, changed...); err != nil {
+		return err
+	}
+	if err := a.tidy(ctx); err != nil {
+		return err
+	}
+	for class, moved := range tier.Plan(a.book.Ledger, c).ToTag {
+		for i := range moved {
+			moved[i].Class = class
+		}
+		a.log.InfoContext(ctx, "tagging files", "client", a.client.Client, "table", a.table.Name.String(), "days", ledger.SpanOf(moved), "storage_class", string(class))
+		if err := a.tag(ctx, moved, class); err != nil {
+			return err
+		}
+		if err := a.commit(ctx, moved...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tag passes over a file that is gone, which the archive reports.
+func (a *archive) tag(ctx context.Context, tagged []ledger.Slice, class bucket.StorageClass) error {
+	if len(tagged) == 0 {
+		return nil
+	}
+	files, err := a.list(ctx, a.at)
+	if err != nil {
+		return err
+	}
+	present := slices.DeleteFunc(slices.Clone(tagged), func(s ledger.Slice) bool { return !files.has(s.SliceID) })
+	return a.bucket.Tag(ctx, a.at.Bucket, mapped(present, func(s ledger.Slice) string { return a.at.Key(rowsPath(s.SliceID)) }), tier.Tag(class))
+}
+
+// DropTiers removes the bucket's rules. Files stay in the class that they have reached.
+func (e *Engine) DropTiers(ctx context.Context, folder bucket.Location, ladder tier.Ladder) error {
+	if err := tiersDocument.erase(ctx, e, folder); err != nil || ladder.ForeignRules {
+		return err
+	}
+	return e.bucket.SetRules(ctx, folder.Bucket, tier.RulePrefix(folder), nil)
+}

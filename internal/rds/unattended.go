@@ -1,0 +1,92 @@
+package rds
+
+import (
+	"context"
+	"errors"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/runner"
+	"terraform-provider-retention/internal/tier"
+)
+
+// Tasks turns what is declared for a client into the work of a run. Bucket rules are left to Terraform.
+// A task changes no ledger once an apply has changed or withdrawn what it follows.
+func (e *Engine) Tasks(ctx context.Context, folder bucket.Location, scope runner.Scope) (tasks []runner.Task, err error) {
+	client, err := e.FindArchive(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	client = archiveDocument.follow(e, client, client)
+	var tiered []Table
+	var restores []Restore
+	err = e.inSession(ctx, client, func(s *session) (err error) {
+		if tiered, err = s.tieredTables(ctx); err == nil && scope.Has(runner.Restore) {
+			restores, err = s.restores(ctx)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if scope.Archiving() != "" {
+		for _, table := range client.Tables {
+			tasks = append(tasks, e.archiveTask(client, table, scope))
+		}
+	}
+	for _, r := range restores {
+		tasks = append(tasks, runner.Task{
+			Table: r.Table.String(), Step: runner.Restore,
+			Inspect: func(ctx context.Context) (finding.Report, error) { return e.InspectRestore(ctx, client, r) },
+			Apply:   func(ctx context.Context) error { return e.ApplyRestore(ctx, client, r) },
+		})
+	}
+	if !scope.Has(runner.Tier) {
+		return tasks, nil
+	}
+	ladder, err := e.FindTiers(ctx, folder)
+	if errors.Is(err, bucket.ErrNotFound) {
+		return tasks, nil
+	}
+	for _, table := range tiered {
+		tasks = append(tasks, e.tierTask(tiersDocument.follow(e, client, ladder), table, TierCutoffs(ladder, scope.AsOf), scope))
+	}
+	return tasks, err
+}
+
+func (e *Engine) task(client Archive, table Table, step runner.Step, inspect func(context.Context, *session, *finding.Report) error, apply func(context.Context, *session) error) runner.Task {
+	return runner.Task{
+		Table: table.Name.String(), Step: step,
+		Inspect: func(ctx context.Context) (f finding.Report, err error) {
+			err = e.inSession(ctx, client, func(s *session) error { return inspect(ctx, s, &f) })
+			return f, err
+		},
+		Apply: func(ctx context.Context) error {
+			if err := client.checkUnchanged(ctx); err != nil {
+				return err
+			}
+			return e.inSession(ctx, client, func(s *session) error { return apply(ctx, s) })
+		},
+	}
+}
+
+func (e *Engine) archiveTask(client Archive, table Table, scope runner.Scope) runner.Task {
+	before, do := client.CutoffsAt(scope.AsOf)[table.Name], steps{copy: scope.Has(runner.Copy), purge: scope.Has(runner.Purge)}
+	return e.task(client, table, scope.Archiving(),
+		func(ctx context.Context, s *session, f *finding.Report) error {
+			return s.inspectTable(ctx, f, table, before, do)
+		},
+		func(ctx context.Context, s *session) error { return s.applyTable(ctx, table, before, do) })
+}
+
+func (e *Engine) tierTask(client Archive, table Table, c tier.Cutoffs, scope runner.Scope) runner.Task {
+	// In a real run the purge has had its turn by now.
+	lookAhead := scope.DryRun && scope.Archiving() == runner.Archive
+	return e.task(client, table, runner.Tier,
+		func(ctx context.Context, s *session, f *finding.Report) error {
+			return s.inspectMoves(ctx, f, []Table{table}, c, lookAhead)
+		},
+		func(ctx context.Context, s *session) error {
+			return s.change(ctx, table, func(a *archive) error { return a.tier(ctx, c) })
+		})
+}

@@ -1,0 +1,274 @@
+package rds
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
+	"terraform-provider-retention/internal/tier"
+)
+
+func TestMain(m *testing.M) {
+	defaults := map[string]string{"rapid.checks": "8", "rapid.seed": "1", "rapid.nofailfile": "true"}
+	if faulttest.Soak {
+		defaults = map[string]string{"rapid.checks": "300"}
+	}
+	for name, value := range defaults { // The command line is parsed later, and wins.
+		if err := flag.Set(name, value); err != nil {
+			log.Fatal(err)
+		}
+	}
+	sandboxtest.Main(m)
+}
+
+// On this day 14 days keeps 1 June, so rows 1 to 4 are due.
+var today = time.Date(2025, time.June, 15, 12, 0, 0, 0, time.UTC)
+
+var issuance = Relation{Schema: "public", Name: "issuance"}
+
+const (
+	createIssuance = "CREATE TABLE issuance (id int, created_at timestamptz, note text); CREATE INDEX ON issuance (created_at)"
+	fillIssuance   = `INSERT INTO issuance VALUES (1, '2025-05-01 00:00Z', 'a'), (2, '2025-05-01 12:00Z', NULL), (3, '2025-05-01 23:59:59.999999Z', ''),
+		(4, '2025-05-31 23:59:59.999999Z', 'd'), (5, '2025-06-01 00:00Z', 'e')`
+	issuanceFolder = "acme/public.issuance/"
+)
+
+// world is a client whose table public.issuance is archived two rows to a file.
+type world struct {
+	*sandboxtest.World
+	t      testing.TB
+	db     *sandboxtest.Database
+	client Archive
+}
+
+func newWorld(t testing.TB, setUp ...string) *world {
+	t.Helper()
+	w := &world{World: sandboxtest.New(t), t: t}
+	w.Sandbox()
+	w.client = Archive{
+		Client: "acme", Location: bucket.Location{Bucket: w.Bucket}, GlueDatabase: w.GlueDatabase, ChunkRows: 2, LockTimeout: DefaultLockTimeout,
+		Tables: []Table{{Name: issuance, TimeColumn: "created_at", HotFor: period.Age{Days: 14}, Purge: PurgeDelete}},
+	}
+	w.use(sandboxtest.NewDatabase(t, w.Name))
+	if len(setUp) == 0 {
+		setUp = []string{createIssuance, fillIssuance}
+	}
+	w.db.Exec(setUp...)
+	return w
+}
+
+func parallelWorld(t *testing.T, setUp ...string) *world {
+	t.Helper()
+	t.Parallel()
+	return newWorld(t, setUp...)
+}
+
+func (w *world) use(db *sandboxtest.Database) {
+	w.db, w.client.Database = db, Database{Host: db.Host, Port: db.Port, Name: db.Name, User: db.User, SSLMode: SSLDisable}
+}
+
+func (w *world) table() *Table { return &w.client.Tables[0] }
+
+// process is an engine that remembers nothing.
+func (w *world) process(options ...faulttest.Option) *Engine {
+	config := w.AWS.Copy()
+	config.APIOptions = options
+	e := New(config, bucket.New(config), slog.New(slog.DiscardHandler))
+	e.Now = func() time.Time { return today }
+	return e
+}
+
+// before runs something once, just before the first call whose name has a prefix.
+func before(call string, do func()) faulttest.Option {
+	var once sync.Once
+	return faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+		if strings.HasPrefix(c.Name, call) {
+			once.Do(do)
+		}
+		return send()
+	})
+}
+
+func (w *world) apply(options ...faulttest.Option) error {
+	return w.process(options...).ApplyArchive(w.t.Context(), w.client, w.client.CutoffsAt(today))
+}
+
+func (w *world) step(do steps) error {
+	return w.process().inSession(w.t.Context(), w.client, func(s *session) error {
+		return s.applyTable(w.t.Context(), *w.table(), w.client.CutoffsAt(today)[w.table().Name], do)
+	})
+}
+
+func (w *world) copy() {
+	w.t.Helper()
+	w.must(w.step(steps{copy: true}))
+}
+
+func (w *world) inspect() (finding.Report, error) {
+	return w.process().InspectArchive(w.t.Context(), w.client, w.client.CutoffsAt(today))
+}
+
+func (w *world) report() finding.Report {
+	w.t.Helper()
+	f, err := w.inspect()
+	w.must(err)
+	return f
+}
+
+func (w *world) converge() {
+	w.t.Helper()
+	w.must(w.apply())
+	w.wantSettled()
+}
+
+func (w *world) ledger() (b book) {
+	w.t.Helper()
+	w.must(w.process().inSession(w.t.Context(), w.client, func(s *session) (err error) {
+		b, err = loadBook(w.t.Context(), s.conn, w.table().Name)
+		return err
+	}))
+	return b
+}
+
+func (w *world) files() []string {
+	return slices.DeleteFunc(w.Objects("acme/"), func(path string) bool { return !strings.HasSuffix(path, rowsName) })
+}
+
+// wantSettled wants an empty plan, and exactly the ledger's slices in S3 and in Glue.
+func (w *world) wantSettled() {
+	w.t.Helper()
+	f := w.report()
+	w.wantSame("what is pending", nil, append(f.Pending, f.Problems...))
+	kept := w.ledger().Slices(ledger.Kept...)
+	w.wantSame("the files", mapped(kept, func(s ledger.Slice) string { return issuanceFolder + rowsPath(s.SliceID) }), w.files())
+	partitions, err := catalog.New(w.AWS).Partitions(w.t.Context(), w.client.glueName(issuance))
+	if !errors.Is(err, catalog.ErrNotFound) {
+		w.must(err)
+	}
+	w.wantSame("the partitions", mapped(w.ledger().Slices(ledger.Verified, ledger.Purged), func(s ledger.Slice) string { return w.Location(issuanceFolder + s.String() + "/") }),
+		mapped(partitions, func(p catalog.Partition) string { return p.Location }))
+}
+
+// hot gives the rows of a table as id:note.
+func (w *world) hot(table string) []string {
+	w.t.Helper()
+	return mapped(w.db.Query("SELECT id || ':' || coalesce(note, 'null') FROM "+table), func(row []string) string { return row[0] })
+}
+
+// archived gives, as id:note, the rows in the files of the slices that are in any of the states.
+func (w *world) archived(states ...ledger.State) (rows []string) {
+	w.t.Helper()
+	for _, slice := range w.ledger().Slices(states...) {
+		body := w.ReadObject(issuanceFolder + rowsPath(slice.SliceID))
+		file, err := rowfile.Open(strings.NewReader(string(body)), int64(len(body)))
+		w.must(err)
+		w.must(file.Each(func(row rowfile.Row) error {
+			id, rest := row.Cut()
+			_, rest = rest.Cut()
+			note, _ := rest.Cut()
+			if note == nil {
+				note = []byte("null")
+			}
+			rows = append(rows, strconv.Itoa(int(binary.BigEndian.Uint32(id)))+":"+string(note))
+			return nil
+		}))
+	}
+	return rows
+}
+
+var (
+	dueRows = []string{"1:a", "2:null", "3:", "4:d"}
+	allRows = []string{"1:a", "2:null", "3:", "4:d", "5:e"}
+)
+
+// wantEachRowOnce looks in the table and in the files of what has left it.
+func (w *world) wantEachRowOnce(want ...string) {
+	w.t.Helper()
+	w.wantSame("the rows in the table and the archive", want, append(w.hot("issuance"), w.archived(ledger.Purged, ledger.Cold)...))
+}
+
+func (w *world) wantHot(want ...string) {
+	w.t.Helper()
+	w.wantSame("the table's rows", want, w.hot("issuance"))
+}
+
+func (w *world) wantSame(what string, want, got []string) {
+	w.t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.SortSlices(strings.Compare)); diff != "" {
+		w.t.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func (w *world) must(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func (w *world) wantError(err error, phrases ...string) {
+	w.t.Helper()
+	if err == nil {
+		w.t.Fatalf("no error, want one that says %q", phrases)
+	}
+	w.wantSaid(err.Error(), phrases...)
+}
+
+func (w *world) wantSaid(said any, phrases ...string) {
+	w.t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(fmt.Sprint(said), phrase) {
+			w.t.Fatalf("%q is not in: %v", phrase, said)
+		}
+	}
+}
+
+// cutOff ends the sessions of every engine, as when their network fails. Their calls to AWS go on.
+func (w *world) cutOff() {
+	w.db.Exec("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'terraform-provider-retention'")
+}
+
+func day(text string) period.Period {
+	p, err := period.Parse(text)
+	if err != nil {
+		panic(err)
+	}
+	return p
+}
+
+func restoreOfMay(into Identifier) Restore {
+	r := Restore{Table: issuance, Days: period.Range{From: day("2025-05-01"), Through: day("2025-05-31")}, Retrieval: tier.Retrieval{Tier: bucket.StandardRetrieval, Days: 7}}
+	if into != "" {
+		r.Into = Relation{Schema: "public", Name: into}
+	}
+	return r
+}
+
+func (w *world) restore(r Restore, options ...faulttest.Option) error {
+	return w.process(options...).ApplyRestore(context.Background(), w.client, r)
+}
+
+func (w *world) applyTiers(ladder tier.Ladder, options ...faulttest.Option) error {
+	return w.process(options...).ApplyTiers(w.t.Context(), w.client, ladder, TierCutoffs(ladder, today))
+}
