@@ -22,10 +22,14 @@ type connection struct {
 	target          warehouse.Target
 }
 
+func (c *connection) addAWSFlags(command *cobra.Command) {
+	command.Flags().StringVar(&c.region, "region", "", "AWS region (default: the environment's or the profile's)")
+	command.Flags().StringVar(&c.profile, "profile", "", "profile in the shared AWS configuration")
+}
+
 func (c *connection) addFlags(command *cobra.Command) {
+	c.addAWSFlags(command)
 	flags := command.Flags()
-	flags.StringVar(&c.region, "region", "", "AWS region (default: the environment's or the profile's)")
-	flags.StringVar(&c.profile, "profile", "", "profile in the shared AWS configuration")
 	flags.StringVar(&c.target.ClusterIdentifier, "cluster-identifier", "", "provisioned cluster")
 	flags.StringVar(&c.target.WorkgroupName, "workgroup-name", "", "Serverless workgroup")
 	flags.StringVar(&c.target.Database, "database", "", "database in the cluster or workgroup")

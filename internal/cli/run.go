@@ -26,6 +26,7 @@ var errOutOfTime = errors.New("the time of --stop-after ran out; the next run go
 
 type runFlags struct {
 	to             connection
+	of             clientFlags
 	tables, steps  []string
 	asOf           string
 	stopAfter      time.Duration
@@ -38,14 +39,16 @@ func newRun() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run",
 		Short: "Do what is due, as terraform apply would",
-		Long: "Reads what Terraform has declared in the warehouse, and does what is due with the same checks as an apply.\n" +
+		Long: "Reads what Terraform has declared in a warehouse, or for one client of a database archive, and does what is due with the same checks as an apply.\n" +
 			"It may be stopped at any moment, and may overlap an apply or another run.\n" +
 			"Exits with 0 if nothing failed, also when the time ran out, and with 1 if anything failed or a signal came.",
-		Example: "  terraform-provider-retention run --cluster-identifier core --database dev --db-user admin --stop-after 50m",
-		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return f.run(command) },
+		Example: "  terraform-provider-retention run --cluster-identifier core --database dev --db-user admin --stop-after 50m\n" +
+			"  terraform-provider-retention run --location s3://acme-rds-archive/ --client acme",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return f.run(command) },
 	}
 	f.to.addFlags(command)
+	f.of.addFlags(command)
 	flags := command.Flags()
 	flags.StringArrayVar(&f.tables, "table", nil, "a hot or external table, as schema.name; repeatable (default: all)")
 	flags.StringSliceVar(&f.steps, "step", nil, stepChoices()+"; tier includes expiry; repeatable (default: all)")
@@ -54,6 +57,9 @@ func newRun() *cobra.Command {
 	flags.IntVar(&f.parallelism, "parallelism", defaultParallelism, "how many tables to work on at once")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan, and change nothing")
 	flags.BoolVar(&f.asJSON, "json", false, "print the report as JSON")
+	for _, ofWarehouse := range []string{"cluster-identifier", "workgroup-name", "database", "db-user", "secret-arn", "parallelism"} {
+		command.MarkFlagsMutuallyExclusive("client", ofWarehouse)
+	}
 	return command
 }
 
@@ -83,7 +89,11 @@ func (f runFlags) run(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	report := newRunReport(scope, runner.Runner{DryRun: f.dryRun, Parallelism: f.parallelism, Log: log}.Run(ctx, tasks))
+	worker := runner.Runner{DryRun: f.dryRun, Parallelism: f.parallelism, Log: log}
+	if f.of.isSet() {
+		worker.Parallelism, worker.InOrder = 1, true // Foreign keys set the order, and one table at a time bounds the memory.
+	}
+	report := newRunReport(scope, worker.Run(ctx, tasks))
 	write := report.writeText
 	if f.asJSON {
 		write = jsonOf(report)
@@ -132,6 +142,13 @@ func parseAsOf(text string) (time.Time, error) {
 }
 
 func (f runFlags) tasks(ctx context.Context, log *slog.Logger, scope runner.Scope) ([]runner.Task, error) {
+	if f.of.isSet() {
+		engine, folder, err := f.of.open(ctx, f.to, log)
+		if err != nil {
+			return nil, err
+		}
+		return engine.Tasks(ctx, folder, scope)
+	}
 	s, err := f.to.open(ctx, log)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/warehouse"
 )
 
@@ -49,6 +51,7 @@ type warehouseModel struct {
 // configure calls nothing. What depends on an unknown value is left offline, to be planned without AWS.
 func configure(ctx context.Context, m providerModel, diags *diag.Diagnostics) *fleet {
 	f := &fleet{sites: map[string]*site{}, asOfUnknown: m.AsOf.IsUnknown()}
+	f.databases = &site{name: inS3, now: f.now, clients: map[bucket.Location]*rds.Archive{}}
 	p := &parser{ctx: ctx, diags: diags}
 	f.asOf = parse(p, path.Root("as_of"), m.AsOf, period.ParseInstant)
 
@@ -58,6 +61,7 @@ func configure(ctx context.Context, m providerModel, diags *diag.Diagnostics) *f
 	if online {
 		settings = warehouse.WithinQuotas(settings)
 		services = archive.NewServices(settings, slog.New(terraformLog{}))
+		f.databases.rds = rds.New(settings, services.Bucket, services.Log)
 	}
 
 	p.unknown = false

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"terraform-provider-retention/internal/finding"
@@ -34,7 +35,11 @@ func report(diags *diag.Diagnostics, summary string, err error) {
 		steps := strings.Split(string(input.Argument), ".")
 		at := path.Root(steps[0])
 		for _, step := range steps[1:] {
-			at = at.AtName(step)
+			if index, err := strconv.Atoi(step); err == nil {
+				at = at.AtListIndex(index)
+			} else {
+				at = at.AtName(step)
+			}
 		}
 		diags.AddAttributeError(at, "Invalid "+at.String(), sentence(err.Error()))
 	case errors.Is(err, context.DeadlineExceeded):

@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -26,7 +28,9 @@ var errUnknown = errors.New("part of the configuration is not known until apply"
 
 // fleet is a configured provider. Terraform configures one anew for each plan and each apply.
 type fleet struct {
-	sites        map[string]*site
+	sites map[string]*site
+	// databases is the site of all that is declared in S3, and needs no warehouse block.
+	databases    *site
 	namesUnknown bool
 	asOf         time.Time
 	asOfUnknown  bool
@@ -48,6 +52,8 @@ func (f *fleet) site(name string) (*site, error) {
 	}
 	names := slices.Sorted(maps.Keys(f.sites))
 	switch {
+	case name == inS3:
+		return f.databases, nil
 	case f.sites[name] != nil:
 		return f.sites[name], nil
 	case f.namesUnknown:
@@ -62,23 +68,28 @@ func (f *fleet) site(name string) (*site, error) {
 	return nil, fmt.Errorf("the provider has no warehouse named %q: choose one of %s, or add a block for it", name, strings.Join(names, ", "))
 }
 
-// site is one warehouse.
+// site is one warehouse, or all the PostgreSQL databases.
 type site struct {
 	// Engine is nil while the warehouse's settings are unknown.
 	*archive.Engine
 	services archive.Services
 	client   *warehouse.Client
 	store    *ledger.Store
+	rds      *rds.Engine
 	name     string
 	now      func() time.Time
 
 	mu sync.Mutex
 	// planned lets a child preview its work before its table exists. A nil table is not fully known.
 	planned map[redshiftsql.Relation]*archive.Table
+	// clients does the same for the children of a database archive, by its folder.
+	clients map[bucket.Location]*rds.Archive
 	// refreshed hands what Read saw to the plan that follows.
 	refreshed map[string]finding.Report
 	objects   map[string]*object
 }
+
+func (s *site) isOnline() bool { return s.Engine != nil || s.rds != nil }
 
 func (s *site) connect(services archive.Services, client *warehouse.Client) {
 	s.services, s.client, s.store = services, client, ledger.NewStore(client)

@@ -16,8 +16,22 @@ type resourceID struct{ warehouse, name string }
 
 func (id resourceID) String() string { return id.warehouse + "/" + id.name }
 
+// inS3 takes the warehouse's place in the id of what has none. The id is then the S3 location in which it is declared.
+const inS3 = "s3:"
+
+// warehouseName is null if there is no warehouse.
+func (id resourceID) warehouseName() types.String {
+	if id.warehouse == inS3 {
+		return types.StringNull()
+	}
+	return types.StringValue(id.warehouse)
+}
+
 func parseID(text string) (resourceID, error) {
 	warehouse, name, found := strings.Cut(text, "/")
+	if strings.EqualFold(strings.TrimSpace(warehouse), inS3) {
+		return resourceID{warehouse: inS3, name: name}, nil
+	}
 	if !found {
 		return resourceID{}, fmt.Errorf("%q is not an id, which starts with the warehouse's name and a slash: refer to the resource's id attribute", text)
 	}

@@ -18,6 +18,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/tier"
 )
@@ -29,6 +30,7 @@ type lifecycleTiersKind struct{}
 type lifecycleTiersModel struct {
 	common
 	ExternalTable     types.String `tfsdk:"external_table"`
+	DatabaseArchive   types.String `tfsdk:"database_archive"`
 	Location          types.String `tfsdk:"location"`
 	AgeFrom           types.String `tfsdk:"age_from"`
 	ExpireAfter       types.String `tfsdk:"expire_after"`
@@ -39,6 +41,14 @@ type lifecycleTiersModel struct {
 	QueryableFrom     types.String `tfsdk:"queryable_from"`
 	Rules             types.List   `tfsdk:"rules"`
 }
+
+// tiersSpec has a client's folder if the tiers are those of a database archive. Only its ladder then counts.
+type tiersSpec struct {
+	archive.Tiers
+	client bucket.Location
+}
+
+func (t tiersSpec) ofDatabase() bool { return t.client != bucket.Location{} }
 
 type tierModel struct {
 	After        types.String `tfsdk:"after"`
@@ -55,10 +65,13 @@ func (lifecycleTiersKind) schema() schema.Schema {
 			"external_table": schema.StringAttribute{
 				Optional: true, MarkdownDescription: "The `id` of a `retention_external_table` that has a source. Ages count from the end of each period, whenever it was archived.",
 			},
+			"database_archive": schema.StringAttribute{
+				Optional: true, MarkdownDescription: "The `id` of a `retention_database_archive`, for the files of all its tables. Ages count from the end of each day.",
+			},
 			"location": schema.StringAttribute{
 				Optional: true, MarkdownDescription: "With `age_from = \"upload\"`, any folder that holds no managed archive. It gets a plain prefix rule.",
 			},
-			"age_from": defaulted(ageFromData, "What ages count from: the `data`, with `external_table`; or each file's `upload`, with `location`."),
+			"age_from": defaulted(ageFromData, "What ages count from: the `data`, with `external_table` or `database_archive`; or each file's `upload`, with `location`."),
 			"warehouse": schema.StringAttribute{
 				Optional: true, Computed: true, MarkdownDescription: "With `location`, the warehouse in which these settings are recorded. Optional when there is only one.",
 			},
@@ -92,10 +105,11 @@ func (lifecycleTiersKind) schema() schema.Schema {
 	}
 }
 
-func (lifecycleTiersKind) parse(p *parser, m *lifecycleTiersModel) (resourceID, archive.Tiers) {
+func (lifecycleTiersKind) parse(p *parser, m *lifecycleTiersModel) (resourceID, tiersSpec) {
 	table := parseTableReference(p, m.ExternalTable)
 	byUpload := parse(p, path.Root("age_from"), m.AgeFrom, oneOf(ageFromData, ageFromUpload)) == ageFromUpload
-	t := archive.Tiers{
+	t := tiersSpec{client: parseClientReference(p, m.DatabaseArchive)}
+	t.Tiers = archive.Tiers{
 		Table:    table.name,
 		Location: parse(p, path.Root("location"), m.Location, bucket.ParseLocation),
 		Ladder: tier.Ladder{
@@ -108,12 +122,14 @@ func (lifecycleTiersKind) parse(p *parser, m *lifecycleTiersModel) (resourceID, 
 
 	switch {
 	case p.unknown || p.diags.HasError():
-	case m.ExternalTable.IsNull() == m.Location.IsNull():
-		p.refuse(path.Root("external_table"), `tiers apply to one archive or one folder: set external_table, or location with age_from = "upload"`)
-	case byUpload && !t.ByUpload():
+	case len(slices.DeleteFunc([]types.String{m.ExternalTable, m.DatabaseArchive, m.Location}, types.String.IsNull)) != 1:
+		p.refuse(path.Root("external_table"), `tiers apply to one archive or one folder: set external_table, database_archive, or location with age_from = "upload"`)
+	case t.ofDatabase() && !m.Warehouse.IsNull():
+		p.refuse(path.Root("warehouse"), "a database archive has no warehouse: remove this argument")
+	case byUpload && m.Location.IsNull():
 		p.refuse(path.Root("age_from"), "a rule by upload age would move or delete an archive's files behind the ledger's back: remove age_from")
-	case !byUpload && t.ByUpload():
-		p.refuse(path.Root("age_from"), `files at a location have no data age: set age_from = "upload", or set external_table instead`)
+	case !byUpload && !m.Location.IsNull():
+		p.refuse(path.Root("age_from"), `files at a location have no data age: set age_from = "upload", or set external_table or database_archive instead`)
 	case !t.ByUpload() && inWarehouse.warehouse != "" && inWarehouse.warehouse != table.warehouse:
 		p.refuse(path.Root("warehouse"), "the external table is in warehouse %s: remove this argument", table.warehouse)
 	case len(t.Steps) == 0 && t.ExpireAfter.IsZero():
@@ -121,7 +137,10 @@ func (lifecycleTiersKind) parse(p *parser, m *lifecycleTiersModel) (resourceID, 
 	default:
 		report(p.diags, "", t.Validate())
 	}
-	if m.ExternalTable.IsNull() {
+	switch {
+	case !m.DatabaseArchive.IsNull():
+		return idInFolder(t.client, ""), t
+	case m.ExternalTable.IsNull():
 		return inWarehouse, t
 	}
 	return table.id(), t
@@ -141,16 +160,19 @@ func parseSteps(p *parser, tiers types.List) (steps []tier.Step) {
 
 func (lifecycleTiersKind) load(ctx context.Context, s *site, name string, set func(string, any)) (err error) {
 	var t archive.Tiers
-	if strings.Contains(name, "://") {
+	switch {
+	case s.name == inS3:
+		t.Ladder, err = loadDatabaseTiers(ctx, s, name, set)
+	case strings.Contains(name, "://"):
 		t.Location, err = bucket.ParseLocation(name)
 		set("location", spelt(t.Location))
 		set("age_from", ageFromUpload)
-	} else {
+	default:
 		t.Table, err = redshiftsql.ParseRelation(name)
 		set("external_table", resourceID{s.name, t.Table.String()}.String())
 		set("age_from", ageFromData)
 	}
-	if err == nil {
+	if err == nil && s.name != inS3 {
 		t, err = s.FindTiers(ctx, t)
 	}
 	tiers := make([]tierModel, len(t.Steps))
@@ -163,26 +185,34 @@ func (lifecycleTiersKind) load(ctx context.Context, s *site, name string, set fu
 	return err
 }
 
-func tableOfTiers(ctx context.Context, s *site, spec archive.Tiers) (archive.Table, error) {
+func tableOfTiers(ctx context.Context, s *site, spec tiersSpec) (archive.Table, error) {
 	if spec.ByUpload() {
 		return archive.Table{}, nil
 	}
 	return s.table(ctx, spec.Table)
 }
 
-func (lifecycleTiersKind) schedule(ctx context.Context, s *site, spec archive.Tiers, now time.Time, m *lifecycleTiersModel) error {
+func (lifecycleTiersKind) schedule(ctx context.Context, s *site, spec tiersSpec, now time.Time, m *lifecycleTiersModel) error {
+	if spec.ofDatabase() {
+		m.schedule(rds.TierCutoffs(spec.Ladder, now), spec.RulesByTag(spec.client))
+		return nil
+	}
 	table, err := tableOfTiers(ctx, s, spec)
 	if err != nil {
 		return err
 	}
 	cutoffs, err := spec.Cutoffs(table, now)
+	m.schedule(cutoffs, spec.Rules(table))
+	return err
+}
+
+func (m *lifecycleTiersModel) schedule(cutoffs tier.Cutoffs, rules []bucket.Rule) {
 	moved := map[string]attr.Value{}
 	for class, cutoff := range cutoffs.Classes {
 		moved[string(class)] = dayOf(cutoff)
 	}
 	m.MovedBefore, m.ExpiredBefore, m.QueryableFrom = types.MapValueMust(types.StringType, moved), dayOf(cutoffs.Expiry), dayOf(cutoffs.Reach())
-	m.Rules = rulesValue(spec.Rules(table))
-	return err
+	m.Rules = rulesValue(rules)
 }
 
 func (lifecycleTiersKind) unschedule(m *lifecycleTiersModel) {
@@ -190,43 +220,57 @@ func (lifecycleTiersKind) unschedule(m *lifecycleTiersModel) {
 	m.ExpiredBefore, m.QueryableFrom = types.StringUnknown(), types.StringUnknown()
 }
 
-// bounds reads back the cutoffs that schedule wrote.
-func (m *lifecycleTiersModel) bounds(ctx context.Context, s *site, spec archive.Tiers) (archive.Table, tier.Cutoffs, error) {
-	cutoffs := tier.Cutoffs{Classes: map[bucket.StorageClass]period.Period{}, At: s.now()}
-	table, err := tableOfTiers(ctx, s, spec)
-	if err != nil {
-		return table, cutoffs, err
-	}
+// cutoffs reads back what schedule wrote.
+func (m *lifecycleTiersModel) cutoffs(s *site, read func(day types.String) (period.Period, error)) (cutoffs tier.Cutoffs, err error) {
+	cutoffs = tier.Cutoffs{Classes: map[bucket.StorageClass]period.Period{}, At: s.now()}
 	for class, day := range m.MovedBefore.Elements() {
-		if cutoffs.Classes[bucket.StorageClass(class)], err = cutoffOf(day.(types.String), table); err != nil {
-			return table, cutoffs, err
+		if cutoffs.Classes[bucket.StorageClass(class)], err = read(day.(types.String)); err != nil {
+			return cutoffs, err
 		}
 	}
-	cutoffs.Expiry, err = cutoffOf(m.ExpiredBefore, table)
+	cutoffs.Expiry, err = read(m.ExpiredBefore)
+	return cutoffs, err
+}
+
+func (m *lifecycleTiersModel) bounds(ctx context.Context, s *site, spec tiersSpec) (archive.Table, tier.Cutoffs, error) {
+	table, err := tableOfTiers(ctx, s, spec)
+	if err != nil {
+		return table, tier.Cutoffs{}, err
+	}
+	cutoffs, err := m.cutoffs(s, func(day types.String) (period.Period, error) { return cutoffOf(day, table) })
 	return table, cutoffs, err
 }
 
-func (lifecycleTiersKind) inspect(ctx context.Context, s *site, spec archive.Tiers, m *lifecycleTiersModel) (finding.Report, error) {
+func (lifecycleTiersKind) inspect(ctx context.Context, s *site, spec tiersSpec, m *lifecycleTiersModel) (finding.Report, error) {
+	if spec.ofDatabase() {
+		return inspectDatabaseTiers(ctx, s, spec, m)
+	}
 	table, cutoffs, err := m.bounds(ctx, s, spec)
 	if err != nil {
 		return finding.Report{}, err
 	}
-	return s.InspectTiers(ctx, table, spec, cutoffs)
+	return s.InspectTiers(ctx, table, spec.Tiers, cutoffs)
 }
 
-func (lifecycleTiersKind) apply(ctx context.Context, s *site, spec archive.Tiers, m *lifecycleTiersModel) error {
+func (lifecycleTiersKind) apply(ctx context.Context, s *site, spec tiersSpec, m *lifecycleTiersModel) error {
+	if spec.ofDatabase() {
+		return applyDatabaseTiers(ctx, s, spec, m)
+	}
 	table, cutoffs, err := m.bounds(ctx, s, spec)
 	if err != nil {
 		return err
 	}
-	return s.ApplyTiers(ctx, table, spec, cutoffs)
+	return s.ApplyTiers(ctx, table, spec.Tiers, cutoffs)
 }
 
-func (lifecycleTiersKind) drop(ctx context.Context, s *site, spec archive.Tiers) error {
+func (lifecycleTiersKind) drop(ctx context.Context, s *site, spec tiersSpec) error {
+	if spec.ofDatabase() {
+		return s.rds.DropTiers(ctx, spec.client, spec.Ladder)
+	}
 	// If the table has gone first, its location is not known and the rules stay. They move only tagged files.
 	table, err := tableOfTiers(ctx, s, spec)
 	if gone := (*finding.InputError)(nil); err != nil && !errors.As(err, &gone) {
 		return err
 	}
-	return s.DropTiers(ctx, table, spec)
+	return s.DropTiers(ctx, table, spec.Tiers)
 }

@@ -1,5 +1,12 @@
 package provider
 
-import "github.com/hashicorp/terraform-plugin-framework/resource"
+import (
+	"github.com/hashicorp/terraform-plugin-framework/resource"
 
-var databaseResources []func() resource.Resource
+	"terraform-provider-retention/internal/rds"
+)
+
+var databaseResources = []func() resource.Resource{
+	newResource[databaseArchiveModel, rds.Archive](databaseArchiveKind{}),
+	newResource[databaseRestoreModel, databaseRestore](databaseRestoreKind{}),
+}

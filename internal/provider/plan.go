@@ -74,7 +74,7 @@ func (r *managed[M, S, P]) ModifyPlan(ctx context.Context, req resource.ModifyPl
 func (b bound[M, S]) plannedID(configured types.String) (id, warehouse types.String) {
 	id, warehouse = types.StringUnknown(), types.StringUnknown()
 	if b.id.warehouse != "" && b.id.name != "" {
-		id, warehouse = types.StringValue(b.id.String()), types.StringValue(b.id.warehouse)
+		id, warehouse = types.StringValue(b.id.String()), b.id.warehouseName()
 	}
 	if !configured.IsNull() {
 		warehouse = configured

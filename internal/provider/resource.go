@@ -139,7 +139,7 @@ type bound[M, S any] struct {
 	site  *site
 }
 
-func (b bound[M, S]) isOnline() bool { return b.known && b.site != nil && b.site.Engine != nil }
+func (b bound[M, S]) isOnline() bool { return b.known && b.site != nil && b.site.isOnline() }
 
 type modelSource interface {
 	Get(ctx context.Context, target any) diag.Diagnostics
@@ -266,11 +266,11 @@ func (r *managed[M, S, P]) ImportState(ctx context.Context, req resource.ImportS
 	if err == nil {
 		s, err = r.fleet.site(id.warehouse)
 	}
-	if err == nil && s.Engine == nil {
+	if err == nil && !s.isOnline() {
 		err = errUnknown
 	}
 	if err == nil {
-		set("warehouse", id.warehouse)
+		set("warehouse", id.warehouseName())
 		err = r.kind.load(ctx, s, id.name, set)
 	}
 	if report(&resp.Diagnostics, "Cannot Import "+text, err); !resp.Diagnostics.HasError() {

@@ -15,12 +15,20 @@ const defaultRetrievalDays, mostRetrievalDays = 7, 365
 // retrieving is what a restore and an erasure have in common: they may have to wait for Glacier.
 type retrieving struct {
 	ExternalTable types.String `tfsdk:"external_table"`
+	retrievalModel
+}
+
+type retrievalModel struct {
 	RetrievalTier types.String `tfsdk:"retrieval_tier"`
 	RetrievalDays types.Int64  `tfsdk:"retrieval_days"`
 }
 
 func withRetrieval(attributes map[string]schema.Attribute) map[string]schema.Attribute {
 	attributes["external_table"] = externalTableArgument()
+	return withRetrievalSettings(attributes)
+}
+
+func withRetrievalSettings(attributes map[string]schema.Attribute) map[string]schema.Attribute {
 	attributes["retrieval_tier"] = defaulted(string(bucket.StandardRetrieval),
 		"How fast files come back from Glacier or Deep Archive: `bulk`, `standard` or `expedited`, which Deep Archive does not offer.")
 	attributes["retrieval_days"] = schema.Int64Attribute{
@@ -30,7 +38,7 @@ func withRetrieval(attributes map[string]schema.Attribute) map[string]schema.Att
 	return attributes
 }
 
-func (m *retrieving) retrieval(p *parser) tier.Retrieval {
+func (m *retrievalModel) retrieval(p *parser) tier.Retrieval {
 	return tier.Retrieval{
 		Tier: parse(p, path.Root("retrieval_tier"), m.RetrievalTier, oneOf(bucket.BulkRetrieval, bucket.StandardRetrieval, bucket.ExpeditedRetrieval)),
 		Days: int32(p.number(path.Root("retrieval_days"), m.RetrievalDays, 1, mostRetrievalDays)),

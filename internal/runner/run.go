@@ -52,15 +52,23 @@ type Runner struct {
 	DryRun bool
 	// Parallelism is how many tables are worked on at once.
 	Parallelism int
-	Log         *slog.Logger
+	// InOrder takes the tables as the tasks list them, and not by name.
+	InOrder bool
+	Log     *slog.Logger
 }
 
 // Run gives a result for every task, by table. One table's failure does not stop the others.
 func (r Runner) Run(ctx context.Context, tasks []Task) []Result {
-	tables := tablesOf(tasks)
+	var tables []string
 	byTable := map[string][]Task{}
 	for _, task := range tasks {
+		if byTable[task.Table] == nil {
+			tables = append(tables, task.Table)
+		}
 		byTable[task.Table] = append(byTable[task.Table], task)
+	}
+	if !r.InOrder {
+		slices.Sort(tables)
 	}
 	results := make([][]Result, len(tables))
 	var workers errgroup.Group

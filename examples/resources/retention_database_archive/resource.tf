@@ -1,0 +1,28 @@
+resource "retention_database_archive" "acme" {
+  client        = "acme"
+  location      = "s3://acme-rds-archive/"
+  glue_database = "rds_archive" # optional: for Athena and Spectrum
+
+  database {
+    host     = "db.internal"
+    name     = "app"
+    user     = "archiver"
+    iam_auth = true # or secret_arn, or the PG* variables
+  }
+
+  table {
+    name        = "public.issuance"
+    time_column = "created_at"
+    hot_for     = "14 days"
+    purge       = "delete"
+  }
+}
+
+resource "retention_lifecycle_tiers" "acme" {
+  database_archive = retention_database_archive.acme.id
+
+  tier {
+    after         = "90 days"
+    storage_class = "GLACIER"
+  }
+}

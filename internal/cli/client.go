@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/rds"
+)
+
+// clientFlags name a database archive. They mirror the resource's arguments.
+type clientFlags struct{ location, client string }
+
+func (c *clientFlags) addFlags(command *cobra.Command) {
+	command.Flags().StringVar(&c.location, "location", "", "the location of a database archive, such as s3://bucket/")
+	command.Flags().StringVar(&c.client, "client", "", "the client of that database archive")
+	command.MarkFlagsRequiredTogether("location", "client")
+}
+
+func (c clientFlags) isSet() bool { return c != clientFlags{} }
+
+func (c clientFlags) open(ctx context.Context, account connection, log *slog.Logger) (*rds.Engine, bucket.Location, error) {
+	location, err := bucket.ParseLocation(c.location)
+	if err != nil {
+		return nil, location, fmt.Errorf("reading --location: %w", err)
+	}
+	client, err := rds.ParseClient(c.client)
+	if err != nil {
+		return nil, location, fmt.Errorf("reading --client: %w", err)
+	}
+	settings, err := account.awsConfig(ctx)
+	if err != nil {
+		return nil, location, err
+	}
+	return rds.New(settings, bucket.New(settings), log), location.Sub(client), nil
+}

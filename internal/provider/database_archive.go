@@ -1,0 +1,169 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/rds"
+)
+
+const mostChunkRows = 1_000_000
+
+type databaseArchiveKind struct{}
+
+type databaseArchiveModel struct {
+	common
+	Client         types.String `tfsdk:"client"`
+	Location       types.String `tfsdk:"location"`
+	KMSKeyID       types.String `tfsdk:"kms_key_id"`
+	GlueDatabase   types.String `tfsdk:"glue_database"`
+	ChunkRows      types.Int64  `tfsdk:"chunk_rows"`
+	LockTimeout    types.String `tfsdk:"lock_timeout"`
+	Pause          types.String `tfsdk:"pause"`
+	Database       types.Object `tfsdk:"database"`
+	Tables         types.List   `tfsdk:"table"`
+	ArchivedBefore types.Map    `tfsdk:"archived_before"`
+}
+
+func (databaseArchiveKind) typeName() string { return "database_archive" }
+
+func (databaseArchiveKind) schema() schema.Schema {
+	return schema.Schema{
+		MarkdownDescription: "Archives the old days of one client's PostgreSQL tables, on RDS or Aurora, to Parquet in S3. Each apply copies what is due, reads the files back, " +
+			"and deletes only rows that equal them. It needs no `warehouse` block. Destroying it stops the archiving, removes the Glue tables and changes no data.",
+		Attributes: withoutWarehouse("The client's folder, `<location><client>/`.", map[string]schema.Attribute{
+			"client":     schema.StringAttribute{Required: true, MarkdownDescription: "Your name for the client, which is also its folder: letters, digits, dots, `-` and `_`."},
+			"location":   schema.StringAttribute{Required: true, MarkdownDescription: "The S3 folder that clients share. Files go under `<location><client>/<schema.table>/<day>/`."},
+			"kms_key_id": schema.StringAttribute{Optional: true, MarkdownDescription: "The KMS key for new files. If unset, the bucket's default encryption applies."},
+			"glue_database": schema.StringAttribute{
+				Optional: true, MarkdownDescription: "A Glue database, made if need be, in which each table is registered as `<client>_<schema>_<table>` for Athena and Spectrum.",
+			},
+			"chunk_rows": schema.Int64Attribute{
+				Optional: true, Computed: true, Default: int64default.StaticInt64(rds.DefaultChunkRows),
+				MarkdownDescription: "The most rows in one file, and so in one transaction, from 1 to 1,000,000. A file also ends at about 12 MiB. Defaults to 100,000.",
+			},
+			"lock_timeout": defaulted(rds.DefaultLockTimeout.String(), "How long a transaction waits for a lock before it gives way, from `1ms` to `1h`."),
+			"pause":        schema.StringAttribute{Optional: true, MarkdownDescription: "A rest after each delete, such as `500ms`, to let replicas keep up. If unset there is none."},
+			"archived_before": schema.MapAttribute{
+				Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "The cutoff of each table that is not suspended, as a date in UTC. The plan shows it, and the apply touches no row from that day on.",
+			},
+		}),
+		Blocks: map[string]schema.Block{"database": databaseBlock(), "table": databaseTableBlock()},
+	}
+}
+
+func (databaseArchiveKind) parse(p *parser, m *databaseArchiveModel) (resourceID, rds.Archive) {
+	client := rds.Archive{
+		Client:       parse(p, path.Root("client"), m.Client, rds.ParseClient),
+		Location:     parse(p, path.Root("location"), m.Location, bucket.ParseLocation),
+		Database:     parseDatabase(p, m.Database),
+		KMSKey:       p.text(m.KMSKeyID),
+		GlueDatabase: strings.ToLower(p.text(m.GlueDatabase)),
+		ChunkRows:    p.number(path.Root("chunk_rows"), m.ChunkRows, 1, mostChunkRows),
+		LockTimeout:  parse(p, path.Root("lock_timeout"), m.LockTimeout, waitOfAtLeast(time.Millisecond)),
+		Pause:        parse(p, path.Root("pause"), m.Pause, waitOfAtLeast(0)),
+		Tables:       parseDatabaseTables(p, m.Tables),
+	}
+	if client.Client == "" || client.Location.Bucket == "" {
+		return resourceID{}, client
+	}
+	return idInFolder(client.Folder(), ""), client
+}
+
+var shortUnits = strings.NewReplacer(" ", "", "milliseconds", "ms", "millisecond", "ms", "seconds", "s", "second", "s", "secs", "s", "sec", "s",
+	"minutes", "m", "minute", "m", "mins", "m", "min", "m", "hour", "h")
+
+func waitOfAtLeast(least time.Duration) func(string) (time.Duration, error) {
+	return func(text string) (time.Duration, error) {
+		wait, err := time.ParseDuration(shortUnits.Replace(strings.ToLower(text)))
+		if err != nil || wait < least || wait > time.Hour {
+			return 0, fmt.Errorf(`%q is not a time from %s to an hour: write it with its unit, such as "500ms" or "5s"`, text, least)
+		}
+		return wait, nil
+	}
+}
+
+func (databaseArchiveKind) share(s *site, id resourceID, spec *rds.Archive) error {
+	folder, err := folderOfID(id.name)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.clients[folder] = spec
+	return err
+}
+
+func (databaseArchiveKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+	folder, err := rds.ParseFolder(resourceID{s.name, name}.String())
+	if err != nil {
+		return err
+	}
+	client, err := s.rds.FindArchive(ctx, folder)
+	tables := make([]databaseTableModel, len(client.Tables))
+	for i, table := range client.Tables {
+		tables[i] = databaseTableModelOf(table)
+	}
+	set("client", client.Client)
+	set("location", spelt(client.Location))
+	set("database", databaseModelOf(client.Database))
+	set("kms_key_id", spelt(client.KMSKey))
+	set("glue_database", spelt(client.GlueDatabase))
+	set("chunk_rows", client.ChunkRows)
+	set("lock_timeout", spelt(client.LockTimeout))
+	set("pause", spelt(client.Pause))
+	set("table", tables)
+	return err
+}
+
+func (databaseArchiveKind) schedule(_ context.Context, _ *site, spec rds.Archive, now time.Time, m *databaseArchiveModel) error {
+	days := map[string]attr.Value{}
+	for table, cutoff := range spec.CutoffsAt(now) {
+		days[table.String()] = dayOf(cutoff)
+	}
+	m.ArchivedBefore = types.MapValueMust(types.StringType, days)
+	return nil
+}
+
+func (databaseArchiveKind) unschedule(m *databaseArchiveModel) {
+	m.ArchivedBefore = types.MapUnknown(types.StringType)
+}
+
+// cutoffs reads back what schedule wrote.
+func (m *databaseArchiveModel) cutoffs(spec rds.Archive) (cutoffs rds.Cutoffs, err error) {
+	cutoffs = rds.Cutoffs{}
+	for _, table := range spec.Tables {
+		if day, planned := m.ArchivedBefore.Elements()[table.Name.String()].(types.String); planned && err == nil {
+			cutoffs[table.Name], err = plannedDay(day)
+		}
+	}
+	return cutoffs, err
+}
+
+func (databaseArchiveKind) inspect(ctx context.Context, s *site, spec rds.Archive, m *databaseArchiveModel) (finding.Report, error) {
+	cutoffs, err := m.cutoffs(spec)
+	if err != nil {
+		return finding.Report{}, err
+	}
+	return s.rds.InspectArchive(ctx, spec, cutoffs)
+}
+
+func (databaseArchiveKind) apply(ctx context.Context, s *site, spec rds.Archive, m *databaseArchiveModel) error {
+	cutoffs, err := m.cutoffs(spec)
+	if err != nil {
+		return err
+	}
+	return s.rds.ApplyArchive(ctx, spec, cutoffs)
+}
+
+func (databaseArchiveKind) drop(ctx context.Context, s *site, spec rds.Archive) error {
+	return s.rds.DropArchive(ctx, spec)
+}

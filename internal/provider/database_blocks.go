@@ -1,0 +1,185 @@
+package provider
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds"
+)
+
+type databaseModel struct {
+	Host        types.String `tfsdk:"host"`
+	Port        types.Int64  `tfsdk:"port"`
+	Name        types.String `tfsdk:"name"`
+	User        types.String `tfsdk:"user"`
+	SecretARN   types.String `tfsdk:"secret_arn"`
+	IAMAuth     types.Bool   `tfsdk:"iam_auth"`
+	SSLMode     types.String `tfsdk:"ssl_mode"`
+	SSLRootCert types.String `tfsdk:"ssl_root_cert"`
+}
+
+func databaseBlock() schema.Block {
+	optional := func(description string) schema.Attribute {
+		return schema.StringAttribute{Optional: true, MarkdownDescription: description}
+	}
+	return schema.SingleNestedBlock{
+		MarkdownDescription: "PostgreSQL 14 or later. What is left out comes from the secret, and then from the `PG*` variables. There is no argument for a password.",
+		Attributes: map[string]schema.Attribute{
+			"host":       optional("The writer's host name, without a port."),
+			"port":       schema.Int64Attribute{Optional: true, MarkdownDescription: "The port, usually 5432."},
+			"name":       optional("The database."),
+			"user":       optional("The database user."),
+			"secret_arn": optional("A Secrets Manager secret with `username` and `password`, and perhaps `host`, `port` and `dbname`. It is read for each connection."),
+			"iam_auth":   schema.BoolAttribute{Optional: true, MarkdownDescription: "Logs in with an IAM token, signed for each connection."},
+			"ssl_mode": optional("`verify-full`, `verify-ca`, `require` or `disable`. Defaults to `verify-full` with `ssl_root_cert`, else to `PGSSLMODE`, else to `require`, " +
+				"which encrypts and does not check who answers. Only a server on the same machine may do without TLS unasked."),
+			"ssl_root_cert": optional("The certificate authorities to trust, as PEM text, such as `file(\"us-east-1-bundle.pem\")`."),
+		},
+	}
+}
+
+func parseDatabase(p *parser, value types.Object) rds.Database {
+	m, at := block[databaseModel](p, value), path.Root("database")
+	if m == nil {
+		return rds.Database{}
+	}
+	d := rds.Database{
+		Host: parse(p, at.AtName("host"), m.Host, parseHost), Port: int(p.number(at.AtName("port"), m.Port, 1, math.MaxUint16)),
+		Name: p.text(m.Name), User: p.text(m.User), SecretARN: p.text(m.SecretARN), IAMAuth: p.flag(m.IAMAuth),
+		SSLMode: parse(p, at.AtName("ssl_mode"), m.SSLMode, parseSSLMode), RootCerts: parse(p, at.AtName("ssl_root_cert"), m.SSLRootCert, parseCertificates),
+	}
+	switch {
+	case d.IAMAuth && d.SecretARN != "":
+		p.refuse(at.AtName("iam_auth"), "a user logs in by token or by password: remove iam_auth or secret_arn")
+	case d.IAMAuth && d.SSLMode == rds.SSLDisable:
+		p.refuse(at.AtName("ssl_mode"), "RDS takes an IAM token only over TLS: remove ssl_mode")
+	case d.RootCerts != "" && (d.SSLMode == rds.SSLDisable || d.SSLMode == rds.SSLRequire):
+		p.refuse(at.AtName("ssl_mode"), "%q checks no certificate: remove ssl_mode or ssl_root_cert", d.SSLMode)
+	}
+	return d
+}
+
+// parseHost never quotes its text, which may be a URL with a password in it.
+func parseHost(text string) (string, error) {
+	switch host := strings.TrimSpace(text); {
+	case strings.HasPrefix(host, "/"):
+		return host, nil
+	case net.ParseIP(host) == nil && strings.ContainsAny(host, ":/@=, "):
+		return "", errors.New("this is more than a host's name: give that alone, such as an aws_db_instance's address, and set port apart")
+	default:
+		return strings.ToLower(host), nil
+	}
+}
+
+func parseSSLMode(text string) (rds.SSLMode, error) {
+	keyword, err := oneOf("verify_full", "verify_ca", "require", "disable")(text)
+	if err != nil {
+		return "", fmt.Errorf(`%q is not a choice: write "verify-full", "verify-ca", "require" or "disable"`, text)
+	}
+	return rds.SSLMode(strings.ReplaceAll(keyword, "_", "-")), nil
+}
+
+func parseCertificates(text string) (string, error) {
+	if !x509.NewCertPool().AppendCertsFromPEM([]byte(text)) {
+		return "", errors.New(`this holds no certificate: give the PEM text and not its path, as with file("bundle.pem")`)
+	}
+	return strings.TrimSpace(text), nil
+}
+
+func databaseModelOf(d rds.Database) *databaseModel {
+	if d == (rds.Database{}) {
+		return nil
+	}
+	m := &databaseModel{
+		Host: spelt(d.Host), Port: nonZero(int64(d.Port)), Name: spelt(d.Name), User: spelt(d.User),
+		SecretARN: spelt(d.SecretARN), SSLMode: spelt(d.SSLMode), SSLRootCert: spelt(d.RootCerts),
+	}
+	if d.IAMAuth {
+		m.IAMAuth = types.BoolValue(true)
+	}
+	return m
+}
+
+type databaseTableModel struct {
+	Name         types.String `tfsdk:"name"`
+	TimeColumn   types.String `tfsdk:"time_column"`
+	HotFor       types.String `tfsdk:"hot_for"`
+	Purge        types.String `tfsdk:"purge"`
+	Suspended    types.Bool   `tfsdk:"suspended"`
+	VanishedRows types.String `tfsdk:"vanished_rows"`
+	AcceptRisks  types.Set    `tfsdk:"accept_risks"`
+	Adopt        types.String `tfsdk:"adopt"`
+}
+
+func databaseTableBlock() schema.Block {
+	return schema.ListNestedBlock{
+		MarkdownDescription: "A table to archive. Give at least one. They are taken in this order, so put a table before those that its foreign keys refer to.",
+		NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
+			"name":        schema.StringAttribute{Required: true, MarkdownDescription: "A plain or partitioned table, as `schema.name`. Double quotes keep capitals, as in SQL."},
+			"time_column": schema.StringAttribute{Required: true, MarkdownDescription: "A `date`, `timestamp` or `timestamptz` column. Days begin at midnight UTC."},
+			"hot_for":     defaulted("14 days", "How long rows stay in the database. A day is due once its end is this old."),
+			"purge":       schema.StringAttribute{Required: true, MarkdownDescription: "What happens to rows once their copy is proved: `none` keeps them, and `delete` deletes them."},
+			"suspended": schema.BoolAttribute{
+				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
+				MarkdownDescription: "While `true`, nothing of this table is copied, deleted or reported as due. Defaults to `false`.",
+			},
+			"vanished_rows": defaulted(keepVanished, "What to do with a copy when something else has deleted some of its rows: `keep` it, outside Glue, and report it; or `discard` it."),
+			"accept_risks": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "Goes ahead although the table has `delete_triggers`, which then fire for every archived row, or `row_level_security`, which the user must bypass.",
+			},
+			"adopt": schema.StringAttribute{
+				Optional: true, MarkdownDescription: "The code from the error that says the archive was last changed from another database. It makes this database the owner, once.",
+			},
+		}},
+	}
+}
+
+func parseDatabaseTables(p *parser, value types.List) (tables []rds.Table) {
+	seen := map[rds.Relation]bool{}
+	for i, m := range blocks[databaseTableModel](p, value) {
+		at := path.Root("table").AtListIndex(i)
+		t := rds.Table{
+			Name:            parse(p, at.AtName("name"), m.Name, rds.ParseRelation),
+			TimeColumn:      parse(p, at.AtName("time_column"), m.TimeColumn, rds.ParseIdentifier),
+			HotFor:          parse(p, at.AtName("hot_for"), m.HotFor, period.ParseAge),
+			Purge:           parse(p, at.AtName("purge"), m.Purge, oneOf(rds.PurgeNone, rds.PurgeDelete)),
+			Suspended:       p.flag(m.Suspended),
+			DiscardVanished: parse(p, at.AtName("vanished_rows"), m.VanishedRows, oneOf(keepVanished, discardVanished)) == discardVanished,
+			AcceptRisks:     parseSet(p, at.AtName("accept_risks"), m.AcceptRisks, oneOf(rds.DeleteTriggers, rds.RowLevelSecurity)),
+			Adopt:           strings.ToLower(p.text(m.Adopt)),
+		}
+		switch {
+		case t.Name.Schema == "retention":
+			p.refuse(at.AtName("name"), "schema retention holds the ledger: choose a table outside it")
+		case t.Name.Name != "" && seen[t.Name]:
+			p.refuse(at.AtName("name"), "two table blocks name %s: keep one", t.Name)
+		}
+		tables, seen[t.Name] = append(tables, t), true
+	}
+	if len(value.Elements()) == 0 && !value.IsUnknown() {
+		p.refuse(path.Root("table"), "there is nothing to archive: add a table block")
+	}
+	return tables
+}
+
+func databaseTableModelOf(t rds.Table) databaseTableModel {
+	m := databaseTableModel{
+		Name: spelt(t.Name), TimeColumn: spelt(t.TimeColumn), HotFor: types.StringValue(t.HotFor.String()), Purge: spelt(t.Purge), Suspended: types.BoolValue(t.Suspended),
+		VanishedRows: spelt(keepVanished), AcceptRisks: setOrNull(t.AcceptRisks), Adopt: spelt(t.Adopt),
+	}
+	if t.DiscardVanished {
+		m.VanishedRows = spelt(discardVanished)
+	}
+	return m
+}

@@ -1,0 +1,148 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"regexp"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds"
+)
+
+type databaseRestoreKind struct{}
+
+type databaseRestoreModel struct {
+	common
+	retrievalModel
+	rangeModel
+	DatabaseArchive types.String `tfsdk:"database_archive"`
+	Table           types.String `tfsdk:"table"`
+	Into            types.String `tfsdk:"into"`
+	IncludeStranded types.Bool   `tfsdk:"include_stranded"`
+	Complete        types.Bool   `tfsdk:"complete"`
+}
+
+type databaseRestore struct {
+	client bucket.Location
+	rds.Restore
+}
+
+func (databaseRestoreKind) typeName() string { return "database_restore" }
+
+func (databaseRestoreKind) schema() schema.Schema {
+	return schema.Schema{
+		MarkdownDescription: "Brings days of a `retention_database_archive` back into PostgreSQL, and checks each load against its fingerprint before it commits. " +
+			"For files in Glacier or Deep Archive, one apply requests them and a later apply or run loads them. Destroying it never drops restored rows.",
+		Attributes: withoutWarehouse("The client's folder, the table, the days and any other table.", withRetrievalSettings(map[string]schema.Attribute{
+			"database_archive": schema.StringAttribute{Required: true, MarkdownDescription: "The `id` of a `retention_database_archive`."},
+			"table":            schema.StringAttribute{Required: true, MarkdownDescription: "The table that was archived, as `schema.name`."},
+			"from":             schema.StringAttribute{Required: true, MarkdownDescription: "The first day, in quotes, such as `\"2024-01-01\"`."},
+			"through":          schema.StringAttribute{Required: true, MarkdownDescription: "The last day, which is included."},
+			"into": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "A new or empty table, as `schema.name`. If unset, the rows go back into their own table, " +
+					"and their days are not archived again until this resource is removed.",
+			},
+			"include_stranded": schema.BoolAttribute{
+				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
+				MarkdownDescription: "With `into`, also loads stranded copies, whose rows may repeat those of other files. Defaults to `false`.",
+			},
+			"complete": schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the rows are loaded. It is `false` while S3 is retrieving files."},
+		})),
+	}
+}
+
+func (databaseRestoreKind) parse(p *parser, m *databaseRestoreModel) (resourceID, databaseRestore) {
+	r := databaseRestore{client: parseClientReference(p, m.DatabaseArchive), Restore: rds.Restore{
+		Table: parse(p, path.Root("table"), m.Table, rds.ParseRelation), Into: parse(p, path.Root("into"), m.Into, rds.ParseRelation),
+		Days: m.periods(p, path.Root), IncludeStranded: p.flag(m.IncludeStranded), Retrieval: m.retrieval(p),
+	}}
+	switch from := r.Days.From; {
+	case from.IsZero() || r.Table.Name == "" || m.Into.IsUnknown():
+		return resourceID{}, r
+	case from.Grain() != period.Day:
+		p.refuse(path.Root("from"), "%s is a %s: write days, in quotes, such as %q", from, from.Grain(), period.Of(period.Day, from.FirstDay()))
+	case r.Into == r.Table:
+		p.refuse(path.Root("into"), "rows go back into their own table by default: remove this argument")
+	case r.IncludeStranded && m.Into.IsNull():
+		p.refuse(path.Root("include_stranded"), "stranded copies may repeat rows that the table has: set into")
+	}
+	return idInFolder(r.client, r.Name()), r
+}
+
+var databaseRestoreID = regexp.MustCompile(`^(.*/)([^/]+/[\d-]{10}\.\.[\d-]{10}(?:/[^/]+)?)$`)
+
+func (databaseRestoreKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+	parts := databaseRestoreID.FindStringSubmatch(name)
+	if parts == nil || s.name != inS3 {
+		return errors.New("this is not the id of a database restore, such as s3://bucket/acme/public.issuance/2024-01-01..2024-01-31")
+	}
+	folder, err := folderOfID(parts[1])
+	if err != nil {
+		return err
+	}
+	client, err := s.databaseArchive(ctx, folder)
+	if err != nil {
+		return err
+	}
+	r, err := s.rds.FindRestore(ctx, client, parts[2])
+	set("database_archive", folder.String())
+	set("table", spelt(r.Table))
+	set("from", spelt(r.Days.From))
+	set("through", spelt(r.Days.Through))
+	set("into", spelt(r.Into))
+	set("include_stranded", r.IncludeStranded)
+	set("retrieval_tier", spelt(r.Retrieval.Tier))
+	set("retrieval_days", r.Retrieval.Days)
+	return err
+}
+
+func (databaseRestoreKind) observe(ctx context.Context, s *site, spec databaseRestore, m *databaseRestoreModel) error {
+	client, err := s.databaseArchive(ctx, spec.client)
+	if err != nil {
+		return err
+	}
+	complete, err := s.rds.IsRestored(ctx, client, spec.Restore)
+	m.Complete = types.BoolValue(complete)
+	return err
+}
+
+func (databaseRestoreKind) expect(m, same *databaseRestoreModel) {
+	if m.Complete = types.BoolUnknown(); same != nil {
+		m.Complete = same.Complete
+	}
+}
+
+func (databaseRestoreKind) inspect(ctx context.Context, s *site, spec databaseRestore, _ *databaseRestoreModel) (finding.Report, error) {
+	client, err := s.databaseArchive(ctx, spec.client)
+	if err != nil {
+		return finding.Report{}, err
+	}
+	return s.rds.InspectRestore(ctx, client, spec.Restore)
+}
+
+func (databaseRestoreKind) apply(ctx context.Context, s *site, spec databaseRestore, _ *databaseRestoreModel) error {
+	client, err := s.databaseArchive(ctx, spec.client)
+	if err != nil {
+		return err
+	}
+	return s.rds.ApplyRestore(ctx, client, spec.Restore)
+}
+
+func (databaseRestoreKind) drop(ctx context.Context, s *site, spec databaseRestore) error {
+	// If the archive has gone first, its database is not known and the record stays. It only keeps rows in their table.
+	client, err := s.databaseArchive(ctx, spec.client)
+	if _, gone := errors.AsType[*finding.InputError](err); gone {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return s.rds.DropRestore(ctx, client, spec.Restore)
+}
