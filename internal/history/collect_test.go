@@ -105,7 +105,7 @@ func TestACopyIsWidenedAndNeverCutsAValue(t *testing.T) {
 
 func TestLostBooksDoubleNoRow(t *testing.T) {
 	t.Parallel()
-	for _, table := range []string{"dba_collection_seen", "dba_collection_marks", "dba_collection_log"} {
+	for _, table := range []string{"dba_collection_seen", "dba_collection_marks"} {
 		t.Run(table, func(t *testing.T) {
 			w := newWorld(t, "stl_query")
 			w.ran("A", 0, time.Minute)

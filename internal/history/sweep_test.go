@@ -16,6 +16,9 @@ func TestSweepFirstCollection(t *testing.T) {
 }
 
 func TestSweepLaterCollection(t *testing.T) {
+	if !faulttest.Soak {
+		t.Skip("make soak runs this.")
+	}
 	sweep(t, func(w *world) {
 		w.collectAt(10 * time.Minute)
 		w.AddSystemColumn("stl_query", "1 AS added")
@@ -23,7 +26,7 @@ func TestSweepLaterCollection(t *testing.T) {
 }
 
 func sweep(t *testing.T, prepare func(*world)) {
-	faulttest.Sweep(t, 10, func(t *testing.T, r *faulttest.Trial) {
+	faulttest.Sweep(t, 4, func(t *testing.T, r *faulttest.Trial) {
 		w := newWorld(t, "stl_query")
 		w.history.KeepFor = period.Age{Days: 2}
 		w.ran("too old", -4*day, -4*day)

@@ -45,6 +45,8 @@ var probes = []struct {
 	{"ExternalSchema", "An external schema shows its Glue database, role and grants, and can be remade in one transaction.", (*probe).externalSchema},
 	{"SecurityAdmin", "A holder of sys:secadmin and sys:monitor sees row-level security and masking on a table that someone else owns.", (*probe).securityAdmin},
 	{"MaterializedViews", "The text of a materialized view is in the catalog, and names the table that it reads.", (*probe).materializedViews},
+	{"SystemViews", "The Data API describes the columns of each default system view, and a table of those types takes its rows.", (*probe).systemViews},
+	{"ScannedTables", "SYS_QUERY_DETAIL names a scanned table as database.schema.name, as SVV_TABLE_INFO spells them.", (*probe).scannedTables},
 	{"LookUpTogether", "One catalog query about several relations gives what a query about each does.", (*probe).lookUpTogether},
 }
 
