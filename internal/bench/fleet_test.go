@@ -14,8 +14,8 @@ type fleet struct {
 	// tables are dealt out among the warehouses.
 	tables []string
 	grain  string
-	// suspended tables have their archive and view in place, and nothing archived.
-	suspended, tiers bool
+	// early sets the clock back to before anything was due.
+	early, tiers bool
 }
 
 func (w *workspace) cluster(i int) string {
@@ -45,7 +45,10 @@ func (w *workspace) load(f fleet, rows int, unit, back string) {
 func (w *workspace) declare(f fleet) {
 	module, err := filepath.Abs("../../examples/modules/retention")
 	must(w.t, err)
-	tiers := ""
+	asOf, tiers := "2025-01-01", ""
+	if f.early {
+		asOf = "1980-01-01"
+	}
 	if f.tiers {
 		tiers = `, tiers = { DEEP_ARCHIVE = "10 years" }, expire_after = "20 years"`
 	}
@@ -55,13 +58,13 @@ func (w *workspace) declare(f fleet) {
 		fmt.Fprintf(&modules, "module \"w%[1]d\" {\n source = %[2]q\n warehouse = \"w%[1]d\"\n glue_database = \"%[3]s_%[1]d\"\n iam_role = %[4]q\n location = %[5]q\n tables = {\n",
 			i, module, w.GlueDatabase, w.Role, w.Location(fmt.Sprint(i)))
 		for j := i; j < len(f.tables); j += f.warehouses {
-			fmt.Fprintf(&modules, `"public.%s" = { time_column = "event_ts", grain = %q, hot_for = "1 year", purge = "delete", suspended = %t%s }`+"\n",
-				f.tables[j], f.grain, f.suspended, tiers)
+			fmt.Fprintf(&modules, `"public.%s" = { time_column = "event_ts", grain = %q, hot_for = "1 year", purge = "delete"%s }`+"\n",
+				f.tables[j], f.grain, tiers)
 		}
 		modules.WriteString("}\n}\n")
 	}
-	w.write("main.tf", fmt.Sprintf("terraform {\n required_providers {\n retention = { source = %q }\n}\n}\nprovider \"retention\" {\n as_of = \"2025-01-01\"\n%s}\n%s",
-		provider.Address, &warehouses, &modules))
+	w.write("main.tf", fmt.Sprintf("terraform {\n required_providers {\n retention = { source = %q }\n}\n}\nprovider \"retention\" {\n as_of = %q\n%s}\n%s",
+		provider.Address, asOf, &warehouses, &modules))
 	output, err := w.command("get").CombinedOutput()
 	if err != nil {
 		w.t.Fatalf("get: %v\n%s", err, output)

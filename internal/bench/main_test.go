@@ -12,10 +12,12 @@ import (
 var (
 	binaries = flag.String("bin", "", "the folder that holds the provider; without it nothing is measured")
 	latency  = flag.Duration("latency", 0, "time added to each call")
-	scale    = flag.Int("scale", 1, "multiplies the partitions, tables and rows")
+	scale    = flag.Float64("scale", 1, "multiplies the partitions, tables and rows")
 )
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }
+
+func scaled(size int) int { return max(1, int(float64(size)**scale)) }
 
 // heading begins a row of the benchmark.
 func heading(t *testing.T, format string, args ...any) {

@@ -21,15 +21,15 @@ func ours(t *testing.T, work func(w *workspace)) {
 }
 
 func TestPartitions(t *testing.T) {
-	partitions := 1000 * *scale
+	partitions := scaled(1000)
 	heading(t, "One table with %d partitions", partitions)
 	var plan cost
 	ours(t, func(w *workspace) {
-		f := fleet{warehouses: 1, tables: []string{"events"}, grain: "day", suspended: true}
+		f := fleet{warehouses: 1, tables: []string{"events"}, grain: "day", early: true}
 		w.load(f, 10*partitions, "day", "n / 10")
 		w.declare(f)
-		w.apply().print("create the schema, the table and the view")
-		f.suspended = false
+		w.apply().print("create the schema, table, view and policy")
+		f.early = false
 		w.declare(f)
 		w.run("plan", "-out=saved").print("plan the archiving")
 		create := w.apply("saved").print("unload, register, verify and purge")
@@ -90,7 +90,7 @@ resource "aws_redshiftdata_statement" "this" {
 func TestFleet(t *testing.T) {
 	const months = 84
 	f := fleet{warehouses: 3, grain: "month"}
-	for i := range 40 * *scale {
+	for i := range scaled(40) {
 		f.tables = append(f.tables, fmt.Sprintf("events_%d", i))
 	}
 	heading(t, "%d tables of %d months on %d warehouses", len(f.tables), months, f.warehouses)
@@ -116,7 +116,7 @@ func TestFleet(t *testing.T) {
 }
 
 func TestLifecycle(t *testing.T) {
-	tables := 40 * *scale
+	tables := scaled(40)
 	heading(t, "Lifecycle rules for %d folders of one bucket", tables)
 	for _, parallelism := range []int{10, tables} {
 		ours(t, func(w *workspace) {
@@ -161,15 +161,15 @@ resource "aws_s3_bucket_lifecycle_configuration" "this" {
 }
 
 func TestMonth(t *testing.T) {
-	rows := 500_000 * *scale
+	rows := scaled(500_000)
 	heading(t, "One month of %d rows", rows)
 	ours(t, func(w *workspace) {
-		f := fleet{warehouses: 1, tables: []string{"events"}, grain: "month", suspended: true}
+		f := fleet{warehouses: 1, tables: []string{"events"}, grain: "month", early: true}
 		w.load(f, rows, "second", "n % 2000000")
 		w.Exec("CREATE TABLE public.twins AS SELECT * FROM public.events")
 		w.declare(f)
 		w.apply()
-		f.suspended = false
+		f.early = false
 		w.declare(f)
 
 		apply := w.apply().print("plan and apply")

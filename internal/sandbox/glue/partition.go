@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"terraform-provider-retention/internal/sandbox/caller"
 )
 
 type partitionInput struct {
@@ -16,6 +18,7 @@ type partitionInput struct {
 
 type partition struct {
 	partitionInput
+	CatalogID               string `json:"CatalogId"`
 	DatabaseName, TableName string
 	CreationTime            int64
 }
@@ -103,7 +106,7 @@ func (t *table) add(in partitionInput) error {
 	if _, ok := t.partitions[id]; ok {
 		return alreadyExists("Partition")
 	}
-	t.partitions[id] = &partition{in, t.DatabaseName, t.Name, now()}
+	t.partitions[id] = &partition{in, caller.Account, t.DatabaseName, t.Name, now()}
 	return nil
 }
 
