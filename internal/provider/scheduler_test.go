@@ -94,3 +94,18 @@ func TestTheCronJobsCommands(t *testing.T) {
 	w.wantHot()
 	last.says("public.events", "| ")
 }
+
+func TestTheSchedulerRunsEachClientApart(t *testing.T) {
+	w := newClientWorld(t)
+	w.asOf = "2025-01-01"
+	w.configure(w.archive())
+	w.apply(exitOK)
+
+	client := fmt.Sprintf(`{ location = %q, secret_arn = "only-for-the-role" }`, w.Location(""))
+	jobs := scheduledCommands(t, fmt.Sprintf("clients = { acme = %[1]s, absent = %[1]s }", client))
+	wantSame(t, "the tasks of each client", []int{1, 1}, []int{len(jobs["client-absent"]), len(jobs["client-acme"])})
+	w.exactly(exitError, jobs["client-absent"][0].Arguments...)
+	w.wantIDs("issuance", "1 2 3 4")
+	w.exactly(exitOK, jobs["client-acme"][0].Arguments...)
+	w.wantIDs("issuance", "")
+}
