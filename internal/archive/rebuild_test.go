@@ -1,6 +1,7 @@
 package archive_test
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -64,6 +65,18 @@ func TestRebuildLosesNoWrite(t *testing.T) {
 			w.wantSettled()
 		})
 	}
+}
+
+func TestRebuildKeepsWritersOutOnceItHasItsSnapshot(t *testing.T) {
+	w := rebuildingWorld(t)
+	w.beforeSQL("(LIKE ", func() error {
+		if w.TryExec("SET statement_timeout TO 300", "INSERT INTO public.events VALUES (7, '2025-05-01', 1, 'young')") == nil {
+			return errors.New("a row was committed that the new table cannot have")
+		}
+		return nil
+	})
+	w.must(w.applyPolicy())
+	w.wantSettled()
 }
 
 func TestRebuildArchivesAColumnAddedAfterTheCopy(t *testing.T) {
