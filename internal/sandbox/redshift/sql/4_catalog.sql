@@ -49,7 +49,8 @@ FROM pg_redshift.pg_class JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
 CREATE VIEW pg_views AS
 SELECT nspname AS schemaname, relname AS viewname, pg_get_userbyid(relowner) AS viewowner, pg_redshift.pg_get_viewdef(c.oid) AS definition
 FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
-WHERE relkind = 'v' AND nspname !~ '^(pg_|information_schema$)';
+WHERE relkind = 'v' AND nspname !~ '^(pg_|information_schema$)'
+OFFSET 0; -- This keeps a condition on the definition from printing every system view.
 
 -- The engine adds the columns of external tables and late-binding views.
 CREATE VIEW svv_columns AS
