@@ -27,7 +27,8 @@ var effects = map[Method]string{
 		"Readers and writers wait until it ends, and some may have to try again.",
 	BySwap: "The files go into a new table, with the same owner, grants, keys and comments, which one short transaction swaps in. " +
 		"A query that is waiting at that moment may have to try again.",
-	ByTruncateAppend: "The rows go into a staging table. The table is then truncated, and IS EMPTY until APPEND has moved them in.",
+	ByTruncateAppend: "The rows go into a staging table. The table is then truncated, and IS EMPTY until APPEND has moved them in. " +
+		"An INSERT in that moment is kept, but an UPDATE or DELETE finds no rows.",
 }
 
 // option is a method, with whatever rules it out.

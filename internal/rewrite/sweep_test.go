@@ -25,15 +25,23 @@ func TestSweepDeepCopy(t *testing.T) {
 }
 
 func TestSweepTruncateAppend(t *testing.T) {
+	onlyInSoak(t)
 	sweep(t, "0", func(*world) job { return compacting(rewrite.ByTruncateAppend) })
 }
 
 func TestSweepLoadBySwap(t *testing.T) {
+	onlyInSoak(t)
 	sweep(t, "5", func(w *world) job { w.publish("5\n"); return w.loading(rewrite.BySwap) })
 }
 
 func TestSweepLoadByTruncateAppend(t *testing.T) {
 	sweep(t, "5", func(w *world) job { w.publish("5\n"); return w.loading(rewrite.ByTruncateAppend) })
+}
+
+func onlyInSoak(t *testing.T) {
+	if !faulttest.Soak {
+		t.Skip("The other sweeps have each of its steps. It runs in make soak.")
+	}
 }
 
 // sweep wants the one old row or the one new row after any fault, in the table or on its way there, and the new one in the end.
@@ -135,5 +143,27 @@ func (w *world) awaitWriter(done <-chan struct{}) {
 				return
 			}
 		}
+	}
+}
+
+func TestAWriteThatWaitsForALoadIsKept(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	for method, statement := range map[rewrite.Method]string{rewrite.BySwap: `DROP TABLE IF EXISTS "shop"."orders"`, rewrite.ByTruncateAppend: "TRUNCATE"} {
+		var writeErr error
+		done := make(chan struct{})
+		w.before(statement, func() error {
+			go func() {
+				defer close(done)
+				writeErr = w.TryExec("INSERT INTO shop.orders (id) VALUES (99)")
+			}()
+			w.awaitWriter(done)
+			return nil
+		})
+		w.publish(fmt.Sprintln(len(method)))
+		w.mustApply(w.loading(method))
+		<-done
+		must(t, writeErr)
+		w.wantIDs(fmt.Sprint(len(method), 99))
 	}
 }

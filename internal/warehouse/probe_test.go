@@ -47,6 +47,8 @@ var probes = []struct {
 	{"MaterializedViews", "The text of a materialized view is in the catalog, and names the table that it reads.", (*probe).materializedViews},
 	{"SystemViews", "The Data API describes the columns of each default system view, and a table of those types takes its rows.", (*probe).systemViews},
 	{"ScannedTables", "SYS_QUERY_DETAIL names a scanned table as database.schema.name, as SVV_TABLE_INFO spells them.", (*probe).scannedTables},
+	{"Swap", "A batch sees its own new table in the catalog and the privilege views, which list a TRUNCATE grant too.", (*probe).swap},
+	{"TruncateAndAppend", "A TRUNCATE that ends a batch commits a staging table made LIKE its table, and APPEND accepts that table.", (*probe).truncateAndAppend},
 	{"LookUpTogether", "One catalog query about several relations gives what a query about each does.", (*probe).lookUpTogether},
 }
 
