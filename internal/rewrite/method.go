@@ -60,13 +60,13 @@ func choose(table redshiftsql.Relation, wanted Method, options ...option) (choic
 			others = append(others, fmt.Sprintf("%q", o.method))
 		case wanted == Auto || wanted == o.method:
 			passedOver = append(passedOver, fmt.Sprintf("Not %s: %s.", o.method, o.obstacle.Reason))
-			refusals = append(refusals, fmt.Sprintf("%s cannot be used on %s: %s.", o.method, table, o.obstacle))
+			refusals = append(refusals, fmt.Sprintf("Method %s cannot be used on %s: %s.", o.method, table, o.obstacle))
 		}
 	}
 	if len(others) > 0 {
 		refusals = append(refusals, "Or set method to "+strings.Join(others, " or ")+".")
 	}
-	return choice{}, finding.Blame(ArgMethod, "method %s", strings.Join(refusals, "\n"))
+	return choice{}, finding.Blame(ArgMethod, "%s", strings.Join(refusals, "\n"))
 }
 
 // consent keeps Auto from emptying a table unasked. To name the method is to consent.
