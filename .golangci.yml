@@ -21,6 +21,38 @@ linters:
           deny:
             - pkg: github.com/hashicorp/terraform-plugin-framework
               desc: only internal/provider and main.go know about Terraform
+        pure:
+          list-mode: lax
+          files: ["**/internal/{period,phrase,finding,redshiftsql}/*.go", "!$test"]
+          deny: [{ pkg: terraform-provider-retention/internal/, desc: "pure packages know no service" }]
+          allow:
+            - terraform-provider-retention/internal/period
+            - terraform-provider-retention/internal/phrase
+        services:
+          list-mode: lax
+          files: ["**/internal/{warehouse,catalog,bucket}/*.go", "!$test"]
+          deny: [{ pkg: terraform-provider-retention/internal/, desc: "clients know no protocol" }]
+          allow:
+            - terraform-provider-retention/internal/period
+            - terraform-provider-retention/internal/redshiftsql
+        shared:
+          list-mode: lax
+          files: ["**/internal/{ledger,receipt,tier,runner}/*.go", "!$test"]
+          deny: [{ pkg: terraform-provider-retention/internal/, desc: "shared packages know no engine" }]
+          allow:
+            - terraform-provider-retention/internal/bucket
+            - terraform-provider-retention/internal/finding
+            - terraform-provider-retention/internal/ledger
+            - terraform-provider-retention/internal/period
+            - terraform-provider-retention/internal/phrase
+            - terraform-provider-retention/internal/receipt
+            - terraform-provider-retention/internal/redshiftsql
+            - terraform-provider-retention/internal/warehouse
+        engines:
+          files: ["**/internal/{archive,rds,advice,history,rewrite}/*.go", "!$test"]
+          deny:
+            - { pkg: terraform-provider-retention/internal/cli, desc: engines know no front end }
+            - { pkg: terraform-provider-retention/internal/provider, desc: engines know no front end }
         sandbox:
           files:
             - $all

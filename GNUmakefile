@@ -49,7 +49,7 @@ bench: build ## Measure beside the AWS provider; ROWS=Fleet or ROWS=/retention n
 		-bin "$(CURDIR)/bin" -latency $(or $(LATENCY),0) -scale $(or $(SCALE),1)
 
 soak: ## Run every fault of every call, and hundreds of random races
-	RETENTION_SOAK=1 .ci/with go postgres -- go test -timeout 12h $(TESTFLAGS) -count 1 -v -run 'Sweep|Random|IsTheIdentity' ./internal/archive ./internal/history ./internal/rewrite
+	RETENTION_SOAK=1 .ci/with go postgres -- go test -timeout 12h $(TESTFLAGS) -count 1 -v -run 'Sweep|Random|IsTheIdentity' ./internal/...
 
 testacc-aws: ## Run the probes and the acceptance tests on your own Redshift
 	.ci/with go terraform -- .ci/aws
