@@ -136,3 +136,25 @@ func TestSweepDropTable(t *testing.T) {
 		sampleWrites: true,
 	})
 }
+
+func TestAChildThatOnlyLooksEmptyIsNeitherDroppedNorCalledErased(t *testing.T) {
+	w := childrenWorld(t)
+	w.Exec("CREATE TABLE log_2024_01_retention_append (LIKE log_2024_01)", "ALTER TABLE log_2024_01_retention_append APPEND FROM log_2024_01")
+	w.wantError(w.applyPolicy(), "The rows of public.log_2024_01 are in")
+	w.wantChildren("2024_01", "2024_03", "2024_04")
+	w.wantError(w.erase(w.erasing("id", "1")), "The rows of public.log_2024_01 are in")
+}
+
+func TestAChildIsNotDroppedByAUserWhoMayNotSeeItsRows(t *testing.T) {
+	t.Parallel()
+	w := emptyWorld(t)
+	user := w.Name + "_archiver"
+	w.Exec("CREATE USER "+user+" PASSWORD DISABLE", "GRANT CREATE ON DATABASE "+w.Database+" TO "+user, "GRANT ALL ON SCHEMA public TO "+user)
+	for _, child := range []string{"log_2024_01", "log_2025_05"} {
+		w.Exec("CREATE TABLE "+child+" (id INTEGER, event_ts TIMESTAMP)", "ALTER TABLE "+child+" OWNER TO "+user)
+	}
+	w.target.DBUser, w.policy.Purge = user, archive.PurgeDropTable
+	w.table.Source.Table.Name, w.table.Source.IsPattern = "log_{yyyy}_{mm}", true
+	w.wantError(w.apply(), "this user cannot see whether masking or row-level security applies")
+	w.wantChildren("2024_01", "2025_05")
+}

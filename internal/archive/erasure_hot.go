@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/rewrite"
 )
 
 // hotMatch is a hot table, and an erasure's match in terms of its columns.
@@ -54,7 +56,9 @@ func (r *eraser) countIn(ctx context.Context, h hotMatch, apart []period.Range) 
 
 // eraseHot moves the ledger on even if nothing matches, so that no copy made before it can be committed.
 func (r *eraser) eraseHot(ctx context.Context) (spared int64, err error) {
-	before := r.record.HotRows
+	if len(r.hot) == 0 {
+		return 0, r.commitDeclaring(ctx, r.record, nil)
+	}
 	for _, h := range r.hot {
 		held, err := r.eraseFrom(ctx, h)
 		if err != nil {
@@ -62,22 +66,23 @@ func (r *eraser) eraseHot(ctx context.Context) (spared int64, err error) {
 		}
 		spared += held
 	}
-	if r.record.HotRows == before {
-		err = r.commitDeclaring(ctx, r.record, nil)
-	}
-	return spared, err
+	return spared, nil
 }
 
 func (r *eraser) eraseFrom(ctx context.Context, h hotMatch) (spared int64, err error) {
+	// On both sides, since the catalog and a TRUNCATE are outside the snapshot.
+	whole := []redshiftsql.Statement{rewrite.GuardWhole(h.Table)}
 	for range copyTries {
 		var rows int64
-		if rows, spared, err = r.countIn(ctx, h, r.table.LegalHolds); err != nil || rows == 0 {
-			return spared, err
+		if rows, spared, err = r.countIn(ctx, h, r.table.LegalHolds); err != nil {
+			return 0, err
 		}
 		r.record.HotRows += rows
-		err = r.commitDeclaring(ctx, r.record, nil, h.DeleteMatches(h.match, r.table.LegalHolds, rows)...)
-		if _, recount := errors.AsType[*ledger.GuardError](err); !recount {
+		err = r.commitDeclaring(ctx, r.record, nil, slices.Concat(whole, h.DeleteMatches(h.match, r.table.LegalHolds, rows), whole)...)
+		if refused, guarded := errors.AsType[*ledger.GuardError](err); !guarded {
 			return spared, err
+		} else if refused.Guard == whole[0] {
+			return 0, rewrite.NotWhole(h.Table)
 		}
 		r.record.HotRows -= rows
 	}

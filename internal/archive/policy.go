@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/rewrite"
 	"terraform-provider-retention/internal/runner"
 )
 
@@ -149,7 +150,10 @@ func (e *Engine) ApplyPolicy(ctx context.Context, t Table, p Policy, before peri
 	}
 	defer release()
 	if p.Suspended {
-		return e.store.Declare(ctx, p)
+		if err := e.store.Declare(ctx, p); err != nil {
+			return err
+		}
+		return e.outlastPurge(ctx, t)
 	}
 	return e.store.DeclareWith(ctx, p, func() error { return e.archiveDue(ctx, t, p, before) })
 }
@@ -173,18 +177,44 @@ func (e *Engine) archiveDue(ctx context.Context, t Table, p Policy, before perio
 }
 
 // DropPolicy stops the archiving. What is archived stays so.
-func (e *Engine) DropPolicy(ctx context.Context, p Policy) error { return e.store.Withdraw(ctx, p) }
+func (e *Engine) DropPolicy(ctx context.Context, p Policy) error {
+	t, err := ledger.DeclaredOrZero(ctx, e.store, Table{Name: p.Table})
+	if err == nil {
+		err = e.store.Withdraw(ctx, p)
+	}
+	if err != nil {
+		return err
+	}
+	return e.outlastPurge(ctx, t)
+}
+
+// outlastPurge waits for a run's purge that began under the old declaration, so that no row goes once a policy is seen to have stopped.
+func (e *Engine) outlastPurge(ctx context.Context, t Table) error {
+	if t.Source == nil {
+		return nil
+	}
+	return e.store.AwaitChanges(ctx, t.Source.Table)
+}
 
 // checkMayPurge refuses work that passes the policy's limit, or whose proof could not be trusted.
 func (a *archive) checkMayPurge(ctx context.Context, w work) error {
-	purged := w.toPurge()
-	if err := a.checkMethodFits(ctx, w); err != nil || len(purged) == 0 {
+	for _, table := range a.tablesOf(periodsOf(w.toStrand)) {
+		if err := rewrite.CheckWhole(ctx, a.warehouse, table); err != nil {
+			return err
+		}
+	}
+	// A child may only look empty, to a user from whom row-level security hides its rows.
+	emptied := slices.Concat(w.toPurge(), w.toDrop())
+	if slices.SortFunc(emptied, period.Period.Compare); len(emptied) == 0 {
+		return nil
+	}
+	if err := w.policy.checkPurgeSize(w.rowsIn(w.toPurge())); err != nil {
 		return err
 	}
-	if err := w.policy.checkPurgeSize(w.rowsIn(purged)); err != nil {
+	if err := a.checkUnprotected(ctx, "purge", w.policy.AcceptRisks, a.tablesOf(emptied)); err != nil {
 		return err
 	}
-	return a.checkUnprotected(ctx, "purge", w.policy.AcceptRisks, a.tablesOf(purged))
+	return a.checkMethodFits(ctx, w)
 }
 
 func (p Policy) checkPurgeSize(rows int64) error {

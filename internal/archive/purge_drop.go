@@ -9,6 +9,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
+	"terraform-provider-retention/internal/rewrite"
 )
 
 // dropChildren drops those of these children that are empty. Their rows went in the purge, by DELETE, which blocks
@@ -39,9 +40,12 @@ func (a *attempt) dropChild(ctx context.Context, p period.Period) error {
 		return err
 	}
 	guards, explain := a.guardUnprotected(table)
+	whole := rewrite.GuardWhole(table)
 	a.Log.InfoContext(ctx, "dropping", "table", table.String())
-	err = a.commitLocking(ctx, table, nil, slices.Concat(guards, redshiftsql.DropIfEmpty(table), views)...)
+	err = a.commitLocking(ctx, table, nil, slices.Concat(append(guards, whole), redshiftsql.DropIfEmpty(table), views)...)
 	switch refused, guarded := errors.AsType[*ledger.GuardError](err); {
+	case guarded && refused.Guard == whole:
+		return rewrite.NotWhole(table)
 	case guarded: // Unless it is protected, it has rows again, and the next apply takes them.
 		return explain(refused.Guard)
 	case err != nil:

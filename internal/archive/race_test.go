@@ -401,3 +401,19 @@ func TestTenTablesAtOnceThroughSerializationErrors(t *testing.T) {
 func (w *world) statementsWith(text string) int {
 	return len(slices.DeleteFunc(w.Statements(), func(sql string) bool { return !strings.Contains(sql, text) }))
 }
+
+func TestDestroyOutlastsAPurgeThatHasBegun(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.policy.Purge = archive.PurgeNone
+	w.must(w.applyPolicy())
+	w.policy.Purge = archive.PurgeDelete
+	held, release := w.holdSQL(`DELETE FROM "public"."events"`)
+	purged := make(chan error)
+	go func() { purged <- w.applyPolicy() }()
+	<-held
+	w.beforeSQL(`LOCK `+strings.TrimSuffix(ledger.Table(w.table.Source.Table).SQL(), `"`)+`_head"`, func() error { release(); return nil })
+	w.must(w.process().DropPolicy(t.Context(), w.policy))
+	w.wantHot("5", "6")
+	w.must(<-purged)
+}

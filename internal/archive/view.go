@@ -53,6 +53,10 @@ func (s viewState) isCurrent() bool {
 	return s.exists && s.had.Shown == s.live.TextDigest && s.had.Sent == receipt.Digest(string(s.create))
 }
 
+func (s viewState) declaration(v View) createdView {
+	return createdView{View: v, Sent: receipt.Digest(string(s.create)), Shown: s.live.TextDigest}
+}
+
 func (e *Engine) findViewState(ctx context.Context, t Table, v View, planned []Table) (s viewState, err error) {
 	if s.had, err = ledger.DeclaredOrZero(ctx, e.store, createdView{View: v}); err != nil {
 		return s, err
@@ -105,10 +109,6 @@ func (e *Engine) ApplyView(ctx context.Context, t Table, v View) error {
 		return err
 	}
 	defer release()
-	return e.applyView(ctx, t, v)
-}
-
-func (e *Engine) applyView(ctx context.Context, t Table, v View) error {
 	s, err := e.findViewState(ctx, t, v, nil)
 	if err != nil {
 		return err
@@ -120,35 +120,49 @@ func (e *Engine) applyView(ctx context.Context, t Table, v View) error {
 				return err
 			}
 		}
-		statements := []redshiftsql.Statement{s.create, redshiftsql.CheckView(v.Name)}
-		if s.exists && !s.live.LateBinding { // Redshift does not replace one kind of view with the other.
-			statements = slices.Insert(statements, 0, redshiftsql.DropView(v.Name))
-		}
-		if err := warehouse.RetryConflicts(ctx, func() error { return e.warehouse.Transact(ctx, statements...) }); err != nil {
-			return fmt.Errorf("creating view %s: %w", v.Name, err)
-		}
-		if s.live, err = e.warehouse.FindRelation(ctx, v.Name); err != nil {
+		if err := e.replaceView(ctx, v.Name, &s); err != nil {
 			return err
 		}
 	}
 	if err := e.applyGrants(ctx, redshiftsql.Select(v.Name), s.had.Grants, v.Grants); err != nil {
 		return err
 	}
-	return e.store.Declare(ctx, createdView{View: v, Sent: receipt.Digest(string(s.create)), Shown: s.live.TextDigest})
+	return e.store.Declare(ctx, s.declaration(v))
 }
 
+func (e *Engine) replaceView(ctx context.Context, name redshiftsql.Relation, s *viewState) (err error) {
+	statements := []redshiftsql.Statement{s.create, redshiftsql.CheckView(name)}
+	if s.exists && !s.live.LateBinding { // Redshift does not replace one kind of view with the other.
+		statements = slices.Insert(statements, 0, redshiftsql.DropView(name))
+	}
+	if err := warehouse.RetryConflicts(ctx, func() error { return e.warehouse.Transact(ctx, statements...) }); err != nil {
+		return fmt.Errorf("creating view %s: %w", name, err)
+	}
+	s.live, err = e.warehouse.FindRelation(ctx, name)
+	return err
+}
+
+// viewsOf reads afresh, since an apply may have changed or destroyed a view during a long run.
 func (e *Engine) viewsOf(ctx context.Context, t Table) ([]createdView, error) {
+	e.store.ForgetDeclarations()
 	views, err := ledger.AllDeclared[createdView](ctx, e.store)
 	return slices.DeleteFunc(views, func(v createdView) bool { return v.Table != t.Name }), err
 }
 
+// refreshViews makes the views that exist follow their tables. It creates none, and grants nothing.
 func (e *Engine) refreshViews(ctx context.Context, t Table) error {
 	views, err := e.viewsOf(ctx, t)
 	if err != nil {
 		return err
 	}
 	for _, view := range views {
-		if err := e.applyView(ctx, t, view.View); err != nil {
+		s, err := e.findViewState(ctx, t, view.View, nil)
+		if err == nil && s.exists && !s.isCurrent() {
+			if err = e.replaceView(ctx, view.Name, &s); err == nil {
+				err = e.store.Declare(ctx, s.declaration(view.View))
+			}
+		}
+		if err != nil {
 			return err
 		}
 	}

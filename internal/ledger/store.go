@@ -139,6 +139,15 @@ func (s *Store) AwaitReaders(ctx context.Context, source redshiftsql.Relation) e
 	return nil
 }
 
+// AwaitChanges returns once every change of a ledger that has begun has ended.
+func (s *Store) AwaitChanges(ctx context.Context, source redshiftsql.Relation) error {
+	err := warehouse.RetryConflicts(ctx, func() error { return s.warehouse.Transact(ctx, redshiftsql.Lock(tablesOf(source).head)) })
+	if err != nil && !warehouse.IsMissing(err) {
+		return fmt.Errorf("waiting for a change of the ledger of %s: %w", source, err)
+	}
+	return nil
+}
+
 // QueryIfExists takes only the catalog's word that a table is absent. A failed query proves nothing.
 func (s *Store) QueryIfExists(ctx context.Context, table redshiftsql.Relation, query redshiftsql.Statement) ([]warehouse.Row, bool, error) {
 	rows, err := s.warehouse.Query(ctx, query)

@@ -122,7 +122,11 @@ func (s Source) CountMatches(m Match, spared []period.Range) Statement {
 // DeleteMatches deletes the matching rows outside the spared ranges, after a guard that there are so many.
 func (s Source) DeleteMatches(m Match, spared []period.Range, rows int64) []Statement {
 	doomed := fmt.Sprintf("%s WHERE %s AND %s", s.Table.SQL(), m.sql(), s.outside(spared))
-	return []Statement{Guard(fmt.Sprintf("COUNT(*) = %d", rows), doomed), statementf("DELETE FROM %s", doomed)}
+	statements := []Statement{Guard(fmt.Sprintf("COUNT(*) = %d", rows), doomed)}
+	if rows > 0 {
+		statements = append(statements, statementf("DELETE FROM %s", doomed))
+	}
+	return statements
 }
 
 // CountArchivedMatches gives the partition values, rows and matching rows of each period of a run, through Spectrum.
