@@ -40,7 +40,7 @@ func (w *world) expect(rows ...string) {
 func (w *world) wantChildren(suffixes ...string) {
 	w.t.Helper()
 	w.wantSame("the child tables", suffixes,
-		slices.Concat(w.Query("SELECT SUBSTRING(tablename, 5, 20) FROM pg_tables WHERE tablename LIKE 'log_2%' AND tablename NOT LIKE '%backup' ORDER BY 1")...))
+		slices.Concat(w.Query("SELECT SUBSTRING(tablename, 5, 20) FROM pg_tables WHERE tablename LIKE 'log_2%' AND LENGTH(tablename) = 11 ORDER BY 1")...))
 }
 
 func childrenWorld(t *testing.T) *world {
