@@ -10,7 +10,7 @@ GO_TEST  := go test -timeout 60m $(TESTFLAGS)
 export CGO_ENABLED ?= 0
 export CHECKPOINT_DISABLE := 1
 
-.PHONY: help build install demo test test-tofu test-moto test-schedule test-release bench soak testacc-aws lint docs docs-check
+.PHONY: help build install demo test test-tofu test-moto test-schedule test-release bench bench-rds soak testacc-aws lint docs docs-check
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' GNUmakefile
@@ -47,6 +47,10 @@ test-release: ## Run the main job from a snapshot's zip and from make install, o
 bench: build ## Measure beside the AWS provider; ROWS=Fleet or ROWS=/retention narrows, LATENCY=30ms and SCALE=10 harden
 	.ci/with go postgres terraform aws-provider -- go test -C internal/bench -timeout 12h -run '$(ROWS)' \
 		-bin "$(CURDIR)/bin" -latency $(or $(LATENCY),0) -scale $(or $(SCALE),1)
+
+bench-rds: build ## Measure the PostgreSQL archive beside psql; ROWS=30000000 is ten times the default
+	RETENTION_BENCH_ROWS=$(ROWS) RETENTION_BENCH_BINARY="$(CURDIR)/bin/$(PROVIDER)" .ci/with go postgres -- \
+		go test -timeout 12h $(TESTFLAGS) -run '^$$' -bench Archive -benchtime 1x ./internal/rds
 
 soak: ## Run every fault of every call, and hundreds of random races
 	RETENTION_SOAK=1 .ci/with go postgres -- go test -timeout 12h $(TESTFLAGS) -count 1 -v -run 'Sweep|Random|IsTheIdentity' ./internal/...

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -57,7 +56,10 @@ func (c *Client) Get(ctx context.Context, bucket, key string) (body []byte, etag
 	}
 	if err == nil {
 		defer out.Body.Close()
-		body, err = io.ReadAll(out.Body)
+		// With room made first, a large object is held once.
+		held := bytes.NewBuffer(make([]byte, 0, max(0, aws.ToInt64(out.ContentLength))+bytes.MinRead))
+		_, err = held.ReadFrom(out.Body)
+		body = held.Bytes()
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("reading %s: %w", objectURL(bucket, key), err)

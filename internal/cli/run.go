@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,8 @@ import (
 
 const (
 	defaultParallelism = 4
+	// fileHeapGrowth is low because the heap of a database archive is a few files, which cost nothing to collect.
+	fileHeapGrowth = 25
 	// maxWindDown is the part of a time budget that is kept for cancelling statements and clearing their files away.
 	maxWindDown = time.Minute
 )
@@ -92,6 +95,7 @@ func (f runFlags) run(command *cobra.Command) error {
 	worker := runner.Runner{DryRun: f.dryRun, Parallelism: f.parallelism, Log: log}
 	if f.of.isSet() {
 		worker.Parallelism, worker.InOrder = 1, true // Foreign keys set the order, and one table at a time bounds the memory.
+		debug.SetGCPercent(fileHeapGrowth)
 	}
 	report := newRunReport(scope, worker.Run(ctx, tasks))
 	write := report.writeText

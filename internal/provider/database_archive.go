@@ -50,7 +50,7 @@ func (databaseArchiveKind) schema() schema.Schema {
 			},
 			"chunk_rows": schema.Int64Attribute{
 				Optional: true, Computed: true, Default: int64default.StaticInt64(rds.DefaultChunkRows),
-				MarkdownDescription: "The most rows in one file, and so in one transaction, from 1 to 1,000,000. A file also ends at about 12 MiB. Defaults to 100,000.",
+				MarkdownDescription: "The most rows in one file, and so in one transaction, from 1 to 1,000,000. Wide rows get fewer, for files of about 10 MiB. Defaults to 100,000.",
 			},
 			"lock_timeout": defaulted(rds.DefaultLockTimeout.String(), "How long a transaction waits for a lock before it gives way, from `1ms` to `1h`."),
 			"pause":        schema.StringAttribute{Optional: true, MarkdownDescription: "A rest after each delete, such as `500ms`, to let replicas keep up. If unset there is none."},

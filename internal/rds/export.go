@@ -17,9 +17,11 @@ import (
 	"terraform-provider-retention/internal/receipt"
 )
 
-// fullFileBytes ends a file early, however few its rows. Three files are in memory at most: one being written,
-// one being uploaded and that one read back.
-const fullFileBytes = 12 << 20
+// Wide rows make a chunk shorter. Three files are in memory at most: one being written, one being uploaded and that one read back.
+const (
+	wantedFileBytes = 10 << 20
+	fullFileBytes   = 12 << 20
+)
 
 var errFileFull = errors.New("the file is full")
 
@@ -68,16 +70,16 @@ func (x *exporter) export(ctx context.Context, day period.Period, extents []exte
 		defer close(chunks)
 		for _, rest := range extents {
 			for rest.first <= rest.last {
-				c, err := x.read(reading, day, rest)
+				c, err := x.next(reading, day, rest)
 				if err != nil {
 					return fmt.Errorf("exporting %s of %s: %w", day, x.table.Name, err)
 				}
-				if c.fingerprint.Rows == 0 {
-					break
+				if rest.first = c.last + 1; c.fingerprint.Rows == 0 {
+					continue
 				}
 				select {
 				case chunks <- c:
-					rest.first, x.made = c.last+1, x.made+1
+					x.made++
 				case <-reading.Done():
 					return reading.Err()
 				}
@@ -88,42 +90,53 @@ func (x *exporter) export(ctx context.Context, day period.Period, extents []exte
 	return group.Wait()
 }
 
-// read makes one file of the first rows of an extent, in one short transaction.
-func (x *exporter) read(ctx context.Context, day period.Period, from extent) (c chunk, err error) {
-	if x.reader == nil || x.reader.IsClosed() {
-		if x.reader, err = x.connect(ctx, x.client.Database); err != nil {
+// next makes one file of the first rows of an extent, and learns from it how many rows the next may have.
+func (x *exporter) next(ctx context.Context, day period.Period, from extent) (c chunk, err error) {
+	for {
+		// PostgreSQL cannot be told to stop a COPY, so a file that overflows costs the connection.
+		if x.reader == nil || x.reader.IsClosed() {
+			if x.reader, err = x.connect(ctx, x.client.Database); err != nil {
+				return c, err
+			}
+		}
+		c, err = x.read(ctx, day, from)
+		if c.fingerprint.Rows > 0 && (err == nil || errors.Is(err, errFileFull)) {
+			x.limit = max(1, min(x.client.ChunkRows, c.fingerprint.Rows*wantedFileBytes/int64(x.writer.Size())))
+		}
+		if !errors.Is(err, errFileFull) {
 			return c, err
 		}
 	}
-	out := &x.buffers[x.made%len(x.buffers)]
+}
+
+// read takes one short transaction.
+func (x *exporter) read(ctx context.Context, day period.Period, from extent) (chunk, error) {
+	c, out := chunk{extent: from}, &x.buffers[x.made%len(x.buffers)]
 	out.Reset()
 	x.writer.Begin(out)
-	c.extent = extent{partition: from.partition, first: from.first, last: from.first - 1}
-	receive := func(row rowfile.Row) error {
-		// PostgreSQL cannot be told to stop a COPY. The error ends the connection, and the limit learns from it.
-		if x.writer.Size() >= fullFileBytes {
-			return errFileFull
-		}
-		ctid, values := row.Cut()
-		at := addressOnWire(ctid)
-		if at <= c.last {
-			return errors.New("the server sent rows out of their physical order")
-		}
-		c.last = at
-		return errors.Join(c.fingerprint.Add(values), x.writer.Add(values))
-	}
-	err = pgx.BeginFunc(ctx, x.reader, func(pgx.Tx) error {
+	err := pgx.BeginFunc(ctx, x.reader, func(pgx.Tx) error {
 		if err := x.pin(ctx, x.reader, "ACCESS SHARE"); err != nil {
 			return err
 		}
-		return copyRows(ctx, x.reader, x.source.export(day, from, x.limit), receive)
+		// Finding the chunk's end first is cheaper than sending an address with every row.
+		if err := copyRows(ctx, x.reader, x.source.nthAddress(day, from, x.limit), func(row rowfile.Row) error {
+			ctid, _ := row.Cut()
+			c.last = addressOnWire(ctid)
+			return nil
+		}); err != nil {
+			return err
+		}
+		return copyRows(ctx, x.reader, x.source.read(day, c.extent), func(row rowfile.Row) error {
+			if x.writer.Size() >= fullFileBytes {
+				return errFileFull
+			}
+			return errors.Join(c.fingerprint.Add(row), x.writer.Add(row))
+		})
 	})
-	if err == nil || errors.Is(err, errFileFull) {
+	if err == nil {
 		err = x.writer.End()
 	}
-	if c.body = out.Bytes(); err == nil && c.fingerprint.Rows > 0 {
-		x.limit = max(1, min(x.client.ChunkRows, c.fingerprint.Rows*fullFileBytes/int64(len(c.body))))
-	}
+	c.body = out.Bytes()
 	return c, err
 }
 

@@ -38,7 +38,7 @@ var formOfType = map[uint32]rowfile.Form{
 	pgtype.BoolOID: rowfile.Boolean, pgtype.Int2OID: rowfile.Smallint, pgtype.Int4OID: rowfile.Integer, pgtype.Int8OID: rowfile.Bigint,
 	pgtype.Float4OID: rowfile.Real, pgtype.Float8OID: rowfile.Double, pgtype.UUIDOID: rowfile.UUID, pgtype.ByteaOID: rowfile.Bytea,
 	pgtype.DateOID: rowfile.Date, pgtype.TimestampOID: rowfile.Timestamp, pgtype.TimestamptzOID: rowfile.Timestamptz,
-	pgtype.TextOID: rowfile.Text, pgtype.VarcharOID: rowfile.Text, pgtype.BPCharOID: rowfile.Text, pgtype.JSONOID: rowfile.Text,
+	pgtype.TextOID: rowfile.Text, pgtype.VarcharOID: rowfile.Text, pgtype.BPCharOID: rowfile.Text, pgtype.JSONOID: rowfile.Text, pgtype.JSONBOID: rowfile.JSONB,
 }
 
 func columnOf(name, declared string, base uint32, modifier int, isEnum bool) rowfile.Column {

@@ -59,8 +59,8 @@ func (s source) countByDay(from, before period.Period) string {
 	return fmt.Sprintf("SELECT %s, tableoid, min(ctid), max(ctid), count(*) FROM %s WHERE %s GROUP BY 1, 2", day, s.name.SQL(), s.between(from, before))
 }
 
-func (s source) export(day period.Period, e extent, limit int64) string {
-	return copyOut("SELECT ctid, %s FROM %s WHERE %s LIMIT %d", s.values(), s.name.SQL(), s.within(day, e), limit)
+func (s source) nthAddress(day period.Period, e extent, n int64) string {
+	return copyOut("SELECT ctid FROM %s WHERE %s OFFSET %d LIMIT 1", s.name.SQL(), s.within(day, e), n-1)
 }
 
 func (s source) read(day period.Period, e extent) string {

@@ -74,9 +74,17 @@ var codecs = map[Form]codec{
 	Timestamptz: {parquet.TimestampAdjusted(parquet.Microsecond, true), "timestamp", storeTimestamp, loadTimestamp},
 	UUID:        {parquet.String(), "string", storeUUID, loadUUID}, // Neither Athena nor Spectrum has the type.
 	Bytea:       {parquet.Leaf(parquet.ByteArrayType), "binary", storeBytes, loadBytes},
-	Text:        {parquet.String(), "string", storeBytes, loadBytes},
-	Printed:     {parquet.String(), "string", storeBytes, loadBytes},
+	JSONB: {
+		parquet.String(), "string",
+		func(field []byte, _ *[]byte) parquet.Value { return parquet.ByteArrayValue(field[1:]) },
+		func(to []byte, v parquet.Value) []byte { return loadBytes(append(to, jsonbVersion), v) },
+	},
+	Text:    {parquet.String(), "string", storeBytes, loadBytes},
+	Printed: {parquet.String(), "string", storeBytes, loadBytes},
 }
+
+// jsonbVersion is the byte before the text of a jsonb.
+const jsonbVersion = 1
 
 func storeBytes(field []byte, _ *[]byte) parquet.Value { return parquet.ByteArrayValue(field) }
 

@@ -28,6 +28,7 @@ const (
 	Timestamptz Form = "timestamptz"
 	UUID        Form = "uuid"
 	Bytea       Form = "bytea"
+	JSONB       Form = "jsonb"
 	Text        Form = "text"
 	// Printed is any other type, which the server prints as text.
 	Printed Form = "printed"

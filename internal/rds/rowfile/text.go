@@ -30,7 +30,7 @@ var (
 
 // parse reads a value as people type it, and gives it as a file holds it.
 func (c Column) parse(typed string) (parquet.Value, error) {
-	if c.Form == Text || c.Form == Printed {
+	if c.Form == Text || c.Form == JSONB || c.Form == Printed {
 		return parquet.ByteArrayValue([]byte(typed)), nil
 	}
 	value, err := c.parseFolded(strings.ToLower(strings.TrimSpace(typed)))
@@ -78,7 +78,7 @@ func (c Column) parseFolded(text string) (parquet.Value, error) {
 	case Bytea:
 		raw, err := hex.DecodeString(strings.TrimPrefix(text, `\x`))
 		return parquet.ByteArrayValue(raw), err
-	case Text, Printed:
+	case JSONB, Text, Printed:
 	}
 	return parquet.Value{}, errNoValue
 }
@@ -142,7 +142,7 @@ func (c Column) print(v parquet.Value) string {
 		return printTime(time.UnixMicro(micros).UTC().AddDate(0, 0, epochDays), layout, micros == math.MinInt64, micros == math.MaxInt64)
 	case Bytea:
 		return `\x` + hex.EncodeToString(v.ByteArray())
-	case UUID, Text, Printed:
+	case UUID, JSONB, Text, Printed:
 	}
 	return string(v.ByteArray())
 }

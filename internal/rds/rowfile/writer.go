@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 )
 
 const (
@@ -26,6 +29,11 @@ type metadata struct {
 	NaN map[string][]int64 `json:"nan_rows,omitempty"`
 }
 
+// fastSnappy writes the same format as the library's codec, whose thorough search for matches was a third of an export's time.
+type fastSnappy struct{ compress.Codec }
+
+func (fastSnappy) Encode(dst, src []byte) ([]byte, error) { return s2.EncodeSnappy(dst, src), nil }
+
 // Writer makes files in memory, one after another.
 type Writer struct {
 	metadata
@@ -33,10 +41,13 @@ type Writer struct {
 	parquet *parquet.Writer
 	out     *bytes.Buffer
 
-	batch, arena []byte
-	values       [][]parquet.Value
-	rows         int64
-	inGroup      int
+	// batch is rows end to end, and cuts is where the next field of each begins.
+	batch   Row
+	cuts    []int
+	values  []parquet.Value
+	arena   []byte
+	rows    int64
+	inGroup int
 }
 
 // NewWriter gives a writer, on which Begin must be called.
@@ -45,16 +56,16 @@ func NewWriter(columns []Column) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{metadata: metadata{Version: FormatVersion, Columns: columns}, codecs: codecs, values: make([][]parquet.Value, len(columns))}
+	w := &Writer{metadata: metadata{Version: FormatVersion, Columns: columns}, codecs: codecs}
 	// Snappy, plain values and version 1 pages are what every query engine reads.
-	w.parquet = parquet.NewWriter(nil, schemaOf(columns, codecs), parquet.Compression(&parquet.Snappy),
+	w.parquet = parquet.NewWriter(nil, schemaOf(columns, codecs), parquet.Compression(fastSnappy{&parquet.Snappy}),
 		parquet.DataPageVersion(1), parquet.DataPageStatistics(false), parquet.PageBufferSize(pageBytes), parquet.WriteBufferSize(0))
 	return w, nil
 }
 
 // Begin starts a file in out.
 func (w *Writer) Begin(out *bytes.Buffer) {
-	w.out, w.NaN, w.batch, w.rows, w.inGroup = out, map[string][]int64{}, w.batch[:0], 0, 0
+	w.out, w.NaN, w.batch, w.cuts, w.rows, w.inGroup = out, map[string][]int64{}, w.batch[:0], w.cuts[:0], 0, 0
 	w.parquet.Reset(out)
 }
 
@@ -63,35 +74,40 @@ func (w *Writer) Size() int { return w.out.Len() }
 
 // Add copies a row into the file.
 func (w *Writer) Add(row Row) error {
+	w.cuts = append(w.cuts, len(w.batch))
 	if w.batch = append(w.batch, row...); len(w.batch) < batchBytes {
 		return nil
 	}
 	return w.flush()
 }
 
-func (w *Writer) flush() error {
-	for rest := Row(w.batch); len(rest) > 0; w.rows++ {
-		for i := range w.codecs {
-			var field []byte
-			value, defined := parquet.Value{}, 0
-			if field, rest = rest.Cut(); field != nil {
-				if value = w.codecs[i].store(field, &w.arena); value.IsNull() {
-					w.NaN[w.Columns[i].Name] = append(w.NaN[w.Columns[i].Name], w.rows)
-				} else {
-					defined = 1
-				}
-			}
-			w.values[i] = append(w.values[i], value.Level(0, defined, i))
+// cutColumn takes the next field off every row of the batch.
+func (w *Writer) cutColumn(column int) []parquet.Value {
+	store, name := w.codecs[column].store, w.Columns[column].Name
+	w.values, w.arena = slices.Grow(w.values[:0], len(w.cuts))[:len(w.cuts)], w.arena[:0]
+	for i, cut := range w.cuts {
+		field, rest := w.batch[cut:].Cut()
+		w.cuts[i] = len(w.batch) - len(rest)
+		if field == nil {
+			w.values[i] = parquet.Value{}
+		} else if value := store(field, &w.arena); value.IsNull() {
+			w.values[i], w.NaN[name] = value, append(w.NaN[name], w.rows+int64(i))
+		} else {
+			w.values[i] = value.Level(0, 1, column)
 		}
 	}
+	return w.values
+}
+
+func (w *Writer) flush() error {
 	for i, column := range w.parquet.ColumnWriters() {
-		if _, err := column.WriteRowValues(w.values[i]); err != nil {
+		if _, err := column.WriteRowValues(w.cutColumn(i)); err != nil {
 			return fmt.Errorf("writing column %s: %w", w.Columns[i].Name, err)
 		}
-		w.values[i] = w.values[i][:0]
 	}
+	w.rows += int64(len(w.cuts))
 	w.inGroup += len(w.batch)
-	w.batch, w.arena = w.batch[:0], w.arena[:0]
+	w.batch, w.cuts = w.batch[:0], w.cuts[:0]
 	if w.inGroup < groupBytes {
 		return nil
 	}

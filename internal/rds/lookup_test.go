@@ -1,0 +1,36 @@
+package rds
+
+import (
+	"fmt"
+	"testing"
+
+	"terraform-provider-retention/internal/rds/rowfile"
+)
+
+func TestLookupOpensOnlyTheFilesThatMayMatch(t *testing.T) {
+	w := parallelWorld(t)
+	w.converge()
+	lookup := func(limit int, column string, values ...string) (Matches, error) {
+		search := Search{Table: issuance, Days: restoreOfMay("").Days, Conditions: []rowfile.Condition{{Column: column, Values: values}}, Limit: limit}
+		return w.process().Lookup(t.Context(), w.client.Folder(), search)
+	}
+	want := func(limit int, outcome string, ids ...string) {
+		t.Helper()
+		found, err := lookup(limit, "id", ids...)
+		w.must(err)
+		w.wantSaid(fmt.Sprintf("%v in %d of %d, more: %t", mapped(found.Rows, func(m Match) string { return *m.Values["id"] }), found.FilesOpened, found.Files, found.More), outcome)
+	}
+	want(9, "[2 4] in 2 of 3, more: false", "4", "2")
+	want(1, "[2] in 2 of 3, more: true", "4", "2")
+	want(9, "[] in 0 of 3", "5")
+
+	for _, slice := range w.ledger().Slices() {
+		w.DeleteObject(issuanceFolder + slice.String() + "/" + receiptName)
+	}
+	want(9, "[4] in 3 of 3", "4")
+
+	_, err := lookup(9, "id", "seven")
+	w.wantError(err, `"seven" is not a value that column id can hold`)
+	_, err = lookup(9, "di", "7")
+	w.wantError(err, "has a column di: choose among id")
+}
