@@ -5,7 +5,8 @@ SOURCE   := terraform.local/retention/retention
 PLUGINS  ?= $(HOME)/.terraform.d/plugins
 VERSION  ?= dev
 TESTS    ?= ./...
-GO_TEST  := go test -timeout 60m $(TESTFLAGS)
+# The tests start thousands of short processes, which then need not collect garbage. make lint runs go vet.
+GO_TEST  := env GOGC=400 go test -vet=off -timeout 60m $(TESTFLAGS)
 
 export CGO_ENABLED ?= 0
 export CHECKPOINT_DISABLE := 1

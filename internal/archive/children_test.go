@@ -129,11 +129,10 @@ func TestErasureAndRestoreReachChildren(t *testing.T) {
 
 func TestSweepDropTable(t *testing.T) {
 	sweep(t, operation{
-		define:       (*world).useChildren,
-		prepare:      func(w *world) { w.policy.HotFor = period.Age{Months: 15} },
-		run:          (*process).applyPolicy,
-		done:         func(w *world) { w.wantChildren("2024_03", "2024_04") },
-		sampleWrites: true,
+		define:  (*world).useChildren,
+		prepare: func(w *world) { w.policy.HotFor = period.Age{Months: 15} },
+		run:     (*process).applyPolicy,
+		done:    func(w *world) { w.wantChildren("2024_03", "2024_04") },
 	})
 }
 

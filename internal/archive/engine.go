@@ -45,7 +45,7 @@ type Engine struct {
 	warehouse   *warehouse.Client
 	store       *ledger.Store
 	identity    *warehouse.Memo[string]
-	sharedReads warehouse.Memo[*warehouse.SharedReads]
+	sharedReads warehouse.SharedReads
 	// adopted is set once this apply has adopted an archive, and so set slices aside that no plan has shown.
 	adopted atomic.Bool
 
@@ -57,7 +57,7 @@ type Engine struct {
 
 // New calls nothing. The engines of one warehouse share a store.
 func New(services Services, client *warehouse.Client, store *ledger.Store) *Engine {
-	return &Engine{
+	e := &Engine{
 		Services:      services,
 		warehouse:     client,
 		store:         store,
@@ -65,6 +65,8 @@ func New(services Services, client *warehouse.Client, store *ledger.Store) *Engi
 		turns:         map[redshiftsql.Relation]chan struct{}{},
 		approvedTiers: map[redshiftsql.Relation]tier.Cutoffs{},
 	}
+	e.sharedReads.Peers = e.declaredRelations
+	return e
 }
 
 // takeTurn keeps the resources of one apply from overtaking each other on a table. Safety does not rest on it.

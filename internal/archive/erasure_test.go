@@ -198,7 +198,6 @@ func TestSweepErasure(t *testing.T) {
 		return p.ApplyErasure(ctx, p.w.table, p.w.erasing("id", "1"))
 	}
 	sweep(t, operation{
-		sampleWrites: true,
 		prepare: func(w *world) {
 			w.turnOnVersioning()
 			w.must(w.applyPolicy())

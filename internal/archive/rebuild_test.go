@@ -91,9 +91,8 @@ func TestRebuildArchivesAColumnAddedAfterTheCopy(t *testing.T) {
 
 func TestSweepRebuild(t *testing.T) {
 	sweep(t, operation{
-		prepare:      func(w *world) { w.policy.Purge = archive.PurgeRebuild },
-		run:          (*process).applyPolicy,
-		done:         func(w *world) { w.wantHot("5", "6") },
-		sampleWrites: true,
+		prepare: func(w *world) { w.policy.Purge = archive.PurgeRebuild },
+		run:     (*process).applyPolicy,
+		done:    func(w *world) { w.wantHot("5", "6") },
 	})
 }

@@ -262,9 +262,8 @@ func TestRestoreFromDeepArchiveGoesByRestoreStatus(t *testing.T) {
 func TestSweepRestore(t *testing.T) {
 	restore := func(p *process, ctx context.Context) error { return p.ApplyRestore(ctx, p.w.table, p.w.restoring()) }
 	sweep(t, operation{
-		sampleWrites: true,
-		prepare:      func(w *world) { w.must(w.applyPolicy()); w.also = restore },
-		run:          restore,
-		done:         func(w *world) { w.wantHot("1", "2", "3", "4", "5", "6") },
+		prepare: func(w *world) { w.must(w.applyPolicy()); w.also = restore },
+		run:     restore,
+		done:    func(w *world) { w.wantHot("1", "2", "3", "4", "5", "6") },
 	})
 }

@@ -10,16 +10,7 @@ import (
 )
 
 // Planning gives a context in which inspections share what they read. No Apply or Drop may be given one.
-func (e *Engine) Planning(ctx context.Context) (context.Context, error) {
-	shared, err := e.sharedReads.Get(ctx, func(ctx context.Context) (*warehouse.SharedReads, error) {
-		peers, err := e.declaredRelations(ctx)
-		return &warehouse.SharedReads{Peers: peers}, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return shared.In(ctx), nil
-}
+func (e *Engine) Planning(ctx context.Context) context.Context { return e.sharedReads.In(ctx) }
 
 // declaredRelations lists the source tables and the views.
 func (e *Engine) declaredRelations(ctx context.Context) ([]redshiftsql.Relation, error) {

@@ -3,7 +3,6 @@ package archive_test
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"testing"
 
@@ -77,17 +76,12 @@ type operation struct {
 	// always, if set, checks what must hold even straight after a fault.
 	always func(*world)
 	done   func(*world)
-	// sampleWrites makes a long operation affordable. A soak still runs every fault.
-	sampleWrites bool
 }
 
-func sweep(t *testing.T, op operation) {
-	writeSample := math.MaxInt
-	if op.sampleWrites {
-		writeSample = 16
-	}
-	faulttest.Sweep(t, writeSample, op.try)
-}
+// writeSample is how many faults of an operation's writes a quick run tries. A soak runs every fault.
+const writeSample = 12
+
+func sweep(t *testing.T, op operation) { faulttest.Sweep(t, writeSample, op.try) }
 
 // strike runs a process into the trial's fault, and gives the process's error.
 func (w *world) strike(r *faulttest.Trial, run func(*process, context.Context) error) error {

@@ -46,7 +46,7 @@ type declarations map[Key]json.RawMessage
 
 func (s *Store) readDeclarations(ctx context.Context) (declarations, error) {
 	query := redshiftsql.Statement("SELECT kind, name, format_version, body FROM " + declarationsTable.SQL())
-	rows, _, err := s.QueryIfExists(ctx, declarationsTable, query)
+	rows, _, err := s.QueryIfExists(warehouse.Unshared(ctx), declarationsTable, query)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", declarationsTable, err)
 	}

@@ -61,10 +61,7 @@ func (r *managed[M, S, P]) Read(ctx context.Context, req resource.ReadRequest, r
 // inspect shares its reads with the other resources of this plan.
 func (r *managed[M, S, P]) inspect(ctx context.Context, b bound[M, S], m *M) (finding.Report, error) {
 	if b.site.Engine != nil {
-		var err error
-		if ctx, err = b.site.Planning(ctx); err != nil {
-			return finding.Report{}, err
-		}
+		ctx = b.site.Planning(ctx)
 	}
 	return r.kind.inspect(ctx, b.site, b.spec, m)
 }

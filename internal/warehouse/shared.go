@@ -14,8 +14,9 @@ const relationsPerLookup = 100
 // SharedReads lets the resources of one plan use each other's reads of one database. Its answers are never
 // refreshed, so nothing that writes may carry it in its context.
 type SharedReads struct {
-	// Peers are the relations that the plan will ask about. They are looked up together.
-	Peers   []redshiftsql.Relation
+	// Peers lists the relations that the plan will ask about. They are looked up together.
+	Peers   func(context.Context) ([]redshiftsql.Relation, error)
+	peers   Memo[[]redshiftsql.Relation]
 	answers sync.Map
 }
 
@@ -24,6 +25,11 @@ type sharedReadsKey struct{}
 // In gives a context whose reads are shared.
 func (s *SharedReads) In(ctx context.Context) context.Context {
 	return context.WithValue(ctx, sharedReadsKey{}, s)
+}
+
+// Unshared is for the reads from which Peers are listed, which would otherwise wait for themselves.
+func Unshared(ctx context.Context) context.Context {
+	return context.WithValue(ctx, sharedReadsKey{}, nil)
 }
 
 // Share calls read, unless the context shares reads and one with this key has succeeded. Callers must not modify the result.
@@ -43,7 +49,10 @@ func (c *Client) QueryShared(ctx context.Context, query redshiftsql.Statement) (
 
 // LookUp asks the catalog about a relation. A plan asks about its peers in the same statement.
 func (c *Client) LookUp(ctx context.Context, lookup redshiftsql.Lookup, r redshiftsql.Relation) ([]Row, error) {
-	peers := peersOf(ctx, r)
+	peers, err := peersOf(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 	if len(peers) == 0 {
 		return c.QueryShared(ctx, lookup.Of(r))
 	}
@@ -65,13 +74,16 @@ func (c *Client) LookUp(ctx context.Context, lookup redshiftsql.Lookup, r redshi
 }
 
 // peersOf gives the relations that are looked up together, r among them, or none.
-func peersOf(ctx context.Context, r redshiftsql.Relation) []redshiftsql.Relation {
-	if s, sharing := ctx.Value(sharedReadsKey{}).(*SharedReads); sharing {
-		for peers := range slices.Chunk(s.Peers, relationsPerLookup) {
-			if slices.Contains(peers, r) {
-				return peers
-			}
+func peersOf(ctx context.Context, r redshiftsql.Relation) ([]redshiftsql.Relation, error) {
+	s, sharing := ctx.Value(sharedReadsKey{}).(*SharedReads)
+	if !sharing {
+		return nil, nil
+	}
+	all, err := s.peers.Get(ctx, s.Peers)
+	for peers := range slices.Chunk(all, relationsPerLookup) {
+		if slices.Contains(peers, r) {
+			return peers, err
 		}
 	}
-	return nil
+	return nil, err
 }

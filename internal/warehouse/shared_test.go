@@ -24,7 +24,7 @@ func (p *probe) lookUpTogether() {
 		lookups = append(lookups, protection.Lookup())
 	}
 	peers := []redshiftsql.Relation{{Schema: "public", Name: "other"}, {Schema: "public", Name: "o'absent"}, probeTable, probeView}
-	planning := (&warehouse.SharedReads{Peers: peers}).In(p.t.Context())
+	planning := sharing(peers...).In(p.t.Context())
 	for _, lookup := range lookups {
 		for _, relation := range peers {
 			alone, err := p.client.LookUp(p.t.Context(), lookup, relation)
@@ -48,7 +48,7 @@ func newProbe(t *testing.T) *probe {
 func TestOnlyAPlanSeesAnEarlierAnswer(t *testing.T) {
 	p := newProbe(t)
 	p.Exec("CREATE TABLE hot (a INT)")
-	planning := (&warehouse.SharedReads{Peers: []redshiftsql.Relation{probeTable}}).In(t.Context())
+	planning := sharing(probeTable).In(t.Context())
 	width := func(ctx context.Context) int {
 		table, err := p.client.FindTable(ctx, probeTable)
 		p.must(err)
@@ -87,4 +87,8 @@ func TestAClientRunsNoMoreStatementsAtOnceThanItMay(t *testing.T) {
 	if p.must(all.Wait()); most.Load() > limit {
 		t.Errorf("%d statements ran at once", most.Load())
 	}
+}
+
+func sharing(peers ...redshiftsql.Relation) *warehouse.SharedReads {
+	return &warehouse.SharedReads{Peers: func(context.Context) ([]redshiftsql.Relation, error) { return peers, nil }}
 }

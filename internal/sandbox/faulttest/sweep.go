@@ -16,7 +16,7 @@ import (
 var Soak = os.Getenv("RETENTION_SOAK") != ""
 
 const (
-	readSample = 6
+	readSample = 2
 	// width is more than the cores, because a retry mostly sleeps.
 	width = 4
 )

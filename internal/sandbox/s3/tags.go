@@ -8,13 +8,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 const maxTags = 10
 
 var (
-	tagKey   = regexp.MustCompile(`^[\pL\pZ\pN_.:/=+@-]{1,128}$`)
-	tagValue = regexp.MustCompile(`^[\pL\pZ\pN_.:/=+@-]{0,256}$`)
+	tagKey   = regexp.MustCompile(`^[\pL\pZ\pN_.:/=+@-]+$`)
+	tagValue = regexp.MustCompile(`^[\pL\pZ\pN_.:/=+@-]*$`)
 )
 
 type tag struct{ Key, Value string }
@@ -82,10 +83,10 @@ func checkTags(tags []tag) error {
 		return refuse(http.StatusBadRequest, "InvalidTag", "Cannot provide multiple Tags with the same key")
 	}
 	for _, t := range tags {
-		if !tagKey.MatchString(t.Key) || strings.HasPrefix(t.Key, "aws:") {
+		if !tagKey.MatchString(t.Key) || utf8.RuneCountInString(t.Key) > 128 || strings.HasPrefix(t.Key, "aws:") {
 			return refuse(http.StatusBadRequest, "InvalidTag", "The TagKey you have provided is invalid")
 		}
-		if !tagValue.MatchString(t.Value) {
+		if !tagValue.MatchString(t.Value) || utf8.RuneCountInString(t.Value) > 256 {
 			return refuse(http.StatusBadRequest, "InvalidTag", "The TagValue you have provided is invalid")
 		}
 	}
