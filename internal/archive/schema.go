@@ -44,14 +44,8 @@ func (e *Engine) FindSchema(ctx context.Context, name redshiftsql.Identifier) (S
 	return Schema{Name: name, GlueDatabase: live.GlueDatabase, Role: live.Role}, err
 }
 
-// liveSchema is the schema that has a declared one's name. Its zero value is none.
-type liveSchema struct {
-	warehouse.ExternalSchema
-	owner redshiftsql.Identifier
-}
-
-// findLiveSchema refuses to stand in for a schema that serves something else.
-func (e *Engine) findLiveSchema(ctx context.Context, s Schema) (live liveSchema, had Schema, err error) {
+// findLiveSchema refuses to stand in for a schema that serves something else. It gives the zero value if the name is free.
+func (e *Engine) findLiveSchema(ctx context.Context, s Schema) (live warehouse.ExternalSchema, had Schema, err error) {
 	if had, err = ledger.DeclaredOrZero(ctx, e.store, s); err != nil {
 		return live, had, err
 	}
@@ -63,15 +57,14 @@ func (e *Engine) findLiveSchema(ctx context.Context, s Schema) (live liveSchema,
 	if inUse && cmp.Or(had.GlueDatabase, s.GlueDatabase) != s.GlueDatabase {
 		return live, had, finding.Blame(ArgGlueDatabase, "schema %s has tables in Glue database %s: destroy those external tables first, which keeps their data", s.Name, had.GlueDatabase)
 	}
-	if live.owner, err = e.warehouse.FindSchemaOwner(ctx, s.Name); errors.Is(err, warehouse.ErrNotFound) {
-		return live, had, nil
-	} else if err != nil {
-		return live, had, err
-	}
-	live.ExternalSchema, err = e.warehouse.FindExternalSchema(ctx, s.Name)
+	live, err = e.warehouse.FindExternalSchema(ctx, s.Name)
 	switch {
 	case errors.Is(err, warehouse.ErrNotFound):
-		err = finding.Blame(ArgName, "schema %s exists, and is not an external schema that this user can see: choose another name", s.Name)
+		if _, err = e.warehouse.FindSchemaOwner(ctx, s.Name); errors.Is(err, warehouse.ErrNotFound) {
+			return live, had, nil
+		} else if err == nil {
+			err = finding.Blame(ArgName, "schema %s exists, and is not an external schema that this user can see: choose another name", s.Name)
+		}
 	case err == nil && had.Name == "" && !strings.EqualFold(live.GlueDatabase, s.GlueDatabase):
 		err = finding.Blame(ArgGlueDatabase, "external schema %s exists over Glue database %s: name that database, or choose another schema name", s.Name, live.GlueDatabase)
 	}
@@ -93,14 +86,14 @@ func (e *Engine) InspectSchema(ctx context.Context, s Schema) (finding.Report, e
 	switch {
 	case err != nil:
 		return f, err
-	case live.owner == "":
+	case live.Owner == "":
 		f.Pend("create external schema %s", s.Name)
 		return f, nil
-	case !s.matches(live.ExternalSchema):
+	case !s.matches(live):
 		f.Pend("recreate external schema %s, which has Glue database %s and role %s", s.Name, live.GlueDatabase, live.Role)
 	}
-	if s.Owner != "" && s.Owner.Folded() != live.owner.Folded() {
-		f.Pend("change the owner from %s to %s", live.owner, s.Owner)
+	if s.Owner != "" && s.Owner.Folded() != live.Owner.Folded() {
+		f.Pend("change the owner from %s to %s", live.Owner, s.Owner)
 	}
 	return f, e.inspectGrants(ctx, &f, redshiftsql.Usage(s.Name), s.Grants)
 }
@@ -117,16 +110,16 @@ func (e *Engine) ApplySchema(ctx context.Context, s Schema) error {
 	usage, grants, owner := redshiftsql.Usage(s.Name), s.Grants, s.Owner
 	create := redshiftsql.CreateExternalSchema(s.Name, s.GlueDatabase, s.Role)
 	switch {
-	case live.owner == "":
+	case live.Owner == "":
 		err = e.warehouse.Exec(ctx, create)
-	case !s.matches(live.ExternalSchema) || cmp.Or(had.Role, s.Role) != s.Role:
+	case !s.matches(live) || cmp.Or(had.Role, s.Role) != s.Role:
 		// A new schema starts with no grants and a new owner, so carry the old one's over.
 		var holders []redshiftsql.Grantee
 		if holders, err = e.warehouse.Holders(ctx, usage); err == nil {
 			err = e.warehouse.Transact(ctx, redshiftsql.DropSchema(s.Name), create)
 		}
-		grants, owner = append(without(holders, had.Grants), grants...), cmp.Or(owner, live.owner)
-	case owner.Folded() == live.owner.Folded():
+		grants, owner = append(without(holders, had.Grants), grants...), cmp.Or(owner, live.Owner)
+	case owner.Folded() == live.Owner.Folded():
 		owner = ""
 	}
 	if err == nil && owner != "" {

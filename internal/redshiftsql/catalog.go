@@ -2,7 +2,7 @@ package redshiftsql
 
 import "fmt"
 
-// Each query reads either the leader's catalog or one system view: Redshift cannot join the two.
+// Each query reads either the leader's catalog or one system view: of the catalog, Redshift joins only pg_user to those.
 
 const (
 	relations   = "pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace"
@@ -43,9 +43,10 @@ func SelectSchemaOwner(schema Identifier) Statement {
 	return statementf("SELECT pg_get_userbyid(nspowner) FROM pg_catalog.pg_namespace WHERE nspname = %s", schema.literal())
 }
 
-// SelectExternalSchema gives an external schema's Glue database and its options as JSON.
+// SelectExternalSchema gives an external schema's Glue database, its options as JSON, and its owner.
 func SelectExternalSchema(schema Identifier) Statement {
-	return statementf("SELECT databasename, esoptions FROM svv_external_schemas WHERE schemaname = %s", schema.literal())
+	return statementf("SELECT s.databasename, s.esoptions, u.usename FROM svv_external_schemas s "+
+		"JOIN pg_catalog.pg_user u ON u.usesysid = s.esowner WHERE s.schemaname = %s", schema.literal())
 }
 
 // DatasharesLookup gives the datashares through which others read a table.

@@ -113,6 +113,7 @@ func (c *Client) FindSchemaOwner(ctx context.Context, schema redshiftsql.Identif
 type ExternalSchema struct {
 	GlueDatabase string
 	Role         redshiftsql.Role
+	Owner        redshiftsql.Identifier
 }
 
 // FindExternalSchema looks up an external schema.
@@ -127,7 +128,7 @@ func (c *Client) FindExternalSchema(ctx context.Context, schema redshiftsql.Iden
 	if err := json.Unmarshal([]byte(rows[0][1]), &options); err != nil {
 		return ExternalSchema{}, fmt.Errorf("reading the options of external schema %s: %w", schema, err)
 	}
-	return ExternalSchema{GlueDatabase: rows[0][0], Role: options.Role}, nil
+	return ExternalSchema{GlueDatabase: rows[0][0], Role: options.Role, Owner: redshiftsql.Identifier(rows[0][2])}, nil
 }
 
 // Holders lists who has been granted a privilege.

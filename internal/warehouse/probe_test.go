@@ -42,7 +42,7 @@ var probes = []struct {
 	{"CheckView", "A late-binding view can be read in the transaction that makes it, and a failure restores the old one.", (*probe).checkView},
 	{"ColumnTypes", "The catalog lists a table's live columns in order, with types spelt as the provider reads them.", (*probe).columnTypes},
 	{"Namespace", "current_namespace names the warehouse, the same in every session.", (*probe).namespace},
-	{"ExternalSchema", "An external schema shows its Glue database, role and grants, and can be remade in one transaction.", (*probe).externalSchema},
+	{"ExternalSchema", "An external schema shows its Glue database, role, owner and grants, and can be remade in one transaction.", (*probe).externalSchema},
 	{"SecurityAdmin", "A holder of sys:secadmin and sys:monitor sees row-level security and masking on a table that someone else owns.", (*probe).securityAdmin},
 	{"MaterializedViews", "The text of a materialized view is in the catalog, and names the table that it reads.", (*probe).materializedViews},
 	{"SystemViews", "The Data API describes the columns of each default system view, and a table of those types takes its rows.", (*probe).systemViews},
@@ -189,11 +189,11 @@ func (p *probe) externalSchema() {
 
 	schema, err := p.client.FindExternalSchema(ctx, "archive")
 	p.must(err)
-	if want := (warehouse.ExternalSchema{GlueDatabase: p.GlueDatabase, Role: redshiftsql.Role(p.Role)}); schema != want {
+	owner, err := p.client.FindSchemaOwner(ctx, "archive")
+	p.must(err)
+	if want := (warehouse.ExternalSchema{GlueDatabase: p.GlueDatabase, Role: redshiftsql.Role(p.Role), Owner: owner}); schema != want {
 		p.t.Errorf("got %+v, want %+v", schema, want)
 	}
-	_, err = p.client.FindSchemaOwner(ctx, "archive")
-	p.must(err)
 	p.wantPublic(redshiftsql.Usage("archive"))
 }
 
