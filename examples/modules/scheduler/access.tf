@@ -61,6 +61,12 @@ locals {
       ]
       resources = [for folder in reach.folders : "arn:${local.partition}:s3:::${folder}*"]
     }
+    # A client's declaration names the host that is given the password, so only an apply may write it.
+    KeepDeclaration = {
+      effect    = "Deny"
+      actions   = ["s3:PutObject", "s3:PutObjectTagging", "s3:DeleteObject", "s3:DeleteObjectVersion"]
+      resources = [for folder in reach.folders : "arn:${local.partition}:s3:::${folder}_declaration.json" if length(reach.warehouses) == 0]
+    }
   } }
 }
 
@@ -79,8 +85,8 @@ resource "aws_iam_role_policy" "task" {
   policy = jsonencode({
     Version = "2012-10-17"
     Statement = [
-      for sid, allowed in local.access[each.key] : { Sid = sid, Effect = "Allow", Action = allowed.actions, Resource = allowed.resources }
-      if length(allowed.resources) > 0
+      for sid, rule in local.access[each.key] : { Sid = sid, Effect = try(rule.effect, "Allow"), Action = rule.actions, Resource = rule.resources }
+      if length(rule.resources) > 0
     ]
   })
 }

@@ -69,12 +69,13 @@ run "warehouses_and_clients" {
     error_message = "Each client must have a schedule of its own, of 14 days."
   }
   assert {
-    condition = { for statement in jsondecode(aws_iam_role_policy.task["client-globex"].policy).Statement : statement.Sid => statement.Resource } == {
-      Buckets    = ["arn:aws:s3:::rds-archive"]
-      Files      = ["arn:aws:s3:::rds-archive/eu/globex/*"]
-      LogInToRDS = ["arn:aws:rds-db:us-east-1:111111111111:dbuser:db-1/archiver"]
+    condition = { for statement in jsondecode(aws_iam_role_policy.task["client-globex"].policy).Statement : "${statement.Effect}${statement.Sid}" => statement.Resource } == {
+      AllowBuckets        = ["arn:aws:s3:::rds-archive"]
+      AllowFiles          = ["arn:aws:s3:::rds-archive/eu/globex/*"]
+      DenyKeepDeclaration = ["arn:aws:s3:::rds-archive/eu/globex/_declaration.json"]
+      AllowLogInToRDS     = ["arn:aws:rds-db:us-east-1:111111111111:dbuser:db-1/archiver"]
     }
-    error_message = "A client's task must reach only its own folder and database."
+    error_message = "A client's task must reach only its own folder and database, and leave its declaration alone."
   }
   assert {
     condition = { for statement in jsondecode(aws_iam_role_policy.task["warehouse-core"].policy).Statement : statement.Sid => statement.Resource } == {
