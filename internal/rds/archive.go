@@ -127,14 +127,21 @@ func (e *Engine) ApplyArchive(ctx context.Context, client Archive, cutoffs Cutof
 // redeclare does not let a database that the archive does not belong to take the scheduler away from the one that it does.
 func (s *session) redeclare(ctx context.Context, stored Archive) error {
 	if stored.Database != s.client.Database {
-		for _, was := range stored.Tables {
-			table, _ := s.client.table(was.Name)
-			if _, err := s.open(ctx, table); err != nil {
-				return err
-			}
+		if err := s.checkOwns(ctx, stored); err != nil {
+			return err
 		}
 	}
 	return archiveDocument.write(ctx, s.Engine, s.client, s.client)
+}
+
+func (s *session) checkOwns(ctx context.Context, stored Archive) error {
+	for _, was := range stored.Tables {
+		table, _ := s.client.table(was.Name)
+		if _, err := s.open(ctx, table); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // outcomes keeps work that is merely awaited from hiding work that failed.
@@ -219,14 +226,20 @@ func (a *archive) archiveDays(ctx context.Context, before period.Period, do step
 	return unsettled, nil
 }
 
-// DropArchive withdraws the declaration and the Glue tables. The files and the ledger stay, and the database is not needed.
+// DropArchive withdraws the declaration and the Glue tables. The files and the ledger stay.
 func (e *Engine) DropArchive(ctx context.Context, client Archive) error {
 	stored, err := archiveDocument.read(ctx, e, client.Folder())
 	if err != nil && !isGone(err) {
 		return err
 	}
 	if err == nil && stored.Database != client.Database {
-		return nil // Another configuration has taken the archive over.
+		// Either another configuration owns the archive, or this one's last apply failed after it had stored new settings.
+		err := e.inSession(ctx, client, func(s *session) error { return s.checkOwns(ctx, stored) })
+		if _, notTheOwner := errors.AsType[finding.Problem](err); notTheOwner {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("%s declares other database settings, and whether it is still this resource's is not known: %w", client.Folder(), err)
+		}
 	}
 	if err := archiveDocument.erase(ctx, e, client.Folder()); err != nil {
 		return err

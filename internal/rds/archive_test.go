@@ -3,6 +3,7 @@ package rds
 import (
 	"errors"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -71,6 +72,14 @@ func TestWideRowsEndAFileEarly(t *testing.T) {
 	if len(purged) < 2 || ledger.RowsOf(purged) != 22 {
 		t.Errorf("got %d rows in %d files, want 22 in several", ledger.RowsOf(purged), len(purged))
 	}
+}
+
+func TestUnevenlySpreadRowsStillMakeBoundedChunks(t *testing.T) {
+	w := parallelWorld(t, createIssuance, "ALTER TABLE issuance SET (fillfactor = 10)",
+		"INSERT INTO issuance SELECT n, CASE WHEN n <= 3000 OR n = 9000 THEN '2025-05-01Z' ELSE '2025-06-10Z' END::timestamptz, '' FROM generate_series(1, 9000) n")
+	w.client.ChunkRows = 2000
+	w.converge()
+	w.wantSame("the rows of each file", []string{"2000", "1001"}, mapped(w.ledger().Slices(), func(s ledger.Slice) string { return strconv.FormatInt(s.Fingerprint.Rows, 10) }))
 }
 
 func TestPurgeNoneKeepsTheRowsAndFollowsLateOnes(t *testing.T) {
@@ -228,7 +237,9 @@ func TestDestroyKeepsTheArchiveAndCreateFindsIt(t *testing.T) {
 	w := parallelWorld(t)
 	w.converge()
 	files := w.files()
-	w.must(w.process().DropArchive(t.Context(), w.client))
+	inState := w.client
+	inState.Database.SSLMode = "" // As after an update that failed.
+	w.must(w.process().DropArchive(t.Context(), inState))
 	_, err := w.process().FindArchive(t.Context(), w.client.Folder())
 	w.wantError(err, "no retention_database_archive is declared")
 	w.wantSaid(w.report().Pending, "bring Glue table")

@@ -29,6 +29,7 @@ FROM generate_series(0::bigint, %d - 1) n;
 ALTER TABLE issuance ADD PRIMARY KEY (id);
 CREATE INDEX ON issuance (created_at)`
 
+// The floor and the export are the median of some rounds. The whole job can run only once.
 const benchRounds = 3
 
 // cost is what one measured thing took.
@@ -108,7 +109,7 @@ func (w *world) measureExport(want int64) (count, export cost) {
 		x, err := a.newExporter()
 		defer x.close(ctx)
 		for i := 0; i < len(days) && err == nil; i++ {
-			err = x.export(ctx, days[i].day, days[i].extents, func(c chunk) error {
+			err = x.export(ctx, days[i], nil, func(c chunk) error {
 				want -= c.fingerprint.Rows
 				return nil
 			})

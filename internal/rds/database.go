@@ -1,12 +1,14 @@
 package rds
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"strconv"
@@ -16,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/rds/auth"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"terraform-provider-retention/internal/finding"
 )
@@ -47,6 +50,9 @@ type Database struct {
 
 // oldestServer is the first release that scans a range of row addresses.
 const oldestServer = 14
+
+// readAheadBytes replaces the driver's 8 KiB, which costs a COPY a system call for every few dozen rows.
+const readAheadBytes = 128 << 10
 
 // sessionSettings make every value print in one way that reads back exactly, whatever the database's defaults are.
 // With row_security off, a statement that a policy would filter fails.
@@ -126,6 +132,9 @@ func (e *Engine) configure(ctx context.Context, d Database) (*pgx.ConnConfig, er
 	if d.RootCerts != "" && config.TLSConfig != nil {
 		config.TLSConfig.RootCAs = x509.NewCertPool()
 		config.TLSConfig.RootCAs.AppendCertsFromPEM([]byte(d.RootCerts))
+	}
+	config.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
+		return pgproto3.NewFrontend(bufio.NewReaderSize(r, readAheadBytes), w)
 	}
 	config.Password = cmp.Or(s.Password, config.Password)
 	if d.IAMAuth {

@@ -21,6 +21,8 @@ type hotDay struct {
 	day     period.Period
 	rows    int64
 	extents []extent
+	// spacing is the mean distance between its rows, by partition.
+	spacing map[uint32]address
 }
 
 func (a *archive) survey(ctx context.Context, from, before period.Period) (map[period.Period]hotDay, error) {
@@ -33,7 +35,12 @@ func (a *archive) survey(ctx context.Context, from, before period.Period) (map[p
 	_, err := pgx.ForEachRow(rows, []any{&start, &partition, &first, &last, &count}, func() error {
 		day := calendar.At(start)
 		found := extent{partition, addressOf(first.BlockNumber, first.OffsetNumber), addressOf(last.BlockNumber, last.OffsetNumber)}
-		days[day] = hotDay{day, days[day].rows + count, append(days[day].extents, found)}
+		hot, seen := days[day]
+		if !seen {
+			hot = hotDay{day: day, spacing: map[uint32]address{}}
+		}
+		hot.rows, hot.extents, hot.spacing[partition] = hot.rows+count, append(hot.extents, found), (found.last-found.first)/address(count)
+		days[day] = hot
 		return nil
 	})
 	if err != nil {
@@ -109,7 +116,7 @@ func (a *archive) retire(ctx context.Context, retired []ledger.Slice) error {
 // copyRest copies the rows that lie outside the extents of the day's copies.
 func (x *exporter) copyRest(ctx context.Context, hot hotDay) error {
 	covered := mapped(x.book.slicesOf(hot.day, ledger.Verified), func(s ledger.Slice) extent { return x.book.extents[s.SliceID] })
-	err := x.export(ctx, hot.day, uncovered(hot.extents, covered), func(c chunk) error { return x.store(ctx, hot.day, c) })
+	err := x.export(ctx, hot, covered, func(c chunk) error { return x.store(ctx, hot.day, c) })
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,8 @@ const (
 	fullFileBytes   = 12 << 20
 )
 
+const leastEstimatedBlocks = 100
+
 var errFileFull = errors.New("the file is full")
 
 // chunk is a file that has not been uploaded yet.
@@ -41,6 +43,8 @@ type exporter struct {
 	made    int
 	// limit is how many rows are likely to fit in a file.
 	limit int64
+	// spacing is the mean distance between the day's rows in the extent at hand, or zero where it is no guide.
+	spacing address
 }
 
 func (a *archive) newExporter() (*exporter, error) {
@@ -54,8 +58,8 @@ func (x *exporter) close(ctx context.Context) {
 	}
 }
 
-// export cuts a day's rows in the extents into chunks. A chunk is valid until store returns.
-func (x *exporter) export(ctx context.Context, day period.Period, extents []extent, store func(chunk) error) error {
+// export cuts into chunks the day's rows that lie outside some extents. A chunk is valid until store returns.
+func (x *exporter) export(ctx context.Context, hot hotDay, covered []extent, store func(chunk) error) error {
 	chunks := make(chan chunk)
 	group, reading := errgroup.WithContext(ctx)
 	group.Go(func() error {
@@ -68,11 +72,11 @@ func (x *exporter) export(ctx context.Context, day period.Period, extents []exte
 	})
 	group.Go(func() error {
 		defer close(chunks)
-		for _, rest := range extents {
-			for rest.first <= rest.last {
-				c, err := x.next(reading, day, rest)
+		for _, rest := range uncovered(hot.extents, covered) {
+			for x.spacing = hot.spacing[rest.partition]; rest.first <= rest.last; {
+				c, err := x.next(reading, hot.day, rest)
 				if err != nil {
-					return fmt.Errorf("exporting %s of %s: %w", day, x.table.Name, err)
+					return fmt.Errorf("exporting %s of %s: %w", hot.day, x.table.Name, err)
 				}
 				if rest.first = c.last + 1; c.fingerprint.Rows == 0 {
 					continue
@@ -101,12 +105,27 @@ func (x *exporter) next(ctx context.Context, day period.Period, from extent) (c 
 		}
 		c, err = x.read(ctx, day, from)
 		if c.fingerprint.Rows > 0 && (err == nil || errors.Is(err, errFileFull)) {
-			x.limit = max(1, min(x.client.ChunkRows, c.fingerprint.Rows*wantedFileBytes/int64(x.writer.Size())))
+			x.limit = max(1, min(x.client.ChunkRows, c.fingerprint.Rows*wantedFileBytes/int64(1+x.writer.Size())))
 		}
 		if !errors.Is(err, errFileFull) {
 			return c, err
 		}
+		x.spacing = 0
 	}
+}
+
+// findEnd gives the address at which a chunk is to end. A long one is estimated, a little short, which saves reading it twice.
+func (x *exporter) findEnd(ctx context.Context, day period.Period, from extent) (end address, err error) {
+	if length := x.spacing * address(x.limit-x.limit/20); length >= addressOf(leastEstimatedBlocks, 0) {
+		return from.first + min(length, from.last-from.first), nil
+	}
+	end = from.last
+	err = copyRows(ctx, x.reader, x.source.nthAddress(day, from, x.limit), func(row rowfile.Row) error {
+		ctid, _ := row.Cut()
+		end = addressOnWire(ctid)
+		return nil
+	})
+	return end, err
 }
 
 // read takes one short transaction.
@@ -115,19 +134,15 @@ func (x *exporter) read(ctx context.Context, day period.Period, from extent) (ch
 	out.Reset()
 	x.writer.Begin(out)
 	err := pgx.BeginFunc(ctx, x.reader, func(pgx.Tx) error {
-		if err := x.pin(ctx, x.reader, "ACCESS SHARE"); err != nil {
-			return err
+		err := x.pin(ctx, x.reader, "ACCESS SHARE")
+		if err == nil {
+			c.last, err = x.findEnd(ctx, day, from)
 		}
-		// Finding the chunk's end first is cheaper than sending an address with every row.
-		if err := copyRows(ctx, x.reader, x.source.nthAddress(day, from, x.limit), func(row rowfile.Row) error {
-			ctid, _ := row.Cut()
-			c.last = addressOnWire(ctid)
-			return nil
-		}); err != nil {
+		if err != nil {
 			return err
 		}
 		return copyRows(ctx, x.reader, x.source.read(day, c.extent), func(row rowfile.Row) error {
-			if x.writer.Size() >= fullFileBytes {
+			if x.writer.Size() >= fullFileBytes || x.spacing > 0 && c.fingerprint.Rows == x.client.ChunkRows {
 				return errFileFull
 			}
 			return errors.Join(c.fingerprint.Add(row), x.writer.Add(row))

@@ -15,6 +15,7 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/tier"
 )
 
@@ -61,6 +62,28 @@ func TestARestoreThatWouldAlterRowsLoadsNone(t *testing.T) {
 	w.wantError(w.restore(restoreOfMay("")), "would alter the rows")
 	w.wantHot("5:e")
 	w.wantEachRowOnce(allRows...)
+	if w.ledger().holds(day("2025-05-01")) {
+		t.Error("a restore that failed, and so is in no state, holds its days")
+	}
+}
+
+func TestAnInterruptedRestoreIntoAnotherTableGoesOnOrStartsAgain(t *testing.T) {
+	w := parallelWorld(t)
+	w.converge()
+	for _, table := range []Identifier{"kept", "dropped"} {
+		downloads := 0
+		w.wantError(w.restore(restoreOfMay(table), faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+			if c.Name == "GetObject" && len(w.db.Query("SELECT FROM pg_tables WHERE tablename = '"+string(table)+"'")) > 0 {
+				if downloads++; downloads == 2 {
+					return faulttest.ErrInjected
+				}
+			}
+			return send()
+		})), "injected")
+		w.db.Exec("DROP TABLE IF EXISTS dropped")
+		w.must(w.restore(restoreOfMay(table)))
+		w.wantSame("the restored rows", dueRows, w.hot(string(table)))
+	}
 }
 
 func TestStrandedRowsAreRestoredOnlyOnRequest(t *testing.T) {

@@ -101,7 +101,7 @@ func (a *archive) foreseePurge(ctx context.Context, c tier.Cutoffs) error {
 func (a *archive) findMoves(ctx context.Context, c tier.Cutoffs) (tier.Moves, error) {
 	m := tier.Plan(a.book.Ledger, c)
 	m.ToExpire = slices.DeleteFunc(m.ToExpire, func(s ledger.Slice) bool {
-		return a.book.holds(s.Period) || slices.ContainsFunc(a.book.Restores, func(l loading) bool { return slices.Contains(l.Waiting, s.Run) })
+		return a.book.holds(s.Period) || slices.ContainsFunc(a.book.standingRestores(), func(l loading) bool { return slices.Contains(l.Waiting, s.Run) })
 	})
 	if len(m.ToWarm) == 0 {
 		return m, nil

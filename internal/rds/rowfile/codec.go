@@ -11,11 +11,14 @@ import (
 type codec struct {
 	node parquet.Node
 	hive string
-	// store may keep bytes in the arena. It gives a null value for what Parquet cannot hold, which is only a numeric NaN.
-	store func(field []byte, arena *[]byte) parquet.Value
+	// store sets a present value, and may keep its bytes in the arena. Returning the value is measurably slower.
+	store func(to *parquet.Value, field []byte, arena *[]byte)
 	// load appends the field that store was given.
 	load func(to []byte, v parquet.Value) []byte
 }
+
+// present sets the level that tells a value from a null. A column writer reads no other.
+func present(v parquet.Value) parquet.Value { return v.Level(0, 1, 0) }
 
 func (c Column) codec() codec {
 	if c.Form == Numeric && 0 <= c.Scale && max(1, c.Scale) <= c.Precision && c.Precision <= MaxPrecision {
@@ -27,44 +30,48 @@ func (c Column) codec() codec {
 var codecs = map[Form]codec{
 	Boolean: {
 		parquet.Leaf(parquet.BooleanType), "boolean",
-		func(field []byte, _ *[]byte) parquet.Value { return parquet.BooleanValue(field[0] != 0) },
+		func(to *parquet.Value, field []byte, _ *[]byte) { *to = present(parquet.BooleanValue(field[0] != 0)) },
 		func(to []byte, v parquet.Value) []byte { return append(to, v.Byte()) },
 	},
 	Smallint: {
 		parquet.Int(16), "smallint",
-		func(field []byte, _ *[]byte) parquet.Value {
-			return parquet.Int32Value(int32(int16(wire.Uint16(field))))
+		func(to *parquet.Value, field []byte, _ *[]byte) {
+			*to = present(parquet.Int32Value(int32(int16(wire.Uint16(field)))))
 		},
 		func(to []byte, v parquet.Value) []byte { return wire.AppendUint16(to, uint16(v.Int32())) },
 	},
 	Integer: {
 		parquet.Int(32), "int",
-		func(field []byte, _ *[]byte) parquet.Value { return parquet.Int32Value(int32(wire.Uint32(field))) },
+		func(to *parquet.Value, field []byte, _ *[]byte) {
+			*to = present(parquet.Int32Value(int32(wire.Uint32(field))))
+		},
 		func(to []byte, v parquet.Value) []byte { return wire.AppendUint32(to, v.Uint32()) },
 	},
 	Bigint: {
 		parquet.Int(64), "bigint",
-		func(field []byte, _ *[]byte) parquet.Value { return parquet.Int64Value(int64(wire.Uint64(field))) },
+		func(to *parquet.Value, field []byte, _ *[]byte) {
+			*to = present(parquet.Int64Value(int64(wire.Uint64(field))))
+		},
 		func(to []byte, v parquet.Value) []byte { return wire.AppendUint64(to, v.Uint64()) },
 	},
 	Real: {
 		parquet.Leaf(parquet.FloatType), "float",
-		func(field []byte, _ *[]byte) parquet.Value {
-			return parquet.FloatValue(math.Float32frombits(wire.Uint32(field)))
+		func(to *parquet.Value, field []byte, _ *[]byte) {
+			*to = present(parquet.FloatValue(math.Float32frombits(wire.Uint32(field))))
 		},
 		func(to []byte, v parquet.Value) []byte { return wire.AppendUint32(to, math.Float32bits(v.Float())) },
 	},
 	Double: {
 		parquet.Leaf(parquet.DoubleType), "double",
-		func(field []byte, _ *[]byte) parquet.Value {
-			return parquet.DoubleValue(math.Float64frombits(wire.Uint64(field)))
+		func(to *parquet.Value, field []byte, _ *[]byte) {
+			*to = present(parquet.DoubleValue(math.Float64frombits(wire.Uint64(field))))
 		},
 		func(to []byte, v parquet.Value) []byte { return wire.AppendUint64(to, math.Float64bits(v.Double())) },
 	},
 	Date: {
 		parquet.Date(), "date",
-		func(field []byte, _ *[]byte) parquet.Value {
-			return parquet.Int32Value(shiftDate(int32(wire.Uint32(field)), epochDays))
+		func(to *parquet.Value, field []byte, _ *[]byte) {
+			*to = present(parquet.Int32Value(shiftDate(int32(wire.Uint32(field)), epochDays)))
 		},
 		func(to []byte, v parquet.Value) []byte {
 			return wire.AppendUint32(to, uint32(shiftDate(v.Int32(), -epochDays)))
@@ -76,7 +83,7 @@ var codecs = map[Form]codec{
 	Bytea:       {parquet.Leaf(parquet.ByteArrayType), "binary", storeBytes, loadBytes},
 	JSONB: {
 		parquet.String(), "string",
-		func(field []byte, _ *[]byte) parquet.Value { return parquet.ByteArrayValue(field[1:]) },
+		func(to *parquet.Value, field []byte, _ *[]byte) { *to = present(parquet.ByteArrayValue(field[1:])) },
 		func(to []byte, v parquet.Value) []byte { return loadBytes(append(to, jsonbVersion), v) },
 	},
 	Text:    {parquet.String(), "string", storeBytes, loadBytes},
@@ -86,7 +93,9 @@ var codecs = map[Form]codec{
 // jsonbVersion is the byte before the text of a jsonb.
 const jsonbVersion = 1
 
-func storeBytes(field []byte, _ *[]byte) parquet.Value { return parquet.ByteArrayValue(field) }
+func storeBytes(to *parquet.Value, field []byte, _ *[]byte) {
+	*to = present(parquet.ByteArrayValue(field))
+}
 
 func loadBytes(to []byte, v parquet.Value) []byte { return append(to, v.ByteArray()...) }
 
@@ -109,14 +118,14 @@ const (
 	wrappedBelow = math.MinInt64 / 2
 )
 
-func storeTimestamp(field []byte, _ *[]byte) parquet.Value {
+func storeTimestamp(to *parquet.Value, field []byte, _ *[]byte) {
 	switch micros := int64(wire.Uint64(field)); {
 	case micros == math.MinInt64 || micros == math.MaxInt64:
-		return parquet.Int64Value(micros)
+		*to = present(parquet.Int64Value(micros))
 	case micros >= math.MaxInt64-epochMicros:
-		return parquet.Int64Value(micros + epochMicros + infinities)
+		*to = present(parquet.Int64Value(micros + epochMicros + infinities))
 	default:
-		return parquet.Int64Value(micros + epochMicros)
+		*to = present(parquet.Int64Value(micros + epochMicros))
 	}
 }
 
@@ -136,14 +145,14 @@ const blankUUID = "00000000-0000-0000-0000-000000000000"
 // uuidDigits is where each byte's two digits stand in the text.
 var uuidDigits = [16]uint8{0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34}
 
-func storeUUID(field []byte, arena *[]byte) parquet.Value {
+func storeUUID(to *parquet.Value, field []byte, arena *[]byte) {
 	const digits = "0123456789abcdef"
 	*arena = append(*arena, blankUUID...)
 	text := (*arena)[len(*arena)-len(blankUUID):]
 	for i, b := range field[:len(uuidDigits)] {
 		text[uuidDigits[i]], text[uuidDigits[i]+1] = digits[b>>4], digits[b&0xf]
 	}
-	return parquet.ByteArrayValue(text)
+	*to = present(parquet.ByteArrayValue(text))
 }
 
 // loadUUID gives a short field for text that is no UUID, which no fingerprint then matches.

@@ -26,6 +26,8 @@ var (
 	powersOf10 = [...]uint64{1, 10, 100, 1000, 10_000}
 )
 
+func isNaN(numeric []byte) bool { return wire.Uint16(numeric[4:]) == signNaN }
+
 // decimal is a numeric of fixed scale, which Parquet holds as a whole number of its smallest unit.
 type decimal struct{ precision, scale int }
 
@@ -40,11 +42,8 @@ func (d decimal) codec() codec {
 	return codec{parquet.Decimal(d.scale, d.precision, physical), fmt.Sprintf("decimal(%d,%d)", d.precision, d.scale), d.store, d.load}
 }
 
-func (d decimal) store(field []byte, arena *[]byte) parquet.Value {
+func (d decimal) store(to *parquet.Value, field []byte, arena *[]byte) {
 	weight, sign, groups := int(int16(wire.Uint16(field[2:]))), wire.Uint16(field[4:]), field[numericHeader:]
-	if sign == signNaN {
-		return parquet.Value{}
-	}
 	var units int128
 	for wanted := groupDigits*(weight+1) + d.scale; wanted > 0; wanted -= groupDigits {
 		var group uint64
@@ -60,7 +59,7 @@ func (d decimal) store(field []byte, arena *[]byte) parquet.Value {
 	if sign == signNegative {
 		units = units.negated()
 	}
-	return d.value(units, arena)
+	*to = present(d.value(units, arena))
 }
 
 func (d decimal) value(units int128, arena *[]byte) parquet.Value {

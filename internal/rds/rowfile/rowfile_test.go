@@ -179,7 +179,8 @@ func TestValuesAreStoredAsParquetDefinesThem(t *testing.T) {
 		{Column{Form: Numeric, Precision: 20, Scale: 2}, minus12point5, parquet.FixedLenByteArrayValue(append(bytes.Repeat([]byte{0xff}, 14), 0xfb, 0x1e))},
 		{Column{Form: JSONB}, []byte("\x01{}"), parquet.ByteArrayValue([]byte("{}"))},
 	} {
-		if got := c.column.codec().store(c.field, new([]byte)); !parquet.Equal(got, c.want) {
+		var got parquet.Value
+		if c.column.codec().store(&got, c.field, new([]byte)); !parquet.Equal(got, c.want) {
 			t.Errorf("%+v stores %x as %v, want %v", c.column, c.field, got, c.want)
 		}
 	}

@@ -83,20 +83,21 @@ func (w *Writer) Add(row Row) error {
 
 // cutColumn takes the next field off every row of the batch.
 func (w *Writer) cutColumn(column int) []parquet.Value {
-	store, name := w.codecs[column].store, w.Columns[column].Name
 	w.values, w.arena = slices.Grow(w.values[:0], len(w.cuts))[:len(w.cuts)], w.arena[:0]
-	for i, cut := range w.cuts {
-		field, rest := w.batch[cut:].Cut()
-		w.cuts[i] = len(w.batch) - len(rest)
-		if field == nil {
-			w.values[i] = parquet.Value{}
-		} else if value := store(field, &w.arena); value.IsNull() {
-			w.values[i], w.NaN[name] = value, append(w.NaN[name], w.rows+int64(i))
-		} else {
-			w.values[i] = value.Level(0, 1, column)
+	store, batch, cuts, values := w.codecs[column].store, w.batch, w.cuts, w.values
+	name, isNumeric := w.Columns[column].Name, w.Columns[column].Form == Numeric
+	for i, cut := range cuts {
+		field, rest := batch[cut:].Cut()
+		switch cuts[i] = len(batch) - len(rest); {
+		case field == nil:
+			values[i] = parquet.Value{}
+		case isNumeric && isNaN(field):
+			values[i], w.NaN[name] = parquet.Value{}, append(w.NaN[name], w.rows+int64(i))
+		default:
+			store(&values[i], field, &w.arena)
 		}
 	}
-	return w.values
+	return values
 }
 
 func (w *Writer) flush() error {

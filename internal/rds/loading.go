@@ -1,0 +1,144 @@
+package rds
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds/rowfile"
+)
+
+// loading is a restore as the ledger records it, in the transaction of each load.
+type loading struct {
+	Restore
+	// Waiting is what is still to go into another table. The slices are chosen once, so that no row arrives twice.
+	Waiting []ledger.RunID `json:"waiting,omitempty"`
+	// Tentative is set until an apply has succeeded. Terraform keeps no state for a create that failed and so could never
+	// withdraw it: the record then only lets the next apply go on, and no run heeds it.
+	Tentative bool `json:"tentative,omitempty"`
+}
+
+func (h head) standingRestores() []loading {
+	return slices.DeleteFunc(slices.Clone(h.Restores), func(l loading) bool { return l.Tentative })
+}
+
+// holds reports whether a restore keeps a day in the table.
+func (h head) holds(day period.Period) bool {
+	return slices.ContainsFunc(h.standingRestores(), func(l loading) bool { return l.goesBack() && l.Days.Contains(day) })
+}
+
+func (h head) loading(name string) (l loading, begun bool) {
+	if i := slices.IndexFunc(h.Restores, func(l loading) bool { return l.Name() == name }); i >= 0 {
+		return h.Restores[i], true
+	}
+	return l, false
+}
+
+func (h *head) forget(name string) {
+	h.Restores = slices.DeleteFunc(slices.Clone(h.Restores), func(l loading) bool { return l.Name() == name })
+}
+
+func (l loading) record(h *head) {
+	h.forget(l.Name())
+	h.Restores = append(h.Restores, l)
+}
+
+// unloaded lists the slices that a restore has yet to load.
+func (b book) unloaded(r Restore) []ledger.Slice {
+	states := []ledger.State{ledger.Purged, ledger.Cold}
+	l, begun := b.loading(r.Name())
+	switch {
+	case r.goesBack():
+	case begun:
+		return slices.DeleteFunc(b.Slices(), func(s ledger.Slice) bool { return !slices.Contains(l.Waiting, s.Run) })
+	case r.IncludeStranded:
+		states = ledger.Kept
+	default:
+		states = append(states, ledger.Verified, ledger.Restored)
+	}
+	return slices.DeleteFunc(b.Slices(states...), func(s ledger.Slice) bool { return !r.Days.Contains(s.Period) })
+}
+
+func (a *archive) declareRestore(ctx context.Context, l *loading, begun bool, wanted []ledger.Slice) error {
+	if begun || l.goesBack() {
+		return a.transact(ctx, l.record, nil, nil)
+	}
+	if len(wanted) == 0 {
+		return finding.Blame("from", "the archive of %s has no rows of %s: choose other days", l.Table, l.Days)
+	}
+	l.Waiting = mapped(wanted, func(s ledger.Slice) ledger.RunID { return s.Run })
+	var columns []rowfile.Column
+	for _, slice := range wanted {
+		r, err := a.readReceipt(ctx, a.at, slice.SliceID)
+		if isGone(err) || err == nil && columnsDigest(r.Columns) != slice.ColumnsDigest {
+			r.Columns = a.book.Columns
+		} else if err != nil {
+			return err
+		}
+		columns = rowfile.Union(columns, r.Columns)
+	}
+	return a.transact(ctx, l.record, nil, func() error {
+		exists, err := a.checkEmpty(ctx, l.Into)
+		if err == nil && !exists {
+			if _, err = a.conn.Exec(ctx, createTable(l.Into, columns)); err != nil {
+				err = finding.Blame("into", "creating %s: %w", l.Into, err)
+			}
+		}
+		return err
+	})
+}
+
+// load inserts one slice. The INSERT returns what the table stored, and commits only if that is exactly what was archived.
+func (a *archive) load(ctx context.Context, l *loading, slice ledger.Slice) error {
+	file, _, err := a.fetch(ctx, slice)
+	if err != nil {
+		return err
+	}
+	var changed []ledger.Slice
+	if l.goesBack() {
+		changed = append(changed, slice.In(ledger.Restored))
+	}
+	l.Waiting = slices.DeleteFunc(slices.Clone(l.Waiting), func(run ledger.RunID) bool { return run == slice.Run })
+	err = a.transact(ctx, l.record, changed, func() error {
+		target, err := a.stage(ctx, l.target(), file)
+		var stored rowfile.Fingerprint
+		if err == nil {
+			// The table's triggers and checks expect the user's usual path.
+			_, err = a.conn.PgConn().CopyTo(ctx, rowfile.Receiver(stored.Add), "SET LOCAL search_path TO DEFAULT; "+target.insertStaged(file.Columns))
+		}
+		if err == nil && inLedger(stored) != slice.Fingerprint {
+			err = errors.New("a trigger, a generated column or a changed type would alter the rows, so none was loaded: restore into a new table")
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("restoring %s into %s: %w", slice.Period, l.target(), err)
+	}
+	a.log.InfoContext(ctx, "restored", "client", a.client.Client, "table", l.target().String(), "day", slice.Period.String(), "rows", slice.Fingerprint.Rows)
+	return nil
+}
+
+// stage locks the target and copies a file into a temporary table.
+func (a *archive) stage(ctx context.Context, name Relation, file *rowfile.File) (target source, err error) {
+	if _, err = a.conn.Exec(ctx, a.client.lock(name, "ROW EXCLUSIVE")+"; "+createStaging(file.Columns)); err == nil {
+		target, err = describe(ctx, a.conn, name)
+	}
+	if err != nil {
+		return target, err
+	}
+	for _, column := range file.Columns {
+		if rowfile.Index(target.columns, column.Name) < 0 {
+			return target, fmt.Errorf("the archived rows have a column %s, and the table has not: add it as %s, or restore into a new table", Identifier(column.Name), column.Type)
+		}
+	}
+	rows, sender := io.Pipe()
+	defer rows.Close()
+	go func() { sender.CloseWithError(file.WriteCopy(sender)) }()
+	_, err = a.conn.PgConn().CopyFrom(ctx, rows, "COPY "+stagingTable+" FROM STDIN (FORMAT binary)")
+	return target, err
+}
