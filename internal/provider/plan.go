@@ -62,6 +62,11 @@ func (r *managed[M, S, P]) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	} else if isObserved {
 		kind.expect(&b.model, nil)
 	}
+	if kind, isPinned := r.kind.(pinned[M, S]); isPinned && prior.known {
+		kind.carry(&b.model, &prior.model)
+	} else if isPinned {
+		kind.carry(&b.model, nil)
+	}
 	if settled && req.Plan.Raw.Equal(req.State.Raw) {
 		b.model, err = prior.model, nil
 	}

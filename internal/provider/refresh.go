@@ -26,6 +26,9 @@ func (r *managed[M, S, P]) Read(ctx context.Context, req resource.ReadRequest, r
 
 	now := r.fleet.now()
 	err := r.observe(ctx, b, &b.model)
+	if kind, isPinned := r.kind.(pinned[M, S]); isPinned && err == nil {
+		err = kind.pin(ctx, b.site, b.spec, &b.model)
+	}
 	due := b.model
 	if err == nil {
 		due, err = r.scheduledAt(ctx, b, now)

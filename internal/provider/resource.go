@@ -49,6 +49,14 @@ type observed[M, S any] interface {
 	expect(m, same *M)
 }
 
+// pinned is a kind with a bound that Read takes from the live system. Terraform plans again at apply, with no refresh,
+// so only what Read has put in state is the same in both plans.
+type pinned[M, S any] interface {
+	pin(ctx context.Context, s *site, spec S, m *M) error
+	// carry plans that bound: as it is in prior or, if that is nil or says nothing of this spec, unknown.
+	carry(m, prior *M)
+}
+
 // parent is a kind whose children need its planned form. The spec is nil if it is not fully known.
 type parent[S any] interface {
 	share(s *site, id resourceID, spec *S) error

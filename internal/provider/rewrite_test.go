@@ -90,3 +90,25 @@ func TestRewriteMistakesNameTheirArgument(t *testing.T) {
 	w.configure(replace(t, compaction, "EVENTS", "evnts"), replace(t, snapshotLoad, `"amount"`, `"amnt"`))
 	w.plan(exitError).says("no local table public.evnts", "has no column amnt")
 }
+
+func TestNoLoadHappensThatAPlanDidNotShow(t *testing.T) {
+	w := newWorld(t)
+	load := replace(t, snapshotLoad, `, "note", "amount", "event_ts"`, "", "copy_options", "# copy_options")
+	w.publish("one.csv", []byte("1\n"))
+	w.configure(load)
+	w.apply(exitOK)
+	w.Exec("INSERT INTO public.events (id) VALUES (2)")
+	w.apply(exitOK, "-replace=retention_snapshot_load.events")
+	w.loseState()
+	w.apply(exitOK).says("has been loaded from its manifest already")
+	w.wantIDs("public.events", 1, 2)
+
+	w.configure(replace(t, load, "  format ", "  allow_truncate = true\n  format "))
+	w.plan(exitChanges, "-out=saved").omits("REPLACE")
+	w.publish("three.csv", []byte("3\n"))
+	w.apply(exitOK, "saved").says("has changed since the plan")
+	w.wantIDs("public.events", 1, 2)
+
+	w.converge().says("will REPLACE")
+	w.wantIDs("public.events", 3)
+}

@@ -31,6 +31,7 @@ type snapshotLoadModel struct {
 	JSONPaths   types.String `tfsdk:"json_paths"`
 	Columns     types.List   `tfsdk:"columns"`
 	CopyOptions types.Set    `tfsdk:"copy_options"`
+	Digest      types.String `tfsdk:"manifest_sha256"`
 }
 
 func (snapshotLoadKind) typeName() string { return "snapshot_load" }
@@ -53,6 +54,9 @@ func (snapshotLoadKind) schema() schema.Schema {
 	attributes["columns"] = schema.ListAttribute{
 		Optional: true, ElementType: types.StringType,
 		MarkdownDescription: "The columns that the files fill, in the files' order. The others get their defaults. If unset, the files fill them all.",
+	}
+	attributes["manifest_sha256"] = schema.StringAttribute{
+		Computed: true, MarkdownDescription: "The SHA-256 of the manifest as of the last refresh, or null if there was none. An update loads no other content from that address.",
 	}
 	options := "Options of COPY, one in each element, such as `[\"IGNOREHEADER 1\", \"DELIMITER '|'\", \"GZIP\"]`."
 	for _, format := range []redshiftsql.FileFormat{redshiftsql.Parquet, redshiftsql.CSV, redshiftsql.JSON} {
@@ -142,12 +146,39 @@ func (snapshotLoadKind) load(ctx context.Context, s *site, name string, set func
 	return err
 }
 
-func (snapshotLoadKind) inspect(ctx context.Context, s *site, spec rewrite.Load, _ *snapshotLoadModel) (finding.Report, error) {
-	return s.rewriter().InspectLoad(ctx, spec)
+func (snapshotLoadKind) pin(ctx context.Context, s *site, spec rewrite.Load, m *snapshotLoadModel) error {
+	digest, err := s.rewriter().ManifestDigest(ctx, spec)
+	m.Digest = spelt(digest)
+	return err
 }
 
-func (snapshotLoadKind) apply(ctx context.Context, s *site, spec rewrite.Load, _ *snapshotLoadModel) error {
-	return s.rewriter().ApplyLoad(ctx, spec)
+func (snapshotLoadKind) carry(m, prior *snapshotLoadModel) {
+	address := func(m *snapshotLoadModel) string {
+		url, _ := rewrite.ParseFileURL(m.Manifest.ValueString()) // One that is unknown has none.
+		return url
+	}
+	if m.Digest = types.StringUnknown(); prior != nil && address(m) == address(prior) {
+		m.Digest = prior.Digest
+	}
+}
+
+func (snapshotLoadKind) inspect(ctx context.Context, s *site, spec rewrite.Load, m *snapshotLoadModel) (finding.Report, error) {
+	report, err := s.rewriter().InspectLoad(ctx, spec)
+	if err == nil && m.Digest.IsUnknown() && len(report.Preview) == 0 {
+		report.Preview = append(report.Preview, finding.Notice{
+			Summary: "has been loaded from its manifest already", Detail: "The apply loads nothing, unless the manifest changes first. Then it will REPLACE all the rows.",
+		})
+	}
+	return report, err
+}
+
+func (k snapshotLoadKind) apply(ctx context.Context, s *site, spec rewrite.Load, m *snapshotLoadModel) error {
+	if m.Digest.IsUnknown() {
+		if err := k.pin(ctx, s, spec, m); err != nil {
+			return err
+		}
+	}
+	return s.rewriter().ApplyLoad(ctx, spec, m.Digest.ValueString())
 }
 
 func (snapshotLoadKind) drop(ctx context.Context, s *site, spec rewrite.Load) error {

@@ -1,7 +1,9 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -130,12 +132,22 @@ func (e *Engine) compact(ctx context.Context, t Table, method Method) error {
 	if method == ByVacuum {
 		return Vacuum(ctx, e.warehouse, t.Name)
 	}
-	if method == ByDeepCopy {
-		return e.swap(ctx, t.Name, t.PlanSwap("", swapRoom))
+	followed, err := e.store.GuardFollowed()
+	if err != nil {
+		return err
 	}
-	staging := stagingFor(t.Name, forAppend)
-	fill := append(t.createStaging(staging), redshiftsql.CopyRows(staging, t.Name, t.columns(), ""))
-	return e.refill(ctx, t, slices.Concat(fill, t.guardPolicies()))
+	if method == ByDeepCopy {
+		err = e.swap(ctx, t.Name, t.PlanSwap("", swapRoom), followed...)
+	} else {
+		staging := stagingFor(t.Name, forAppend)
+		// The definition names the columns that are copied.
+		fill := append(t.createStaging(staging), redshiftsql.CopyRows(staging, t.Name, t.columns(), ""), t.definition.guard())
+		err = e.refill(ctx, t, slices.Concat(fill, t.guardPolicies()), followed...)
+	}
+	if errors.Is(err, ErrChanged) {
+		return cmp.Or(e.store.CheckFollowed(ctx), err)
+	}
+	return err
 }
 
 // judge measures the table again, and remembers a repair that did not help.
@@ -157,5 +169,13 @@ func (e *Engine) judge(ctx context.Context, c Compaction, r repair) (err error) 
 
 // DropCompaction deletes no data.
 func (e *Engine) DropCompaction(ctx context.Context, c Compaction) error {
-	return e.release(ctx, c.Table, forSwap, futileRepair{Compaction: c}, c)
+	if err := e.release(ctx, c.Table, forSwap, false); err != nil {
+		return err
+	}
+	err := errors.Join(e.store.Withdraw(ctx, futileRepair{Compaction: c}), e.store.Withdraw(ctx, c))
+	if err != nil || c.Method != ByTruncateAppend && !c.AllowTruncate {
+		return err
+	}
+	// A run that has locked the table saw the declaration, and no later one will come back for its rows.
+	return e.release(ctx, c.Table, forSwap, true)
 }

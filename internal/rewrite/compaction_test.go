@@ -5,10 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/rewrite"
 	"terraform-provider-retention/internal/sandbox/dataapi"
+	"terraform-provider-retention/internal/sandbox/faulttest"
 )
 
 const appendStaging = "shop.orders_retention_append"
@@ -155,7 +159,62 @@ func TestTheOnlyCopyIsNeverDropped(t *testing.T) {
 	w.Exec("INSERT INTO shop.orders (id) VALUES (7)", "CREATE VIEW shop.recent AS SELECT id FROM shop.orders")
 	j = compacting(rewrite.ByDeepCopy)
 	wantText(t, w.plan(j), "will get its rows back from "+appendStaging)
-	w.mustApply(j)
+	wantText(t, w.mustApply(j), "was written to while it was empty")
 	w.wantIDs("0 7")
+	w.wantNoStaging()
+}
+
+func TestAColumnAddedWhileTheTableIsDescribedKeepsItsValues(t *testing.T) {
+	t.Parallel()
+	w := bloatedWorld(t)
+	w.before(string(redshiftsql.Layout(orders).Select()), func() error {
+		return w.TryExec("ALTER TABLE shop.orders ADD COLUMN channel INT", "UPDATE shop.orders SET channel = 4")
+	})
+	if _, err := w.apply(compacting(rewrite.ByTruncateAppend)); !errors.Is(err, rewrite.ErrChanged) {
+		t.Errorf("the apply gave %v", err)
+	}
+	wantSame(t, "the new column", "4", w.Value("SELECT channel FROM shop.orders"))
+}
+
+func TestARunNeverLeavesADestroyedCompactionsTableEmpty(t *testing.T) {
+	t.Parallel()
+	w, c := newWorld(t), rewrite.Compaction{Table: orders, MaxGhostPercent: 20, Method: rewrite.ByTruncateAppend}
+	run := func(options ...faulttest.Option) error {
+		client := w.clientAs(w.User, options...)
+		return rewrite.New(client, ledger.NewStore(client).Following(c), nil).ApplyCompaction(t.Context(), c)
+	}
+	destroy := func() error { return w.process().DropCompaction(t.Context(), c) }
+	w.mustApply(compacting(c.Method))
+	w.Exec("DELETE FROM shop.orders WHERE id > 4")
+
+	// A destroy before the run's transaction stops it.
+	w.before(`LOCK "shop"."orders"`, destroy)
+	if err := run(); !errors.Is(err, ledger.ErrRedeclared) {
+		t.Errorf("the run gave %v", err)
+	}
+	w.wantNever("TRUNCATE")
+
+	// A destroy during it waits, and finishes for a run that then dies.
+	w.mustApply(compacting(c.Method))
+	w.Exec("DELETE FROM shop.orders WHERE id > 0")
+	var destroyErr error
+	var dead atomic.Bool
+	done := make(chan struct{})
+	w.before(`CREATE TABLE "shop"`, func() error {
+		dead.Store(true)
+		go func() { defer close(done); destroyErr = destroy() }()
+		w.awaitLock(done, "AccessExclusiveLock")
+		return nil
+	})
+	_ = run(faulttest.AroundCalls(false, func(_ *faulttest.Call, send func() error) error {
+		if dead.Load() {
+			return faulttest.ErrInjected
+		}
+		return send()
+	}))
+	<-done
+	must(t, destroyErr)
+	w.awaitStatements()
+	w.wantIDs("0")
 	w.wantNoStaging()
 }

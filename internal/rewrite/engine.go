@@ -62,7 +62,7 @@ func (e *Engine) swap(ctx context.Context, table redshiftsql.Relation, s Swap, t
 		return err
 	}
 	// Rows that await an APPEND belong to the table as it is now.
-	opening := []redshiftsql.Statement{redshiftsql.Lock(table), redshiftsql.GuardNoTable(stagingFor(table, forAppend))}
+	opening := []redshiftsql.Statement{redshiftsql.Lock(table), GuardWhole(table)}
 	refused, err := e.transact(ctx, slices.Concat(opening, s.Copy, s.Replace, then)...)
 	if refused != "" {
 		return ErrChanged
@@ -71,18 +71,17 @@ func (e *Engine) swap(ctx context.Context, table redshiftsql.Relation, s Swap, t
 }
 
 // release readies a table for being left alone: it gets back any rows that it awaits, and loses its spare staging tables.
-func (e *Engine) release(ctx context.Context, name redshiftsql.Relation, purpose purpose, declared ...ledger.Declarable) error {
+// With awaitRuns it first waits for a transaction that may be about to truncate the table.
+func (e *Engine) release(ctx context.Context, name redshiftsql.Relation, p purpose, awaitRuns bool) error {
 	table, err := e.find(ctx, name)
-	if err == nil {
-		err = e.tidy(ctx, table, purpose)
+	if _, gone := errors.AsType[*finding.InputError](err); gone {
+		return nil
 	}
-	if _, gone := errors.AsType[*finding.InputError](err); err != nil && !gone {
+	if err == nil && awaitRuns {
+		_, err = e.transact(ctx, redshiftsql.Lock(table))
+	}
+	if err != nil {
 		return err
 	}
-	for _, object := range declared {
-		if err := e.store.Withdraw(ctx, object); err != nil {
-			return err
-		}
-	}
-	return nil
+	return e.tidy(ctx, table, p)
 }

@@ -53,7 +53,7 @@ type freshness struct {
 	stale string
 }
 
-func (e *Engine) freshnessOf(ctx context.Context, l Load, table redshiftsql.Relation) (f freshness, err error) {
+func (e *Engine) freshnessOf(ctx context.Context, l Load, table redshiftsql.Relation, stranded bool) (f freshness, err error) {
 	last, err := ledger.DeclaredOrZero(ctx, e.store, snapshot{Table: l.Table})
 	if err != nil {
 		return f, err
@@ -69,7 +69,7 @@ func (e *Engine) freshnessOf(ctx context.Context, l Load, table redshiftsql.Rela
 		f.stale = "it has changed since the last load"
 	case !reflect.DeepEqual(last.Reading, l.Reading):
 		f.stale = "the last load read it with other settings"
-	default:
+	case !stranded:
 		var emptied bool
 		if emptied, err = e.isEmpty(ctx, table); emptied {
 			f.stale = "the table has been emptied since the last load"
@@ -133,12 +133,20 @@ func (e *Engine) InspectLoad(ctx context.Context, l Load) (finding.Report, error
 	}
 	isNew := len(report.Pending) > 0
 	table, left, err := e.survey(ctx, l.Table, forLoad, &report)
-	if err != nil || left.stranded { // Nothing may keep the rows from coming back.
-		return report, err
-	}
-	f, err := e.freshnessOf(ctx, l, table)
 	if err != nil {
 		return report, err
+	}
+	err = e.previewLoad(ctx, l, table, left.stranded, isNew, &report)
+	if _, refused := errors.AsType[*finding.InputError](err); refused && left.stranded { // Nothing may keep the rows from coming back.
+		report.Warnings, err = append(report.Warnings, finding.Notice{Summary: "cannot then be loaded", Detail: err.Error()}), nil
+	}
+	return report, err
+}
+
+func (e *Engine) previewLoad(ctx context.Context, l Load, table redshiftsql.Relation, stranded, isNew bool, report *finding.Report) error {
+	f, err := e.freshnessOf(ctx, l, table, stranded)
+	if err != nil {
+		return err
 	}
 	if f.missing {
 		report.Warnings = append(report.Warnings, finding.Notice{
@@ -146,11 +154,11 @@ func (e *Engine) InspectLoad(ctx context.Context, l Load) (finding.Report, error
 		})
 	}
 	if f.stale == "" && !isNew {
-		return report, nil
+		return nil
 	}
 	_, chosen, err := e.prepare(ctx, l, table, &f)
 	if err != nil || f.stale == "" {
-		return report, err
+		return err
 	}
 	report.Pend("replace its rows from %s by %s: %s", l.Manifest, chosen.method, f.stale)
 	files := phrase.Count(int64(len(f.manifest.Entries)), "file")
@@ -161,11 +169,12 @@ func (e *Engine) InspectLoad(ctx context.Context, l Load) (finding.Report, error
 		Summary: fmt.Sprintf("will REPLACE all its rows with those of %s, by %s", files, chosen.method),
 		Detail:  fmt.Sprintf("The manifest is %s: %s.\n%s", l.Manifest, f.stale, chosen.explanation),
 	})
-	return report, nil
+	return nil
 }
 
 // ApplyLoad loads the manifest, unless the table has it already. It may be killed and repeated.
-func (e *Engine) ApplyLoad(ctx context.Context, l Load) error {
+// Planned is the ManifestDigest that the plan went by, and no other manifest is loaded.
+func (e *Engine) ApplyLoad(ctx context.Context, l Load, planned string) error {
 	return e.store.DeclareWith(ctx, l, func() error {
 		table, err := e.find(ctx, l.Table)
 		if err != nil {
@@ -175,12 +184,14 @@ func (e *Engine) ApplyLoad(ctx context.Context, l Load) error {
 			return err
 		}
 		e.store.ForgetDeclarations()
-		f, err := e.freshnessOf(ctx, l, table)
+		f, err := e.freshnessOf(ctx, l, table, false)
 		switch {
 		case err != nil || f.stale == "":
 			return err
 		case f.missing:
 			return f.manifest.refuse("does not exist: check its address, or write it before the apply")
+		case planned != f.manifest.digest():
+			return finding.Incomplete("the manifest has changed since the plan, so it was not loaded: plan and apply again")
 		}
 		t, chosen, err := e.prepare(ctx, l, table, &f)
 		if err != nil {
@@ -250,7 +261,10 @@ func (e *Engine) replace(ctx context.Context, t Table, staging redshiftsql.Relat
 	return e.refill(ctx, t, []redshiftsql.Statement{redshiftsql.RenameTable(staging, stagingFor(t.Name, forAppend).Name)}, record...)
 }
 
-// DropLoad leaves the table with its rows.
+// DropLoad leaves the table with its rows, and keeps the record of their load: a resource that is replaced must not load them again.
 func (e *Engine) DropLoad(ctx context.Context, l Load) error {
-	return e.release(ctx, l.Table, forLoad, snapshot{Table: l.Table}, l)
+	if err := e.release(ctx, l.Table, forLoad, false); err != nil {
+		return err
+	}
+	return e.store.Withdraw(ctx, l)
 }

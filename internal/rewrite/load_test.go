@@ -126,3 +126,19 @@ func TestStoredFormatsAreVersionOne(t *testing.T) {
 		{"snapshot_load", "shop.orders", "1", `{` + table + `,` + manifest + `,"iam_role":"default",` + reading + `,"method":"auto","allow_truncate":true}`},
 	}, w.Query("SELECT * FROM retention.declarations ORDER BY kind"))
 }
+
+func TestAPlanThatFinishesAnAppendShowsTheLoadThatFollows(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	j := w.loading(rewrite.BySwap)
+	w.publish("1\n")
+	w.mustApply(j)
+	w.Exec("CREATE TABLE "+appendStaging+" (LIKE shop.orders)", "ALTER TABLE "+appendStaging+" APPEND FROM shop.orders")
+	if plan := w.plan(j); strings.Contains(plan, "REPLACE") {
+		t.Errorf("a table that awaits its rows was taken for emptied: %s", plan)
+	}
+	w.publish("2\n")
+	wantText(t, w.plan(j), "will get its rows back", "will REPLACE")
+	w.publish()
+	wantText(t, w.plan(j), "will get its rows back", "cannot then be loaded")
+}

@@ -51,6 +51,15 @@ func (e *Engine) readManifest(ctx context.Context, url string) (m manifest, err 
 	return m, err
 }
 
+// ManifestDigest gives the SHA-256 of a load's manifest, or nothing if S3 has none.
+func (e *Engine) ManifestDigest(ctx context.Context, l Load) (string, error) {
+	m, err := e.readManifest(ctx, l.Manifest)
+	if errors.Is(err, bucket.ErrNotFound) {
+		return "", nil
+	}
+	return m.digest(), err
+}
+
 func (m manifest) digest() string { return fmt.Sprintf("%x", sha256.Sum256(m.body)) }
 
 func (m manifest) refuse(format string, args ...any) error {

@@ -28,7 +28,8 @@ var effects = map[Method]string{
 	BySwap: "The files go into a new table, with the same owner, grants, keys and comments, which one short transaction swaps in. " +
 		"A query that is waiting at that moment may have to try again.",
 	ByTruncateAppend: "The rows go into a staging table. The table is then truncated, and IS EMPTY until APPEND has moved them in. " +
-		"An INSERT in that moment is kept, but an UPDATE or DELETE finds no rows.",
+		"An INSERT in that moment is kept, but an UPDATE or DELETE finds no rows, so a writer that replaces rows would leave both versions. " +
+		"Writers that were waiting run in that very moment: pause them.",
 }
 
 // option is a method, with whatever rules it out.

@@ -57,6 +57,7 @@ func (e *Engine) finishRefill(ctx context.Context, table redshiftsql.Relation) e
 	staging := stagingFor(table, forAppend)
 	found, err := e.warehouse.FindTable(ctx, staging)
 	if err == nil {
+		e.tellOfWrites(ctx, table)
 		err = e.warehouse.Exec(ctx, redshiftsql.Append(table, staging))
 		// Redshift may have changed either table's layout since the check. INSERT is slower, and does not mind.
 		if _, refused := errors.AsType[*warehouse.StatementError](err); refused || err == nil {
@@ -74,4 +75,20 @@ func (e *Engine) finishRefill(ctx context.Context, table redshiftsql.Relation) e
 		return nil // Another apply has done it, or only the reply was lost.
 	}
 	return fmt.Errorf("%s may be empty, with its rows in %s: do not drop that table, and apply again to move them back: %w", table, staging, err)
+}
+
+// tellOfWrites reports rows that arrived in a truncated table. The LOCK waits for the writers that were queued behind the TRUNCATE.
+// A failure to look must not keep the table empty.
+func (e *Engine) tellOfWrites(ctx context.Context, table redshiftsql.Relation) {
+	written, _ := e.warehouse.QueryLast(ctx, "", redshiftsql.Lock(table), redshiftsql.SelectAnyRow(table))
+	if len(written) == 0 {
+		return
+	}
+	// With no rows staged, these are the table's own, which another apply has moved.
+	if staged, _ := e.warehouse.Query(ctx, redshiftsql.SelectAnyRow(stagingFor(table, forAppend))); len(staged) > 0 {
+		finding.Tell(ctx, finding.Notice{
+			Summary: "was written to while it was empty",
+			Detail:  "Those rows are kept. If their writer also deleted or updated rows it found none, so the old versions are still there: check " + table.String() + " for duplicates.",
+		})
+	}
 }

@@ -112,7 +112,7 @@ func TestNoConcurrentWriteIsLost(t *testing.T) {
 					}
 					return nil
 				})
-				w.awaitWriter(done)
+				w.awaitLock(done, "RowExclusiveLock")
 				return nil
 			})
 			for range 2 {
@@ -133,13 +133,14 @@ func TestNoConcurrentWriteIsLost(t *testing.T) {
 	}
 }
 
-func (w *world) awaitWriter(done <-chan struct{}) {
+// awaitLock returns when done is closed, or someone waits for a lock of this mode on the table.
+func (w *world) awaitLock(done <-chan struct{}, mode string) {
 	for {
 		select {
 		case <-done:
 			return
 		case <-time.After(20 * time.Millisecond):
-			if waiting, _ := w.TryQuery("SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'shop.orders'::regclass AND mode = 'RowExclusiveLock'"); len(waiting) > 0 {
+			if waiting, _ := w.TryQuery("SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'shop.orders'::regclass AND mode = '" + mode + "'"); len(waiting) > 0 {
 				return
 			}
 		}
@@ -157,7 +158,7 @@ func TestAWriteThatWaitsForALoadIsKept(t *testing.T) {
 				defer close(done)
 				writeErr = w.TryExec("INSERT INTO shop.orders (id) VALUES (99)")
 			}()
-			w.awaitWriter(done)
+			w.awaitLock(done, "RowExclusiveLock")
 			return nil
 		})
 		w.publish(fmt.Sprintln(len(method)))

@@ -152,7 +152,13 @@ func (w *world) loading(method rewrite.Method, changes ...func(*rewrite.Load)) j
 	}
 	return job{
 		func(e *rewrite.Engine, ctx context.Context) (finding.Report, error) { return e.InspectLoad(ctx, l) },
-		func(e *rewrite.Engine, ctx context.Context) error { return e.ApplyLoad(ctx, l) },
+		func(e *rewrite.Engine, ctx context.Context) error {
+			digest, err := e.ManifestDigest(ctx, l)
+			if err != nil {
+				return err
+			}
+			return e.ApplyLoad(ctx, l, digest)
+		},
 	}
 }
 
