@@ -47,16 +47,18 @@ func (w *workspace) write(name, content string) {
 
 // cost is what one command took.
 type cost struct {
-	time       time.Duration
+	time time.Duration
+	// cpu is that of the CLI and its providers, without the sandbox.
+	cpu        time.Duration
 	calls      int
 	stateBytes int64
 	memory     peaks
 }
 
-const costFormat = "  %-44s %8v %7v %9v %13v %8v\n"
+const costFormat = "  %-44s %8v %6v %7v %9v %13v %8v\n"
 
 func (c cost) print(work string) cost {
-	fmt.Printf(costFormat, work, fmt.Sprintf("%.2f", c.time.Seconds()), c.calls, fmt.Sprintf("%.1f", float64(c.stateBytes)/1000), c.memory.provider, c.memory.cli)
+	fmt.Printf(costFormat, work, fmt.Sprintf("%.2f", c.time.Seconds()), fmt.Sprintf("%.2f", c.cpu.Seconds()), c.calls, fmt.Sprintf("%.1f", float64(c.stateBytes)/1000), c.memory.provider, c.memory.cli)
 	return c
 }
 
@@ -92,6 +94,7 @@ func (w *workspace) run(args ...string) cost {
 	if err != nil {
 		w.t.Fatalf("%s: %v\n%s", args[0], err, output.String()[max(0, output.Len()-4000):])
 	}
+	c.cpu = command.ProcessState.UserTime() + command.ProcessState.SystemTime()
 	state, err := os.Stat(filepath.Join(w.dir, "terraform.tfstate"))
 	must(w.t, err)
 	c.stateBytes = state.Size()
