@@ -131,15 +131,15 @@ func databaseTableBlock() schema.Block {
 			"purge":       schema.StringAttribute{Required: true, MarkdownDescription: "What happens to rows once their copy is proved: `none` keeps them, and `delete` deletes them."},
 			"suspended": schema.BoolAttribute{
 				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
-				MarkdownDescription: "While `true`, nothing of this table is copied, deleted or reported as due. Defaults to `false`.",
+				MarkdownDescription: "While `true`, nothing of this table is copied, deleted, expired or reported as due. Defaults to `false`.",
 			},
-			"vanished_rows": defaulted(keepVanished, "What to do with a copy when something else has deleted some of its rows: `keep` it, outside Glue, and report it; or `discard` it."),
+			"vanished_rows": defaulted(keepVanished, "What to do with a copy when some of its rows have left the table by other means: `keep` it, outside Glue, and report it; or `discard` it."),
 			"accept_risks": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: "Goes ahead although the table has `delete_triggers`, which then fire for every archived row, or `row_level_security`, which the user must bypass.",
 			},
 			"adopt": schema.StringAttribute{
-				Optional: true, MarkdownDescription: "The code from the error that says the archive was last changed from another database. It makes this database the owner, once.",
+				Optional: true, MarkdownDescription: "The code from the error that says the archive is another database's, or ahead of this one. It makes this database the owner, once.",
 			},
 		}},
 	}

@@ -26,6 +26,7 @@ type databaseRestoreModel struct {
 	Table           types.String `tfsdk:"table"`
 	Into            types.String `tfsdk:"into"`
 	IncludeStranded types.Bool   `tfsdk:"include_stranded"`
+	AcceptRisks     types.Set    `tfsdk:"accept_risks"`
 	Complete        types.Bool   `tfsdk:"complete"`
 }
 
@@ -54,6 +55,10 @@ func (databaseRestoreKind) schema() schema.Schema {
 				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
 				MarkdownDescription: "With `into`, also loads stranded copies, whose rows may repeat those of other files. Defaults to `false`.",
 			},
+			"accept_risks": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "Goes ahead although the target has `insert_triggers`, which then fire for every restored row.",
+			},
 			"complete": schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the rows are loaded. It is `false` while S3 is retrieving files."},
 		})),
 	}
@@ -63,6 +68,7 @@ func (databaseRestoreKind) parse(p *parser, m *databaseRestoreModel) (resourceID
 	r := databaseRestore{client: parseClientReference(p, m.DatabaseArchive), Restore: rds.Restore{
 		Table: parse(p, path.Root("table"), m.Table, rds.ParseRelation), Into: parse(p, path.Root("into"), m.Into, rds.ParseRelation),
 		Days: m.periods(p, path.Root), IncludeStranded: p.flag(m.IncludeStranded), Retrieval: m.retrieval(p),
+		AcceptTriggers: len(parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(rds.InsertTriggers))) > 0,
 	}}
 	switch from := r.Days.From; {
 	case from.IsZero() || r.Table.Name == "" || m.Into.IsUnknown():
@@ -99,6 +105,9 @@ func (databaseRestoreKind) load(ctx context.Context, s *site, name string, set f
 	set("through", spelt(r.Days.Through))
 	set("into", spelt(r.Into))
 	set("include_stranded", r.IncludeStranded)
+	if r.AcceptTriggers {
+		set("accept_risks", setOrNull([]rds.Risk{rds.InsertTriggers}))
+	}
 	set("retrieval_tier", spelt(r.Retrieval.Tier))
 	set("retrieval_days", r.Retrieval.Days)
 	return err

@@ -211,9 +211,12 @@ func (a *archive) archiveDays(ctx context.Context, before period.Period, do step
 	defer x.close(ctx)
 	for _, hot := range days {
 		if do.copy && !a.isCopied(hot, files) {
-			if err := x.copyDay(ctx, hot, files); err != nil {
-				return nil, err
-			}
+			err = x.copyDay(ctx, hot, files)
+		} else if a.table.Purge == PurgeDelete {
+			err = a.release(ctx, hot.day, nil) // A run may have died just after its last copy.
+		}
+		if err != nil {
+			return nil, err
 		}
 		if do.purge && a.table.Purge == PurgeDelete {
 			if settled, err := x.purgeDay(ctx, hot.day); err != nil {

@@ -2,7 +2,6 @@ package rds
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,8 +13,10 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/tier"
 )
 
 func TestArchiveMovesTheDueDaysAndNoOthers(t *testing.T) {
@@ -98,9 +99,15 @@ func TestPurgeNoneKeepsTheRowsAndFollowsLateOnes(t *testing.T) {
 func TestASuspendedTableIsLeftAlone(t *testing.T) {
 	w := parallelWorld(t)
 	w.copy()
-	w.table().Suspended = true
+	w.db.Exec("DELETE FROM issuance WHERE id = 4")
 	w.converge()
-	w.wantHot(allRows...)
+	files := w.files()
+	w.db.Exec("INSERT INTO issuance VALUES (6, '2025-05-01Z', 'late')")
+	w.table().Suspended, w.table().DiscardVanished = true, true
+	w.converge()
+	w.must(w.applyTiers(tier.Ladder{ExpireAfter: period.Age{Days: 1}, ForeignRules: true}))
+	w.wantHot("5:e", "6:late")
+	w.wantSame("the files", files, w.files())
 }
 
 func TestAFutureCutoffIsNeverApplied(t *testing.T) {
@@ -231,55 +238,6 @@ func TestALostFileIsAProblemUntilItIsBack(t *testing.T) {
 	w.WriteObject(path, w.ReadObject(issuanceFolder+"2025-05-01/mine/rows.parquet"))
 	w.DeleteObject(issuanceFolder + "2025-05-01/mine/rows.parquet")
 	w.converge()
-}
-
-func TestDestroyKeepsTheArchiveAndCreateFindsIt(t *testing.T) {
-	w := parallelWorld(t)
-	w.converge()
-	files := w.files()
-	inState := w.client
-	inState.Database.SSLMode = "" // As after an update that failed.
-	w.must(w.process().DropArchive(t.Context(), inState))
-	_, err := w.process().FindArchive(t.Context(), w.client.Folder())
-	w.wantError(err, "no retention_database_archive is declared")
-	w.wantSaid(w.report().Pending, "bring Glue table")
-	w.converge()
-	w.wantSame("the files", files, w.files())
-
-	w.client.Client = "other"
-	w.wantError(w.apply(), "already archived at")
-}
-
-var adoptCode = regexp.MustCompile(`adopt = "(\w+)"`)
-
-func TestACloneChangesNothingUntilItIsAdopted(t *testing.T) {
-	w := parallelWorld(t)
-	w.table().Purge = PurgeNone
-	w.converge()
-	live, clone := w.db, w.db.Clone(w.Name+"clone")
-	w.db.Exec("INSERT INTO issuance VALUES (6, '2025-05-02Z', 'after the snapshot')")
-	w.table().Purge = PurgeDelete
-	w.converge()
-	files := w.files()
-
-	w.use(clone)
-	w.db.Exec("UPDATE issuance SET note = 'tested on' WHERE id = 4")
-	err := w.apply()
-	w.wantError(err, "was last changed from another database")
-	w.must(w.process().DropArchive(t.Context(), w.client))
-	w.wantSame("the files", files, w.files())
-	if stored, err := w.process().FindArchive(t.Context(), w.client.Folder()); err != nil || stored.Database.Name != live.Name {
-		t.Fatalf("the declaration names %q (%v), want the live database", stored.Database.Name, err)
-	}
-
-	w.table().Adopt, w.table().DiscardVanished = adoptCode.FindStringSubmatch(err.Error())[1], true
-	w.converge()
-	w.converge()
-	w.wantEachRowOnce("1:a", "2:null", "3:", "4:tested on", "5:e")
-	w.wantSame("what only the other database knew", []string{"6:after the snapshot"}, w.archived(ledger.Stranded))
-
-	w.use(live)
-	w.wantError(w.apply(), "was last changed from another database")
 }
 
 func TestALockedRowDelaysOnlyItsOwnFile(t *testing.T) {

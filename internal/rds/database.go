@@ -48,6 +48,12 @@ type Database struct {
 	RootCerts string `json:"ssl_root_cert,omitempty"`
 }
 
+// identity is what the settings say of which database is meant. It leaves out the PG* variables, which differ by machine.
+func (d Database) identity() string {
+	const usualPort = 5432
+	return fmt.Sprintf("%s:%d/%s", cmp.Or(d.Host, d.SecretARN), cmp.Or(d.Port, usualPort), d.Name)
+}
+
 // oldestServer is the first release that scans a range of row addresses.
 const oldestServer = 14
 
@@ -55,12 +61,13 @@ const oldestServer = 14
 const readAheadBytes = 128 << 10
 
 // sessionSettings make every value print in one way that reads back exactly, whatever the database's defaults are.
-// With row_security off, a statement that a policy would filter fails.
+// With row_security off, a statement that a policy would filter fails. A commit must be on disk before S3 hears of it.
 const sessionSettings = `SET client_encoding = 'UTF8'; SET standard_conforming_strings = on; SET search_path = '';
 SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3;
 SET bytea_output = 'hex'; SET lc_monetary = 'C'; SET xmloption = 'content'; SET array_nulls = on; SET quote_all_identifiers = off;
 SET row_security = off; SET default_transaction_isolation = 'read committed'; SET jit = off;
-SET statement_timeout = 0; SET idle_session_timeout = 0; SET idle_in_transaction_session_timeout = '5min'; SET tcp_keepalives_idle = 60`
+SET statement_timeout = 0; SET idle_session_timeout = 0; SET idle_in_transaction_session_timeout = '5min'; SET tcp_keepalives_idle = 60;
+SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
 // secret is the JSON that RDS and its rotation functions keep in Secrets Manager.
 type secret struct {
@@ -112,6 +119,9 @@ func (e *Engine) configure(ctx context.Context, d Database) (*pgx.ConnConfig, er
 	s, err := e.readSecret(ctx, d.SecretARN)
 	if err != nil {
 		return nil, err
+	}
+	if d.Host != "" && s.Host != "" && !strings.EqualFold(d.Host, s.Host) {
+		return nil, finding.Blame("database.host", "the secret is for %s, and its password is sent to no other host: remove host, or use a secret that is for %s", s.Host, d.Host)
 	}
 	host, port := cmp.Or(d.Host, s.Host, os.Getenv("PGHOST")), s.Port.String()
 	if d.Port != 0 {

@@ -98,6 +98,21 @@ func TestAServerThatIsNotTrustedGetsNoPassword(t *testing.T) {
 	}
 }
 
+func TestASecretThatNamesAHostServesNoOther(t *testing.T) {
+	_, err := engineWithSecret(t, `{"password": "p4ss", "host": "db.invalid"}`).configure(t.Context(), Database{Host: "other.invalid", SecretARN: "archiver"})
+	(&world{t: t}).wantError(err, "the secret is for db.invalid")
+}
+
+func TestCommitsAreDurableWhateverTheServersDefault(t *testing.T) {
+	w := parallelWorld(t) // The test server's default is off.
+	w.must(w.process().inSession(t.Context(), w.client, func(s *session) error {
+		var setting string
+		err := s.conn.QueryRow(t.Context(), "SHOW synchronous_commit").Scan(&setting)
+		w.wantSame("synchronous_commit", []string{"on"}, []string{setting})
+		return err
+	}))
+}
+
 func TestARemoteServerIsNeverTriedWithoutTLS(t *testing.T) {
 	t.Setenv("PGSSLMODE", "")
 	config, err := engineWithSecret(t, "").configure(t.Context(), Database{Host: "db.invalid"})

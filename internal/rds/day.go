@@ -76,7 +76,7 @@ func (a *archive) isCopied(hot hotDay, files inventory) bool {
 
 // copyDay keeps the copies that still match their rows, and copies the rest of the day.
 func (x *exporter) copyDay(ctx context.Context, hot hotDay, files inventory) error {
-	var outdated []ledger.Slice
+	outdated := x.book.slicesOf(hot.day, ledger.Restored)
 	for _, slice := range x.book.slicesOf(hot.day, ledger.Verified) {
 		var now rowfile.Fingerprint
 		if files.isUsable(slice) && slice.ColumnsDigest == columnsDigest(x.source.columns) {
@@ -88,41 +88,25 @@ func (x *exporter) copyDay(ctx context.Context, hot hotDay, files inventory) err
 			outdated = append(outdated, slice)
 		}
 	}
-	if err := x.retire(ctx, allIn(x.fateOf(ledger.Verified, hot), outdated)); err != nil {
-		return err
-	}
-	if err := x.copyRest(ctx, hot); err != nil {
-		return err
-	}
-	return x.retire(ctx, allIn(x.fateOf(ledger.Restored, hot), x.book.slicesOf(hot.day, ledger.Restored)))
+	return x.copyRest(ctx, hot, outdated)
 }
 
-// fateOf keeps an outdated copy if the day has fewer rows than its copies in that state: it may be all that is left of the others.
-func (a *archive) fateOf(state ledger.State, hot hotDay) ledger.State {
-	if hot.rows < ledger.RowsOf(a.book.slicesOf(hot.day, state)) && !a.table.DiscardVanished {
-		return ledger.Stranded
-	}
-	return ledger.Discarded
-}
-
-// retire tidies at once, so that a reader of the Glue table does not see a row in both its old and its new file.
-func (a *archive) retire(ctx context.Context, retired []ledger.Slice) error {
-	if err := a.commit(ctx, retired...); err != nil || len(retired) == 0 {
+// copyRest copies the rows that lie outside the extents of the day's good copies. An outdated one is kept until its rows are in a new one.
+func (x *exporter) copyRest(ctx context.Context, hot hotDay, outdated []ledger.Slice) error {
+	if err := x.strand(ctx, outdated); err != nil {
 		return err
 	}
-	return a.tidy(ctx)
-}
-
-// copyRest copies the rows that lie outside the extents of the day's copies.
-func (x *exporter) copyRest(ctx context.Context, hot hotDay) error {
-	covered := mapped(x.book.slicesOf(hot.day, ledger.Verified), func(s ledger.Slice) extent { return x.book.extents[s.SliceID] })
-	err := x.export(ctx, hot, covered, func(c chunk) error { return x.store(ctx, hot.day, c) })
-	if err != nil {
+	good := x.book.slicesOf(hot.day, ledger.Verified)
+	covered := mapped(good, func(s ledger.Slice) extent { return x.book.extents[s.SliceID] })
+	if err := x.export(ctx, hot, covered, func(c chunk) error { return x.store(ctx, hot.day, c) }); err != nil {
 		return err
 	}
-	copies := x.book.slicesOf(hot.day, ledger.Verified)
-	x.log.InfoContext(ctx, "copied and read back", "client", x.client.Client, "table", x.table.Name.String(), "day", hot.day.String(), "rows", ledger.RowsOf(copies))
-	return x.register(ctx, copies)
+	fresh := slices.DeleteFunc(x.book.slicesOf(hot.day, ledger.Verified), func(s ledger.Slice) bool { return slices.Contains(good, s) })
+	x.log.InfoContext(ctx, "copied and read back", "client", x.client.Client, "table", x.table.Name.String(), "day", hot.day.String(), "rows", ledger.RowsOf(fresh))
+	if err := x.release(ctx, hot.day, fresh); err != nil {
+		return err
+	}
+	return x.register(ctx, fresh)
 }
 
 // uncovered gives what is left of some extents when others are taken out.

@@ -101,15 +101,20 @@ func (a *archive) load(ctx context.Context, l *loading, slice ledger.Slice) erro
 	}
 	var changed []ledger.Slice
 	if l.goesBack() {
+		if err := a.checkSameDays(ctx, slice); err != nil {
+			return err
+		}
 		changed = append(changed, slice.In(ledger.Restored))
 	}
 	l.Waiting = slices.DeleteFunc(slices.Clone(l.Waiting), func(run ledger.RunID) bool { return run == slice.Run })
 	err = a.transact(ctx, l.record, changed, func() error {
 		target, err := a.stage(ctx, l.target(), file)
+		if err == nil {
+			err = l.checkTarget(ctx, a.conn)
+		}
 		var stored rowfile.Fingerprint
 		if err == nil {
-			// The table's triggers and checks expect the user's usual path.
-			_, err = a.conn.PgConn().CopyTo(ctx, rowfile.Receiver(stored.Add), "SET LOCAL search_path TO DEFAULT; "+target.insertStaged(file.Columns))
+			_, err = a.conn.PgConn().CopyTo(ctx, rowfile.Receiver(stored.Add), target.insertStaged(file.Columns))
 		}
 		if err == nil && inLedger(stored) != slice.Fingerprint {
 			err = errors.New("a trigger, a generated column or a changed type would alter the rows, so none was loaded: restore into a new table")
@@ -121,6 +126,19 @@ func (a *archive) load(ctx context.Context, l *loading, slice ledger.Slice) erro
 	}
 	a.log.InfoContext(ctx, "restored", "client", a.client.Client, "table", l.target().String(), "day", slice.Period.String(), "rows", slice.Fingerprint.Rows)
 	return nil
+}
+
+// checkSameDays refuses rows that would now fall on other days, which the restore does not hold.
+func (a *archive) checkSameDays(ctx context.Context, slice ledger.Slice) error {
+	switch r, err := a.readReceipt(ctx, a.at, slice.SliceID); {
+	case isGone(err):
+		return nil
+	case err == nil && r.TimeColumn != a.book.TimeColumn:
+		return finding.Blame("into", "%s was archived by column %s and the table now is by %s, so the next run could take the rows again: set into",
+			slice.Period, r.TimeColumn, a.book.TimeColumn)
+	default:
+		return err
+	}
 }
 
 // stage locks the target and copies a file into a temporary table.

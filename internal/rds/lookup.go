@@ -134,6 +134,7 @@ func (e *Engine) searchSlice(ctx context.Context, at bucket.Location, slice ledg
 	switch {
 	case errors.Is(err, bucket.ErrFrozen):
 		found.Frozen = append(found.Frozen, slice.Period)
+	case errors.Is(err, bucket.ErrNotFound) && !slice.State.IsOnlyCopy():
 	case err != nil && !errors.Is(err, errEnough):
 		return fmt.Errorf("searching %s: %w", at.URL(key), err)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -61,12 +62,14 @@ func (s *session) open(ctx context.Context, table Table) (a *archive, err error)
 // marker lies at the top of a table's archive. Its token says which ledger may change the archive: a snapshot of a database
 // has every other identity of the original. It also mirrors the ledger, for readers that have no database.
 type marker struct {
-	Version int                                             `json:"format_version"`
-	Engine  string                                          `json:"engine"`
-	Token   string                                          `json:"token"`
-	Source  Relation                                        `json:"source"`
-	Files   []rowfile.Column                                `json:"file_columns"`
-	Days    map[period.Period]map[ledger.RunID]ledger.State `json:"days"`
+	Version int    `json:"format_version"`
+	Engine  string `json:"engine"`
+	Token   string `json:"token"`
+	// Database is the owner as its settings name it, so that a clone cannot become the owner by running first.
+	Database string                                          `json:"database,omitempty"`
+	Source   Relation                                        `json:"source"`
+	Files    []rowfile.Column                                `json:"file_columns"`
+	Days     map[period.Period]map[ledger.RunID]ledger.State `json:"days"`
 
 	etag string
 }
@@ -89,13 +92,15 @@ func (m marker) exists() bool { return m.etag != "" }
 func (a *archive) checkOwner() error {
 	var conflict string
 	switch {
+	case a.marker.Database != "" && a.marker.Database != a.client.Database.identity():
+		conflict = fmt.Sprintf("was last changed from another database, %s. If this is a clone or another client's database, correct the configuration. "+
+			"If it is the same under a new name, or has replaced it for good", a.marker.Database)
 	case !a.marker.exists() && a.book.IsUnused(), slices.Contains(a.book.Marks, a.marker.Token):
 		return nil
 	case !a.marker.exists():
 		conflict = "has lost its marker, " + receipt.MarkerName + ", which says whose it is. Bring it back from the bucket's versions or, if this database is the live one and no clone"
 	default:
-		conflict = "was last changed from another database, or from a later state of this one. If this is a clone or another client's database, correct the configuration. " +
-			"If it has replaced the other for good, as after a restore from a snapshot"
+		conflict = "is ahead of this database's ledger, as after a restore from a snapshot. If this is a clone, correct the configuration. If the restore is here to stay"
 	}
 	code := receipt.Digest(a.at.String(), a.marker.Token)[:12]
 	if a.adopting = a.table.Adopt == code; a.adopting {
@@ -138,7 +143,7 @@ func (a *archive) mark(ctx context.Context, adopted []ledger.Slice) error {
 	if err := a.write(ctx, next, adopted, nil); err != nil {
 		return err
 	}
-	m := marker{Version: markerVersion, Engine: markerEngine, Token: token, Source: a.table.Name, Files: next.Columns, Days: a.mirror()}
+	m := marker{Version: markerVersion, Engine: markerEngine, Token: token, Database: a.client.Database.identity(), Source: a.table.Name, Files: next.Columns, Days: a.mirror()}
 	for {
 		var err error
 		condition := bucket.PutOptions{KMSKey: a.client.KMSKey, IfMatch: a.marker.etag, IfAbsent: !a.marker.exists()}

@@ -43,10 +43,7 @@ func (x *exporter) purgeDay(ctx context.Context, day period.Period) (settled boo
 		days, err := x.survey(ctx, day, day.Next())
 		hot := days[day]
 		if hot.day = day; err == nil {
-			err = x.retire(ctx, allIn(x.fateOf(ledger.Verified, hot), outdated))
-		}
-		if err == nil {
-			err = x.copyRest(ctx, hot)
+			err = x.copyRest(ctx, hot, outdated)
 		}
 		if err != nil {
 			return false, err

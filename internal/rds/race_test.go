@@ -13,17 +13,23 @@ import (
 	"terraform-provider-retention/internal/sandbox/faulttest"
 )
 
+const addKey = "ALTER TABLE issuance ADD PRIMARY KEY (id)"
+
 // Each change comes after the copy and before the purge.
 func TestAChangeAfterTheCopyIsNeverLost(t *testing.T) {
+	const update = "UPDATE issuance SET note = 'new' WHERE id = 1"
+	updated := []string{"1:new", "2:null", "3:", "4:d", "5:e"}
 	for name, c := range map[string]struct {
 		changes        []string
 		want, stranded []string
 	}{
-		"late insert": {changes: []string{"INSERT INTO issuance VALUES (6, '2025-05-01 08:00Z', 'late')"}, want: append(allRows, "6:late")},
-		"update":      {changes: []string{"UPDATE issuance SET note = 'new' WHERE id = 1"}, want: []string{"1:new", "2:null", "3:", "4:d", "5:e"}},
+		"late insert":          {changes: []string{"INSERT INTO issuance VALUES (6, '2025-05-01 08:00Z', 'late')"}, want: append(allRows, "6:late")},
+		"update":               {changes: []string{addKey, update}, want: updated},
+		"update without a key": {changes: []string{update}, want: updated, stranded: allRows[:2]},
+		"changed type":         {changes: []string{addKey, "ALTER TABLE issuance ALTER note TYPE varchar(9) USING 'x'"}, want: []string{"1:x", "2:x", "3:x", "4:x", "5:x"}, stranded: dueRows},
 		"another row at the same address": {
 			changes: []string{"DELETE FROM issuance WHERE id = 1", "VACUUM (INDEX_CLEANUP ON) issuance", "INSERT INTO issuance VALUES (6, '2025-05-01Z', 'a')"},
-			want:    []string{"6:a", "2:null", "3:", "4:d", "5:e"},
+			want:    []string{"6:a", "2:null", "3:", "4:d", "5:e"}, stranded: allRows[:2],
 		},
 		"rows in another order": {changes: []string{"CREATE INDEX backwards ON issuance (id DESC)", "CLUSTER issuance USING backwards"}, want: allRows},
 		"new column":            {changes: []string{"ALTER TABLE issuance ADD extra int DEFAULT 7"}, want: allRows},
@@ -45,6 +51,28 @@ func TestAChangeAfterTheCopyIsNeverLost(t *testing.T) {
 				w.converge()
 				w.wantSame("the stranded rows", nil, w.archived(ledger.Stranded))
 			}
+		})
+	}
+}
+
+func TestTheFilesOfARestoredDayGoOnlyOnceItsRowsAreInNewOnes(t *testing.T) {
+	for name, c := range map[string]struct {
+		earlier, afterTheCount string
+		stranded               []string
+	}{
+		"a late row":               {earlier: "INSERT INTO issuance VALUES (6, '2025-05-01Z', 'late')"},
+		"as many came as went":     {earlier: "DELETE FROM issuance WHERE id = 1; INSERT INTO issuance VALUES (6, '2025-05-01Z', 'late')", stranded: allRows[:2]},
+		"truncate after the count": {afterTheCount: "TRUNCATE issuance", stranded: dueRows},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := parallelWorld(t, createIssuance, addKey, fillIssuance)
+			w.converge()
+			w.must(w.restore(restoreOfMay("")))
+			w.must(w.process().DropRestore(t.Context(), w.client, restoreOfMay("")))
+			w.db.Exec(c.earlier)
+			w.must(w.apply(before("PutObject", func() { w.db.Exec(c.afterTheCount) })))
+			w.wantSettled()
+			w.wantSame("the stranded rows", c.stranded, w.archived(ledger.Stranded, ledger.Restored))
 		})
 	}
 }
@@ -91,7 +119,7 @@ func TestRandomRacesOfTwoRunsAndAWriter(t *testing.T) {
 	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			w := parallelWorld(t, createIssuance, "INSERT INTO issuance SELECT n, '2025-05-01Z'::timestamptz + n * interval '1 hour', '0' FROM generate_series(0, 59) n")
+			w := parallelWorld(t, createIssuance, addKey, "INSERT INTO issuance SELECT n, '2025-05-01Z'::timestamptz + n * interval '1 hour', '0' FROM generate_series(0, 59) n")
 			w.client.ChunkRows = 10
 			notes := make([]int, 60)
 			var everyone errgroup.Group

@@ -21,6 +21,7 @@ type Restore struct {
 	Days            period.Range   `json:"days"`
 	Into            Relation       `json:"into,omitzero"`
 	IncludeStranded bool           `json:"include_stranded,omitempty"`
+	AcceptTriggers  bool           `json:"accept_triggers,omitempty"`
 	Retrieval       tier.Retrieval `json:"retrieval"`
 }
 
@@ -123,13 +124,15 @@ func (a *archive) checkRestore(ctx context.Context, r Restore, wanted []ledger.S
 		return none, finding.Blame("into", "%s is itself archived, so the rows would be archived twice: choose another table, or remove into", r.Into)
 	case begun && l.IncludeStranded != r.IncludeStranded:
 		return none, finding.Blame("include_stranded", "the files for %s have been chosen already: restore into another table", r.Into)
-	case !begun && !r.goesBack():
-		if _, err := a.checkEmpty(ctx, r.Into); err != nil {
-			return none, err
-		}
 	}
-	if len(wanted) == 0 {
-		return none, nil
+	if len(wanted) > 0 {
+		err = r.checkTarget(ctx, a.conn)
+	}
+	if err == nil && !begun && !r.goesBack() {
+		_, err = a.checkEmpty(ctx, r.Into)
+	}
+	if err != nil || len(wanted) == 0 {
+		return none, err
 	}
 	listed, err := a.list(ctx, a.at)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -114,96 +113,6 @@ func suggestTable(ctx context.Context, conn *pgx.Conn, like Relation) string {
 
 func columnsDigest(columns []rowfile.Column) string {
 	return receipt.Digest(mapped(columns, func(c rowfile.Column) string { return fmt.Sprintf("%q %q %s", c.Name, c.Type, c.Form) })...)
-}
-
-// Risk is something about a table that the user may vouch for.
-type Risk string
-
-// The risks that can be accepted.
-const (
-	DeleteTriggers   Risk = "delete_triggers"
-	RowLevelSecurity Risk = "row_level_security"
-)
-
-// family is a table, its partitions and its heirs.
-const family = `WITH RECURSIVE family AS (
-	SELECT to_regclass($1)::oid AS member UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member) `
-
-// hazard is a way in which archiving a table would destroy data that no file holds, or could not work.
-type hazard struct {
-	// culprits selects names from the family.
-	culprits  string
-	complaint string
-	onDelete  bool
-	waivedBy  Risk
-}
-
-var hazards = []hazard{
-	{
-		culprits:  "SELECT oid::regclass::text FROM pg_class JOIN family ON oid = member WHERE relkind NOT IN ('r', 'p')",
-		complaint: "%s is not a plain or partitioned table: archive the tables that hold the rows",
-	},
-	{
-		culprits:  "SELECT oid::regclass::text FROM pg_class JOIN family ON oid = member WHERE oid <> to_regclass($1) AND NOT relispartition",
-		complaint: "it is inherited by %s, whose own columns would be lost: archive those tables one by one",
-	},
-	{
-		culprits: "SELECT oid::regclass::text FROM pg_class JOIN family ON oid = member WHERE relrowsecurity",
-		complaint: "row-level security is on for %s and can hide rows: turn it off or, if this user bypasses it, " +
-			`set accept_risks = ["` + string(RowLevelSecurity) + `"]`,
-		waivedBy: RowLevelSecurity,
-	},
-	{
-		culprits:  "SELECT current_user::text WHERE NOT has_table_privilege(to_regclass($1), 'SELECT')",
-		complaint: "user %s may not read it: grant SELECT",
-	},
-	{
-		culprits:  "SELECT current_user::text WHERE NOT has_table_privilege(to_regclass($1), 'DELETE')",
-		complaint: `user %s may not delete from it: grant DELETE, or set purge = "none"`,
-		onDelete:  true,
-	},
-	{
-		culprits: "SELECT format('%I on %s', conname, conrelid::regclass) FROM pg_constraint JOIN family ON confrelid = member WHERE confdeltype IN ('c', 'n', 'd')",
-		complaint: "foreign key %s would delete or change rows that are not archived: make it ON DELETE NO ACTION and archive that table first, " +
-			`or set purge = "none"`,
-		onDelete: true,
-	},
-	{
-		culprits: "SELECT format('%I on %s', tgname, tgrelid::regclass) FROM pg_trigger JOIN family ON tgrelid = member " +
-			"WHERE NOT tgisinternal AND tgenabled <> 'D' AND tgtype & 8 <> 0",
-		complaint: "trigger %s runs on delete and may change data that is not archived: drop it or, if it is harmless, " +
-			`set accept_risks = ["` + string(DeleteTriggers) + `"]`,
-		onDelete: true, waivedBy: DeleteTriggers,
-	},
-	{
-		culprits:  "SELECT format('%I on %s', rulename, ev_class::regclass) FROM pg_rewrite JOIN family ON ev_class = member WHERE ev_type = '4' AND ev_enabled <> 'D'",
-		complaint: `rule %s rewrites a delete: drop it, or set purge = "none"`,
-		onDelete:  true,
-	},
-}
-
-func checkHazards(ctx context.Context, conn *pgx.Conn, t Table, blame blamer) error {
-	var complaints []string
-	var batch pgx.Batch
-	for _, h := range hazards {
-		if h.onDelete && t.Purge != PurgeDelete || slices.Contains(t.AcceptRisks, h.waivedBy) {
-			continue
-		}
-		batch.Queue(family+h.culprits+" ORDER BY 1", t.Name.SQL()).Query(func(rows pgx.Rows) error {
-			culprits, err := pgx.CollectRows(rows, pgx.RowTo[string])
-			if len(culprits) > 0 {
-				complaints = append(complaints, fmt.Sprintf(h.complaint, phrase.Brief(culprits)))
-			}
-			return err
-		})
-	}
-	if err := conn.SendBatch(ctx, &batch).Close(); err != nil {
-		return fmt.Errorf("reading the keys, triggers and rules of %s: %w", t.Name, err)
-	}
-	if len(complaints) > 0 {
-		return blame("name", "refusing to archive %s: %s", t.Name, strings.Join(complaints, ". Also, "))
-	}
-	return nil
 }
 
 // warnings names what will make the job slow, leave rows behind or stop it.

@@ -79,7 +79,7 @@ func (s source) values() string {
 // Unlike IS NULL, num_nulls tells a null record from a record of nulls.
 func onWire(c rowfile.Column, value string) string {
 	if c.Form == rowfile.Printed {
-		return fmt.Sprintf("CASE WHEN num_nulls(%[1]s) = 0 THEN concat(%[1]s) END", value)
+		return fmt.Sprintf("CASE WHEN pg_catalog.num_nulls(%[1]s) = 0 THEN pg_catalog.concat(%[1]s) END", value)
 	}
 	return value
 }
@@ -99,7 +99,12 @@ func createTable(name Relation, columns []rowfile.Column) string {
 func (s source) insertStaged(archived []rowfile.Column) string {
 	given := slices.DeleteFunc(slices.Clone(archived), func(c rowfile.Column) bool { return slices.Contains(s.generated, c.Name) })
 	asArchived := func(c rowfile.Column) string { return nameOf(c) + "::" + c.Type }
-	return copyOut("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s RETURNING %s", s.name.SQL(),
+	// The table's triggers and checks expect the user's usual path, but under it a regclass or its like prints differently.
+	path := "SET LOCAL search_path TO DEFAULT; "
+	if slices.ContainsFunc(archived, func(c rowfile.Column) bool { return strings.HasPrefix(c.Type, "reg") }) {
+		path = ""
+	}
+	return path + copyOut("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s RETURNING %s", s.name.SQL(),
 		listed(given, nameOf), listed(given, asArchived), stagingTable,
 		listed(archived, func(c rowfile.Column) string { return onWire(c, asArchived(c)) }))
 }

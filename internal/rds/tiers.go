@@ -97,9 +97,12 @@ func (a *archive) foreseePurge(ctx context.Context, c tier.Cutoffs) error {
 	return err
 }
 
-// findMoves is tier.Plan, less what S3 has frozen already and what a restore is waiting for.
+// findMoves is tier.Plan, less what S3 has frozen already, and the expiry of what is suspended or what a restore is waiting for.
 func (a *archive) findMoves(ctx context.Context, c tier.Cutoffs) (tier.Moves, error) {
 	m := tier.Plan(a.book.Ledger, c)
+	if _, declared := a.client.table(a.table.Name); declared && a.table.Suspended {
+		m.ToExpire = nil
+	}
 	m.ToExpire = slices.DeleteFunc(m.ToExpire, func(s ledger.Slice) bool {
 		return a.book.holds(s.Period) || slices.ContainsFunc(a.book.standingRestores(), func(l loading) bool { return slices.Contains(l.Waiting, s.Run) })
 	})

@@ -39,8 +39,7 @@ func (a *archive) tidy(ctx context.Context) error {
 // abandoned lists the claims of runs that died, and the stranded copies that the user has given up.
 func (a *archive) abandoned() []ledger.Slice {
 	return slices.DeleteFunc(a.book.Slices(ledger.Unloading, ledger.Stranded), func(s ledger.Slice) bool {
-		adopted := a.book.extents[s.SliceID] == extent{}
-		return s.State == ledger.Stranded && (adopted || !a.table.DiscardVanished)
+		return s.State == ledger.Stranded && (a.book.isAdopted(s) || !a.table.DiscardVanished || a.table.Suspended)
 	})
 }
 
@@ -122,7 +121,7 @@ func (a *archive) noteStranded(f *finding.Report, abandoned []ledger.Slice) {
 	if len(kept) > 0 {
 		f.Warnings = append(f.Warnings, finding.Notice{
 			Summary: fmt.Sprintf("keeps stranded copies of %s of %s", phrase.Count(ledger.RowsOf(kept), "row"), a.table.Name),
-			Detail: fmt.Sprintf("They are of %s, and may hold rows that exist nowhere else: something else deleted rows after their copy, or the archive was adopted. "+
+			Detail: fmt.Sprintf("They are of %s, and may hold rows that exist nowhere else: rows were deleted after their copy, or changed in a table with no primary key, or the archive was adopted. "+
 				"They are not in Glue. The lookup command finds their rows, and a restore with include_stranded loads them.", ledger.SpanOf(kept)),
 		})
 	}

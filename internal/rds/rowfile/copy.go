@@ -76,3 +76,25 @@ func (f *Fingerprint) Add(row Row) error {
 	f.Sum += xxhash.Sum64(row)
 	return nil
 }
+
+// EachHash gives, for every row, a hash of some of its columns, which the file must have.
+func (f *File) EachHash(names []string, receive func(uint64)) error {
+	chosen := make([]int, len(names))
+	for i, name := range names {
+		chosen[i] = Index(f.Columns, name)
+	}
+	fields := make([]Row, len(f.Columns))
+	var part Row
+	return f.Each(func(row Row) error {
+		for i := range fields {
+			_, rest := row.Cut()
+			fields[i], row = row[:len(row)-len(rest)], rest
+		}
+		part = part[:0]
+		for _, i := range chosen {
+			part = append(part, fields[i]...)
+		}
+		receive(xxhash.Sum64(part))
+		return nil
+	})
+}

@@ -1,0 +1,128 @@
+package rds
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/jackc/pgx/v5"
+
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds/rowfile"
+)
+
+// comparedAtOnce bounds the rows whose hashes are in memory.
+const comparedAtOnce = 500_000
+
+// strand sets outdated copies aside. It tidies at once, so that a reader of the Glue table does not see a row in both its old and its new file.
+func (a *archive) strand(ctx context.Context, outdated []ledger.Slice) error {
+	if err := a.commit(ctx, allIn(ledger.Stranded, outdated)...); err != nil || len(outdated) == 0 {
+		return err
+	}
+	return a.tidy(ctx)
+}
+
+func (b book) isAdopted(s ledger.Slice) bool { return b.extents[s.SliceID] == extent{} }
+
+// release discards those of a day's stranded copies whose every row is in a newer file. The fresh copies are those just made.
+func (a *archive) release(ctx context.Context, day period.Period, fresh []ledger.Slice) error {
+	stranded := slices.DeleteFunc(a.book.slicesOf(day, ledger.Stranded), a.book.isAdopted)
+	if len(stranded) == 0 {
+		return nil
+	}
+	if sum := sumOf(stranded); a.table.DiscardVanished || sum == sumOf(fresh) || sum == sumOf(a.book.slicesOf(day, ledger.Verified)) {
+		return a.commit(ctx, allIn(ledger.Discarded, stranded)...)
+	}
+	files, err := a.list(ctx, a.at.Sub(day.String()))
+	if err != nil {
+		return err
+	}
+	rows, _ := a.conn.Query(ctx, "SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey) WHERE indrelid = to_regclass($1) AND indisprimary", a.table.Name.SQL())
+	key, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return err
+	}
+	unusable := func(s ledger.Slice) bool { return !files.isUsable(s) }
+	kept := slices.DeleteFunc(a.book.slicesOf(day, ledger.Verified, ledger.Purged), unusable)
+	for rest := slices.DeleteFunc(stranded, unusable); len(rest) > 0 && len(kept) > 0; {
+		alike := 1
+		for alike < len(rest) && rest[alike].ColumnsDigest == rest[0].ColumnsDigest && ledger.RowsOf(rest[:alike+1]) <= comparedAtOnce {
+			alike++
+		}
+		redundant, err := a.findRedundant(ctx, rest[:alike], kept, key)
+		if err == nil {
+			err = a.commit(ctx, allIn(ledger.Discarded, redundant)...)
+		}
+		if err != nil && !errors.Is(err, errDamaged) {
+			return err
+		}
+		rest = rest[alike:]
+	}
+	return nil
+}
+
+func sumOf(of []ledger.Slice) (total rowfile.Fingerprint) {
+	for _, slice := range of {
+		sum, _ := strconv.ParseUint(slice.Fingerprint.Sum, 10, 64) // One that is no number equals no other.
+		total.Rows, total.Sum = total.Rows+slice.Fingerprint.Rows, total.Sum+sum
+	}
+	return total
+}
+
+// findRedundant lists the old slices, which have the same columns, whose rows all have a counterpart in a kept one.
+// That is a row with the same primary key or, where there is none, with the same values.
+func (a *archive) findRedundant(ctx context.Context, old, kept []ledger.Slice, key []string) (redundant []ledger.Slice, err error) {
+	var columns []rowfile.Column
+	hashes, counterparts := make([][]uint64, len(old)), map[uint64]int{}
+	for i, slice := range old {
+		file, _, err := a.fetch(ctx, slice)
+		if err != nil {
+			return nil, err
+		}
+		if columns = file.Columns; len(key) == 0 || slices.ContainsFunc(key, func(name string) bool { return rowfile.Index(columns, name) < 0 }) {
+			key = mapped(columns, func(c rowfile.Column) string { return c.Name })
+		}
+		if err := file.EachHash(key, func(hash uint64) { hashes[i], counterparts[hash] = append(hashes[i], hash), 0 }); err != nil {
+			return nil, err
+		}
+	}
+	for _, slice := range kept {
+		// An older file that was purged cannot hold the later version of a row.
+		if slice.State == ledger.Purged && !slices.ContainsFunc(old, func(o ledger.Slice) bool { return !slice.VerifiedAt.Before(o.VerifiedAt) }) {
+			continue
+		}
+		file, _, err := a.fetch(ctx, slice)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(columns, func(c rowfile.Column) bool { return !slices.Contains(file.Columns, c) }) {
+			continue // The old files may be all that is left of a column.
+		}
+		if err := file.EachHash(key, func(hash uint64) {
+			if count, wanted := counterparts[hash]; wanted {
+				counterparts[hash] = count + 1
+			}
+		}); err != nil {
+			return nil, err
+		}
+	}
+	for i, slice := range old {
+		if isWithin(hashes[i], counterparts) {
+			redundant = append(redundant, slice)
+		}
+	}
+	return redundant, nil
+}
+
+// isWithin reports whether no hash occurs more often than it is available.
+func isWithin(hashes []uint64, available map[uint64]int) bool {
+	slices.Sort(hashes)
+	for i, hash := range hashes {
+		if first, _ := slices.BinarySearch(hashes, hash); i-first >= available[hash] {
+			return false
+		}
+	}
+	return true
+}
