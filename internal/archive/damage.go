@@ -23,7 +23,7 @@ func (a *archive) damage(ctx context.Context, files inventory) ([]string, error)
 		if err != nil {
 			return nil, err
 		}
-		problems = append(problems, fmt.Sprintf("%s, or add %q to accept_damage to go on without those rows.", fault, slice.SliceID.String()))
+		problems = append(problems, fmt.Sprintf("%s, or add %q to accept_damage to go on without those rows.", fault, slice.String()))
 	}
 	if rest := damaged[len(problems):]; len(rest) > 0 {
 		problems = append(problems, fmt.Sprintf("The files of %s are damaged too. They are described once those above are dealt with.", ledger.SpanOf(rest)))
@@ -49,7 +49,7 @@ func (a *archive) damage(ctx context.Context, files inventory) ([]string, error)
 
 func (a *archive) damaged(files inventory) []ledger.Slice {
 	return slices.DeleteFunc(a.ledger.Slices(ledger.Purged, ledger.Cold), func(s ledger.Slice) bool {
-		return slices.Contains(a.table.AcceptDamage, s.SliceID.String()) || files.isIntact(s) && (s.State == ledger.Cold || files.isReadable(s))
+		return slices.Contains(a.table.AcceptDamage, s.String()) || files.isIntact(s) && (s.State == ledger.Cold || files.isReadable(s))
 	})
 }
 

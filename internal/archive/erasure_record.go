@@ -25,7 +25,7 @@ type ErasureRecord struct {
 
 func (r ErasureRecord) Key() ledger.Key { return ledger.Key{Kind: erasureKind, Name: r.Name} }
 
-func clearedMark(slice ledger.Slice) string { return receipt.Digest(slice.SliceID.String())[:12] }
+func clearedMark(slice ledger.Slice) string { return receipt.Digest(slice.String())[:12] }
 
 // FindErasureRecord gives the zero record for an erasure that has not begun.
 func (e *Engine) FindErasureRecord(ctx context.Context, x Erasure) (ErasureRecord, error) {

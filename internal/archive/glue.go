@@ -72,19 +72,19 @@ func (e *Engine) inspectGlueTable(ctx context.Context, f *finding.Report, t Tabl
 	return true, nil
 }
 
-func (e *Engine) putGlueTable(ctx context.Context, t Table, columns, keys []catalog.Column, checks ...func(context.Context) error) (catalog.Table, error) {
+func (e *Engine) putGlueTable(ctx context.Context, t Table, columns, keys []catalog.Column, checks ...func(context.Context) error) error {
 	name, err := e.glueName(ctx, t.Name)
 	if err == nil {
 		_, _, err = e.findOwnGlueTable(ctx, t)
 	}
 	if err != nil {
-		return catalog.Table{}, err
+		return err
 	}
 	table := catalog.Table{Name: name, Location: t.Location.String(), Columns: columns, PartitionKeys: keys}
 	if t.Source != nil {
 		table.Parameters = map[string]string{sourceParameter: t.Source.Table.String(), versionParameter: parameterVersion}
 	}
-	return table, e.Catalog.PutTable(ctx, table, checks...)
+	return e.Catalog.PutTable(ctx, table, checks...)
 }
 
 func sameLocation(live string, want bucket.Location) bool {
@@ -117,7 +117,7 @@ func (a *archive) registerFirst(ctx context.Context) error {
 	if err != nil || exists && !slices.Equal(live.Columns, unfinished) {
 		return err
 	}
-	if _, err := a.putGlueTable(ctx, a.table, unfinished, a.gluePartitionKeys()); err != nil {
+	if err := a.putGlueTable(ctx, a.table, unfinished, a.gluePartitionKeys()); err != nil {
 		return err
 	}
 	return a.register(ctx, purged)

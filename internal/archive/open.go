@@ -138,8 +138,7 @@ func (a *archive) establish(ctx context.Context) (err error) {
 	if err := a.registerFirst(ctx); err != nil {
 		return err
 	}
-	_, err = a.putGlueTable(ctx, a.table, a.glueColumns(), a.gluePartitionKeys(), a.checkColumnsAreLatest)
-	return err
+	return a.putGlueTable(ctx, a.table, a.glueColumns(), a.gluePartitionKeys(), a.checkColumnsAreLatest)
 }
 
 // checkColumnsAreLatest gives way to an apply that has added a column, since the view cannot be read if Glue loses it.

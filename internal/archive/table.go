@@ -150,7 +150,7 @@ func (e *Engine) ApplyTable(ctx context.Context, t Table) error {
 		}
 	}
 	if t.Source == nil {
-		if _, err := e.putGlueTable(ctx, t, t.Columns, t.PartitionKeys); err != nil {
+		if err := e.putGlueTable(ctx, t, t.Columns, t.PartitionKeys); err != nil {
 			return err
 		}
 		return e.store.Declare(ctx, t)

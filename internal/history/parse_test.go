@@ -21,7 +21,7 @@ func TestParseInterval(t *testing.T) {
 
 func TestParseView(t *testing.T) {
 	for text, want := range map[string]string{
-		" STL_Query ": "stl_query", `pg_catalog."sys_load_history"`: "sys_load_history", "SVV_TABLE_INFO": "svv_table_info",
+		"\tSTL_Query\t": "stl_query", `pg_catalog."sys_load_history"`: "sys_load_history", "SVV_TABLE_INFO": "svv_table_info",
 		"public.stl_query": "not a view", "pg_class": "not a view", "svv_columns": "not a view", "": "not a view",
 	} {
 		view, err := ParseView(text)

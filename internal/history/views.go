@@ -64,7 +64,7 @@ func lookUp(view redshiftsql.Identifier) known {
 func FeedOf(view redshiftsql.Identifier) redshiftsql.Feed { return lookUp(view).Feed }
 
 // DefaultViews lists what is collected unless the user chooses.
-func DefaultViews(serverless bool) (views names) {
+func DefaultViews(serverless bool) (views []redshiftsql.Identifier) {
 	for _, k := range knownViews {
 		if isProvisionedOnly(k.View) != serverless {
 			views = append(views, k.View)
@@ -92,7 +92,7 @@ func ParseView(text string) (redshiftsql.Identifier, error) {
 }
 
 // Views lists what a history collects in this warehouse.
-func (e *Engine) Views(h History) (names, error) {
+func (e *Engine) Views(h History) ([]redshiftsql.Identifier, error) {
 	serverless := e.warehouse.IsServerless()
 	if len(h.Views) == 0 {
 		return DefaultViews(serverless), nil

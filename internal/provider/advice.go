@@ -16,11 +16,11 @@ import (
 
 // question is what sets one data source apart. M is its Terraform model and Q the engine's form of its arguments.
 type question[M, Q any] interface {
-	typeName() string
-	schema() schema.Schema
-	parse(p *parser, m *M) Q
-	// answer fills in the model. What it tells becomes a warning.
-	answer(ctx context.Context, f *fleet, q Q, m *M) error
+	TypeName() string
+	Schema() schema.Schema
+	Parse(p *parser, m *M) Q
+	// Answer fills in the model. What it tells becomes a warning.
+	Answer(ctx context.Context, f *fleet, q Q, m *M) error
 }
 
 // asked is what the data sources of advice share.
@@ -34,11 +34,11 @@ func newDataSource[M, Q any](q question[M, Q]) func() datasource.DataSource {
 }
 
 func (d *asked[M, Q]) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_" + d.question.typeName()
+	resp.TypeName = req.ProviderTypeName + "_" + d.question.TypeName()
 }
 
 func (d *asked[M, Q]) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = d.question.schema()
+	resp.Schema = d.question.Schema()
 }
 
 func (d *asked[M, Q]) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
@@ -48,20 +48,20 @@ func (d *asked[M, Q]) Configure(_ context.Context, req datasource.ConfigureReque
 func (d *asked[M, Q]) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
 	var m M
 	if resp.Diagnostics.Append(req.Config.Get(ctx, &m)...); !resp.Diagnostics.HasError() {
-		d.question.parse(&parser{ctx: ctx, diags: &resp.Diagnostics}, &m)
+		d.question.Parse(&parser{ctx: ctx, diags: &resp.Diagnostics}, &m)
 	}
 }
 
 func (d *asked[M, Q]) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	var m M
 	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
-	q := d.question.parse(&parser{ctx: ctx, diags: &resp.Diagnostics}, &m)
+	q := d.question.Parse(&parser{ctx: ctx, diags: &resp.Diagnostics}, &m)
 	if resp.Diagnostics.HasError() {
 		return
 	}
 	ctx, told := finding.Listen(ctx)
-	err := d.question.answer(ctx, d.fleet, q, &m)
-	if report(&resp.Diagnostics, "Cannot Read retention_"+d.question.typeName(), err); err != nil {
+	err := d.question.Answer(ctx, d.fleet, q, &m)
+	if report(&resp.Diagnostics, "Cannot Read retention_"+d.question.TypeName(), err); err != nil {
 		return
 	}
 	for _, notice := range told() {

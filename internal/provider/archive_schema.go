@@ -24,9 +24,9 @@ type archiveSchemaModel struct {
 	Grant        types.Object `tfsdk:"grant"`
 }
 
-func (archiveSchemaKind) typeName() string { return "archive_schema" }
+func (archiveSchemaKind) TypeName() string { return "archive_schema" }
 
-func (archiveSchemaKind) schema() schema.Schema {
+func (archiveSchemaKind) Schema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "An external schema in Redshift, and the Glue database behind it. Destroying it drops the schema, and leaves the Glue database and all data.",
 		Attributes: map[string]schema.Attribute{
@@ -45,7 +45,7 @@ func (archiveSchemaKind) schema() schema.Schema {
 	}
 }
 
-func (archiveSchemaKind) parse(p *parser, m *archiveSchemaModel) (resourceID, archive.Schema) {
+func (archiveSchemaKind) Parse(p *parser, m *archiveSchemaModel) (resourceID, archive.Schema) {
 	s := archive.Schema{
 		Name:         parse(p, path.Root("name"), m.Name, redshiftsql.ParseIdentifier),
 		GlueDatabase: strings.ToLower(string(parse(p, path.Root("glue_database"), m.GlueDatabase, redshiftsql.ParseIdentifier))),
@@ -56,7 +56,7 @@ func (archiveSchemaKind) parse(p *parser, m *archiveSchemaModel) (resourceID, ar
 	return idInWarehouse(p, m.Warehouse, spelt(s.Name)), s
 }
 
-func (archiveSchemaKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+func (archiveSchemaKind) Load(ctx context.Context, s *site, name string, set func(string, any)) error {
 	schemaName, err := redshiftsql.ParseIdentifier(name)
 	if err != nil {
 		return err
@@ -70,14 +70,14 @@ func (archiveSchemaKind) load(ctx context.Context, s *site, name string, set fun
 	return err
 }
 
-func (archiveSchemaKind) inspect(ctx context.Context, s *site, spec archive.Schema, _ *archiveSchemaModel) (finding.Report, error) {
+func (archiveSchemaKind) Inspect(ctx context.Context, s *site, spec archive.Schema, _ *archiveSchemaModel) (finding.Report, error) {
 	return s.InspectSchema(ctx, spec)
 }
 
-func (archiveSchemaKind) apply(ctx context.Context, s *site, spec archive.Schema, _ *archiveSchemaModel) error {
+func (archiveSchemaKind) Apply(ctx context.Context, s *site, spec archive.Schema, _ *archiveSchemaModel) error {
 	return s.ApplySchema(ctx, spec)
 }
 
-func (archiveSchemaKind) drop(ctx context.Context, s *site, spec archive.Schema) error {
+func (archiveSchemaKind) Drop(ctx context.Context, s *site, spec archive.Schema) error {
 	return s.DropSchema(ctx, spec.Name)
 }

@@ -24,9 +24,9 @@ type compactionModel struct {
 	MaxGhostPercent types.Float64 `tfsdk:"max_ghost_percent"`
 }
 
-func (compactionKind) typeName() string { return "compaction" }
+func (compactionKind) TypeName() string { return "compaction" }
 
-func (compactionKind) schema() schema.Schema {
+func (compactionKind) Schema() schema.Schema {
 	attributes := rewritingAttributes("`deep_copy` swaps in a new table, `truncate_append` empties this one and moves a copy of its rows back, and `vacuum` works in place.")
 	attributes["max_ghost_percent"] = schema.Float64Attribute{
 		Optional: true, Computed: true, Default: float64default.StaticFloat64(defaultMaxGhostPercent),
@@ -39,7 +39,7 @@ func (compactionKind) schema() schema.Schema {
 	}
 }
 
-func (compactionKind) parse(p *parser, m *compactionModel) (resourceID, rewrite.Compaction) {
+func (compactionKind) Parse(p *parser, m *compactionModel) (resourceID, rewrite.Compaction) {
 	id, table := m.parseTable(p, m.Warehouse)
 	limit := m.MaxGhostPercent.ValueFloat64()
 	if p.has(m.MaxGhostPercent) && (limit < 0 || limit >= 100) {
@@ -51,7 +51,7 @@ func (compactionKind) parse(p *parser, m *compactionModel) (resourceID, rewrite.
 	}
 }
 
-func (compactionKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+func (compactionKind) Load(ctx context.Context, s *site, name string, set func(string, any)) error {
 	table, err := redshiftsql.ParseRelation(name)
 	if err != nil {
 		return err
@@ -62,14 +62,14 @@ func (compactionKind) load(ctx context.Context, s *site, name string, set func(s
 	return err
 }
 
-func (compactionKind) inspect(ctx context.Context, s *site, spec rewrite.Compaction, _ *compactionModel) (finding.Report, error) {
+func (compactionKind) Inspect(ctx context.Context, s *site, spec rewrite.Compaction, _ *compactionModel) (finding.Report, error) {
 	return s.rewriter().InspectCompaction(ctx, spec)
 }
 
-func (compactionKind) apply(ctx context.Context, s *site, spec rewrite.Compaction, _ *compactionModel) error {
+func (compactionKind) Apply(ctx context.Context, s *site, spec rewrite.Compaction, _ *compactionModel) error {
 	return s.rewriter().ApplyCompaction(ctx, spec)
 }
 
-func (compactionKind) drop(ctx context.Context, s *site, spec rewrite.Compaction) error {
+func (compactionKind) Drop(ctx context.Context, s *site, spec rewrite.Compaction) error {
 	return s.rewriter().DropCompaction(ctx, spec)
 }

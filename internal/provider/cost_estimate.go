@@ -44,9 +44,9 @@ type costShareModel struct {
 	MonthlyCost types.Float64 `tfsdk:"monthly_cost"`
 }
 
-func (costEstimateQuestion) typeName() string { return "cost_estimate" }
+func (costEstimateQuestion) TypeName() string { return "cost_estimate" }
 
-func (costEstimateQuestion) schema() schema.Schema {
+func (costEstimateQuestion) Schema() schema.Schema {
 	list := advice.ListPrices()
 	var prices []string
 	for _, place := range slices.SortedFunc(maps.Keys(list.PerGBMonth), func(a, b advice.Place) int {
@@ -97,7 +97,7 @@ func (costEstimateQuestion) schema() schema.Schema {
 	}
 }
 
-func (costEstimateQuestion) parse(p *parser, m *costEstimateModel) advice.Proposal {
+func (costEstimateQuestion) Parse(p *parser, m *costEstimateModel) advice.Proposal {
 	proposal := advice.Proposal{
 		Bytes:        map[period.Period]int64{},
 		HotFor:       parse(p, path.Root("hot_for"), m.HotFor, period.ParseAge),
@@ -140,7 +140,7 @@ func parseAmounts[K comparable](p *parser, at path.Path, values types.Map, readK
 	return amounts
 }
 
-func (costEstimateQuestion) answer(_ context.Context, f *fleet, proposal advice.Proposal, m *costEstimateModel) error {
+func (costEstimateQuestion) Answer(_ context.Context, f *fleet, proposal advice.Proposal, m *costEstimateModel) error {
 	money := func(amount advice.Cents) types.Float64 { return types.Float64Value(float64(amount) / 100) }
 	estimate := proposal.EstimateAt(f.now())
 	m.ByTier = make([]costShareModel, len(estimate.Shares))

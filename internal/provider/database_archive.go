@@ -35,9 +35,9 @@ type databaseArchiveModel struct {
 	ArchivedBefore types.Map    `tfsdk:"archived_before"`
 }
 
-func (databaseArchiveKind) typeName() string { return "database_archive" }
+func (databaseArchiveKind) TypeName() string { return "database_archive" }
 
-func (databaseArchiveKind) schema() schema.Schema {
+func (databaseArchiveKind) Schema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Archives the old days of one client's PostgreSQL tables, on RDS or Aurora, to Parquet in S3. Each apply copies what is due, reads the files back, " +
 			"and deletes only rows that equal them. It needs no `warehouse` block. Destroying it stops the archiving, removes the Glue tables and changes no data.",
@@ -63,7 +63,7 @@ func (databaseArchiveKind) schema() schema.Schema {
 	}
 }
 
-func (databaseArchiveKind) parse(p *parser, m *databaseArchiveModel) (resourceID, rds.Archive) {
+func (databaseArchiveKind) Parse(p *parser, m *databaseArchiveModel) (resourceID, rds.Archive) {
 	client := rds.Archive{
 		Client:       parse(p, path.Root("client"), m.Client, rds.ParseClient),
 		Location:     parse(p, path.Root("location"), m.Location, bucket.ParseLocation),
@@ -94,7 +94,7 @@ func waitOfAtLeast(least time.Duration) func(string) (time.Duration, error) {
 	}
 }
 
-func (databaseArchiveKind) share(s *site, id resourceID, spec *rds.Archive) error {
+func (databaseArchiveKind) Share(s *site, id resourceID, spec *rds.Archive) error {
 	folder, err := folderOfID(id.name)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -102,7 +102,7 @@ func (databaseArchiveKind) share(s *site, id resourceID, spec *rds.Archive) erro
 	return err
 }
 
-func (databaseArchiveKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+func (databaseArchiveKind) Load(ctx context.Context, s *site, name string, set func(string, any)) error {
 	folder, err := rds.ParseFolder(resourceID{s.name, name}.String())
 	if err != nil {
 		return err
@@ -124,7 +124,7 @@ func (databaseArchiveKind) load(ctx context.Context, s *site, name string, set f
 	return err
 }
 
-func (databaseArchiveKind) schedule(_ context.Context, _ *site, spec rds.Archive, now time.Time, m *databaseArchiveModel) error {
+func (databaseArchiveKind) Schedule(_ context.Context, _ *site, spec rds.Archive, now time.Time, m *databaseArchiveModel) error {
 	days := map[string]attr.Value{}
 	for table, cutoff := range spec.CutoffsAt(now) {
 		days[table.String()] = dayOf(cutoff)
@@ -133,7 +133,7 @@ func (databaseArchiveKind) schedule(_ context.Context, _ *site, spec rds.Archive
 	return nil
 }
 
-func (databaseArchiveKind) unschedule(m *databaseArchiveModel) {
+func (databaseArchiveKind) Unschedule(m *databaseArchiveModel) {
 	m.ArchivedBefore = types.MapUnknown(types.StringType)
 }
 
@@ -148,7 +148,7 @@ func (m *databaseArchiveModel) cutoffs(spec rds.Archive) (cutoffs rds.Cutoffs, e
 	return cutoffs, err
 }
 
-func (databaseArchiveKind) inspect(ctx context.Context, s *site, spec rds.Archive, m *databaseArchiveModel) (finding.Report, error) {
+func (databaseArchiveKind) Inspect(ctx context.Context, s *site, spec rds.Archive, m *databaseArchiveModel) (finding.Report, error) {
 	cutoffs, err := m.cutoffs(spec)
 	if err != nil {
 		return finding.Report{}, err
@@ -156,7 +156,7 @@ func (databaseArchiveKind) inspect(ctx context.Context, s *site, spec rds.Archiv
 	return s.rds.InspectArchive(ctx, spec, cutoffs)
 }
 
-func (databaseArchiveKind) apply(ctx context.Context, s *site, spec rds.Archive, m *databaseArchiveModel) error {
+func (databaseArchiveKind) Apply(ctx context.Context, s *site, spec rds.Archive, m *databaseArchiveModel) error {
 	cutoffs, err := m.cutoffs(spec)
 	if err != nil {
 		return err
@@ -164,6 +164,6 @@ func (databaseArchiveKind) apply(ctx context.Context, s *site, spec rds.Archive,
 	return s.rds.ApplyArchive(ctx, spec, cutoffs)
 }
 
-func (databaseArchiveKind) drop(ctx context.Context, s *site, spec rds.Archive) error {
+func (databaseArchiveKind) Drop(ctx context.Context, s *site, spec rds.Archive) error {
 	return s.rds.DropArchive(ctx, spec)
 }

@@ -35,9 +35,9 @@ type databaseRestore struct {
 	rds.Restore
 }
 
-func (databaseRestoreKind) typeName() string { return "database_restore" }
+func (databaseRestoreKind) TypeName() string { return "database_restore" }
 
-func (databaseRestoreKind) schema() schema.Schema {
+func (databaseRestoreKind) Schema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Brings days of a `retention_database_archive` back into PostgreSQL, and checks each load against its fingerprint before it commits. " +
 			"For files in Glacier or Deep Archive, one apply requests them and a later apply or run loads them. Destroying it never drops restored rows.",
@@ -64,7 +64,7 @@ func (databaseRestoreKind) schema() schema.Schema {
 	}
 }
 
-func (databaseRestoreKind) parse(p *parser, m *databaseRestoreModel) (resourceID, databaseRestore) {
+func (databaseRestoreKind) Parse(p *parser, m *databaseRestoreModel) (resourceID, databaseRestore) {
 	r := databaseRestore{client: parseClientReference(p, m.DatabaseArchive), Restore: rds.Restore{
 		Table: parse(p, path.Root("table"), m.Table, rds.ParseRelation), Into: parse(p, path.Root("into"), m.Into, rds.ParseRelation),
 		Days: m.periods(p, path.Root), IncludeStranded: p.flag(m.IncludeStranded), Retrieval: m.retrieval(p),
@@ -85,7 +85,7 @@ func (databaseRestoreKind) parse(p *parser, m *databaseRestoreModel) (resourceID
 
 var databaseRestoreID = regexp.MustCompile(`^(.*/)([^/]+/[\d-]{10}\.\.[\d-]{10}(?:/[^/]+)?)$`)
 
-func (databaseRestoreKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+func (databaseRestoreKind) Load(ctx context.Context, s *site, name string, set func(string, any)) error {
 	parts := databaseRestoreID.FindStringSubmatch(name)
 	if parts == nil || s.name != inS3 {
 		return errors.New("this is not the id of a database restore, such as s3://bucket/acme/public.issuance/2024-01-01..2024-01-31")
@@ -113,7 +113,7 @@ func (databaseRestoreKind) load(ctx context.Context, s *site, name string, set f
 	return err
 }
 
-func (databaseRestoreKind) observe(ctx context.Context, s *site, spec databaseRestore, m *databaseRestoreModel) error {
+func (databaseRestoreKind) Observe(ctx context.Context, s *site, spec databaseRestore, m *databaseRestoreModel) error {
 	client, err := s.databaseArchive(ctx, spec.client)
 	if err != nil {
 		return err
@@ -123,13 +123,13 @@ func (databaseRestoreKind) observe(ctx context.Context, s *site, spec databaseRe
 	return err
 }
 
-func (databaseRestoreKind) expect(m, same *databaseRestoreModel) {
+func (databaseRestoreKind) Expect(m, same *databaseRestoreModel) {
 	if m.Complete = types.BoolUnknown(); same != nil {
 		m.Complete = same.Complete
 	}
 }
 
-func (databaseRestoreKind) inspect(ctx context.Context, s *site, spec databaseRestore, _ *databaseRestoreModel) (finding.Report, error) {
+func (databaseRestoreKind) Inspect(ctx context.Context, s *site, spec databaseRestore, _ *databaseRestoreModel) (finding.Report, error) {
 	client, err := s.databaseArchive(ctx, spec.client)
 	if err != nil {
 		return finding.Report{}, err
@@ -137,7 +137,7 @@ func (databaseRestoreKind) inspect(ctx context.Context, s *site, spec databaseRe
 	return s.rds.InspectRestore(ctx, client, spec.Restore)
 }
 
-func (databaseRestoreKind) apply(ctx context.Context, s *site, spec databaseRestore, _ *databaseRestoreModel) error {
+func (databaseRestoreKind) Apply(ctx context.Context, s *site, spec databaseRestore, _ *databaseRestoreModel) error {
 	client, err := s.databaseArchive(ctx, spec.client)
 	if err != nil {
 		return err
@@ -145,7 +145,7 @@ func (databaseRestoreKind) apply(ctx context.Context, s *site, spec databaseRest
 	return s.rds.ApplyRestore(ctx, client, spec.Restore)
 }
 
-func (databaseRestoreKind) drop(ctx context.Context, s *site, spec databaseRestore) error {
+func (databaseRestoreKind) Drop(ctx context.Context, s *site, spec databaseRestore) error {
 	// If the archive has gone first, its database is not known and the record stays. It only keeps rows in their table.
 	client, err := s.databaseArchive(ctx, spec.client)
 	if _, gone := errors.AsType[*finding.InputError](err); gone {

@@ -34,9 +34,9 @@ type erasureOutcome struct {
 	ArchivedRows types.Int64  `tfsdk:"archived_rows"`
 }
 
-func (erasureKind) typeName() string { return "erasure" }
+func (erasureKind) TypeName() string { return "erasure" }
 
-func (erasureKind) schema() schema.Schema {
+func (erasureKind) Schema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Removes matching rows for good, from the hot table and from every archived file, old versions included. " +
 			"It runs until it is complete, and then never again. Destroying it brings nothing back, and keeps its record.",
@@ -58,7 +58,7 @@ func (erasureKind) schema() schema.Schema {
 	}
 }
 
-func (erasureKind) parse(p *parser, m *erasureModel) (resourceID, archive.Erasure) {
+func (erasureKind) Parse(p *parser, m *erasureModel) (resourceID, archive.Erasure) {
 	table := parseTableReference(p, m.ExternalTable)
 	x := archive.Erasure{Table: table.name, Match: parseMatch(p, m.Match)}
 	id := table.idOf(types.StringValue(x.Name()))
@@ -95,11 +95,11 @@ func parseMatch(p *parser, value types.Map) map[redshiftsql.Identifier][]string 
 	return match
 }
 
-func (erasureKind) load(context.Context, *site, string, func(string, any)) error {
+func (erasureKind) Load(context.Context, *site, string, func(string, any)) error {
 	return errors.New("an erasure cannot be imported, because its record does not hold its values: apply its configuration, which finds the record and erases nothing twice")
 }
 
-func (erasureKind) observe(ctx context.Context, s *site, spec archive.Erasure, m *erasureModel) error {
+func (erasureKind) Observe(ctx context.Context, s *site, spec archive.Erasure, m *erasureModel) error {
 	record, err := s.FindErasureRecord(ctx, spec)
 	m.erasureOutcome = erasureOutcome{
 		Complete: types.BoolValue(!record.CompletedAt.IsZero()), HotRows: types.Int64Value(record.HotRows), ArchivedRows: types.Int64Value(record.ArchivedRows),
@@ -110,14 +110,14 @@ func (erasureKind) observe(ctx context.Context, s *site, spec archive.Erasure, m
 	return err
 }
 
-func (erasureKind) expect(m, same *erasureModel) {
+func (erasureKind) Expect(m, same *erasureModel) {
 	m.erasureOutcome = erasureOutcome{types.BoolUnknown(), types.StringUnknown(), types.Int64Unknown(), types.Int64Unknown()}
 	if same != nil {
 		m.erasureOutcome = same.erasureOutcome
 	}
 }
 
-func (erasureKind) inspect(ctx context.Context, s *site, spec archive.Erasure, m *erasureModel) (finding.Report, error) {
+func (erasureKind) Inspect(ctx context.Context, s *site, spec archive.Erasure, m *erasureModel) (finding.Report, error) {
 	table, err := s.table(ctx, spec.Table)
 	if err != nil {
 		return finding.Report{}, err
@@ -128,7 +128,7 @@ func (erasureKind) inspect(ctx context.Context, s *site, spec archive.Erasure, m
 	return s.InspectErasure(ctx, table, spec)
 }
 
-func (erasureKind) apply(ctx context.Context, s *site, spec archive.Erasure, _ *erasureModel) error {
+func (erasureKind) Apply(ctx context.Context, s *site, spec archive.Erasure, _ *erasureModel) error {
 	table, err := s.table(ctx, spec.Table)
 	if err != nil {
 		return err
@@ -136,6 +136,6 @@ func (erasureKind) apply(ctx context.Context, s *site, spec archive.Erasure, _ *
 	return s.ApplyErasure(ctx, table, spec)
 }
 
-func (erasureKind) drop(ctx context.Context, s *site, spec archive.Erasure) error {
+func (erasureKind) Drop(ctx context.Context, s *site, spec archive.Erasure) error {
 	return s.DropErasure(ctx, spec)
 }

@@ -45,9 +45,9 @@ type columnModel struct {
 	Type types.String `tfsdk:"type"`
 }
 
-func (externalTableKind) typeName() string { return "external_table" }
+func (externalTableKind) TypeName() string { return "external_table" }
 
-func (externalTableKind) schema() schema.Schema {
+func (externalTableKind) Schema() schema.Schema {
 	column := schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
 		"name": schema.StringAttribute{Required: true, MarkdownDescription: "The column's name."},
 		"type": schema.StringAttribute{Required: true, MarkdownDescription: "Its type in Redshift's spelling or Glue's, such as `varchar(32)`. `float` is Glue's, of 4 bytes."},
@@ -88,7 +88,7 @@ func (externalTableKind) schema() schema.Schema {
 	}
 }
 
-func (externalTableKind) parse(p *parser, m *externalTableModel) (resourceID, archive.Table) {
+func (externalTableKind) Parse(p *parser, m *externalTableModel) (resourceID, archive.Table) {
 	in := parseReference(p, "archive_schema", m.ArchiveSchema, redshiftsql.ParseIdentifier, "retention_archive_schema")
 	taken := map[string]bool{}
 	t := archive.Table{
@@ -134,7 +134,7 @@ func parseColumns(p *parser, name string, values types.List, taken map[string]bo
 	return columns
 }
 
-func (externalTableKind) share(s *site, id resourceID, spec *archive.Table) error {
+func (externalTableKind) Share(s *site, id resourceID, spec *archive.Table) error {
 	name, err := redshiftsql.ParseRelation(id.name)
 	if err != nil {
 		return err
@@ -150,7 +150,7 @@ func (externalTableKind) share(s *site, id resourceID, spec *archive.Table) erro
 	return nil
 }
 
-func (externalTableKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+func (externalTableKind) Load(ctx context.Context, s *site, name string, set func(string, any)) error {
 	relation, err := redshiftsql.ParseRelation(name)
 	if err != nil {
 		return err
@@ -180,14 +180,14 @@ func columnModelsOf(columns []catalog.Column) []columnModel {
 	return models
 }
 
-func (externalTableKind) inspect(ctx context.Context, s *site, spec archive.Table, _ *externalTableModel) (finding.Report, error) {
+func (externalTableKind) Inspect(ctx context.Context, s *site, spec archive.Table, _ *externalTableModel) (finding.Report, error) {
 	return s.InspectTable(ctx, spec)
 }
 
-func (externalTableKind) apply(ctx context.Context, s *site, spec archive.Table, _ *externalTableModel) error {
+func (externalTableKind) Apply(ctx context.Context, s *site, spec archive.Table, _ *externalTableModel) error {
 	return s.ApplyTable(ctx, spec)
 }
 
-func (externalTableKind) drop(ctx context.Context, s *site, spec archive.Table) error {
+func (externalTableKind) Drop(ctx context.Context, s *site, spec archive.Table) error {
 	return s.DropTable(ctx, spec)
 }

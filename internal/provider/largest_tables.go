@@ -38,9 +38,9 @@ type tableSizeModel struct {
 	Distribution    string       `tfsdk:"distribution"`
 }
 
-func (largestTablesQuestion) typeName() string { return "largest_tables" }
+func (largestTablesQuestion) TypeName() string { return "largest_tables" }
 
-func (largestTablesQuestion) schema() schema.Schema {
+func (largestTablesQuestion) Schema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "The largest tables of a database, with what makes them large. It reads `SVV_TABLE_INFO`, which leaves out empty tables, and scans none of them.",
 		Attributes: map[string]schema.Attribute{
@@ -60,14 +60,14 @@ func (largestTablesQuestion) schema() schema.Schema {
 	}
 }
 
-func (largestTablesQuestion) parse(p *parser, m *largestTablesModel) largestTables {
+func (largestTablesQuestion) Parse(p *parser, m *largestTablesModel) largestTables {
 	return largestTables{
 		schemas: parseSet(p, path.Root("schemas"), m.Schemas, redshiftsql.ParseIdentifier),
 		limit:   int(cmp.Or(p.number(path.Root("limit"), m.Limit, 1, mostTables), defaultTableLimit)),
 	}
 }
 
-func (largestTablesQuestion) answer(ctx context.Context, f *fleet, q largestTables, m *largestTablesModel) error {
+func (largestTablesQuestion) Answer(ctx context.Context, f *fleet, q largestTables, m *largestTablesModel) error {
 	adviser, err := f.adviser(&m.Warehouse)
 	if err != nil {
 		return err

@@ -55,9 +55,9 @@ type tierModel struct {
 	StorageClass types.String `tfsdk:"storage_class"`
 }
 
-func (lifecycleTiersKind) typeName() string { return "lifecycle_tiers" }
+func (lifecycleTiersKind) TypeName() string { return "lifecycle_tiers" }
 
-func (lifecycleTiersKind) schema() schema.Schema {
+func (lifecycleTiersKind) Schema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Moves files to colder storage classes as they age, and deletes them at the end. The bucket's other lifecycle rules are kept. " +
 			"Destroying it removes its rules, and leaves each file in the class that it has reached.",
@@ -105,7 +105,7 @@ func (lifecycleTiersKind) schema() schema.Schema {
 	}
 }
 
-func (lifecycleTiersKind) parse(p *parser, m *lifecycleTiersModel) (resourceID, tiersSpec) {
+func (lifecycleTiersKind) Parse(p *parser, m *lifecycleTiersModel) (resourceID, tiersSpec) {
 	table := parseTableReference(p, m.ExternalTable)
 	byUpload := parse(p, path.Root("age_from"), m.AgeFrom, oneOf(ageFromData, ageFromUpload)) == ageFromUpload
 	t := tiersSpec{client: parseClientReference(p, m.DatabaseArchive)}
@@ -158,7 +158,7 @@ func parseSteps(p *parser, tiers types.List) (steps []tier.Step) {
 	return steps
 }
 
-func (lifecycleTiersKind) load(ctx context.Context, s *site, name string, set func(string, any)) (err error) {
+func (lifecycleTiersKind) Load(ctx context.Context, s *site, name string, set func(string, any)) (err error) {
 	var t archive.Tiers
 	switch {
 	case s.name == inS3:
@@ -192,7 +192,7 @@ func tableOfTiers(ctx context.Context, s *site, spec tiersSpec) (archive.Table, 
 	return s.table(ctx, spec.Table)
 }
 
-func (lifecycleTiersKind) schedule(ctx context.Context, s *site, spec tiersSpec, now time.Time, m *lifecycleTiersModel) error {
+func (lifecycleTiersKind) Schedule(ctx context.Context, s *site, spec tiersSpec, now time.Time, m *lifecycleTiersModel) error {
 	if spec.ofDatabase() {
 		m.schedule(rds.TierCutoffs(spec.Ladder, now), spec.RulesByTag(spec.client))
 		return nil
@@ -215,7 +215,7 @@ func (m *lifecycleTiersModel) schedule(cutoffs tier.Cutoffs, rules []bucket.Rule
 	m.Rules = rulesValue(rules)
 }
 
-func (lifecycleTiersKind) unschedule(m *lifecycleTiersModel) {
+func (lifecycleTiersKind) Unschedule(m *lifecycleTiersModel) {
 	m.MovedBefore, m.Rules = types.MapUnknown(types.StringType), types.ListUnknown(ruleType)
 	m.ExpiredBefore, m.QueryableFrom = types.StringUnknown(), types.StringUnknown()
 }
@@ -241,7 +241,7 @@ func (m *lifecycleTiersModel) bounds(ctx context.Context, s *site, spec tiersSpe
 	return table, cutoffs, err
 }
 
-func (lifecycleTiersKind) inspect(ctx context.Context, s *site, spec tiersSpec, m *lifecycleTiersModel) (finding.Report, error) {
+func (lifecycleTiersKind) Inspect(ctx context.Context, s *site, spec tiersSpec, m *lifecycleTiersModel) (finding.Report, error) {
 	if spec.ofDatabase() {
 		return inspectDatabaseTiers(ctx, s, spec, m)
 	}
@@ -252,7 +252,7 @@ func (lifecycleTiersKind) inspect(ctx context.Context, s *site, spec tiersSpec, 
 	return s.InspectTiers(ctx, table, spec.Tiers, cutoffs)
 }
 
-func (lifecycleTiersKind) apply(ctx context.Context, s *site, spec tiersSpec, m *lifecycleTiersModel) error {
+func (lifecycleTiersKind) Apply(ctx context.Context, s *site, spec tiersSpec, m *lifecycleTiersModel) error {
 	if spec.ofDatabase() {
 		return applyDatabaseTiers(ctx, s, spec, m)
 	}
@@ -263,7 +263,7 @@ func (lifecycleTiersKind) apply(ctx context.Context, s *site, spec tiersSpec, m 
 	return s.ApplyTiers(ctx, table, spec.Tiers, cutoffs)
 }
 
-func (lifecycleTiersKind) drop(ctx context.Context, s *site, spec tiersSpec) error {
+func (lifecycleTiersKind) Drop(ctx context.Context, s *site, spec tiersSpec) error {
 	if spec.ofDatabase() {
 		return s.rds.DropTiers(ctx, spec.client, spec.Ladder)
 	}

@@ -39,9 +39,9 @@ type partitionSpec struct {
 	existing *archive.Partition
 }
 
-func (partitionKind) typeName() string { return "partition" }
+func (partitionKind) TypeName() string { return "partition" }
 
-func (partitionKind) schema() schema.Schema {
+func (partitionKind) Schema() schema.Schema {
 	attributes := map[string]schema.Attribute{
 		"period": schema.StringAttribute{
 			Optional:            true,
@@ -61,7 +61,7 @@ func (partitionKind) schema() schema.Schema {
 	}
 }
 
-func (partitionKind) parse(p *parser, m *partitionModel) (resourceID, partitionSpec) {
+func (partitionKind) Parse(p *parser, m *partitionModel) (resourceID, partitionSpec) {
 	table, policy := m.parse(p)
 	policy.Period = parse(p, path.Root("period"), m.Period, period.Parse)
 	values := parseEach(p, path.Root("values"), m.Values, func(value string) (string, error) {
@@ -101,7 +101,7 @@ func (partitionKind) parse(p *parser, m *partitionModel) (resourceID, partitionS
 	return table.idOf(types.StringValue(table.name.String() + "/" + valuesPrefix + strings.Join(escaped, ","))), spec
 }
 
-func (partitionKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+func (partitionKind) Load(ctx context.Context, s *site, name string, set func(string, any)) error {
 	slash := strings.LastIndex(name, "/")
 	if slash < 0 {
 		return fmt.Errorf("the id names no partition: add /2024-01 for a period, or /%s2024,1 for files that already exist", valuesPrefix)
@@ -134,7 +134,7 @@ func (partitionKind) load(ctx context.Context, s *site, name string, set func(st
 	return err
 }
 
-func (partitionKind) schedule(ctx context.Context, s *site, spec partitionSpec, now time.Time, m *partitionModel) error {
+func (partitionKind) Schedule(ctx context.Context, s *site, spec partitionSpec, now time.Time, m *partitionModel) error {
 	if spec.existing != nil {
 		m.ArchivedBefore = types.StringNull()
 		return nil
@@ -142,9 +142,9 @@ func (partitionKind) schedule(ctx context.Context, s *site, spec partitionSpec, 
 	return m.schedule(ctx, s, spec.policy, now)
 }
 
-func (partitionKind) unschedule(m *partitionModel) { m.ArchivedBefore = types.StringUnknown() }
+func (partitionKind) Unschedule(m *partitionModel) { m.ArchivedBefore = types.StringUnknown() }
 
-func (partitionKind) inspect(ctx context.Context, s *site, spec partitionSpec, m *partitionModel) (finding.Report, error) {
+func (partitionKind) Inspect(ctx context.Context, s *site, spec partitionSpec, m *partitionModel) (finding.Report, error) {
 	if spec.existing == nil {
 		return m.inspect(ctx, s, spec.policy)
 	}
@@ -155,7 +155,7 @@ func (partitionKind) inspect(ctx context.Context, s *site, spec partitionSpec, m
 	return s.InspectPartition(ctx, table, *spec.existing)
 }
 
-func (partitionKind) apply(ctx context.Context, s *site, spec partitionSpec, m *partitionModel) error {
+func (partitionKind) Apply(ctx context.Context, s *site, spec partitionSpec, m *partitionModel) error {
 	if spec.existing == nil {
 		return m.apply(ctx, s, spec.policy)
 	}
@@ -166,7 +166,7 @@ func (partitionKind) apply(ctx context.Context, s *site, spec partitionSpec, m *
 	return s.ApplyPartition(ctx, table, *spec.existing)
 }
 
-func (partitionKind) drop(ctx context.Context, s *site, spec partitionSpec) error {
+func (partitionKind) Drop(ctx context.Context, s *site, spec partitionSpec) error {
 	if spec.existing == nil {
 		return s.DropPolicy(ctx, spec.policy)
 	}

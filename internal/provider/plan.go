@@ -43,7 +43,7 @@ func (r *managed[M, S, P]) ModifyPlan(ctx context.Context, req resource.ModifyPl
 		if !b.known {
 			spec = nil
 		}
-		report(diags, "Cannot Plan "+b.id.String(), kind.share(b.site, b.id, spec))
+		report(diags, "Cannot Plan "+b.id.String(), kind.Share(b.site, b.id, spec))
 	}
 
 	planned, was := P(&b.model).base(), P(&prior.model).base()
@@ -58,14 +58,14 @@ func (r *managed[M, S, P]) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	err := r.planSchedule(ctx, &b, prior, storedClock(ctx, req.Private))
 	settled := unchanged && len(was.Pending.Elements())+len(was.Problems.Elements()) == 0
 	if kind, isObserved := r.kind.(observed[M, S]); isObserved && settled {
-		kind.expect(&b.model, &prior.model)
+		kind.Expect(&b.model, &prior.model)
 	} else if isObserved {
-		kind.expect(&b.model, nil)
+		kind.Expect(&b.model, nil)
 	}
 	if kind, isPinned := r.kind.(pinned[M, S]); isPinned && prior.known {
-		kind.carry(&b.model, &prior.model)
+		kind.Carry(&b.model, &prior.model)
 	} else if isPinned {
-		kind.carry(&b.model, nil)
+		kind.Carry(&b.model, nil)
 	}
 	if settled && req.Plan.Raw.Equal(req.State.Raw) {
 		b.model, err = prior.model, nil
@@ -118,7 +118,7 @@ func (r *managed[M, S, P]) planSchedule(ctx context.Context, b *bound[M, S], pri
 	if !isScheduled {
 		return nil
 	}
-	kind.unschedule(&b.model)
+	kind.Unschedule(&b.model)
 	if !b.known || b.site == nil {
 		return errUnknown
 	}
@@ -158,7 +158,7 @@ func (r *managed[M, S, P]) preview(ctx context.Context, b bound[M, S], unchanged
 	_, isObserved := r.kind.(observed[M, S])
 	switch {
 	case errors.Is(err, errUnknown) && (isScheduled || isObserved):
-		diags.AddWarning("Cannot preview a retention_"+r.kind.typeName(),
+		diags.AddWarning("Cannot preview a retention_"+r.kind.TypeName(),
 			"Part of its configuration is not known until apply, so this plan cannot count the rows that the apply will move or delete.")
 	case errors.Is(err, errUnknown):
 	case errors.As(err, &input) && unchanged:

@@ -28,9 +28,9 @@ type policyModel struct {
 	MaxPeriods types.Int64  `tfsdk:"max_periods_per_apply"`
 }
 
-func (policyKind) typeName() string { return "policy" }
+func (policyKind) TypeName() string { return "policy" }
 
-func (policyKind) schema() schema.Schema {
+func (policyKind) Schema() schema.Schema {
 	attributes := map[string]schema.Attribute{
 		"hot_for": schema.StringAttribute{
 			Required:            true,
@@ -57,7 +57,7 @@ func (policyKind) schema() schema.Schema {
 	}
 }
 
-func (policyKind) parse(p *parser, m *policyModel) (resourceID, archive.Policy) {
+func (policyKind) Parse(p *parser, m *policyModel) (resourceID, archive.Policy) {
 	table, policy := m.parse(p)
 	policy.HotFor = parse(p, path.Root("hot_for"), m.HotFor, period.ParseAge)
 	policy.Suspended = p.flag(m.Suspended)
@@ -66,7 +66,7 @@ func (policyKind) parse(p *parser, m *policyModel) (resourceID, archive.Policy) 
 	return table.id(), policy
 }
 
-func (policyKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+func (policyKind) Load(ctx context.Context, s *site, name string, set func(string, any)) error {
 	table, err := redshiftsql.ParseRelation(name)
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func (policyKind) load(ctx context.Context, s *site, name string, set func(strin
 	return err
 }
 
-func (policyKind) schedule(ctx context.Context, s *site, spec archive.Policy, now time.Time, m *policyModel) error {
+func (policyKind) Schedule(ctx context.Context, s *site, spec archive.Policy, now time.Time, m *policyModel) error {
 	if spec.Suspended {
 		m.ArchivedBefore = types.StringNull()
 		return nil
@@ -88,16 +88,16 @@ func (policyKind) schedule(ctx context.Context, s *site, spec archive.Policy, no
 	return m.schedule(ctx, s, spec, now)
 }
 
-func (policyKind) unschedule(m *policyModel) { m.ArchivedBefore = types.StringUnknown() }
+func (policyKind) Unschedule(m *policyModel) { m.ArchivedBefore = types.StringUnknown() }
 
-func (policyKind) inspect(ctx context.Context, s *site, spec archive.Policy, m *policyModel) (finding.Report, error) {
+func (policyKind) Inspect(ctx context.Context, s *site, spec archive.Policy, m *policyModel) (finding.Report, error) {
 	return m.inspect(ctx, s, spec)
 }
 
-func (policyKind) apply(ctx context.Context, s *site, spec archive.Policy, m *policyModel) error {
+func (policyKind) Apply(ctx context.Context, s *site, spec archive.Policy, m *policyModel) error {
 	return m.apply(ctx, s, spec)
 }
 
-func (policyKind) drop(ctx context.Context, s *site, spec archive.Policy) error {
+func (policyKind) Drop(ctx context.Context, s *site, spec archive.Policy) error {
 	return s.DropPolicy(ctx, spec)
 }

@@ -3,7 +3,6 @@ package provider
 
 import (
 	"context"
-	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
@@ -76,7 +75,7 @@ func (p *retentionProvider) Configure(ctx context.Context, req provider.Configur
 }
 
 func (p *retentionProvider) Resources(context.Context) []func() resource.Resource {
-	return slices.Concat(rewriteResources, historyResources, databaseResources, []func() resource.Resource{
+	return []func() resource.Resource{
 		newResource(archiveSchemaKind{}),
 		newResource(externalTableKind{}),
 		newResource(unionViewKind{}),
@@ -85,9 +84,20 @@ func (p *retentionProvider) Resources(context.Context) []func() resource.Resourc
 		newResource(lifecycleTiersKind{}),
 		newResource(restoreKind{}),
 		newResource(erasureKind{}),
-	})
+		newResource(compactionKind{}),
+		newResource(snapshotLoadKind{}),
+		newResource(systemHistoryKind{}),
+		newResource(databaseArchiveKind{}),
+		newResource(databaseRestoreKind{}),
+	}
 }
 
 func (p *retentionProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return append(adviceDataSources, func() datasource.DataSource { return &statusDataSource{} })
+	return []func() datasource.DataSource{
+		func() datasource.DataSource { return &statusDataSource{} },
+		newDataSource(largestTablesQuestion{}),
+		newDataSource(tableScansQuestion{}),
+		newDataSource(tablePeriodsQuestion{}),
+		newDataSource(costEstimateQuestion{}),
+	}
 }

@@ -27,7 +27,7 @@ func (r *managed[M, S, P]) Read(ctx context.Context, req resource.ReadRequest, r
 	now := r.fleet.now()
 	err := r.observe(ctx, b, &b.model)
 	if kind, isPinned := r.kind.(pinned[M, S]); isPinned && err == nil {
-		err = kind.pin(ctx, b.site, b.spec, &b.model)
+		err = kind.Pin(ctx, b.site, b.spec, &b.model)
 	}
 	due := b.model
 	if err == nil {
@@ -66,16 +66,16 @@ func (r *managed[M, S, P]) inspect(ctx context.Context, b bound[M, S], m *M) (fi
 	if b.site.Engine != nil {
 		ctx = b.site.Planning(ctx)
 	}
-	return r.kind.inspect(ctx, b.site, b.spec, m)
+	return r.kind.Inspect(ctx, b.site, b.spec, m)
 }
 
-func (r *managed[M, S, P]) key(b bound[M, S]) string { return r.kind.typeName() + " " + b.id.name }
+func (r *managed[M, S, P]) key(b bound[M, S]) string { return r.kind.TypeName() + " " + b.id.name }
 
 // scheduledAt gives the model with its cutoffs as they stand at an instant.
 func (r *managed[M, S, P]) scheduledAt(ctx context.Context, b bound[M, S], now time.Time) (M, error) {
 	var err error
 	if kind, isScheduled := r.kind.(scheduled[M, S]); isScheduled {
-		err = kind.schedule(ctx, b.site, b.spec, now, &b.model)
+		err = kind.Schedule(ctx, b.site, b.spec, now, &b.model)
 	}
 	return b.model, err
 }

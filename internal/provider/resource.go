@@ -25,41 +25,42 @@ const (
 )
 
 // kind is what sets one resource type apart. M is its Terraform model and S the engine's form of it.
+// Its methods are exported because the linter cannot follow unexported ones through a generic interface.
 type kind[M, S any] interface {
-	typeName() string
-	schema() schema.Schema
-	parse(p *parser, m *M) (resourceID, S)
-	// load writes the arguments of an imported object.
-	load(ctx context.Context, s *site, name string, set func(attribute string, value any)) error
-	inspect(ctx context.Context, s *site, spec S, m *M) (finding.Report, error)
-	apply(ctx context.Context, s *site, spec S, m *M) error
-	drop(ctx context.Context, s *site, spec S) error
+	TypeName() string
+	Schema() schema.Schema
+	Parse(p *parser, m *M) (resourceID, S)
+	// Load writes the arguments of an imported object.
+	Load(ctx context.Context, s *site, name string, set func(attribute string, value any)) error
+	Inspect(ctx context.Context, s *site, spec S, m *M) (finding.Report, error)
+	Apply(ctx context.Context, s *site, spec S, m *M) error
+	Drop(ctx context.Context, s *site, spec S) error
 }
 
 // scheduled is a kind with attributes that follow from the clock. They are the bounds that apply obeys.
 type scheduled[M, S any] interface {
-	schedule(ctx context.Context, s *site, spec S, now time.Time, m *M) error
-	unschedule(m *M)
+	Schedule(ctx context.Context, s *site, spec S, now time.Time, m *M) error
+	Unschedule(m *M)
 }
 
 // observed is a kind with attributes that tell how far its work has got.
 type observed[M, S any] interface {
-	observe(ctx context.Context, s *site, spec S, m *M) error
-	// expect plans those attributes: as they are in same or, if it is nil, unknown.
-	expect(m, same *M)
+	Observe(ctx context.Context, s *site, spec S, m *M) error
+	// Expect plans those attributes: as they are in same or, if it is nil, unknown.
+	Expect(m, same *M)
 }
 
 // pinned is a kind with a bound that Read takes from the live system. Terraform plans again at apply, with no refresh,
 // so only what Read has put in state is the same in both plans.
 type pinned[M, S any] interface {
-	pin(ctx context.Context, s *site, spec S, m *M) error
-	// carry plans that bound: as it is in prior or, if that is nil or says nothing of this spec, unknown.
-	carry(m, prior *M)
+	Pin(ctx context.Context, s *site, spec S, m *M) error
+	// Carry plans that bound: as it is in prior or, if that is nil or says nothing of this spec, unknown.
+	Carry(m, prior *M)
 }
 
 // parent is a kind whose children need its planned form. The spec is nil if it is not fully known.
 type parent[S any] interface {
-	share(s *site, id resourceID, spec *S) error
+	Share(s *site, id resourceID, spec *S) error
 }
 
 // common is the attributes that every resource has.
@@ -90,11 +91,11 @@ func newResource[M, S any, P model[M]](k kind[M, S]) func() resource.Resource {
 }
 
 func (r *managed[M, S, P]) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_" + r.kind.typeName()
+	resp.TypeName = req.ProviderTypeName + "_" + r.kind.TypeName()
 }
 
 func (r *managed[M, S, P]) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	own := r.kind.schema()
+	own := r.kind.Schema()
 	resp.Schema = own
 	resp.Schema.Version = 1
 	resp.Schema.Attributes = map[string]schema.Attribute{
@@ -134,7 +135,7 @@ func (r *managed[M, S, P]) ValidateConfig(ctx context.Context, req resource.Vali
 	if resp.Diagnostics.Append(req.Config.Get(ctx, &m)...); resp.Diagnostics.HasError() {
 		return
 	}
-	r.kind.parse(&parser{ctx: ctx, diags: &resp.Diagnostics}, &m)
+	r.kind.Parse(&parser{ctx: ctx, diags: &resp.Diagnostics}, &m)
 }
 
 // bound is a model that has been parsed and has found its warehouse.
@@ -158,7 +159,7 @@ func (r *managed[M, S, P]) bind(ctx context.Context, from modelSource, diags *di
 		return b
 	}
 	p := &parser{ctx: ctx, diags: diags}
-	b.id, b.spec = r.kind.parse(p, &b.model)
+	b.id, b.spec = r.kind.Parse(p, &b.model)
 	if b.known = !p.unknown; diags.HasError() || b.id.name == "" {
 		return b
 	}
@@ -203,7 +204,7 @@ func (r *managed[M, S, P]) apply(ctx context.Context, plan tfsdk.Plan, limit tim
 	working, cancel := P(&b.model).base().limited(ctx, limit, defaultApplyTimeout)
 	defer cancel()
 	working, told := finding.Listen(working)
-	err := r.kind.apply(working, b.site, b.spec, &b.model)
+	err := r.kind.Apply(working, b.site, b.spec, &b.model)
 	for _, notice := range told() {
 		diags.AddWarning(b.id.String()+": "+notice.Summary, notice.Detail)
 	}
@@ -225,7 +226,7 @@ func (r *managed[M, S, P]) apply(ctx context.Context, plan tfsdk.Plan, limit tim
 
 func (r *managed[M, S, P]) observe(ctx context.Context, b bound[M, S], m *M) error {
 	if kind, isObserved := r.kind.(observed[M, S]); isObserved {
-		return kind.observe(ctx, b.site, b.spec, m)
+		return kind.Observe(ctx, b.site, b.spec, m)
 	}
 	return nil
 }
@@ -243,7 +244,7 @@ func (r *managed[M, S, P]) Delete(ctx context.Context, req resource.DeleteReques
 	}
 	ctx, cancel := P(&b.model).base().limited(ctx, timeouts.Value.Delete, defaultShortTimeout)
 	defer cancel()
-	report(&resp.Diagnostics, "Cannot Destroy "+b.id.String(), r.kind.drop(ctx, b.site, b.spec))
+	report(&resp.Diagnostics, "Cannot Destroy "+b.id.String(), r.kind.Drop(ctx, b.site, b.spec))
 }
 
 func (r *managed[M, S, P]) beginChange(ctx context.Context, from modelSource, diags *diag.Diagnostics) (bound[M, S], bool) {
@@ -279,7 +280,7 @@ func (r *managed[M, S, P]) ImportState(ctx context.Context, req resource.ImportS
 	}
 	if err == nil {
 		set("warehouse", id.warehouseName())
-		err = r.kind.load(ctx, s, id.name, set)
+		err = r.kind.Load(ctx, s, id.name, set)
 	}
 	if report(&resp.Diagnostics, "Cannot Import "+text, err); !resp.Diagnostics.HasError() {
 		set("id", r.bind(ctx, resp.State, &resp.Diagnostics).id.String())

@@ -22,9 +22,9 @@ type restoreModel struct {
 	Complete types.Bool   `tfsdk:"complete"`
 }
 
-func (restoreKind) typeName() string { return "restore" }
+func (restoreKind) TypeName() string { return "restore" }
 
-func (restoreKind) schema() schema.Schema {
+func (restoreKind) Schema() schema.Schema {
 	attributes := withRetrieval(rangeAttributes())
 	attributes["into"] = schema.StringAttribute{
 		Optional: true,
@@ -39,7 +39,7 @@ func (restoreKind) schema() schema.Schema {
 	}
 }
 
-func (restoreKind) parse(p *parser, m *restoreModel) (resourceID, archive.Restore) {
+func (restoreKind) Parse(p *parser, m *restoreModel) (resourceID, archive.Restore) {
 	table := parseTableReference(p, m.ExternalTable)
 	r := archive.Restore{
 		Table: table.name, Periods: m.periods(p, path.Root), Retrieval: m.retrieval(p),
@@ -51,7 +51,7 @@ func (restoreKind) parse(p *parser, m *restoreModel) (resourceID, archive.Restor
 	return table.idOf(types.StringValue(r.Name())), r
 }
 
-func (restoreKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+func (restoreKind) Load(ctx context.Context, s *site, name string, set func(string, any)) error {
 	r, err := s.FindRestore(ctx, name)
 	set("external_table", resourceID{s.name, r.Table.String()}.String())
 	set("from", spelt(r.Periods.From))
@@ -62,7 +62,7 @@ func (restoreKind) load(ctx context.Context, s *site, name string, set func(stri
 	return err
 }
 
-func (restoreKind) observe(ctx context.Context, s *site, spec archive.Restore, m *restoreModel) error {
+func (restoreKind) Observe(ctx context.Context, s *site, spec archive.Restore, m *restoreModel) error {
 	table, err := s.table(ctx, spec.Table)
 	if err != nil {
 		return err
@@ -72,13 +72,13 @@ func (restoreKind) observe(ctx context.Context, s *site, spec archive.Restore, m
 	return err
 }
 
-func (restoreKind) expect(m, same *restoreModel) {
+func (restoreKind) Expect(m, same *restoreModel) {
 	if m.Complete = types.BoolUnknown(); same != nil {
 		m.Complete = same.Complete
 	}
 }
 
-func (restoreKind) inspect(ctx context.Context, s *site, spec archive.Restore, _ *restoreModel) (finding.Report, error) {
+func (restoreKind) Inspect(ctx context.Context, s *site, spec archive.Restore, _ *restoreModel) (finding.Report, error) {
 	table, err := s.table(ctx, spec.Table)
 	if err != nil {
 		return finding.Report{}, err
@@ -86,7 +86,7 @@ func (restoreKind) inspect(ctx context.Context, s *site, spec archive.Restore, _
 	return s.InspectRestore(ctx, table, spec)
 }
 
-func (restoreKind) apply(ctx context.Context, s *site, spec archive.Restore, _ *restoreModel) error {
+func (restoreKind) Apply(ctx context.Context, s *site, spec archive.Restore, _ *restoreModel) error {
 	table, err := s.table(ctx, spec.Table)
 	if err != nil {
 		return err
@@ -94,6 +94,6 @@ func (restoreKind) apply(ctx context.Context, s *site, spec archive.Restore, _ *
 	return s.ApplyRestore(ctx, table, spec)
 }
 
-func (restoreKind) drop(ctx context.Context, s *site, spec archive.Restore) error {
+func (restoreKind) Drop(ctx context.Context, s *site, spec archive.Restore) error {
 	return s.DropRestore(ctx, spec)
 }

@@ -34,9 +34,9 @@ type snapshotLoadModel struct {
 	Digest      types.String `tfsdk:"manifest_sha256"`
 }
 
-func (snapshotLoadKind) typeName() string { return "snapshot_load" }
+func (snapshotLoadKind) TypeName() string { return "snapshot_load" }
 
-func (snapshotLoadKind) schema() schema.Schema {
+func (snapshotLoadKind) Schema() schema.Schema {
 	attributes := rewritingAttributes("`swap` puts a new table in this one's place. `truncate_append` empties this one and moves the rows in, so bound views survive.")
 	attributes["manifest"] = schema.StringAttribute{
 		Required: true, MarkdownDescription: "A COPY manifest, as `s3://bucket/key`. Any change to its content is a new load.",
@@ -71,7 +71,7 @@ func (snapshotLoadKind) schema() schema.Schema {
 	}
 }
 
-func (snapshotLoadKind) parse(p *parser, m *snapshotLoadModel) (resourceID, rewrite.Load) {
+func (snapshotLoadKind) Parse(p *parser, m *snapshotLoadModel) (resourceID, rewrite.Load) {
 	id, table := m.parseTable(p, m.Warehouse)
 	return id, rewrite.Load{
 		Table: table, Reading: m.reading(p), AllowTruncate: p.flag(m.AllowTruncate),
@@ -126,7 +126,7 @@ func parseJSONPaths(text string) (string, error) {
 	return strings.ReplaceAll(keyword, "_", " "), nil
 }
 
-func (snapshotLoadKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+func (snapshotLoadKind) Load(ctx context.Context, s *site, name string, set func(string, any)) error {
 	table, err := redshiftsql.ParseRelation(name)
 	if err != nil {
 		return err
@@ -146,13 +146,13 @@ func (snapshotLoadKind) load(ctx context.Context, s *site, name string, set func
 	return err
 }
 
-func (snapshotLoadKind) pin(ctx context.Context, s *site, spec rewrite.Load, m *snapshotLoadModel) error {
+func (snapshotLoadKind) Pin(ctx context.Context, s *site, spec rewrite.Load, m *snapshotLoadModel) error {
 	digest, err := s.rewriter().ManifestDigest(ctx, spec)
 	m.Digest = spelt(digest)
 	return err
 }
 
-func (snapshotLoadKind) carry(m, prior *snapshotLoadModel) {
+func (snapshotLoadKind) Carry(m, prior *snapshotLoadModel) {
 	address := func(m *snapshotLoadModel) string {
 		url, _ := rewrite.ParseFileURL(m.Manifest.ValueString()) // One that is unknown has none.
 		return url
@@ -162,7 +162,7 @@ func (snapshotLoadKind) carry(m, prior *snapshotLoadModel) {
 	}
 }
 
-func (snapshotLoadKind) inspect(ctx context.Context, s *site, spec rewrite.Load, m *snapshotLoadModel) (finding.Report, error) {
+func (snapshotLoadKind) Inspect(ctx context.Context, s *site, spec rewrite.Load, m *snapshotLoadModel) (finding.Report, error) {
 	report, err := s.rewriter().InspectLoad(ctx, spec)
 	if err == nil && m.Digest.IsUnknown() && len(report.Preview) == 0 {
 		report.Preview = append(report.Preview, finding.Notice{
@@ -172,15 +172,15 @@ func (snapshotLoadKind) inspect(ctx context.Context, s *site, spec rewrite.Load,
 	return report, err
 }
 
-func (k snapshotLoadKind) apply(ctx context.Context, s *site, spec rewrite.Load, m *snapshotLoadModel) error {
+func (k snapshotLoadKind) Apply(ctx context.Context, s *site, spec rewrite.Load, m *snapshotLoadModel) error {
 	if m.Digest.IsUnknown() {
-		if err := k.pin(ctx, s, spec, m); err != nil {
+		if err := k.Pin(ctx, s, spec, m); err != nil {
 			return err
 		}
 	}
 	return s.rewriter().ApplyLoad(ctx, spec, m.Digest.ValueString())
 }
 
-func (snapshotLoadKind) drop(ctx context.Context, s *site, spec rewrite.Load) error {
+func (snapshotLoadKind) Drop(ctx context.Context, s *site, spec rewrite.Load) error {
 	return s.rewriter().DropLoad(ctx, spec)
 }

@@ -29,9 +29,9 @@ type systemHistoryModel struct {
 	Tables        types.Map    `tfsdk:"tables"`
 }
 
-func (systemHistoryKind) typeName() string { return "system_history" }
+func (systemHistoryKind) TypeName() string { return "system_history" }
 
-func (systemHistoryKind) schema() schema.Schema {
+func (systemHistoryKind) Schema() schema.Schema {
 	defaults := func(serverless bool) string {
 		var views []string
 		for _, view := range history.DefaultViews(serverless) {
@@ -71,7 +71,7 @@ func (systemHistoryKind) schema() schema.Schema {
 	}
 }
 
-func (systemHistoryKind) parse(p *parser, m *systemHistoryModel) (resourceID, history.History) {
+func (systemHistoryKind) Parse(p *parser, m *systemHistoryModel) (resourceID, history.History) {
 	h := history.History{
 		Schema:  parse(p, path.Root("schema"), m.Schema, redshiftsql.ParseIdentifier),
 		Every:   parse(p, path.Root("every"), m.Every, history.ParseInterval),
@@ -86,7 +86,7 @@ func (systemHistoryKind) parse(p *parser, m *systemHistoryModel) (resourceID, hi
 
 func (s *site) histories() *history.Engine { return history.New(s.client, s.store, s.services.Log) }
 
-func (systemHistoryKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+func (systemHistoryKind) Load(ctx context.Context, s *site, name string, set func(string, any)) error {
 	schemaName, err := redshiftsql.ParseIdentifier(name)
 	if err != nil {
 		return err
@@ -99,7 +99,7 @@ func (systemHistoryKind) load(ctx context.Context, s *site, name string, set fun
 	return err
 }
 
-func (systemHistoryKind) schedule(ctx context.Context, s *site, spec history.History, now time.Time, m *systemHistoryModel) error {
+func (systemHistoryKind) Schedule(ctx context.Context, s *site, spec history.History, now time.Time, m *systemHistoryModel) error {
 	if s.Engine == nil {
 		return errUnknown
 	}
@@ -107,7 +107,7 @@ func (systemHistoryKind) schedule(ctx context.Context, s *site, spec history.His
 	return m.findTables(ctx, s, spec)
 }
 
-func (systemHistoryKind) unschedule(m *systemHistoryModel) {
+func (systemHistoryKind) Unschedule(m *systemHistoryModel) {
 	m.TrimmedBefore, m.Tables = types.StringUnknown(), types.MapUnknown(types.StringType)
 }
 
@@ -134,7 +134,7 @@ func (m *systemHistoryModel) bounds(s *site) (bounds history.Bounds, err error) 
 	return bounds, err
 }
 
-func (systemHistoryKind) inspect(ctx context.Context, s *site, spec history.History, m *systemHistoryModel) (finding.Report, error) {
+func (systemHistoryKind) Inspect(ctx context.Context, s *site, spec history.History, m *systemHistoryModel) (finding.Report, error) {
 	bounds, err := m.bounds(s)
 	if err != nil {
 		return finding.Report{}, err
@@ -142,7 +142,7 @@ func (systemHistoryKind) inspect(ctx context.Context, s *site, spec history.Hist
 	return s.histories().Inspect(ctx, spec, bounds)
 }
 
-func (systemHistoryKind) apply(ctx context.Context, s *site, spec history.History, m *systemHistoryModel) error {
+func (systemHistoryKind) Apply(ctx context.Context, s *site, spec history.History, m *systemHistoryModel) error {
 	bounds, err := m.bounds(s)
 	if err != nil {
 		return err
@@ -153,6 +153,6 @@ func (systemHistoryKind) apply(ctx context.Context, s *site, spec history.Histor
 	return m.findTables(ctx, s, spec)
 }
 
-func (systemHistoryKind) drop(ctx context.Context, s *site, spec history.History) error {
+func (systemHistoryKind) Drop(ctx context.Context, s *site, spec history.History) error {
 	return s.histories().Drop(ctx, spec)
 }

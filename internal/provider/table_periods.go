@@ -28,9 +28,9 @@ type tablePeriodsModel struct {
 	FutureRows    types.Int64      `tfsdk:"future_rows"`
 }
 
-func (tablePeriodsQuestion) typeName() string { return "table_periods" }
+func (tablePeriodsQuestion) TypeName() string { return "table_periods" }
 
-func (tablePeriodsQuestion) schema() schema.Schema {
+func (tablePeriodsQuestion) Schema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "A table's rows by period, counted as a policy would count them. It needs no archive. Each plan scans the table's time column.",
 		Attributes: map[string]schema.Attribute{
@@ -55,7 +55,7 @@ func (tablePeriodsQuestion) schema() schema.Schema {
 	}
 }
 
-func (tablePeriodsQuestion) parse(p *parser, m *tablePeriodsModel) advice.Division {
+func (tablePeriodsQuestion) Parse(p *parser, m *tablePeriodsModel) advice.Division {
 	return advice.Division{
 		Table:      parse(p, path.Root("table"), m.Table, redshiftsql.ParseRelation),
 		TimeColumn: parse(p, path.Root("time_column"), m.TimeColumn, redshiftsql.ParseIdentifier),
@@ -67,7 +67,7 @@ func (tablePeriodsQuestion) parse(p *parser, m *tablePeriodsModel) advice.Divisi
 	}
 }
 
-func (tablePeriodsQuestion) answer(ctx context.Context, f *fleet, d advice.Division, m *tablePeriodsModel) error {
+func (tablePeriodsQuestion) Answer(ctx context.Context, f *fleet, d advice.Division, m *tablePeriodsModel) error {
 	adviser, err := f.adviser(&m.Warehouse)
 	if err != nil {
 		return err

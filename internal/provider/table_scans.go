@@ -34,9 +34,9 @@ type tableUsageModel struct {
 	Users       types.List   `tfsdk:"users"`
 }
 
-func (tableScansQuestion) typeName() string { return "table_scans" }
+func (tableScansQuestion) TypeName() string { return "table_scans" }
 
-func (tableScansQuestion) schema() schema.Schema {
+func (tableScansQuestion) Schema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "How often and how lately each table was scanned, and how much history that rests on. " +
 			"Redshift remembers about 7 days; the copies of a `retention_system_history` are used by themselves once they reach further back.",
@@ -65,7 +65,7 @@ func (tableScansQuestion) schema() schema.Schema {
 	}
 }
 
-func (tableScansQuestion) parse(p *parser, m *tableScansModel) advice.ScanQuestion {
+func (tableScansQuestion) Parse(p *parser, m *tableScansModel) advice.ScanQuestion {
 	return advice.ScanQuestion{
 		Schemas:      parseSet(p, path.Root("schemas"), m.Schemas, redshiftsql.ParseIdentifier),
 		ExcludeUsers: parseSet(p, path.Root("exclude_users"), m.ExcludeUsers, redshiftsql.ParseIdentity),
@@ -73,7 +73,7 @@ func (tableScansQuestion) parse(p *parser, m *tableScansModel) advice.ScanQuesti
 	}
 }
 
-func (tableScansQuestion) answer(ctx context.Context, f *fleet, q advice.ScanQuestion, m *tableScansModel) error {
+func (tableScansQuestion) Answer(ctx context.Context, f *fleet, q advice.ScanQuestion, m *tableScansModel) error {
 	adviser, err := f.adviser(&m.Warehouse)
 	if err != nil {
 		return err

@@ -28,9 +28,9 @@ type unionViewModel struct {
 	Grant            types.Object `tfsdk:"grant"`
 }
 
-func (unionViewKind) typeName() string { return "union_view" }
+func (unionViewKind) TypeName() string { return "union_view" }
 
-func (unionViewKind) schema() schema.Schema {
+func (unionViewKind) Schema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "A late-binding view over a hot table and its archive, which returns each row once at every instant. It follows the table's columns.",
 		Attributes: map[string]schema.Attribute{
@@ -55,7 +55,7 @@ func (unionViewKind) schema() schema.Schema {
 	}
 }
 
-func (unionViewKind) parse(p *parser, m *unionViewModel) (resourceID, archive.View) {
+func (unionViewKind) Parse(p *parser, m *unionViewModel) (resourceID, archive.View) {
 	table := parseTableReference(p, m.ExternalTable)
 	v := archive.View{
 		Name:  parse(p, path.Root("name"), m.Name, redshiftsql.ParseRelation),
@@ -84,7 +84,7 @@ func parsePositiveAge(text string) (period.Age, error) {
 	return age, err
 }
 
-func (unionViewKind) load(ctx context.Context, s *site, name string, set func(string, any)) error {
+func (unionViewKind) Load(ctx context.Context, s *site, name string, set func(string, any)) error {
 	relation, err := redshiftsql.ParseRelation(name)
 	if err != nil {
 		return err
@@ -101,7 +101,7 @@ func (unionViewKind) load(ctx context.Context, s *site, name string, set func(st
 	return err
 }
 
-func (unionViewKind) inspect(ctx context.Context, s *site, spec archive.View, _ *unionViewModel) (finding.Report, error) {
+func (unionViewKind) Inspect(ctx context.Context, s *site, spec archive.View, _ *unionViewModel) (finding.Report, error) {
 	for _, extra := range spec.ExtraTables {
 		if s.isUnknown(extra) {
 			return finding.Report{}, errUnknown
@@ -114,7 +114,7 @@ func (unionViewKind) inspect(ctx context.Context, s *site, spec archive.View, _ 
 	return s.InspectView(ctx, table, spec, s.plannedTables()...)
 }
 
-func (unionViewKind) apply(ctx context.Context, s *site, spec archive.View, _ *unionViewModel) error {
+func (unionViewKind) Apply(ctx context.Context, s *site, spec archive.View, _ *unionViewModel) error {
 	table, err := s.table(ctx, spec.Table)
 	if err != nil {
 		return err
@@ -122,6 +122,6 @@ func (unionViewKind) apply(ctx context.Context, s *site, spec archive.View, _ *u
 	return s.ApplyView(ctx, table, spec)
 }
 
-func (unionViewKind) drop(ctx context.Context, s *site, spec archive.View) error {
+func (unionViewKind) Drop(ctx context.Context, s *site, spec archive.View) error {
 	return s.DropView(ctx, spec.Name)
 }

@@ -41,7 +41,7 @@ func (t Table) PlanSwap(keep redshiftsql.Predicate, room int) Swap {
 	if len(s.early) > 0 {
 		s.early, create = append(create, s.early...), nil
 	}
-	s.Copy = append(create, redshiftsql.CopyRows(staging, t.Name, t.columns(), keep))
+	s.Copy = slices.Concat(create, []redshiftsql.Statement{redshiftsql.CopyRows(staging, t.Name, t.columns(), keep)})
 	return s
 }
 

@@ -38,7 +38,7 @@ func (fastSnappy) Encode(dst, src []byte) ([]byte, error) { return s2.EncodeSnap
 type Writer struct {
 	metadata
 	codecs  []codec
-	parquet *parquet.Writer
+	parquet *parquet.Writer //nolint:staticcheck // Its successor is for rows of one Go type, and these columns are known only at run time.
 	out     *bytes.Buffer
 
 	// batch is rows end to end, and cuts is where the next field of each begins.

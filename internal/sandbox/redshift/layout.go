@@ -93,7 +93,8 @@ func (l *layout) dropColumn(column string) {
 
 // tableAttributes consumes what may follow the columns of a new table.
 func (st *statement) tableAttributes(l *layout) {
-	for st.AcceptAny("backup yes", "backup no", "encode auto", "diststyle auto") != "" || st.layoutClause(l) {
+	for more := true; more; {
+		more = st.AcceptAny("backup yes", "backup no", "encode auto", "diststyle auto") != "" || st.layoutClause(l)
 	}
 }
 
