@@ -1,6 +1,7 @@
 package archive_test
 
 import (
+	"encoding/json"
 	"os"
 	"regexp"
 	"slices"
@@ -45,4 +46,25 @@ func TestStoredFormatsAreVersionOne(t *testing.T) {
 	want, err := os.ReadFile("testdata/formats-v1.txt")
 	w.must(err)
 	w.wantSame("the stored formats", strings.Split(string(want), "\n"), strings.Split(got, "\n"))
+}
+
+func TestOptionalSettingsKeepTheirStoredNames(t *testing.T) {
+	const table = `"external_table":{"schema":"archive","name":"events"}`
+	wantRoundTrip[archive.Policy](t, `{`+table+`,"hot_for":"13 months","purge":"delete","vacuum":true,"suspended":true,"purge_after":"7 days","max_purge_rows":5,`+
+		`"max_periods_per_apply":2,"hold_late_rows":true,"discard_vanished_rows":true,"accept_risks":["masking"]}`)
+	wantRoundTrip[archive.Source](t, `{"table":{"schema":"public","name":"log_{yyyy}"},"is_pattern":true,"time_column":"day","time_format":"yyyymmdd","grain":"year",`+
+		`"time_zone":"UTC","partition_prefix":"event","renamed_columns":{"a":"b"},"dropped_columns":["c"]}`)
+	wantRoundTrip[archive.Erasure](t, `{`+table+`,"match":{"id":["5"]},"retrieval":{"tier":"bulk","days":7},"accept_risks":["masking"]}`)
+}
+
+// wantRoundTrip demands the same bytes, by which a run tells that a declaration has not changed.
+func wantRoundTrip[T any](t *testing.T, stored string) {
+	t.Helper()
+	var object T
+	if err := json.Unmarshal([]byte(stored), &object); err != nil {
+		t.Fatal(err)
+	}
+	if again, err := json.Marshal(object); err != nil || string(again) != stored {
+		t.Errorf("%s came back as %s, %v", stored, again, err)
+	}
 }
