@@ -45,9 +45,9 @@ test-schedule: build ## Check the scheduling module, and other examples that nee
 test-release: ## Run the main job from a snapshot's zip and from make install, outside the checkout
 	.ci/with go postgres terraform goreleaser -- .ci/release
 
-bench: build ## Measure beside the AWS provider; ROWS=Fleet or ROWS=/retention narrows, LATENCY=30ms and SCALE=10 harden
+bench: build ## Measure beside the AWS provider; takes ROWS, LATENCY, SCALE and FULL
 	.ci/with go postgres terraform aws-provider -- go test -C internal/bench -timeout 12h -run '$(ROWS)' \
-		-bin "$(CURDIR)/bin" -latency $(or $(LATENCY),0) -scale $(or $(SCALE),1)
+		-bin "$(CURDIR)/bin" -latency $(or $(LATENCY),0) -scale $(or $(SCALE),1) $(if $(FULL),-full)
 
 bench-rds: build ## Measure the PostgreSQL archive beside psql; ROWS=30000000 is ten times the default
 	RETENTION_BENCH_ROWS=$(ROWS) RETENTION_BENCH_BINARY="$(CURDIR)/bin/$(PROVIDER)" .ci/with go postgres -- \
