@@ -19,6 +19,7 @@ func main() {
 	if os.Getenv("TF_PLUGIN_MAGIC_COOKIE") == "" {
 		os.Exit(cli.Main(version))
 	}
+	provider.QuietUnlessAsked()
 	options := providerserver.ServeOpts{Address: provider.Address}
 	if err := providerserver.Serve(context.Background(), provider.New(version), options); err != nil {
 		log.Fatal(err)

@@ -3,9 +3,27 @@ package provider
 import (
 	"context"
 	"log/slog"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 )
+
+// QuietUnlessAsked turns the plugin libraries' logs off when Terraform would drop them. By default they
+// write every trace line for it to parse, which is half the CPU time of a large plan.
+func QuietUnlessAsked() {
+	isAsked := func(variable string) bool {
+		name, level, _ := strings.Cut(variable, "=")
+		return strings.HasPrefix(name, "TF_LOG") && level != ""
+	}
+	if slices.ContainsFunc(os.Environ(), isAsked) {
+		return
+	}
+	for _, name := range []string{"TF_LOG_SDK", "TF_LOG_SDK_PROTO", "TF_LOG_SDK_FRAMEWORK"} {
+		_ = os.Setenv(name, "off") // It fails only for a malformed name.
+	}
+}
 
 // terraformLog sends the engine's progress to Terraform's log. The engine uses neither groups nor bound attributes.
 type terraformLog struct{}

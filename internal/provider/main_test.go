@@ -25,6 +25,7 @@ func TestMain(m *testing.M) {
 		if os.Getenv("TF_PLUGIN_MAGIC_COOKIE") == "" {
 			os.Exit(commands.Main("test"))
 		}
+		provider.QuietUnlessAsked()
 		if err := providerserver.Serve(context.Background(), provider.New("test"), providerserver.ServeOpts{Address: provider.Address}); err != nil {
 			log.Fatal(err)
 		}
