@@ -102,7 +102,7 @@ func TestANewColumnTakesOneApplyAndKeepsWhatOthersAdded(t *testing.T) {
 	w.Exec("ALTER TABLE public.events ADD COLUMN channel VARCHAR(12)", "UPDATE public.events SET channel = 'web'")
 	w.asOf = `"2025-07-01"`
 	w.configure(job{}.String())
-	w.converge().says("add or update column channel in Glue", "to follow the columns of its tables")
+	w.converge().says("add or update column channel in Glue", "to follow its tables and their columns")
 
 	w.wantHot(5)
 	wantSame(t, "the channels", [][]string{{sandboxtest.Null}, {sandboxtest.Null}, {sandboxtest.Null}, {"web"}, {"web"}},
