@@ -141,7 +141,8 @@ func (x *exporter) read(ctx context.Context, day period.Period, from extent) (ch
 		if err != nil {
 			return err
 		}
-		return copyRows(ctx, x.reader, x.source.read(day, c.extent), func(row rowfile.Row) error {
+		rows := x.source.read(day, c.extent)
+		return rowfile.ReadAhead(ctx, func(to rowfile.Receiver) error { return copyRows(ctx, x.reader, rows, to) }, func(row rowfile.Row) error {
 			if x.writer.Size() >= fullFileBytes || x.spacing > 0 && c.fingerprint.Rows == x.client.ChunkRows {
 				return errFileFull
 			}
