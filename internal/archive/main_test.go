@@ -1,8 +1,6 @@
 package archive_test
 
 import (
-	"flag"
-	"log"
 	"testing"
 
 	"terraform-provider-retention/internal/sandbox/faulttest"
@@ -10,14 +8,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	defaults := map[string]string{"rapid.checks": "6", "rapid.seed": "1", "rapid.nofailfile": "true"}
-	if faulttest.Soak {
-		defaults = map[string]string{"rapid.checks": "300"}
-	}
-	for name, value := range defaults { // The command line is parsed later, and wins.
-		if err := flag.Set(name, value); err != nil {
-			log.Fatal(err)
-		}
-	}
+	faulttest.SeedProperties()
 	sandboxtest.Main(m)
 }

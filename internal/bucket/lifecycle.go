@@ -48,20 +48,6 @@ func (c *Client) lifecycle(bucket string) *lifecycle {
 	return c.lifecycles[bucket]
 }
 
-// Rules returns all the bucket's lifecycle rules, disabled ones too, as far as Rule can describe them.
-func (c *Client) Rules(ctx context.Context, bucket string) ([]Rule, error) {
-	config, err := c.lifecycle(bucket).sharedRead(ctx, calmStreak)
-	if err != nil {
-		return nil, err
-	}
-	var rules []Rule
-	for _, api := range config.rules {
-		rule, _ := ruleOf(api)
-		rules = append(rules, rule)
-	}
-	return rules, nil
-}
-
 // RulesHold reports whether the rules whose id starts with idPrefix are exactly want, enabled and unedited.
 // With anyID it asks only whether each wanted rule has an equivalent, under any id.
 func (c *Client) RulesHold(ctx context.Context, bucket, idPrefix string, want []Rule, anyID bool) (bool, error) {

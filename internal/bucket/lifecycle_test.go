@@ -132,7 +132,7 @@ func TestSetRules_AddsReplacesAndRemovesTheLastRule(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	for _, want := range [][]Rule{nil, tiers("events"), {{ID: "events:expire", Prefix: "events/", ExpireDays: 30}}, nil, tiers("events")} {
 		check(t, w.SetRules(ctx, testBucket, "events:", want))
-		if diff := cmp.Diff(want, must(w.Rules(ctx, testBucket))); diff != "" {
+		if diff := cmp.Diff(want, must(w.allRules(ctx, testBucket))); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -338,4 +338,18 @@ func TestSetRules_ACancelledWriterHandsOver(t *testing.T) {
 	}
 	check(t, other.Wait())
 	w.wantRuleIDs("events:cold")
+}
+
+// allRules returns all the bucket's lifecycle rules, disabled ones too, as far as Rule can describe them.
+func (c *Client) allRules(ctx context.Context, bucket string) ([]Rule, error) {
+	config, err := c.lifecycle(bucket).sharedRead(ctx, calmStreak)
+	if err != nil {
+		return nil, err
+	}
+	var rules []Rule
+	for _, api := range config.rules {
+		rule, _ := ruleOf(api)
+		rules = append(rules, rule)
+	}
+	return rules, nil
 }

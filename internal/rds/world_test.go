@@ -4,9 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"flag"
 	"fmt"
-	"log"
 	"log/slog"
 	"slices"
 	"strconv"
@@ -30,15 +28,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	defaults := map[string]string{"rapid.checks": "8", "rapid.seed": "1", "rapid.nofailfile": "true"}
-	if faulttest.Soak {
-		defaults = map[string]string{"rapid.checks": "300"}
-	}
-	for name, value := range defaults { // The command line is parsed later, and wins.
-		if err := flag.Set(name, value); err != nil {
-			log.Fatal(err)
-		}
-	}
+	faulttest.SeedProperties()
 	sandboxtest.Main(m)
 }
 
