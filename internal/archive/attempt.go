@@ -71,7 +71,7 @@ func (a *archive) followColumns(ctx context.Context) error {
 
 func (a *attempt) do(ctx context.Context, w work) error {
 	a.setbacks = map[period.Period]string{}
-	vanished := slices.Concat(allIn(a.policy.stateOfVanished(), w.toStrand), allIn(ledger.Discarded, w.toDiscard))
+	vanished := slices.Concat(ledger.AllIn(a.policy.stateOfVanished(), w.toStrand), ledger.AllIn(ledger.Discarded, w.toDiscard))
 	if err := a.commit(ctx, vanished); err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (a *attempt) archiveRun(ctx context.Context, periods []period.Period, unfit
 func (a *attempt) cleanUp(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
 	defer cancel()
-	err := a.commit(ctx, allIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading)))
+	err := a.commit(ctx, ledger.AllIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading)))
 	if err == nil {
 		_, err = a.tidy(ctx)
 	}

@@ -89,7 +89,7 @@ func (r *restoration) planLoads(ctx context.Context) (loads []load, err error) {
 // loadInPlace moves each slice out of the view in the transaction that inserts its rows.
 func (r *restoration) loadInPlace(ctx context.Context, loads []load) error {
 	for _, l := range loads {
-		if err := r.load(ctx, l, allIn(ledger.Restored, l.slices)); err != nil {
+		if err := r.load(ctx, l, ledger.AllIn(ledger.Restored, l.slices)); err != nil {
 			return err
 		}
 	}

@@ -74,7 +74,7 @@ func (a *archive) tier(ctx context.Context, c tier.Cutoffs) error {
 	if err := a.warm(ctx, m.ToWarm); err != nil {
 		return err
 	}
-	leaving := allIn(ledger.Expired, m.ToExpire)
+	leaving := ledger.AllIn(ledger.Expired, m.ToExpire)
 	for class, moved := range m.ToTag {
 		for _, slice := range moved {
 			if slice.State == ledger.Purged && !class.Readable() {

@@ -54,7 +54,7 @@ func (a *attempt) purge(ctx context.Context, proved proof) error {
 // removeHotRows is one transaction, so one snapshot: it removes exactly the rows that its guard fingerprinted,
 // and the view moves to the slices as they go.
 func (a *attempt) removeHotRows(ctx context.Context, proved proof) (err error) {
-	periods, purged := periodsOf(proved.slices), allIn(ledger.Purged, proved.slices)
+	periods, purged := periodsOf(proved.slices), ledger.AllIn(ledger.Purged, proved.slices)
 	unchanged, sameColumns := a.source.GuardUnchanged(periods, fingerprintOf(purged)), a.source.GuardColumns()
 	unprotected, explain := a.guardUnprotected(a.source.Table)
 	// The catalog is outside the snapshot, so its guards come once a lock keeps the table from being altered.
@@ -136,7 +136,7 @@ func (a *attempt) discardSpoilt(ctx context.Context, spoilt []ledger.Slice) erro
 	if len(spoilt) == 0 {
 		return nil
 	}
-	err := a.commitWith(ctx, allIn(ledger.Discarded, spoilt), a.source.GuardUnchanged(periodsOf(spoilt), fingerprintOf(spoilt)))
+	err := a.commitWith(ctx, ledger.AllIn(ledger.Discarded, spoilt), a.source.GuardUnchanged(periodsOf(spoilt), fingerprintOf(spoilt)))
 	if _, rowsChanged := errors.AsType[*ledger.GuardError](err); rowsChanged {
 		return nil
 	}

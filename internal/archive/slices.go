@@ -16,7 +16,3 @@ func mapped[T, U any](items []T, convert func(T) U) []U {
 func periodsOf(of []ledger.Slice) []period.Period {
 	return mapped(of, func(s ledger.Slice) period.Period { return s.Period })
 }
-
-func allIn(state ledger.State, of []ledger.Slice) []ledger.Slice {
-	return mapped(of, func(s ledger.Slice) ledger.Slice { return s.In(state) })
-}

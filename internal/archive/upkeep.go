@@ -115,7 +115,7 @@ func (a *archive) takeOver(ctx context.Context) error {
 	if err := a.reload(ctx); err != nil {
 		return err
 	}
-	return a.commit(ctx, allIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading)))
+	return a.commit(ctx, ledger.AllIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading)))
 }
 
 // tidy makes Glue and S3 follow the ledger. Only it and eraseHidden delete files. It covers every slice

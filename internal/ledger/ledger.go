@@ -47,6 +47,15 @@ func (s Slice) In(state State) Slice {
 	return s
 }
 
+// AllIn gives the slices in another state.
+func AllIn(state State, of []Slice) []Slice {
+	moved := make([]Slice, len(of))
+	for i, slice := range of {
+		moved[i] = slice.In(state)
+	}
+	return moved
+}
+
 // Layout is what cannot change about an archive once it has a slice.
 type Layout struct {
 	Source          redshiftsql.Relation   `json:"source"`

@@ -132,7 +132,7 @@ func (s *Store) swap(ctx context.Context, from int64, next Ledger, changes ...re
 
 // AwaitReaders returns once every query that could have seen an earlier ledger has ended.
 func (s *Store) AwaitReaders(ctx context.Context, source redshiftsql.Relation) error {
-	err := warehouse.RetryConflicts(ctx, func() error { return s.warehouse.Transact(ctx, redshiftsql.Lock(Table(source))) })
+	err := s.awaitUsers(ctx, Table(source))
 	if err != nil {
 		return fmt.Errorf("waiting for the readers of %s: %w", source, err)
 	}
@@ -141,11 +141,15 @@ func (s *Store) AwaitReaders(ctx context.Context, source redshiftsql.Relation) e
 
 // AwaitChanges returns once every change of a ledger that has begun has ended.
 func (s *Store) AwaitChanges(ctx context.Context, source redshiftsql.Relation) error {
-	err := warehouse.RetryConflicts(ctx, func() error { return s.warehouse.Transact(ctx, redshiftsql.Lock(tablesOf(source).head)) })
+	err := s.awaitUsers(ctx, tablesOf(source).head)
 	if err != nil && !warehouse.IsMissing(err) {
 		return fmt.Errorf("waiting for a change of the ledger of %s: %w", source, err)
 	}
 	return nil
+}
+
+func (s *Store) awaitUsers(ctx context.Context, table redshiftsql.Relation) error {
+	return warehouse.RetryConflicts(ctx, func() error { return s.warehouse.Transact(ctx, redshiftsql.Lock(table)) })
 }
 
 // QueryIfExists takes only the catalog's word that a table is absent. A failed query proves nothing.

@@ -176,7 +176,7 @@ func (s *session) applyTable(ctx context.Context, table Table, before period.Per
 		}
 		replaced, problems, err := a.audit(ctx, files)
 		if err == nil {
-			err = a.commit(ctx, append(replaced, allIn(ledger.Discarded, a.abandoned())...)...)
+			err = a.commit(ctx, append(replaced, ledger.AllIn(ledger.Discarded, a.abandoned())...)...)
 		}
 		var unsettled []period.Period
 		if err == nil && !table.Suspended {

@@ -199,7 +199,3 @@ func (a *archive) commit(ctx context.Context, changed ...ledger.Slice) error {
 	}
 	return a.transact(ctx, nil, changed, nil)
 }
-
-func allIn(state ledger.State, of []ledger.Slice) []ledger.Slice {
-	return mapped(of, func(s ledger.Slice) ledger.Slice { return s.In(state) })
-}

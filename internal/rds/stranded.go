@@ -18,7 +18,7 @@ const comparedAtOnce = 500_000
 
 // strand sets outdated copies aside. It tidies at once, so that a reader of the Glue table does not see a row in both its old and its new file.
 func (a *archive) strand(ctx context.Context, outdated []ledger.Slice) error {
-	if err := a.commit(ctx, allIn(ledger.Stranded, outdated)...); err != nil || len(outdated) == 0 {
+	if err := a.commit(ctx, ledger.AllIn(ledger.Stranded, outdated)...); err != nil || len(outdated) == 0 {
 		return err
 	}
 	return a.tidy(ctx)
@@ -33,7 +33,7 @@ func (a *archive) release(ctx context.Context, day period.Period, fresh []ledger
 		return nil
 	}
 	if sum := sumOf(stranded); a.table.DiscardVanished || sum == sumOf(fresh) || sum == sumOf(a.book.slicesOf(day, ledger.Verified)) {
-		return a.commit(ctx, allIn(ledger.Discarded, stranded)...)
+		return a.commit(ctx, ledger.AllIn(ledger.Discarded, stranded)...)
 	}
 	files, err := a.list(ctx, a.at.Sub(day.String()))
 	if err != nil {
@@ -53,7 +53,7 @@ func (a *archive) release(ctx context.Context, day period.Period, fresh []ledger
 		}
 		redundant, err := a.findRedundant(ctx, rest[:alike], kept, key)
 		if err == nil {
-			err = a.commit(ctx, allIn(ledger.Discarded, redundant)...)
+			err = a.commit(ctx, ledger.AllIn(ledger.Discarded, redundant)...)
 		}
 		if err != nil && !errors.Is(err, errDamaged) {
 			return err

@@ -146,7 +146,7 @@ func (a *archive) tier(ctx context.Context, c tier.Cutoffs) error {
 	if err != nil {
 		return err
 	}
-	changed := allIn(ledger.Expired, m.ToExpire)
+	changed := ledger.AllIn(ledger.Expired, m.ToExpire)
 	for _, slice := range m.ToWarm {
 		slice.Class = ""
 		changed = append(changed, slice.In(ledger.Purged))
