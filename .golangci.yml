@@ -23,9 +23,10 @@ linters:
               desc: only internal/provider and main.go know about Terraform
         pure:
           list-mode: lax
-          files: ["**/internal/{period,phrase,finding,redshiftsql}/*.go", "!$test"]
+          files: ["**/internal/{lists,period,phrase,finding,redshiftsql}/*.go", "!$test"]
           deny: [{ pkg: terraform-provider-retention/internal/, desc: "pure packages know no service" }]
           allow:
+            - terraform-provider-retention/internal/lists
             - terraform-provider-retention/internal/period
             - terraform-provider-retention/internal/phrase
         services:
@@ -33,6 +34,7 @@ linters:
           files: ["**/internal/{warehouse,catalog,bucket}/*.go", "!$test"]
           deny: [{ pkg: terraform-provider-retention/internal/, desc: "clients know no protocol" }]
           allow:
+            - terraform-provider-retention/internal/lists
             - terraform-provider-retention/internal/period
             - terraform-provider-retention/internal/redshiftsql
         shared:
@@ -43,6 +45,7 @@ linters:
             - terraform-provider-retention/internal/bucket
             - terraform-provider-retention/internal/finding
             - terraform-provider-retention/internal/ledger
+            - terraform-provider-retention/internal/lists
             - terraform-provider-retention/internal/period
             - terraform-provider-retention/internal/phrase
             - terraform-provider-retention/internal/receipt

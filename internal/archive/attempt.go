@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 )
@@ -150,7 +151,7 @@ func (a *attempt) reportSetbacks() error {
 		return nil
 	}
 	periods := slices.SortedFunc(maps.Keys(a.setbacks), period.Period.Compare)
-	lines := mapped(periods[:min(len(periods), previewLines)], func(p period.Period) string { return fmt.Sprintf("  %s: %s", p, a.setbacks[p]) })
+	lines := lists.Map(periods[:min(len(periods), previewLines)], func(p period.Period) string { return fmt.Sprintf("  %s: %s", p, a.setbacks[p]) })
 	return fmt.Errorf("the rows of %s stay in %s, because no copy of them could be proved; the other periods of this apply are done\n\n%s\n\n"+
 		"If something still writes to these periods, apply again once it has stopped", phrase.Span(periods), a.table.Source, strings.Join(lines, "\n"))
 }

@@ -9,6 +9,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/warehouse"
@@ -49,13 +50,13 @@ type SliceAudit struct {
 
 // Differences counts the slices that differ and the foreign files.
 func (a Audit) Differences() int {
-	return len(a.ForeignFiles) + len(slices.DeleteFunc(slices.Clone(a.Slices), func(s SliceAudit) bool { return s.Outcome != Differs }))
+	return len(a.ForeignFiles) + len(lists.Filter(a.Slices, func(s SliceAudit) bool { return s.Outcome == Differs }))
 }
 
 // Archives lists the declared tables that have a source.
 func (e *Engine) Archives(ctx context.Context) ([]Table, error) {
 	tables, err := ledger.AllDeclared[Table](ctx, e.store)
-	return slices.DeleteFunc(tables, func(t Table) bool { return t.Source == nil }), err
+	return lists.Filter(tables, func(t Table) bool { return t.Source != nil }), err
 }
 
 // Audit reads a whole archive through Spectrum, which bills for it. It changes nothing.
@@ -91,7 +92,7 @@ func (a *archive) auditRun(ctx context.Context, run []ledger.Slice, files invent
 	}
 	var read fingerprints
 	var unreadable error
-	if periods := periodsOf(slices.DeleteFunc(slices.Clone(run), func(s ledger.Slice) bool { return !s.State.IsRegistered() })); len(periods) > 0 && len(r.Columns) > 0 {
+	if periods := ledger.PeriodsOf(lists.Filter(run, func(s ledger.Slice) bool { return s.State.IsRegistered() })); len(periods) > 0 && len(r.Columns) > 0 {
 		read, unreadable = a.fingerprints(ctx, a.sourceOf(r).FingerprintArchived(string(r.Run), periods), periods)
 		if _, refused := errors.AsType[*warehouse.StatementError](unreadable); unreadable != nil && !refused {
 			return nil, unreadable
@@ -106,7 +107,7 @@ func (a *archive) auditRun(ctx context.Context, run []ledger.Slice, files invent
 		second, err := a.auditRun(ctx, run[len(run)/2:], files)
 		return append(first, second...), err
 	}
-	return mapped(run, func(slice ledger.Slice) SliceAudit {
+	return lists.Map(run, func(slice ledger.Slice) SliceAudit {
 		result := SliceAudit{Period: slice.Period, Run: slice.Run, State: slice.State, Rows: slice.Fingerprint.Rows, HashSum: slice.Fingerprint.Sum, Outcome: Differs}
 		i := slices.IndexFunc(r.Slices, func(s receiptSlice) bool { return s.Period == slice.Period })
 		switch got := read[slice.Period]; {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
@@ -88,7 +89,7 @@ func (a *archive) hotTables() []redshiftsql.Source {
 	if len(a.children) == 0 {
 		return []redshiftsql.Source{a.source}
 	}
-	return mapped(a.children, func(c redshiftsql.Child) redshiftsql.Source { return c.Source })
+	return lists.Map(a.children, func(c redshiftsql.Child) redshiftsql.Source { return c.Source })
 }
 
 // hotTableOf gives the table that holds a period.
@@ -101,13 +102,13 @@ func (a *archive) hotTableOf(p period.Period) redshiftsql.Source {
 
 // tablesOf names the tables that hold some periods.
 func (a *archive) tablesOf(periods []period.Period) []redshiftsql.Relation {
-	return slices.Compact(mapped(periods, func(p period.Period) redshiftsql.Relation { return a.hotTableOf(p).Table }))
+	return slices.Compact(lists.Map(periods, func(p period.Period) redshiftsql.Relation { return a.hotTableOf(p).Table }))
 }
 
 // countChildren counts a row as unplaced if it lies in the child of another period.
 func (a *archive) countChildren(ctx context.Context, wanted func(period.Period) bool) (hotCounts, error) {
 	hot := hotCounts{rows: map[period.Period]int64{}}
-	children := slices.DeleteFunc(slices.Clone(a.children), func(c redshiftsql.Child) bool { return !wanted(c.Period) })
+	children := lists.Filter(a.children, func(c redshiftsql.Child) bool { return wanted(c.Period) })
 	for chunk := range slices.Chunk(children, childrenPerSurvey) {
 		rows, err := a.warehouse.Query(ctx, redshiftsql.SurveyChildren(chunk))
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/receipt"
@@ -33,7 +34,7 @@ type storedColumn struct {
 }
 
 func storedColumnsOf(columns []redshiftsql.Column) []storedColumn {
-	return mapped(columns, func(c redshiftsql.Column) storedColumn { return storedColumn{Name: c.StoredAs, Type: c.Type} })
+	return lists.Map(columns, func(c redshiftsql.Column) storedColumn { return storedColumn{Name: c.StoredAs, Type: c.Type} })
 }
 
 // mergeColumns appends the new columns and widens the old. None is ever removed, since old files have it.
@@ -193,16 +194,16 @@ func (a *archive) checkWidth() error {
 }
 
 func likelyTimeColumns(columns []redshiftsql.Column) []redshiftsql.Identifier {
-	likely := slices.DeleteFunc(slices.Clone(columns), func(c redshiftsql.Column) bool {
+	likely := lists.Filter(columns, func(c redshiftsql.Column) bool {
 		_, err := redshiftsql.NewTimeColumn(c, "", period.Calendar{})
-		return err != nil
+		return err == nil
 	})
 	if len(likely) == 0 {
 		likely = columns
 	}
-	return mapped(likely, func(c redshiftsql.Column) redshiftsql.Identifier { return c.Name })
+	return lists.Map(likely, func(c redshiftsql.Column) redshiftsql.Identifier { return c.Name })
 }
 
 func columnsDigest(columns []redshiftsql.Column) string {
-	return receipt.Digest(mapped(columns, func(c redshiftsql.Column) string { return c.StoredAs.SQL() + " " + c.Type.String() })...)
+	return receipt.Digest(lists.Map(columns, func(c redshiftsql.Column) string { return c.StoredAs.SQL() + " " + c.Type.String() })...)
 }

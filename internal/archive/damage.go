@@ -9,6 +9,8 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/warehouse"
@@ -101,7 +103,7 @@ func (a *archive) reacceptFiles(ctx context.Context, files inventory) error {
 		} else if err != nil {
 			return err
 		}
-		periods := periodsOf([]ledger.Slice{slice})
+		periods := []period.Period{slice.Period}
 		read, err := a.fingerprints(ctx, a.sourceOf(r).FingerprintArchived(string(slice.Run), periods), periods)
 		if unreadable := (*warehouse.StatementError)(nil); err != nil && !errors.As(err, &unreadable) {
 			return err
@@ -123,7 +125,7 @@ func (a *archive) warnOfCopies(files inventory) []finding.Notice {
 			Summary: "keeps a copy of " + ledger.SpanOf(stranded) + " with rows that vanished from the hot table",
 			Detail: fmt.Sprintf("Something else deleted rows from %s after they were copied. The copy may be all that is left of them, so it is kept, outside the view, at %s. "+
 				`Load back what you need. If the rows were meant to go, set vanished_rows = "discard" on the policy.`,
-				a.layout.Source, phrase.Brief(mapped(stranded, func(s ledger.Slice) string { return a.partitionOf(s).Location }))),
+				a.layout.Source, phrase.Brief(lists.Map(stranded, func(s ledger.Slice) string { return a.partitionOf(s).Location }))),
 		})
 	}
 	if spoilt := slices.DeleteFunc(a.ledger.Slices(ledger.Verified), files.isIntact); len(spoilt) > 0 {

@@ -11,6 +11,7 @@ import (
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -52,7 +53,7 @@ func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, e
 		i := slices.IndexFunc(known, func(c redshiftsql.Column) bool { return c.Name.Folded() == name })
 		if i < 0 {
 			return nil, finding.Blame(ArgMatch, "%s has no column %s: choose from %s", t.Source, name,
-				phrase.Brief(mapped(a.source.Columns, func(c redshiftsql.Column) redshiftsql.Identifier { return c.Name })))
+				phrase.Brief(lists.Map(a.source.Columns, func(c redshiftsql.Column) redshiftsql.Identifier { return c.Name })))
 		}
 		if _, renamed := t.Source.Renamed[name]; renamed && i >= len(a.source.Columns) {
 			return nil, finding.Blame(ArgMatch, "column %s of %s is now %s: use that name", name, t.Source.Table, t.Source.Renamed[name])
@@ -69,7 +70,7 @@ func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, e
 	if r.record, err = e.FindErasureRecord(ctx, x); err != nil {
 		return nil, err
 	}
-	return r, a.checkUnprotected(ctx, "erase from", x.AcceptRisks, mapped(r.hot, func(h hotMatch) redshiftsql.Relation { return h.Table }))
+	return r, a.checkUnprotected(ctx, "erase from", x.AcceptRisks, lists.Map(r.hot, func(h hotMatch) redshiftsql.Relation { return h.Table }))
 }
 
 // InspectErasure counts the matches of an erasure that is not complete. A complete one reads nothing.
@@ -111,9 +112,9 @@ func (e *Engine) PreviewErasure(ctx context.Context, t Table, x Erasure) (f find
 	f.Preview = append(f.Preview, notice)
 	f.Warnings = r.blocked(spared, s)
 	restores, err := ledger.AllDeclared[Restore](ctx, e.store)
-	if copies := slices.DeleteFunc(restores, func(other Restore) bool { return other.Table != t.Name || other.InPlace() }); len(copies) > 0 {
+	if copies := lists.Filter(restores, func(other Restore) bool { return other.Table == t.Name && !other.InPlace() }); len(copies) > 0 {
 		f.Warnings = append(f.Warnings, finding.Notice{
-			Summary: "does not reach " + phrase.Brief(mapped(copies, func(other Restore) redshiftsql.Relation { return other.Into })),
+			Summary: "does not reach " + phrase.Brief(lists.Map(copies, func(other Restore) redshiftsql.Relation { return other.Into })),
 			Detail:  "A restore copied archived rows there. Delete the matching ones yourself, or drop the table and restore it again.",
 		})
 	}
@@ -123,7 +124,7 @@ func (e *Engine) PreviewErasure(ctx context.Context, t Table, x Erasure) (f find
 func (r *eraser) preview(hot int64, s search) finding.Notice {
 	total := hot
 	lines := []string{"Where " + r.match.Describe() + ":", "", "  hot table  " + phrase.Count(hot, "row")}
-	for _, slice := range slices.DeleteFunc(slices.Clone(s.matching), s.held.has) {
+	for _, slice := range lists.Reject(s.matching, s.held.has) {
 		line := fmt.Sprintf("  %-9s  %s", slice.Period, phrase.Count(s.matches[slice.SliceID], "row"))
 		if slice.State.CopiesHotRows() {
 			line += " (a copy of hot rows)"
@@ -225,7 +226,7 @@ func (r *eraser) erase(ctx context.Context) error {
 		return err
 	}
 	if blocked := r.blocked(spared, s); len(blocked) > 0 {
-		return finding.Incomplete(strings.Join(mapped(blocked, func(n finding.Notice) string { return n.Summary + ". " + n.Detail }), "\n\n"))
+		return finding.Incomplete(strings.Join(lists.Map(blocked, func(n finding.Notice) string { return n.Summary + ". " + n.Detail }), "\n\n"))
 	}
 	if len(u.lockedDebris) > 0 {
 		return finding.Incomplete(fmt.Sprintf("Object Lock keeps %s, which may hold matching rows. The first apply after the lock ends deletes them.", phrase.Count(int64(len(u.lockedDebris)), "discarded file")))

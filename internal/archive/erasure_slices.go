@@ -11,6 +11,7 @@ import (
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -87,11 +88,11 @@ func (r *eraser) findStored(stored []redshiftsql.Column, name redshiftsql.Identi
 
 // checkCopiesCanFollow refuses to erase hot rows whose copies could not be found, for lack of the column.
 func (r *eraser) checkCopiesCanFollow(ctx context.Context, lacking []ledger.Slice) error {
-	copies := slices.DeleteFunc(slices.Clone(lacking), func(s ledger.Slice) bool { return !s.State.CopiesHotRows() })
+	copies := lists.Filter(lacking, func(s ledger.Slice) bool { return s.State.CopiesHotRows() })
 	if len(copies) == 0 {
 		return nil
 	}
-	_, copied, err := r.countHotMatches(ctx, mapped(copies, func(s ledger.Slice) period.Range { return period.Range{From: s.Period, Through: s.Period} }))
+	_, copied, err := r.countHotMatches(ctx, lists.Map(copies, func(s ledger.Slice) period.Range { return period.Range{From: s.Period, Through: s.Period} }))
 	if err == nil && copied > 0 {
 		err = finding.Blame(ArgMatch, "the copy of %s was made before a column of the match was added, so it would keep %s: match by a column that it has", ledger.SpanOf(copies), phrase.Count(copied, "matching row"))
 	}
@@ -107,8 +108,8 @@ func (r *eraser) search(ctx context.Context) (s search, err error) {
 	candidates := slices.DeleteFunc(r.ledger.Slices(ledger.Kept...), func(slice ledger.Slice) bool {
 		return slices.Contains(r.record.Cleared, clearedMark(slice)) || len(files.bySlice[slice.SliceID]) == 0
 	})
-	s.damaged = slices.DeleteFunc(slices.Clone(candidates), files.isIntact)
-	for _, run := range byRun(slices.DeleteFunc(candidates, func(slice ledger.Slice) bool { return !files.isIntact(slice) })) {
+	s.damaged = lists.Reject(candidates, files.isIntact)
+	for _, run := range byRun(lists.Filter(candidates, files.isIntact)) {
 		written, err := r.matchIn(ctx, run[0].Run)
 		if err != nil {
 			return s, err
@@ -127,13 +128,13 @@ func (r *eraser) search(ctx context.Context) (s search, err error) {
 	if s.held, err = r.holdsOn(ctx, slices.Concat(s.matching, s.unread), files); err != nil {
 		return s, err
 	}
-	s.thaw, err = tier.SurveyThaw(ctx, r.Bucket, r.table.Location, slices.DeleteFunc(slices.Clone(s.unread), s.held.has), files.bySlice)
+	s.thaw, err = tier.SurveyThaw(ctx, r.Bucket, r.table.Location, lists.Reject(s.unread, s.held.has), files.bySlice)
 	return s, err
 }
 
 // searchRun believes Spectrum only where it has read every row: it skips files and partitions without a word.
 func (r *eraser) searchRun(ctx context.Context, s *search, run []ledger.Slice, files inventory) error {
-	periods := periodsOf(slices.DeleteFunc(slices.Clone(run), func(slice ledger.Slice) bool { return !slice.State.IsRegistered() || !files.isReadable(slice) }))
+	periods := ledger.PeriodsOf(lists.Filter(run, func(slice ledger.Slice) bool { return slice.State.IsRegistered() && files.isReadable(slice) }))
 	var counts map[period.Period]warehouse.Row
 	if len(periods) > 0 {
 		var err error
@@ -157,7 +158,7 @@ func (r *eraser) searchRun(ctx context.Context, s *search, run []ledger.Slice, f
 }
 
 func (r *eraser) eraseSlices(ctx context.Context, s search) error {
-	for _, slice := range slices.Concat(slices.DeleteFunc(slices.Clone(s.matching), s.held.has), s.thaw.Ready) {
+	for _, slice := range slices.Concat(lists.Reject(s.matching, s.held.has), s.thaw.Ready) {
 		written := s.written[slice.Run]
 		matches, counted := s.matches[slice.SliceID]
 		if !counted {
@@ -218,7 +219,7 @@ func (r *eraser) verifyRewritten(ctx context.Context, u unloaded, old ledger.Sli
 	if err != nil {
 		return ledger.Slice{}, err
 	}
-	id, periods := u.claimed[0].SliceID, periodsOf(u.claimed)
+	id, periods := u.claimed[0].SliceID, ledger.PeriodsOf(u.claimed)
 	archived, err := r.fingerprints(ctx, written.FingerprintArchived(string(u.run), periods), periods)
 	if err == nil && archived[id.Period] != kept {
 		err = errors.New("they are not the rows that should stay")

@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
 )
@@ -92,7 +93,7 @@ func byRun(all []ledger.Slice) [][]ledger.Slice {
 	for _, slice := range all {
 		runs[slice.Run] = append(runs[slice.Run], slice)
 	}
-	return mapped(slices.Sorted(maps.Keys(runs)), func(run ledger.RunID) []ledger.Slice { return runs[run] })
+	return lists.Map(slices.Sorted(maps.Keys(runs)), func(run ledger.RunID) []ledger.Slice { return runs[run] })
 }
 
 func (i inventory) of(all []ledger.Slice) (files []receipt.File) {

@@ -9,6 +9,7 @@ import (
 	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 )
@@ -92,7 +93,7 @@ func sameLocation(live string, want bucket.Location) bool {
 }
 
 func (a *archive) glueColumns() []catalog.Column {
-	return mapped(a.columns, func(c storedColumn) catalog.Column { return catalog.Column{Name: string(c.Name), Type: c.Type.Glue()} })
+	return lists.Map(a.columns, func(c storedColumn) catalog.Column { return catalog.Column{Name: string(c.Name), Type: c.Type.Glue()} })
 }
 
 func (a *archive) gluePartitionKeys() []catalog.Column {

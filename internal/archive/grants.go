@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
@@ -58,5 +59,5 @@ func (e *Engine) applyGrants(ctx context.Context, privilege redshiftsql.Privileg
 }
 
 func without(all, except []redshiftsql.Grantee) []redshiftsql.Grantee {
-	return slices.DeleteFunc(slices.Clone(all), func(g redshiftsql.Grantee) bool { return slices.ContainsFunc(except, g.Is) })
+	return lists.Reject(all, func(g redshiftsql.Grantee) bool { return slices.ContainsFunc(except, g.Is) })
 }

@@ -9,6 +9,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/receipt"
@@ -112,8 +113,8 @@ func (l ObjectLock) notice() finding.Notice {
 
 // released lists the slices that an earlier declaration held and the table no longer does.
 func (a *archive) released(had Table) []ledger.Slice {
-	return slices.DeleteFunc(a.ledger.Slices(), func(s ledger.Slice) bool {
-		return !inAny(had.LegalHolds, s.Period) || inAny(a.table.LegalHolds, s.Period)
+	return lists.Filter(a.ledger.Slices(), func(s ledger.Slice) bool {
+		return inAny(had.LegalHolds, s.Period) && !inAny(a.table.LegalHolds, s.Period)
 	})
 }
 
@@ -194,7 +195,7 @@ func (a *archive) holdsOn(ctx context.Context, candidates []ledger.Slice, files 
 	for _, slice := range candidates {
 		note(slice, a.declaredLock(slice.Period))
 	}
-	undeclared := slices.DeleteFunc(slices.Clone(candidates), held.has)
+	undeclared := lists.Reject(candidates, held.has)
 	locks, err := a.locksOf(ctx, files.of(undeclared))
 	for _, slice := range undeclared {
 		for _, f := range files.bySlice[slice.SliceID] {
@@ -209,12 +210,12 @@ func (a *archive) holdsOn(ctx context.Context, candidates []ledger.Slice, files 
 
 // blocking says which of these slices a hold keeps from an action. It is nil if none.
 func (h holds) blocking(action string, candidates []ledger.Slice) []finding.Notice {
-	blocked := slices.DeleteFunc(slices.Clone(candidates), func(s ledger.Slice) bool { return !h.has(s) })
+	blocked := lists.Filter(candidates, h.has)
 	if len(blocked) == 0 {
 		return nil
 	}
 	return []finding.Notice{{
 		Summary: fmt.Sprintf("a hold blocks the %s of %s", action, ledger.SpanOf(blocked)),
-		Detail:  phrase.Brief(mapped(blocked, func(s ledger.Slice) string { return s.Period.String() + " is under " + h[s.SliceID] })) + ". The first apply after the hold ends does the rest.",
+		Detail:  phrase.Brief(lists.Map(blocked, func(s ledger.Slice) string { return s.Period.String() + " is under " + h[s.SliceID] })) + ". The first apply after the hold ends does the rest.",
 	}}
 }

@@ -8,6 +8,7 @@ import (
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/receipt"
@@ -33,7 +34,7 @@ func (r Restore) workTable() redshiftsql.Relation {
 
 // newTableColumns is every column that the archive has ever had, under today's name where that is free.
 func (a *archive) newTableColumns() []redshiftsql.Column {
-	return mapped(a.columns, func(c storedColumn) redshiftsql.Column {
+	return lists.Map(a.columns, func(c storedColumn) redshiftsql.Column {
 		name, renamed := a.table.Source.Renamed[c.Name]
 		if !renamed || slices.ContainsFunc(a.columns, func(other storedColumn) bool {
 			return other.Name == name || other.Name > c.Name && a.table.Source.Renamed[other.Name] == name
@@ -117,7 +118,7 @@ func (r *restoration) load(ctx context.Context, l load, changed []ledger.Slice) 
 	if err != nil {
 		return err
 	}
-	periods := periodsOf(l.slices)
+	periods := ledger.PeriodsOf(l.slices)
 	r.Log.InfoContext(ctx, "restoring", "table", l.target.Table.String(), "periods", phrase.Span(periods))
 	before, err := r.fingerprints(ctx, l.target.FingerprintHot(periods), periods)
 	if err != nil {
@@ -127,7 +128,7 @@ func (r *restoration) load(ctx context.Context, l load, changed []ledger.Slice) 
 	for _, slice := range l.slices {
 		want = want.Plus(before[slice.Period]).Plus(slice.Fingerprint)
 	}
-	folders := mapped(l.slices, func(s ledger.Slice) string { return r.partitionOf(s).Location })
+	folders := lists.Map(l.slices, func(s ledger.Slice) string { return r.partitionOf(s).Location })
 	statements := append(l.target.Stage(folders, schema.Role), l.target.InsertStaged())
 	if l.direct {
 		statements = []redshiftsql.Statement{l.target.CopyWithIdentity(folders[0], schema.Role)}

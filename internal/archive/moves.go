@@ -10,6 +10,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -32,13 +33,13 @@ func (a *archive) findMoves(ctx context.Context, c tier.Cutoffs) (tier.Moves, er
 	}
 	m.Warnings = held.blocking("expiry", m.ToExpire)
 	m.ToExpire = slices.DeleteFunc(m.ToExpire, held.has)
-	if frozen := slices.DeleteFunc(slices.Clone(m.ToWarm), files.isReadable); len(frozen) > 0 {
+	if frozen := lists.Reject(m.ToWarm, files.isReadable); len(frozen) > 0 {
 		m.Warnings = append(m.Warnings, finding.Notice{
 			Summary: "cannot bring " + ledger.SpanOf(frozen) + " back into the view",
 			Detail:  "No tier reaches these periods any more, but S3 has already moved their files where Spectrum cannot read. A retention_restore gets the rows back.",
 		})
 	}
-	m.ToWarm = slices.DeleteFunc(m.ToWarm, func(s ledger.Slice) bool { return !files.isReadable(s) })
+	m.ToWarm = lists.Filter(m.ToWarm, files.isReadable)
 	return m, nil
 }
 
@@ -56,7 +57,7 @@ func (a *archive) ledgerAfterPolicy(ctx context.Context, now time.Time) (ledger.
 	if _, policyReportsIt := errors.AsType[*finding.InputError](err); policyReportsIt {
 		return a.ledger, nil
 	}
-	return a.ledger.With(mapped(w.toPurge(), func(p period.Period) ledger.Slice {
+	return a.ledger.With(lists.Map(w.toPurge(), func(p period.Period) ledger.Slice {
 		return ledger.Slice{SliceID: ledger.SliceID{Period: p}, State: ledger.Purged, Fingerprint: redshiftsql.Fingerprint{Rows: w.hot.rows[p]}}
 	})...), err
 }
@@ -144,7 +145,7 @@ func (a *archive) warm(ctx context.Context, cold []ledger.Slice) error {
 	if err != nil {
 		return err
 	}
-	return a.commit(ctx, mapped(cold, func(s ledger.Slice) ledger.Slice {
+	return a.commit(ctx, lists.Map(cold, func(s ledger.Slice) ledger.Slice {
 		s.Class = ""
 		return s.In(ledger.Purged)
 	}))

@@ -9,6 +9,7 @@ import (
 	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -187,7 +188,7 @@ func (a *archive) register(ctx context.Context, registered []ledger.Slice) error
 		return err
 	}
 	table := catalog.Table{Name: name, Columns: a.glueColumns(), PartitionKeys: a.gluePartitionKeys()}
-	return a.Catalog.PutPartitions(ctx, table, mapped(registered, a.partitionOf))
+	return a.Catalog.PutPartitions(ctx, table, lists.Map(registered, a.partitionOf))
 }
 
 func (a *archive) partitionOf(slice ledger.Slice) catalog.Partition {

@@ -198,7 +198,7 @@ func (e *Engine) outlastPurge(ctx context.Context, t Table) error {
 
 // checkMayPurge refuses work that passes the policy's limit, or whose proof could not be trusted.
 func (a *archive) checkMayPurge(ctx context.Context, w work) error {
-	for _, table := range a.tablesOf(periodsOf(w.toStrand)) {
+	for _, table := range a.tablesOf(ledger.PeriodsOf(w.toStrand)) {
 		if err := rewrite.CheckWhole(ctx, a.warehouse, table); err != nil {
 			return err
 		}

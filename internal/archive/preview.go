@@ -7,6 +7,7 @@ import (
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 )
@@ -20,10 +21,10 @@ func (w work) describe(f *finding.Report) {
 		verb = "archive and delete"
 	}
 	isLate := func(p period.Period) bool { return w.late[p] }
-	if due := slices.DeleteFunc(slices.Clone(w.toCopy), isLate); len(due) > 0 {
+	if due := lists.Reject(w.toCopy, isLate); len(due) > 0 {
 		f.Pend("%s %s", verb, phrase.Span(due))
 	}
-	if late := slices.DeleteFunc(slices.Clone(w.toCopy), func(p period.Period) bool { return !isLate(p) }); len(late) > 0 {
+	if late := lists.Filter(w.toCopy, isLate); len(late) > 0 {
 		f.Pend("%s the late rows of %s", verb, phrase.Span(late))
 	}
 	if len(w.toRecheck) > 0 {

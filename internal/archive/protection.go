@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -35,7 +36,7 @@ func (a *archive) checkUnprotected(ctx context.Context, action string, accepted 
 // guardUnprotected gives the guards that repeat the check inside a purge, and a function that explains the failure of one of them.
 func (a *attempt) guardUnprotected(table redshiftsql.Relation) ([]redshiftsql.Statement, func(failed redshiftsql.Statement) error) {
 	protections := unacceptedRisks(a.policy.AcceptRisks)
-	guards := mapped(protections, func(p redshiftsql.Protection) redshiftsql.Statement { return p.GuardAbsent(table) })
+	guards := lists.Map(protections, func(p redshiftsql.Protection) redshiftsql.Statement { return p.GuardAbsent(table) })
 	return guards, func(failed redshiftsql.Statement) error {
 		if i := slices.Index(guards, failed); i >= 0 {
 			return refuseProtected("purge", table, protections[i])
@@ -50,5 +51,5 @@ func refuseProtected(action string, table redshiftsql.Relation, protection redsh
 }
 
 func unacceptedRisks(accepted []redshiftsql.Protection) []redshiftsql.Protection {
-	return slices.DeleteFunc(slices.Clone(redshiftsql.Protections), func(risk redshiftsql.Protection) bool { return slices.Contains(accepted, risk) })
+	return lists.Reject(redshiftsql.Protections, func(risk redshiftsql.Protection) bool { return slices.Contains(accepted, risk) })
 }

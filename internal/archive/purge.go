@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -27,7 +27,7 @@ func (a *attempt) purge(ctx context.Context, proved proof) error {
 		return err
 	}
 	for len(proved.slices) > 0 {
-		periods := periodsOf(proved.slices)
+		periods := ledger.PeriodsOf(proved.slices)
 		total := fingerprintOf(proved.slices)
 		if err := a.policy.checkPurgeSize(a.purgedRows + total.Rows); err != nil {
 			return err
@@ -54,7 +54,7 @@ func (a *attempt) purge(ctx context.Context, proved proof) error {
 // removeHotRows is one transaction, so one snapshot: it removes exactly the rows that its guard fingerprinted,
 // and the view moves to the slices as they go.
 func (a *attempt) removeHotRows(ctx context.Context, proved proof) (err error) {
-	periods, purged := periodsOf(proved.slices), ledger.AllIn(ledger.Purged, proved.slices)
+	periods, purged := ledger.PeriodsOf(proved.slices), ledger.AllIn(ledger.Purged, proved.slices)
 	unchanged, sameColumns := a.source.GuardUnchanged(periods, fingerprintOf(purged)), a.source.GuardColumns()
 	unprotected, explain := a.guardUnprotected(a.source.Table)
 	// The catalog is outside the snapshot, so its guards come once a lock keeps the table from being altered.
@@ -81,7 +81,7 @@ func (a *attempt) removeHotRows(ctx context.Context, proved proof) (err error) {
 // withoutChanged finds which periods made the guard fail. It always sets one back, so purge cannot loop.
 func (a *attempt) withoutChanged(ctx context.Context, proved proof) (proof, error) {
 	setback := errRowsChanged.Error()
-	periods := periodsOf(proved.slices)
+	periods := ledger.PeriodsOf(proved.slices)
 	hot, err := a.fingerprints(ctx, a.source.FingerprintHot(periods), periods)
 	if err != nil {
 		return proof{}, fmt.Errorf("finding which of %s changed: %w", phrase.Span(periods), err)
@@ -103,7 +103,7 @@ func (a *attempt) checkFilesWillLast(ctx context.Context, proved proof) (proof, 
 		return proof{}, err
 	}
 	isSound := func(s ledger.Slice) bool { return files.isIntact(s) && files.isReadable(s) }
-	if err := a.discardSpoilt(ctx, slices.DeleteFunc(slices.Clone(proved.slices), isSound)); err != nil {
+	if err := a.discardSpoilt(ctx, lists.Reject(proved.slices, isSound)); err != nil {
 		return proof{}, err
 	}
 	proved = a.keepProved(proved.slices, isSound, "its files changed after they were verified")
@@ -124,7 +124,7 @@ func (a *archive) threateningRule(ctx context.Context, files []receipt.File) (st
 	if len(files) == 0 {
 		return "", nil
 	}
-	objects := mapped(files, func(f receipt.File) bucket.Object {
+	objects := lists.Map(files, func(f receipt.File) bucket.Object {
 		return bucket.Object{Key: a.table.Location.Prefix + f.Path, Size: f.Size}
 	})
 	return a.Bucket.ExpiringRule(ctx, a.table.Location.Bucket, objects)
@@ -136,7 +136,7 @@ func (a *attempt) discardSpoilt(ctx context.Context, spoilt []ledger.Slice) erro
 	if len(spoilt) == 0 {
 		return nil
 	}
-	err := a.commitWith(ctx, ledger.AllIn(ledger.Discarded, spoilt), a.source.GuardUnchanged(periodsOf(spoilt), fingerprintOf(spoilt)))
+	err := a.commitWith(ctx, ledger.AllIn(ledger.Discarded, spoilt), a.source.GuardUnchanged(ledger.PeriodsOf(spoilt), fingerprintOf(spoilt)))
 	if _, rowsChanged := errors.AsType[*ledger.GuardError](err); rowsChanged {
 		return nil
 	}

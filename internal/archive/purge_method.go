@@ -64,7 +64,7 @@ func (a *attempt) rebuild(ctx context.Context, purged []ledger.Slice, unchanged 
 	if obstacle := table.SwapObstacle(); obstacle.Exists() {
 		return refuseMethod(PurgeRebuild, table.Name, obstacle)
 	}
-	swap := table.PlanSwap(a.source.Outside(periodsOf(purged)), swapRoom)
+	swap := table.PlanSwap(a.source.Outside(ledger.PeriodsOf(purged)), swapRoom)
 	if err := swap.Prepare(ctx, a.warehouse); err != nil {
 		return err
 	}

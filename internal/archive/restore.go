@@ -10,6 +10,7 @@ import (
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -130,7 +131,7 @@ func (r Restore) checkTarget(t Table) error {
 }
 
 func (r *restoration) inRange(states ...ledger.State) []ledger.Slice {
-	return slices.DeleteFunc(r.ledger.Slices(states...), func(s ledger.Slice) bool { return !r.Periods.Contains(s.Period) })
+	return lists.Filter(r.ledger.Slices(states...), func(s ledger.Slice) bool { return r.Periods.Contains(s.Period) })
 }
 
 // omissions names the rows of the range that the restore cannot bring back.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -49,7 +49,7 @@ func (a *attempt) retiredState(ctx context.Context, old, newer ledger.Slice) (le
 
 // retiredUnread decides on a frozen copy by the ledger alone: the newer one must have exactly the period's copied rows.
 func (a *attempt) retiredUnread(old, newer ledger.Slice) ledger.State {
-	copies := slices.DeleteFunc(a.ledger.Slices(ledger.Verified, ledger.Restored), func(s ledger.Slice) bool { return s.Period != old.Period })
+	copies := lists.Filter(a.ledger.Slices(ledger.Verified, ledger.Restored), func(s ledger.Slice) bool { return s.Period == old.Period })
 	if fingerprintOf(copies) == newer.Fingerprint {
 		return ledger.Discarded
 	}
@@ -60,8 +60,9 @@ func (a *attempt) retiredUnread(old, newer ledger.Slice) ledger.State {
 func (a *archive) sharedWithHot(ctx context.Context, id ledger.SliceID) (redshiftsql.Source, error) {
 	written, err := a.asWritten(ctx, id.Run)
 	shared := a.hotTableOf(id.Period)
-	shared.Columns = slices.DeleteFunc(slices.Clone(shared.Columns), func(hot redshiftsql.Column) bool {
-		return !slices.ContainsFunc(written.Columns, func(c redshiftsql.Column) bool { return c.StoredAs == hot.StoredAs })
+	shared.Columns = lists.Filter(shared.Columns, func(hot redshiftsql.Column) bool {
+		_, wasWritten := written.Stored(hot.StoredAs)
+		return wasWritten
 	})
 	return shared, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/receipt"
@@ -54,7 +55,7 @@ func (a *attempt) withoutUnfit(ctx context.Context, periods []period.Period, unf
 			unfit[p] = fmt.Sprintf("column %s has %s value(s) that 65,535 bytes of text cannot hold exactly; shorten them, or move those rows to another table", limited[i].Name, row[i])
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(periods), func(p period.Period) bool { return unfit[p] != "" }), nil
+	return lists.Filter(periods, func(p period.Period) bool { return unfit[p] == "" }), nil
 }
 
 func (a *attempt) unload(ctx context.Context, periods []period.Period) (unloaded, error) {
@@ -76,7 +77,7 @@ func (a *attempt) claim(ctx context.Context, periods []period.Period) (u unloade
 		return u, to, err
 	}
 	u.run = receipt.NewRunID(a.Now())
-	u.claimed = mapped(periods, func(p period.Period) ledger.Slice {
+	u.claimed = lists.Map(periods, func(p period.Period) ledger.Slice {
 		return ledger.Slice{SliceID: ledger.SliceID{Run: u.run, Period: p}, State: ledger.Unloading}
 	})
 	to = redshiftsql.Destination{URL: a.table.Location.String() + runFolder(u.run), Role: schema.Role, KMSKey: a.table.KMSKey, MaxFileSizeMB: a.table.MaxFileSizeMB}
@@ -91,7 +92,7 @@ func (a *attempt) collect(ctx context.Context, u unloaded) (_ unloaded, err erro
 	if u.rows, err = a.checkManifest(ctx, u); err != nil {
 		return u, a.unlessOvertaken(ctx, fmt.Errorf("refusing the copy of %s: %w", ledger.SpanOf(u.claimed), err))
 	}
-	return u, a.register(ctx, slices.DeleteFunc(slices.Clone(u.claimed), func(s ledger.Slice) bool { return u.rows[s.SliceID] == 0 }))
+	return u, a.register(ctx, lists.Reject(u.claimed, func(s ledger.Slice) bool { return u.rows[s.SliceID] == 0 }))
 }
 
 // checkManifest demands that the manifest and the listing name the same files, and gives each slice's rows.

@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/receipt"
 )
@@ -56,7 +57,7 @@ func (a *archive) surveyUpkeep(ctx context.Context, inGlue bool) (u upkeep, err 
 	}
 	locks, err := a.locksOf(ctx, u.debris)
 	isLocked := func(f receipt.File) bool { return locks[f.Path].Holds(a.Now()) }
-	u.lockedDebris = slices.DeleteFunc(slices.Clone(u.debris), func(f receipt.File) bool { return !isLocked(f) || !unloadedName.MatchString(path.Base(f.Path)) })
+	u.lockedDebris = lists.Filter(u.debris, func(f receipt.File) bool { return isLocked(f) && unloadedName.MatchString(path.Base(f.Path)) })
 	u.debris = slices.DeleteFunc(u.debris, isLocked)
 	return u, err
 }
@@ -166,10 +167,10 @@ func (a *archive) unregister(ctx context.Context, unused []ledger.Slice) error {
 	if err != nil {
 		return err
 	}
-	if err := a.Catalog.DeletePartitions(ctx, name, mapped(unused, func(s ledger.Slice) []string { return a.partitionOf(s).Values })); err != nil {
+	if err := a.Catalog.DeletePartitions(ctx, name, lists.Map(unused, func(s ledger.Slice) []string { return a.partitionOf(s).Values })); err != nil {
 		return err
 	}
-	return a.registerReturned(ctx, slices.DeleteFunc(slices.Clone(unused), func(s ledger.Slice) bool { return s.State.IsTerminal() }))
+	return a.registerReturned(ctx, lists.Reject(unused, func(s ledger.Slice) bool { return s.State.IsTerminal() }))
 }
 
 // registerReturned undoes the unregistering of slices that another apply has meanwhile put back in the view.
@@ -181,9 +182,9 @@ func (a *archive) registerReturned(ctx context.Context, unregistered []ledger.Sl
 	if err != nil {
 		return err
 	}
-	returned := slices.DeleteFunc(unregistered, func(s ledger.Slice) bool {
+	returned := lists.Filter(unregistered, func(s ledger.Slice) bool {
 		now, _ := current.Slice(s.SliceID)
-		return !now.State.IsRegistered()
+		return now.State.IsRegistered()
 	})
 	if len(returned) == 0 {
 		return nil
@@ -219,7 +220,7 @@ func (a *archive) eraseHidden(ctx context.Context, visible inventory) (kept []le
 	if err != nil {
 		return nil, err
 	}
-	versioned := a.classify(mapped(keys, func(key string) bucket.Object { return bucket.Object{Key: key} }))
+	versioned := a.classify(lists.Map(keys, func(key string) bucket.Object { return bucket.Object{Key: key} }))
 	var debris []receipt.File
 	for _, slice := range a.ledger.Slices() {
 		hidden := slices.DeleteFunc(versioned.bySlice[slice.SliceID], func(f receipt.File) bool {

@@ -106,7 +106,7 @@ func (a *attempt) keepProved(candidates []ledger.Slice, holds func(ledger.Slice)
 }
 
 func (a *attempt) fingerprintBoth(ctx context.Context, run []ledger.Slice) (hot, archived fingerprints, err error) {
-	periods := periodsOf(run)
+	periods := ledger.PeriodsOf(run)
 	a.logStep(ctx, "verifying", periods)
 	both, bothCtx := errgroup.WithContext(ctx)
 	both.Go(func() (err error) {

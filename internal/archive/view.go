@@ -8,6 +8,7 @@ import (
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -146,7 +147,7 @@ func (e *Engine) replaceView(ctx context.Context, name redshiftsql.Relation, s *
 func (e *Engine) viewsOf(ctx context.Context, t Table) ([]createdView, error) {
 	e.store.ForgetDeclarations()
 	views, err := ledger.AllDeclared[createdView](ctx, e.store)
-	return slices.DeleteFunc(views, func(v createdView) bool { return v.Table != t.Name }), err
+	return lists.Filter(views, func(v createdView) bool { return v.Table == t.Name }), err
 }
 
 // refreshViews makes the views that exist follow their tables. It creates none, and grants nothing.

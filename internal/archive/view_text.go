@@ -8,6 +8,7 @@ import (
 	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -100,10 +101,10 @@ func (e *Engine) findExtraTable(ctx context.Context, name redshiftsql.Relation, 
 	if errors.Is(err, warehouse.ErrNotFound) {
 		err = finding.Blame(ArgExtraTables, "table %s does not exist: check its name or, if this configuration creates it, refer to its resource", name)
 	}
-	return redshiftsql.ViewTable{Name: local.Name, Columns: mapped(local.Columns, func(c warehouse.Column) redshiftsql.Identifier { return c.Name })}, err
+	return redshiftsql.ViewTable{Name: local.Name, Columns: lists.Map(local.Columns, func(c warehouse.Column) redshiftsql.Identifier { return c.Name })}, err
 }
 
 func viewTableOf(t Table) redshiftsql.ViewTable {
 	columns := slices.Concat(t.Columns, t.PartitionKeys)
-	return redshiftsql.ViewTable{Name: t.Name, Columns: mapped(columns, func(c catalog.Column) redshiftsql.Identifier { return redshiftsql.Identifier(c.Name) })}
+	return redshiftsql.ViewTable{Name: t.Name, Columns: lists.Map(columns, func(c catalog.Column) redshiftsql.Identifier { return redshiftsql.Identifier(c.Name) })}
 }

@@ -8,6 +8,7 @@ import (
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/runner"
 )
@@ -124,7 +125,7 @@ func (p Policy) purgesAtOnce() bool {
 }
 
 func (w work) toPurge() []period.Period {
-	periods := periodsOf(w.toRecheck)
+	periods := ledger.PeriodsOf(w.toRecheck)
 	if w.policy.purgesAtOnce() {
 		periods = append(periods, w.toCopy...)
 	}
@@ -138,7 +139,7 @@ func (w work) toDrop() []period.Period {
 		return nil
 	}
 	purged := w.toPurge()
-	return slices.DeleteFunc(slices.Clone(w.hot.droppable), func(p period.Period) bool { return w.hot.rows[p] > 0 && !slices.Contains(purged, p) })
+	return lists.Reject(w.hot.droppable, func(p period.Period) bool { return w.hot.rows[p] > 0 && !slices.Contains(purged, p) })
 }
 
 func (w work) rowsIn(periods []period.Period) (rows int64) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"terraform-provider-retention/internal/lists"
 )
 
 // StorageClass is an S3 storage class, spelt as the API spells it.
@@ -58,10 +60,7 @@ func squash(s string) string {
 }
 
 func joinClasses(classes []StorageClass) string {
-	names := make([]string, len(classes))
-	for i, class := range classes {
-		names[i] = string(class)
-	}
+	names := lists.Map(classes, func(class StorageClass) string { return string(class) })
 	return strings.Join(names, ", ")
 }
 

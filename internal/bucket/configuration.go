@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-retention/internal/lists"
+
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 )
@@ -66,7 +68,7 @@ func (c configuration) byID() map[string]types.LifecycleRule {
 
 // holds reports whether the set's rules are there, enabled and unedited, and no others under its id prefix.
 func (c configuration) holds(set ruleSet) bool {
-	owned := configuration{rules: slices.DeleteFunc(slices.Clone(c.rules), func(r types.LifecycleRule) bool { return !set.owns(r) })}
+	owned := configuration{rules: lists.Filter(c.rules, set.owns)}
 	return len(owned.rules) == len(set.rules) && owned.contains(set.rules, false)
 }
 
@@ -87,7 +89,7 @@ func (c configuration) with(set ruleSet) (configuration, error) {
 	if c.holds(set) {
 		return c, nil
 	}
-	rules := slices.DeleteFunc(slices.Clone(c.rules), set.owns)
+	rules := lists.Reject(c.rules, set.owns)
 	legacy := slices.IndexFunc(rules, func(r types.LifecycleRule) bool { return r.Filter == nil })
 	if legacy >= 0 && len(set.rules) > 0 {
 		return c, fmt.Errorf("the bucket's rule %q has the deprecated top-level Prefix, which S3 does not allow beside rules with a Filter: "+

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-retention/internal/lists"
+
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
@@ -26,10 +28,7 @@ func (c *Client) VersionedKeys(ctx context.Context, location Location) ([]string
 	if err != nil {
 		return nil, err
 	}
-	var keys []string
-	for _, v := range versions {
-		keys = append(keys, v.key)
-	}
+	keys := lists.Map(versions, func(v version) string { return v.key })
 	slices.Sort(keys)
 	return slices.Compact(keys), nil
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"terraform-provider-retention/internal/lists"
+
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/glue"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
@@ -44,9 +46,7 @@ func (c *Client) Partitions(ctx context.Context, table TableName) ([]Partition, 
 		if err != nil {
 			return nil, fmt.Errorf("listing the partitions of Glue table %s: %w", table, markNotFound(err))
 		}
-		for _, stored := range page.Partitions {
-			partitions = append(partitions, partitionOf(stored))
-		}
+		partitions = append(partitions, lists.Map(page.Partitions, partitionOf)...)
 	}
 	slices.SortFunc(partitions, func(a, b Partition) int { return slices.Compare(a.Values, b.Values) })
 	return partitions, nil
@@ -97,11 +97,7 @@ func (c *Client) deleteBatch(ctx context.Context, table TableName, values [][]st
 }
 
 func valueLists(values [][]string) []types.PartitionValueList {
-	lists := make([]types.PartitionValueList, len(values))
-	for i := range values {
-		lists[i].Values = values[i]
-	}
-	return lists
+	return lists.Map(values, func(of []string) types.PartitionValueList { return types.PartitionValueList{Values: of} })
 }
 
 // sortFailures reads the failures that Glue lists in a successful response to a batch. It returns the partitions that

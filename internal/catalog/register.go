@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"terraform-provider-retention/internal/lists"
+
 	"github.com/aws/aws-sdk-go-v2/service/glue"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 )
@@ -41,10 +43,9 @@ func batchSize(table Table, partitions []Partition) int {
 }
 
 func (c *Client) putBatch(ctx context.Context, table Table, batch []Partition) error {
-	inputs := make([]types.PartitionInput, len(batch))
-	for i, partition := range batch {
-		inputs[i] = types.PartitionInput{Values: partition.Values, StorageDescriptor: table.storage(nil, partition.Location)}
-	}
+	inputs := lists.Map(batch, func(partition Partition) types.PartitionInput {
+		return types.PartitionInput{Values: partition.Values, StorageDescriptor: table.storage(nil, partition.Location)}
+	})
 	out, err := c.api.BatchCreatePartition(ctx, &glue.BatchCreatePartitionInput{
 		DatabaseName:       folded(table.Name.Database),
 		TableName:          folded(table.Name.Name),

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/rds"
@@ -126,10 +127,7 @@ func (r lookupReport) writeText(out io.Writer) error {
 	if len(r.Rows) > 0 {
 		fmt.Fprintln(page, strings.Join(r.Columns, "\t"))
 		for _, row := range r.Rows {
-			var cells []string
-			for _, column := range r.Columns {
-				cells = append(cells, cell(row.Values[column]))
-			}
+			cells := lists.Map(r.Columns, func(column string) string { return cell(row.Values[column]) })
 			if !row.State.IsOnlyCopy() {
 				cells = append(cells, map[bool]string{false: "(also in the database)", true: "(stranded copy)"}[row.State == ledger.Stranded])
 			}

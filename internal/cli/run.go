@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/runner"
 )
@@ -67,10 +68,7 @@ func newRun() *cobra.Command {
 }
 
 func stepChoices() string {
-	var names []string
-	for _, step := range runner.Steps {
-		names = append(names, string(step))
-	}
+	names := lists.Map(runner.Steps, func(step runner.Step) string { return string(step) })
 	return english.WordSeries(names, "or")
 }
 

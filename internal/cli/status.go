@@ -12,6 +12,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/runner"
 	"terraform-provider-retention/internal/tier"
@@ -116,12 +117,7 @@ func (r *statusReport) gather(ctx context.Context, s site, names []string) (unre
 }
 
 func (t *tableStatus) findOverdue(ctx context.Context, all []runner.Task) {
-	var own []runner.Task
-	for _, task := range all {
-		if task.Table == t.Table && task.Step != runner.Upkeep {
-			own = append(own, task)
-		}
-	}
+	own := lists.Filter(all, func(task runner.Task) bool { return task.Table == t.Table && task.Step != runner.Upkeep })
 	for _, result := range (runner.Runner{DryRun: true, Parallelism: 1, Log: slog.New(slog.DiscardHandler)}).Run(ctx, own) {
 		t.Overdue = append(t.Overdue, result.Work...)
 		if result.Reason != "" && len(t.Problems) == 0 {

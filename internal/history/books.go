@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -74,7 +75,7 @@ func (b Books) HasCopy(view redshiftsql.Identifier) bool {
 func (b Books) Mark(view redshiftsql.Identifier) redshiftsql.Mark { return b.marks[view] }
 
 func (b Books) due(views names, every Interval, now time.Time) names {
-	return slices.DeleteFunc(slices.Clone(views), func(view redshiftsql.Identifier) bool {
+	return lists.Reject(views, func(view redshiftsql.Identifier) bool {
 		return b.areKept() && b.HasCopy(view) && !every.isDue(b.marks[view].CollectedAt, now)
 	})
 }

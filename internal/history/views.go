@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -54,14 +55,9 @@ var knownViews = []known{
 }
 
 func lookUp(view redshiftsql.Identifier) known {
-	if i := slices.IndexFunc(knownViews, func(k known) bool { return k.View == view }); i >= 0 {
-		return knownViews[i]
-	}
-	return known{}
+	k, _ := lists.Find(knownViews, func(k known) bool { return k.View == view })
+	return k
 }
-
-// FeedOf tells when the rows of a default view are final.
-func FeedOf(view redshiftsql.Identifier) redshiftsql.Feed { return lookUp(view).Feed }
 
 // DefaultViews lists what is collected unless the user chooses.
 func DefaultViews(serverless bool) (views []redshiftsql.Identifier) {
@@ -121,11 +117,8 @@ func feedOf(view redshiftsql.Identifier, columns []redshiftsql.Column) (redshift
 	if k := lookUp(view); k.View != "" && len(pick(columns, k.key)) == len(k.key) {
 		return k.Feed, k.key, nil
 	}
-	var all names
-	for _, column := range columns {
-		all = append(all, column.Name)
-	}
-	times := slices.DeleteFunc(slices.Clone(columns), func(c redshiftsql.Column) bool { return c.Type.Base != redshiftsql.Timestamp })
+	all := lists.Map(columns, func(c redshiftsql.Column) redshiftsql.Identifier { return c.Name })
+	times := lists.Filter(columns, func(c redshiftsql.Column) bool { return c.Type.Base == redshiftsql.Timestamp })
 	switch ends, starts := pick(times, endTimes), pick(times, startTimes); {
 	// A SYS view shows a running query's rows, end time and all, and changes them later.
 	case slices.Contains(all, byQuery(view).Queries.ID) && (len(ends) == 0 || !isProvisionedOnly(view)):

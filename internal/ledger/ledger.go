@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 )
@@ -49,11 +50,7 @@ func (s Slice) In(state State) Slice {
 
 // AllIn gives the slices in another state.
 func AllIn(state State, of []Slice) []Slice {
-	moved := make([]Slice, len(of))
-	for i, slice := range of {
-		moved[i] = slice.In(state)
-	}
-	return moved
+	return lists.Map(of, func(slice Slice) Slice { return slice.In(state) })
 }
 
 // Layout is what cannot change about an archive once it has a slice.

@@ -3,16 +3,19 @@ package ledger
 import (
 	"slices"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 )
 
+// PeriodsOf gives each slice's period.
+func PeriodsOf(of []Slice) []period.Period {
+	return lists.Map(of, func(s Slice) period.Period { return s.Period })
+}
+
 // SpanOf names the periods of slices, which may be in any order.
 func SpanOf(of []Slice) string {
-	periods := make([]period.Period, len(of))
-	for i, slice := range of {
-		periods[i] = slice.Period
-	}
+	periods := PeriodsOf(of)
 	slices.SortFunc(periods, period.Period.Compare)
 	return phrase.Span(periods)
 }

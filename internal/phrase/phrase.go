@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 )
 
@@ -15,10 +16,7 @@ const NamedInBrief = 5
 
 // Brief lists the first few items, and counts the rest.
 func Brief[T any](items []T) string {
-	var names []string
-	for _, item := range items[:min(len(items), NamedInBrief)] {
-		names = append(names, fmt.Sprint(item))
-	}
+	names := lists.Map(items[:min(len(items), NamedInBrief)], func(item T) string { return fmt.Sprint(item) })
 	if rest := len(items) - len(names); rest > 0 {
 		names = append(names, humanize.Comma(int64(rest))+" more")
 	}

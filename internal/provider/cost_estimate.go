@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/advice"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/tier"
 )
@@ -143,10 +144,9 @@ func parseAmounts[K comparable](p *parser, at path.Path, values types.Map, readK
 func (costEstimateQuestion) Answer(_ context.Context, f *fleet, proposal advice.Proposal, m *costEstimateModel) error {
 	money := func(amount advice.Cents) types.Float64 { return types.Float64Value(float64(amount) / 100) }
 	estimate := proposal.EstimateAt(f.now())
-	m.ByTier = make([]costShareModel, len(estimate.Shares))
-	for i, s := range estimate.Shares {
-		m.ByTier[i] = costShareModel{Tier: string(s.Place), From: s.From.String(), Through: s.Through.String(), Bytes: s.Bytes, MonthlyCost: money(s.Cost)}
-	}
+	m.ByTier = lists.Map(estimate.Shares, func(s advice.Share) costShareModel {
+		return costShareModel{Tier: string(s.Place), From: s.From.String(), Through: s.Through.String(), Bytes: s.Bytes, MonthlyCost: money(s.Cost)}
+	})
 	m.ScanCost, m.MonthlyCost = money(estimate.Scans), money(estimate.Total)
 	m.AllHotCost, m.MonthlySaving = money(estimate.AllHot), money(estimate.AllHot-estimate.Total)
 	return nil

@@ -14,6 +14,7 @@ import (
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/rds"
 )
 
@@ -108,10 +109,6 @@ func (databaseArchiveKind) Load(ctx context.Context, s *site, name string, set f
 		return err
 	}
 	client, err := s.rds.FindArchive(ctx, folder)
-	tables := make([]databaseTableModel, len(client.Tables))
-	for i, table := range client.Tables {
-		tables[i] = databaseTableModelOf(table)
-	}
 	set("client", client.Client)
 	set("location", spelt(client.Location))
 	set("database", databaseModelOf(client.Database))
@@ -120,7 +117,7 @@ func (databaseArchiveKind) Load(ctx context.Context, s *site, name string, set f
 	set("chunk_rows", client.ChunkRows)
 	set("lock_timeout", spelt(client.LockTimeout))
 	set("pause", spelt(client.Pause))
-	set("table", tables)
+	set("table", lists.Map(client.Tables, databaseTableModelOf))
 	return err
 }
 

@@ -13,6 +13,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -173,11 +174,9 @@ func (externalTableKind) Load(ctx context.Context, s *site, name string, set fun
 }
 
 func columnModelsOf(columns []catalog.Column) []columnModel {
-	models := make([]columnModel, len(columns))
-	for i, column := range columns {
-		models[i] = columnModel{Name: spelt(redshiftsql.Identifier(column.Name)), Type: spelt(column.Type)}
-	}
-	return models
+	return lists.Map(columns, func(column catalog.Column) columnModel {
+		return columnModel{Name: spelt(redshiftsql.Identifier(column.Name)), Type: spelt(column.Type)}
+	})
 }
 
 func (externalTableKind) Inspect(ctx context.Context, s *site, spec archive.Table, _ *externalTableModel) (finding.Report, error) {

@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 )
 
@@ -69,9 +70,5 @@ func loadHolds(t archive.Table, set func(string, any)) {
 	if t.Lock != nil {
 		set("object_lock", objectLockModel{Mode: spelt(t.Lock.Mode), RetainFor: spelt(t.Lock.RetainFor)})
 	}
-	holds := make([]rangeModel, len(t.LegalHolds))
-	for i, hold := range t.LegalHolds {
-		holds[i] = rangeModelOf(hold)
-	}
-	set("legal_hold", holds)
+	set("legal_hold", lists.Map(t.LegalHolds, rangeModelOf))
 }

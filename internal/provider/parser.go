@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-retention/internal/lists"
+
 	"github.com/dustin/go-humanize/english"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -112,10 +114,7 @@ func oneOf[T ~string](choices ...T) func(string) (T, error) {
 		if slices.Contains(choices, keyword) {
 			return keyword, nil
 		}
-		quoted := make([]string, len(choices))
-		for i, choice := range choices {
-			quoted[i] = fmt.Sprintf("%q", choice)
-		}
+		quoted := lists.Map(choices, func(choice T) string { return fmt.Sprintf("%q", choice) })
 		return "", fmt.Errorf("%q is not a choice: write %s", text, english.WordSeries(quoted, "or"))
 	}
 }

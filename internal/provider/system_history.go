@@ -13,6 +13,7 @@ import (
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/history"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 )
@@ -33,10 +34,7 @@ func (systemHistoryKind) TypeName() string { return "system_history" }
 
 func (systemHistoryKind) Schema() schema.Schema {
 	defaults := func(serverless bool) string {
-		var views []string
-		for _, view := range history.DefaultViews(serverless) {
-			views = append(views, "`"+view.String()+"`")
-		}
+		views := lists.Map(history.DefaultViews(serverless), func(view redshiftsql.Identifier) string { return "`" + view.String() + "`" })
 		return english.WordSeries(views, "and")
 	}
 	return schema.Schema{

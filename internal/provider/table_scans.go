@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-retention/internal/advice"
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -84,10 +85,9 @@ func (tableScansQuestion) Answer(ctx context.Context, f *fleet, q advice.ScanQue
 	}
 	m.HistoryFrom, m.HistoryDays = instantOf(usage.From), types.Float64Value(toTenths(usage.Covered.Hours()/24))
 	m.Sources, m.AllUsers = listOf(usage.Sources()), types.BoolValue(usage.AllUsers)
-	m.Tables = make([]tableUsageModel, len(usage.Tables))
-	for i, t := range usage.Tables {
-		m.Tables[i] = tableUsageModel{Name: t.Name.String(), SizeMB: t.Megabytes, Queries: t.Queries, LastScanned: instantOf(t.Last), Users: listOf(t.Users)}
-	}
+	m.Tables = lists.Map(usage.Tables, func(t advice.TableUsage) tableUsageModel {
+		return tableUsageModel{Name: t.Name.String(), SizeMB: t.Megabytes, Queries: t.Queries, LastScanned: instantOf(t.Last), Users: listOf(t.Users)}
+	})
 	if !usage.AllUsers {
 		finding.Tell(ctx, finding.Notice{
 			Summary: m.Warehouse.ValueString() + ": other users' scans are not counted",

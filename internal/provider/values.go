@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 )
@@ -28,11 +29,7 @@ func nonZero(n int64) types.Int64 {
 }
 
 func speltEach[T any](items []T) []attr.Value {
-	values := make([]attr.Value, len(items))
-	for i, item := range items {
-		values[i] = types.StringValue(fmt.Sprint(item))
-	}
-	return values
+	return lists.Map(items, func(item T) attr.Value { return types.StringValue(fmt.Sprint(item)) })
 }
 
 func listOf[T any](items []T) types.List {

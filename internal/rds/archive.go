@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 )
@@ -89,7 +90,7 @@ func (a *archive) preview(f *finding.Report, days []hotDay, before period.Period
 		lines = append(lines, "and "+phrase.Count(int64(rest), "more day"))
 	}
 	verb := map[steps]string{wholeJob: "archive and DELETE", {copy: true}: "copy", {purge: true}: "DELETE, once copied,"}[do]
-	f.Pend("%s %s of %s", verb, phrase.Span(mapped(days, func(hot hotDay) period.Period { return hot.day })), a.table.Name)
+	f.Pend("%s %s of %s", verb, phrase.Span(lists.Map(days, func(hot hotDay) period.Period { return hot.day })), a.table.Name)
 	f.Preview = append(f.Preview, finding.Notice{
 		Summary: fmt.Sprintf("will %s %s of %s before %s", verb, phrase.Count(rows, "row"), a.table.Name, before),
 		Detail:  strings.Join(lines, "\n"),

@@ -13,6 +13,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/sandbox/faulttest"
@@ -29,7 +30,7 @@ func TestArchiveMovesTheDueDaysAndNoOthers(t *testing.T) {
 	w.converge()
 	w.wantHot("5:e", "6:f", "7:g", "8:h")
 	w.wantSame("the archive", dueRows, w.archived(ledger.Purged))
-	w.wantSame("the days of the files", []string{"2025-05-01", "2025-05-01", "2025-05-31"}, mapped(w.files(), func(path string) string { return strings.Split(path, "/")[2] }))
+	w.wantSame("the days of the files", []string{"2025-05-01", "2025-05-01", "2025-05-31"}, lists.Map(w.files(), func(path string) string { return strings.Split(path, "/")[2] }))
 	for _, path := range w.Objects("") {
 		head, err := w.S3.HeadObject(t.Context(), &s3.HeadObjectInput{Bucket: &w.Bucket, Key: &path})
 		if w.must(err); head.ServerSideEncryption != types.ServerSideEncryptionAwsKms {
@@ -80,7 +81,7 @@ func TestUnevenlySpreadRowsStillMakeBoundedChunks(t *testing.T) {
 		"INSERT INTO issuance SELECT n, CASE WHEN n <= 3000 OR n = 9000 THEN '2025-05-01Z' ELSE '2025-06-10Z' END::timestamptz, '' FROM generate_series(1, 9000) n")
 	w.client.ChunkRows = 2000
 	w.converge()
-	w.wantSame("the rows of each file", []string{"2000", "1001"}, mapped(w.ledger().Slices(), func(s ledger.Slice) string { return strconv.FormatInt(s.Fingerprint.Rows, 10) }))
+	w.wantSame("the rows of each file", []string{"2000", "1001"}, lists.Map(w.ledger().Slices(), func(s ledger.Slice) string { return strconv.FormatInt(s.Fingerprint.Rows, 10) }))
 }
 
 func TestPurgeNoneKeepsTheRowsAndFollowsLateOnes(t *testing.T) {

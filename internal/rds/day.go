@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
 )
@@ -65,7 +66,7 @@ func (a *archive) dueDays(ctx context.Context, before period.Period) ([]hotDay, 
 }
 
 func (b book) slicesOf(day period.Period, states ...ledger.State) []ledger.Slice {
-	return slices.DeleteFunc(b.Slices(states...), func(s ledger.Slice) bool { return s.Period != day })
+	return lists.Filter(b.Slices(states...), func(s ledger.Slice) bool { return s.Period == day })
 }
 
 // isCopied goes by counts. A change that keeps the count is found by the purge.
@@ -97,7 +98,7 @@ func (x *exporter) copyRest(ctx context.Context, hot hotDay, outdated []ledger.S
 		return err
 	}
 	good := x.book.slicesOf(hot.day, ledger.Verified)
-	covered := mapped(good, func(s ledger.Slice) extent { return x.book.extents[s.SliceID] })
+	covered := lists.Map(good, func(s ledger.Slice) extent { return x.book.extents[s.SliceID] })
 	if err := x.export(ctx, hot, covered, func(c chunk) error { return x.store(ctx, hot.day, c) }); err != nil {
 		return err
 	}

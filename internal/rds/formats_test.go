@@ -7,6 +7,7 @@ import (
 	"os"
 	"testing"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/rds/rowfile"
 )
 
@@ -47,7 +48,7 @@ func TestAnArchiveOfVersion1StillOpens(t *testing.T) {
 	w.wantSame("the restored rows", []string{
 		`(1,"2025-05-01 12:00:00+00",a,NaN,-1.5000,a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11,"{""a"": 1}","{x,NULL}",infinity,t,0.1,"\\x00ff")`,
 		`(2,"2025-05-01 13:00:00+00",,10.50,,,,,1969-12-31,f,,)`,
-	}, mapped(w.db.Query("SELECT issuance FROM issuance"), func(row []string) string { return row[0] }))
+	}, lists.Map(w.db.Query("SELECT issuance FROM issuance"), func(row []string) string { return row[0] }))
 
 	w.db.Exec("UPDATE retention.archives SET format_version = 2")
 	w.wantError(w.apply(), "upgrade the provider")

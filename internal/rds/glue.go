@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/rds/rowfile"
 )
 
@@ -30,7 +31,7 @@ func (a *archive) glueTable() catalog.Table {
 	return catalog.Table{
 		Name: a.client.glueName(a.table.Name), Location: a.at.String(), PartitionKeys: partitionKeys,
 		Parameters: map[string]string{"retention.source": a.table.Name.String(), "retention.format_version": "1"},
-		Columns: mapped(a.book.Columns, func(c rowfile.Column) catalog.Column {
+		Columns: lists.Map(a.book.Columns, func(c rowfile.Column) catalog.Column {
 			return catalog.Column{Name: strings.ToLower(c.Name), Type: c.HiveType()}
 		}),
 	}
@@ -41,7 +42,7 @@ func (a *archive) checkFitsGlue(ctx context.Context, f *finding.Report) error {
 	if a.client.GlueDatabase == "" {
 		return nil
 	}
-	taken := mapped(partitionKeys, func(c catalog.Column) string { return c.Name })
+	taken := lists.Map(partitionKeys, func(c catalog.Column) string { return c.Name })
 	for _, column := range rowfile.Union(a.book.Columns, a.source.columns) {
 		if slices.Contains(taken, strings.ToLower(column.Name)) {
 			return finding.Blame("glue_database", "Glue ignores letter case and cannot tell column %s of %s from another column or a partition key: rename it, or remove glue_database",
@@ -139,7 +140,7 @@ func (a *archive) register(ctx context.Context, readable []ledger.Slice) error {
 	if err != nil {
 		return err
 	}
-	return a.catalog.PutPartitions(ctx, table, mapped(readable, a.partitionOf))
+	return a.catalog.PutPartitions(ctx, table, lists.Map(readable, a.partitionOf))
 }
 
 // dropGlueTables removes the tables that describe the client's files, and no others.

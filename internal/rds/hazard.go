@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/phrase"
 )
 
@@ -80,7 +81,7 @@ var hazards = []hazard{
 }
 
 func checkHazards(ctx context.Context, conn *pgx.Conn, t Table, blame blamer) error {
-	complaints, err := findHazards(ctx, conn, t.Name, slices.DeleteFunc(slices.Clone(hazards), func(h hazard) bool {
+	complaints, err := findHazards(ctx, conn, t.Name, lists.Reject(hazards, func(h hazard) bool {
 		return h.onDelete && t.Purge != PurgeDelete || slices.Contains(t.AcceptRisks, h.waivedBy)
 	})...)
 	if complaints != "" {

@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
 )
@@ -24,7 +25,7 @@ type loading struct {
 }
 
 func (h head) standingRestores() []loading {
-	return slices.DeleteFunc(slices.Clone(h.Restores), func(l loading) bool { return l.Tentative })
+	return lists.Reject(h.Restores, func(l loading) bool { return l.Tentative })
 }
 
 // holds reports whether a restore keeps a day in the table.
@@ -33,14 +34,11 @@ func (h head) holds(day period.Period) bool {
 }
 
 func (h head) loading(name string) (l loading, begun bool) {
-	if i := slices.IndexFunc(h.Restores, func(l loading) bool { return l.Name() == name }); i >= 0 {
-		return h.Restores[i], true
-	}
-	return l, false
+	return lists.Find(h.Restores, func(l loading) bool { return l.Name() == name })
 }
 
 func (h *head) forget(name string) {
-	h.Restores = slices.DeleteFunc(slices.Clone(h.Restores), func(l loading) bool { return l.Name() == name })
+	h.Restores = lists.Reject(h.Restores, func(l loading) bool { return l.Name() == name })
 }
 
 func (l loading) record(h *head) {
@@ -55,13 +53,13 @@ func (b book) unloaded(r Restore) []ledger.Slice {
 	switch {
 	case r.goesBack():
 	case begun:
-		return slices.DeleteFunc(b.Slices(), func(s ledger.Slice) bool { return !slices.Contains(l.Waiting, s.Run) })
+		return lists.Filter(b.Slices(), func(s ledger.Slice) bool { return slices.Contains(l.Waiting, s.Run) })
 	case r.IncludeStranded:
 		states = ledger.Kept
 	default:
 		states = append(states, ledger.Verified, ledger.Restored)
 	}
-	return slices.DeleteFunc(b.Slices(states...), func(s ledger.Slice) bool { return !r.Days.Contains(s.Period) })
+	return lists.Filter(b.Slices(states...), func(s ledger.Slice) bool { return r.Days.Contains(s.Period) })
 }
 
 func (a *archive) declareRestore(ctx context.Context, l *loading, begun bool, wanted []ledger.Slice) error {
@@ -71,7 +69,7 @@ func (a *archive) declareRestore(ctx context.Context, l *loading, begun bool, wa
 	if len(wanted) == 0 {
 		return finding.Blame("from", "the archive of %s has no rows of %s: choose other days", l.Table, l.Days)
 	}
-	l.Waiting = mapped(wanted, func(s ledger.Slice) ledger.RunID { return s.Run })
+	l.Waiting = lists.Map(wanted, func(s ledger.Slice) ledger.RunID { return s.Run })
 	var columns []rowfile.Column
 	for _, slice := range wanted {
 		r, err := a.readReceipt(ctx, a.at, slice.SliceID)
@@ -106,7 +104,7 @@ func (a *archive) load(ctx context.Context, l *loading, slice ledger.Slice) erro
 		}
 		changed = append(changed, slice.In(ledger.Restored))
 	}
-	l.Waiting = slices.DeleteFunc(slices.Clone(l.Waiting), func(run ledger.RunID) bool { return run == slice.Run })
+	l.Waiting = lists.Reject(l.Waiting, func(run ledger.RunID) bool { return run == slice.Run })
 	err = a.transact(ctx, l.record, changed, func() error {
 		target, err := a.stage(ctx, l.target(), file)
 		if err == nil {

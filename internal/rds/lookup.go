@@ -11,6 +11,7 @@ import (
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/rds/rowfile"
@@ -59,11 +60,11 @@ func (e *Engine) Lookup(ctx context.Context, folder bucket.Location, s Search) (
 	if !m.exists() {
 		return Matches{}, fmt.Errorf("%s holds no archive: check the location, the client and the table", at)
 	}
-	all := Matches{Columns: mapped(m.Files, func(c rowfile.Column) string { return c.Name }), Rows: []Match{}}
+	all := Matches{Columns: lists.Map(m.Files, func(c rowfile.Column) string { return c.Name }), Rows: []Match{}}
 	for _, condition := range s.Conditions {
 		if !slices.Contains(all.Columns, condition.Column) {
 			return all, fmt.Errorf("no file of %s has a column %s: choose among %s", s.Table, Identifier(condition.Column),
-				phrase.Brief(mapped(all.Columns, func(name string) Identifier { return Identifier(name) })))
+				phrase.Brief(lists.Map(all.Columns, func(name string) Identifier { return Identifier(name) })))
 		}
 	}
 	for batch := range slices.Chunk(m.keptIn(s.Days), concurrentSearches) {

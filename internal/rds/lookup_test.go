@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/rds/rowfile"
 )
 
@@ -18,7 +19,7 @@ func TestLookupOpensOnlyTheFilesThatMayMatch(t *testing.T) {
 		t.Helper()
 		found, err := lookup(limit, "id", ids...)
 		w.must(err)
-		w.wantSaid(fmt.Sprintf("%v in %d of %d, more: %t", mapped(found.Rows, func(m Match) string { return *m.Values["id"] }), found.FilesOpened, found.Files, found.More), outcome)
+		w.wantSaid(fmt.Sprintf("%v in %d of %d, more: %t", lists.Map(found.Rows, func(m Match) string { return *m.Values["id"] }), found.FilesOpened, found.Files, found.More), outcome)
 	}
 	want(9, "[2 4] in 2 of 3, more: false", "4", "2")
 	want(1, "[2] in 2 of 3, more: true", "4", "2")

@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/receipt"
@@ -68,7 +69,7 @@ func (s *session) restores(ctx context.Context) (all []Restore, err error) {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, mapped(b.standingRestores(), func(l loading) Restore { return l.Restore })...)
+		all = append(all, lists.Map(b.standingRestores(), func(l loading) Restore { return l.Restore })...)
 	}
 	return all, err
 }
@@ -119,7 +120,7 @@ func (a *archive) checkRestore(ctx context.Context, r Restore, wanted []ledger.S
 	_, intoIsArchived := a.client.table(r.Into)
 	switch {
 	case !declared && a.book.IsUnused():
-		return none, finding.Blame("table", "%s archives no table %s: choose among %s", a.client.Folder(), r.Table, phrase.Brief(mapped(a.client.Tables, func(t Table) Relation { return t.Name })))
+		return none, finding.Blame("table", "%s archives no table %s: choose among %s", a.client.Folder(), r.Table, phrase.Brief(lists.Map(a.client.Tables, func(t Table) Relation { return t.Name })))
 	case intoIsArchived:
 		return none, finding.Blame("into", "%s is itself archived, so the rows would be archived twice: choose another table, or remove into", r.Into)
 	case begun && l.IncludeStranded != r.IncludeStranded:

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/receipt"
@@ -112,7 +113,7 @@ func suggestTable(ctx context.Context, conn *pgx.Conn, like Relation) string {
 }
 
 func columnsDigest(columns []rowfile.Column) string {
-	return receipt.Digest(mapped(columns, func(c rowfile.Column) string { return fmt.Sprintf("%q %q %s", c.Name, c.Type, c.Form) })...)
+	return receipt.Digest(lists.Map(columns, func(c rowfile.Column) string { return fmt.Sprintf("%q %q %s", c.Name, c.Type, c.Form) })...)
 }
 
 // warnings names what will make the job slow, leave rows behind or stop it.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
 )
@@ -97,7 +98,7 @@ func createTable(name Relation, columns []rowfile.Column) string {
 
 // insertStaged gives back what the table has stored, in the types that were archived.
 func (s source) insertStaged(archived []rowfile.Column) string {
-	given := slices.DeleteFunc(slices.Clone(archived), func(c rowfile.Column) bool { return slices.Contains(s.generated, c.Name) })
+	given := lists.Reject(archived, func(c rowfile.Column) bool { return slices.Contains(s.generated, c.Name) })
 	asArchived := func(c rowfile.Column) string { return nameOf(c) + "::" + c.Type }
 	// The table's triggers and checks expect the user's usual path, but under it a regclass or its like prints differently.
 	path := "SET LOCAL search_path TO DEFAULT; "
@@ -116,13 +117,5 @@ func copyOut(format string, parts ...any) string {
 func nameOf(c rowfile.Column) string { return Identifier(c.Name).SQL() }
 
 func listed(columns []rowfile.Column, spell func(rowfile.Column) string) string {
-	return strings.Join(mapped(columns, spell), ", ")
-}
-
-func mapped[T, U any](items []T, convert func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
+	return strings.Join(lists.Map(columns, spell), ", ")
 }

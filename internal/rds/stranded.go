@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
 )
@@ -44,9 +45,8 @@ func (a *archive) release(ctx context.Context, day period.Period, fresh []ledger
 	if err != nil {
 		return err
 	}
-	unusable := func(s ledger.Slice) bool { return !files.isUsable(s) }
-	kept := slices.DeleteFunc(a.book.slicesOf(day, ledger.Verified, ledger.Purged), unusable)
-	for rest := slices.DeleteFunc(stranded, unusable); len(rest) > 0 && len(kept) > 0; {
+	kept := lists.Filter(a.book.slicesOf(day, ledger.Verified, ledger.Purged), files.isUsable)
+	for rest := lists.Filter(stranded, files.isUsable); len(rest) > 0 && len(kept) > 0; {
 		alike := 1
 		for alike < len(rest) && rest[alike].ColumnsDigest == rest[0].ColumnsDigest && ledger.RowsOf(rest[:alike+1]) <= comparedAtOnce {
 			alike++
@@ -82,7 +82,7 @@ func (a *archive) findRedundant(ctx context.Context, old, kept []ledger.Slice, k
 			return nil, err
 		}
 		if columns = file.Columns; len(key) == 0 || slices.ContainsFunc(key, func(name string) bool { return rowfile.Index(columns, name) < 0 }) {
-			key = mapped(columns, func(c rowfile.Column) string { return c.Name })
+			key = lists.Map(columns, func(c rowfile.Column) string { return c.Name })
 		}
 		if err := file.EachHash(key, func(hash uint64) { hashes[i], counterparts[hash] = append(hashes[i], hash), 0 }); err != nil {
 			return nil, err

@@ -10,6 +10,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/tier"
@@ -33,7 +34,7 @@ func (e *Engine) FindTiers(ctx context.Context, folder bucket.Location) (tier.La
 // tieredTables includes those that have no archive yet, and those that are no longer declared.
 func (s *session) tieredTables(ctx context.Context) ([]Table, error) {
 	tables, err := s.archivedTables(ctx)
-	return slices.Concat(s.client.Tables, slices.DeleteFunc(tables, func(t Table) bool { return t.TimeColumn != "" })), err
+	return slices.Concat(s.client.Tables, lists.Filter(tables, func(t Table) bool { return t.TimeColumn == "" })), err
 }
 
 // InspectTiers compares a ladder with the bucket's rules and with the ledger of each of the client's tables.
@@ -91,7 +92,7 @@ func (a *archive) foreseePurge(ctx context.Context, c tier.Cutoffs) error {
 	}
 	reach := slices.MaxFunc(append(slices.Collect(maps.Values(c.Classes)), c.Expiry, firstDay), period.Period.Compare)
 	days, err := a.dueDays(ctx, slices.MinFunc([]period.Period{reach, calendar.Cutoff(c.At, a.table.HotFor)}, period.Period.Compare))
-	a.book.Ledger = a.book.With(mapped(days, func(hot hotDay) ledger.Slice {
+	a.book.Ledger = a.book.With(lists.Map(days, func(hot hotDay) ledger.Slice {
 		return ledger.Slice{SliceID: ledger.SliceID{Period: hot.day}, State: ledger.Purged, Fingerprint: inLedger(rowfile.Fingerprint{Rows: hot.rows})}
 	})...)
 	return err
@@ -110,7 +111,7 @@ func (a *archive) findMoves(ctx context.Context, c tier.Cutoffs) (tier.Moves, er
 		return m, nil
 	}
 	files, err := a.list(ctx, a.at)
-	m.ToWarm = slices.DeleteFunc(m.ToWarm, func(s ledger.Slice) bool { return !files.isUsable(s) })
+	m.ToWarm = lists.Filter(m.ToWarm, files.isUsable)
 	return m, err
 }
 
@@ -188,8 +189,8 @@ func (a *archive) tag(ctx context.Context, tagged []ledger.Slice, class bucket.S
 	if err != nil {
 		return err
 	}
-	present := slices.DeleteFunc(slices.Clone(tagged), func(s ledger.Slice) bool { return !files.has(s.SliceID) })
-	return a.bucket.Tag(ctx, a.at.Bucket, mapped(present, func(s ledger.Slice) string { return a.at.Key(rowsPath(s.SliceID)) }), tier.Tag(class))
+	present := lists.Filter(tagged, func(s ledger.Slice) bool { return files.has(s.SliceID) })
+	return a.bucket.Tag(ctx, a.at.Bucket, lists.Map(present, func(s ledger.Slice) string { return a.at.Key(rowsPath(s.SliceID)) }), tier.Tag(class))
 }
 
 // DropTiers removes the bucket's rules. Files stay in the class that they have reached.

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"terraform-provider-retention/internal/lists"
+
 	"pgregory.net/rapid"
 )
 
@@ -64,9 +66,9 @@ func roundTrip(t testing.TB, chunkRows int64, types []string, rows [][]string) {
 	}
 	w := newWorld(t, customTypes, "CREATE TABLE issuance ("+strings.Join(columns, ", ")+")")
 	w.client.ChunkRows = chunkRows
-	w.db.Exec("INSERT INTO issuance VALUES " + strings.Join(mapped(rows, func(row []string) string { return "(DEFAULT, DEFAULT, DEFAULT, " + strings.Join(row, ", ") + ")" }), ", "))
+	w.db.Exec("INSERT INTO issuance VALUES " + strings.Join(lists.Map(rows, func(row []string) string { return "(DEFAULT, DEFAULT, DEFAULT, " + strings.Join(row, ", ") + ")" }), ", "))
 	text := func(table string) []string {
-		return mapped(w.db.Query("SET extra_float_digits = 3; SET DateStyle = ISO; SET IntervalStyle = postgres; SELECT t::text FROM "+table+" t"), func(row []string) string { return row[0] })
+		return lists.Map(w.db.Query("SET extra_float_digits = 3; SET DateStyle = ISO; SET IntervalStyle = postgres; SELECT t::text FROM "+table+" t"), func(row []string) string { return row[0] })
 	}
 	want := text("issuance")
 	for _, hostile := range []string{"extra_float_digits = -5", "DateStyle = 'SQL, DMY'", "IntervalStyle = sql_standard", "array_nulls = off"} {
@@ -86,7 +88,7 @@ func TestEveryEdgeOfEveryTypeComesBack(t *testing.T) {
 	t.Parallel()
 	types, rows := slices.Sorted(maps.Keys(edges)), make([][]string, 7)
 	for i := range rows {
-		rows[i] = mapped(types, func(name string) string {
+		rows[i] = lists.Map(types, func(name string) string {
 			if i >= len(edges[name]) {
 				return "NULL"
 			}
@@ -126,11 +128,11 @@ func TestArchiveThenRestoreIsTheIdentity(t *testing.T) {
 		columns := rapid.SliceOfN(rapid.Custom(anyColumn), 4, 24).Draw(r, "columns")
 		rows := make([][]string, rapid.IntRange(1, 40).Draw(r, "rows"))
 		for i := range rows {
-			rows[i] = mapped(columns, func(c generatedColumn) string {
+			rows[i] = lists.Map(columns, func(c generatedColumn) string {
 				return rapid.OneOf(rapid.Map(c.values, literal), rapid.Map(c.values, literal), rapid.Just("NULL")).Draw(r, "value")
 			})
 		}
-		roundTrip(shrinkable{t, r}, rapid.Int64Range(10, 40).Draw(r, "chunk"), mapped(columns, func(c generatedColumn) string { return c.name }), rows)
+		roundTrip(shrinkable{t, r}, rapid.Int64Range(10, 40).Draw(r, "chunk"), lists.Map(columns, func(c generatedColumn) string { return c.name }), rows)
 	})
 }
 

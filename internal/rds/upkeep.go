@@ -8,6 +8,7 @@ import (
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/receipt"
 )
@@ -67,7 +68,7 @@ func (a *archive) audit(ctx context.Context, files inventory) (replaced []ledger
 	}
 	if len(damaged) > 0 {
 		problems = append(problems, fmt.Sprintf("In %s, the only copy of rows of %s is missing or changed: %s. Bring it back from the bucket's versions or a replica.",
-			a.at, ledger.SpanOf(damaged), phrase.Brief(mapped(damaged, func(s ledger.Slice) string { return rowsPath(s.SliceID) }))))
+			a.at, ledger.SpanOf(damaged), phrase.Brief(lists.Map(damaged, func(s ledger.Slice) string { return rowsPath(s.SliceID) }))))
 	}
 	return replaced, problems, nil
 }
@@ -104,14 +105,8 @@ func (a *archive) inspectUpkeep(ctx context.Context, f *finding.Report, files in
 }
 
 func (a *archive) noteStranded(f *finding.Report, abandoned []ledger.Slice) {
-	var kept, givenUp []ledger.Slice
-	for _, slice := range a.book.Slices(ledger.Stranded) {
-		if slices.Contains(abandoned, slice) {
-			givenUp = append(givenUp, slice)
-		} else {
-			kept = append(kept, slice)
-		}
-	}
+	stranded, isAbandoned := a.book.Slices(ledger.Stranded), func(s ledger.Slice) bool { return slices.Contains(abandoned, s) }
+	givenUp, kept := lists.Filter(stranded, isAbandoned), lists.Reject(stranded, isAbandoned)
 	if len(givenUp) > 0 {
 		f.Preview = append(f.Preview, finding.Notice{
 			Summary: fmt.Sprintf("will permanently DELETE stranded copies of %s of %s", phrase.Count(ledger.RowsOf(givenUp), "row"), a.table.Name),

@@ -20,6 +20,7 @@ import (
 	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/sandbox/faulttest"
@@ -151,19 +152,19 @@ func (w *world) wantSettled() {
 	f := w.report()
 	w.wantSame("what is pending", nil, append(f.Pending, f.Problems...))
 	kept := w.ledger().Slices(ledger.Kept...)
-	w.wantSame("the files", mapped(kept, func(s ledger.Slice) string { return issuanceFolder + rowsPath(s.SliceID) }), w.files())
+	w.wantSame("the files", lists.Map(kept, func(s ledger.Slice) string { return issuanceFolder + rowsPath(s.SliceID) }), w.files())
 	partitions, err := catalog.New(w.AWS).Partitions(w.t.Context(), w.client.glueName(issuance))
 	if !errors.Is(err, catalog.ErrNotFound) {
 		w.must(err)
 	}
-	w.wantSame("the partitions", mapped(w.ledger().Slices(ledger.Verified, ledger.Purged), func(s ledger.Slice) string { return w.Location(issuanceFolder + s.String() + "/") }),
-		mapped(partitions, func(p catalog.Partition) string { return p.Location }))
+	w.wantSame("the partitions", lists.Map(w.ledger().Slices(ledger.Verified, ledger.Purged), func(s ledger.Slice) string { return w.Location(issuanceFolder + s.String() + "/") }),
+		lists.Map(partitions, func(p catalog.Partition) string { return p.Location }))
 }
 
 // hot gives the rows of a table as id:note.
 func (w *world) hot(table string) []string {
 	w.t.Helper()
-	return mapped(w.db.Query("SELECT id || ':' || coalesce(note, 'null') FROM "+table), func(row []string) string { return row[0] })
+	return lists.Map(w.db.Query("SELECT id || ':' || coalesce(note, 'null') FROM "+table), func(row []string) string { return row[0] })
 }
 
 // archived gives, as id:note, the rows in the files of the slices that are in any of the states.

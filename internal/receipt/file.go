@@ -7,6 +7,7 @@ import (
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 )
 
 // File is an object of an archive. Its path starts at the archive's location.
@@ -25,19 +26,12 @@ func FileOf(root bucket.Location, object bucket.Object) File {
 
 // Keys gives the files' whole keys.
 func Keys(root bucket.Location, files []File) []string {
-	keys := make([]string, len(files))
-	for i, f := range files {
-		keys[i] = root.Key(f.Path)
-	}
-	return keys
+	return lists.Map(files, func(f File) string { return root.Key(f.Path) })
 }
 
 // FilesDigest changes with any file's path, size or ETag, and not with their order.
 func FilesDigest(files []File) string {
-	lines := make([]string, len(files))
-	for i, f := range files {
-		lines[i] = fmt.Sprint(f.Path, " ", f.Size, " ", f.ETag)
-	}
+	lines := lists.Map(files, func(f File) string { return fmt.Sprint(f.Path, " ", f.Size, " ", f.ETag) })
 	slices.Sort(lines)
 	return Digest(lines...)
 }

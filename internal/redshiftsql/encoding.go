@@ -1,6 +1,10 @@
 package redshiftsql
 
-import "fmt"
+import (
+	"fmt"
+
+	"terraform-provider-retention/internal/lists"
+)
 
 // Column is a column of a source table.
 type Column struct {
@@ -75,11 +79,5 @@ func (c Column) unfit() string {
 
 // SizeLimited lists the columns that can hold a value too large for the archive.
 func (s Source) SizeLimited() []Column {
-	var limited []Column
-	for _, column := range s.Columns {
-		if column.unfit() != "" {
-			limited = append(limited, column)
-		}
-	}
-	return limited
+	return lists.Filter(s.Columns, func(c Column) bool { return c.unfit() != "" })
 }

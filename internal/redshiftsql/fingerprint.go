@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
+	"strings"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 )
 
@@ -70,14 +72,11 @@ func (s Source) hotRowHash() string {
 
 // rowHash is a DECIMAL, because a SUM of BIGINT overflows.
 func rowHash(columns []Column, storedValue func(Column) string) string {
-	hashes := make([]string, len(columns))
-	for i, column := range columns {
-		hashes[i] = token(column.Type.stored(), storedValue(column))
-	}
+	hashes := lists.Map(columns, func(column Column) string { return token(column.Type.stored(), storedValue(column)) })
 	for {
 		var combined []string
 		for group := range slices.Chunk(hashes, tokensPerHash) {
-			combined = append(combined, "MD5("+joinEach(group, "||'|'||", func(s string) string { return s })+")")
+			combined = append(combined, "MD5("+strings.Join(group, "||'|'||")+")")
 		}
 		if hashes = combined; len(hashes) <= 1 {
 			return "CAST(STRTOL(SUBSTRING(" + hashes[0] + ", 1, 15), 16) AS DECIMAL(38,0))"

@@ -1,9 +1,9 @@
 package redshiftsql
 
 import (
-	"slices"
 	"strings"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 )
 
@@ -13,10 +13,7 @@ var stage = Relation{Name: "retention_stage"}
 // Staged is the source as it stands in a staging table: with the names and types of the files.
 func (s Source) Staged() Source {
 	asStored := func(c Column) Column { return Column{Name: c.StoredAs, StoredAs: c.StoredAs, Type: c.Type.stored()} }
-	s.Table, s.Columns, s.Time.Column = stage, slices.Clone(s.Columns), asStored(s.Time.Column)
-	for i, column := range s.Columns {
-		s.Columns[i] = asStored(column)
-	}
+	s.Table, s.Columns, s.Time.Column = stage, lists.Map(s.Columns, asStored), asStored(s.Time.Column)
 	return s
 }
 

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"terraform-provider-retention/internal/lists"
 )
 
 // maxIdentifierBytes is where Redshift cuts a name, without an error.
@@ -127,9 +129,5 @@ func statementf(format string, parts ...any) Statement {
 }
 
 func joinEach[T any](items []T, separator string, spell func(T) string) string {
-	spelt := make([]string, len(items))
-	for i, item := range items {
-		spelt[i] = spell(item)
-	}
-	return strings.Join(spelt, separator)
+	return strings.Join(lists.Map(items, spell), separator)
 }

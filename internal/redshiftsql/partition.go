@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 )
 
@@ -25,11 +26,9 @@ func PartitionKeys(prefix Identifier, grain period.Grain) []PartitionKey {
 		period.Month:   {period.Year, period.Month},
 		period.Day:     {period.Year, period.Month, period.Day},
 	}[grain]
-	keys := make([]PartitionKey, len(parts))
-	for i, part := range parts {
-		keys[i] = PartitionKey{Name: prefix + "_" + Identifier(part), Part: part}
-	}
-	return keys
+	return lists.Map(parts, func(part period.Grain) PartitionKey {
+		return PartitionKey{Name: prefix + "_" + Identifier(part), Part: part}
+	})
 }
 
 // Value is the key's value for a period.
@@ -49,11 +48,7 @@ func (k PartitionKey) Value(p period.Period) string {
 
 // PartitionValues lists a period's value for each key.
 func (s Source) PartitionValues(p period.Period) []string {
-	values := make([]string, len(s.Keys))
-	for i, key := range s.Keys {
-		values[i] = key.Value(p)
-	}
-	return values
+	return lists.Map(s.Keys, func(key PartitionKey) string { return key.Value(p) })
 }
 
 func (s Source) keyList() string {

@@ -2,8 +2,8 @@ package redshiftsql
 
 import (
 	"fmt"
-	"slices"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 )
 
@@ -18,10 +18,7 @@ type Source struct {
 
 // Stored finds the column that the archive knows by a name.
 func (s Source) Stored(name Identifier) (Column, bool) {
-	if i := slices.IndexFunc(s.Columns, func(c Column) bool { return c.StoredAs == name }); i >= 0 {
-		return s.Columns[i], true
-	}
-	return Column{}, false
+	return lists.Find(s.Columns, func(c Column) bool { return c.StoredAs == name })
 }
 
 // Survey counts the rows before a cutoff. Each result row has a group's least and greatest time, and its size.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 )
 
@@ -33,11 +34,7 @@ type ViewTable struct {
 // Create makes or replaces the view. Both tiers and the ledger are read in one snapshot, so a purge moves
 // rows from one branch to the other at a single instant.
 func (v UnionView) Create() Statement {
-	var branches []string
-	for _, child := range v.Older {
-		branches = append(branches, v.hotBranch(child))
-	}
-	branches = append(branches, v.hotBranch(v.Source), v.archiveBranch())
+	branches := append(lists.Map(v.Older, v.hotBranch), v.hotBranch(v.Source), v.archiveBranch())
 	for _, extra := range v.Extras {
 		branches = append(branches, v.tableBranch(extra))
 	}
@@ -126,10 +123,8 @@ func (t ViewTable) find(name Identifier) Identifier {
 	if slices.Contains(t.Columns, name) {
 		return name
 	}
-	if i := slices.IndexFunc(t.Columns, func(own Identifier) bool { return strings.EqualFold(string(own), string(name)) }); i >= 0 {
-		return t.Columns[i]
-	}
-	return ""
+	own, _ := lists.Find(t.Columns, func(own Identifier) bool { return strings.EqualFold(string(own), string(name)) })
+	return own
 }
 
 func (t ViewTable) column(name Identifier, absent string) string {

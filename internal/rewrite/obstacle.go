@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 )
@@ -128,11 +129,8 @@ func (t Table) exposure() Obstacle {
 	return Obstacle{}
 }
 
-func (t Table) related(kind redshiftsql.FactKind) (names []redshiftsql.Relation) {
-	for _, row := range t.definition.of(kind) {
-		names = append(names, relation(row.name, row.detail))
-	}
-	return names
+func (t Table) related(kind redshiftsql.FactKind) []redshiftsql.Relation {
+	return lists.Map(t.definition.of(kind), func(row fact) redshiftsql.Relation { return relation(row.name, row.detail) })
 }
 
 func (t Table) protection() redshiftsql.FactKind {

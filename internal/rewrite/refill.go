@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -61,10 +62,7 @@ func (e *Engine) finishRefill(ctx context.Context, table redshiftsql.Relation) e
 		err = e.warehouse.Exec(ctx, redshiftsql.Append(table, staging))
 		// Redshift may have changed either table's layout since the check. INSERT is slower, and does not mind.
 		if _, refused := errors.AsType[*warehouse.StatementError](err); refused || err == nil {
-			columns := make([]redshiftsql.Identifier, len(found.Columns))
-			for i, column := range found.Columns {
-				columns[i] = column.Name
-			}
+			columns := lists.Map(found.Columns, func(column warehouse.Column) redshiftsql.Identifier { return column.Name })
 			_, err = e.transact(ctx, redshiftsql.Lock(staging), redshiftsql.CopyRows(table, staging, columns, ""), redshiftsql.DropTable(staging))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -73,12 +74,7 @@ func (t Table) replaceWith(staging redshiftsql.Relation, room int) Swap {
 	return s
 }
 
-func (t Table) guardPolicies() (guards []redshiftsql.Statement) {
-	for _, policies := range t.policies {
-		guards = append(guards, policies.guard())
-	}
-	return guards
-}
+func (t Table) guardPolicies() []redshiftsql.Statement { return lists.Map(t.policies, facts.guard) }
 
 // dress gives a staging table what LIKE does not. The owner comes first, since a change of owner moves grants.
 func (t Table) dress(staging redshiftsql.Relation) []redshiftsql.Statement {

@@ -4,8 +4,8 @@ package rewrite
 import (
 	"context"
 	"fmt"
-	"slices"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -36,22 +36,16 @@ type fact struct {
 }
 
 func (f facts) of(kind redshiftsql.FactKind) []fact {
-	return slices.DeleteFunc(slices.Clone(f.rows), func(row fact) bool { return row.kind != kind })
+	return lists.Filter(f.rows, func(row fact) bool { return row.kind == kind })
 }
 
-func (f facts) names(kind redshiftsql.FactKind) (names []redshiftsql.Identifier) {
-	for _, row := range f.of(kind) {
-		names = append(names, row.name)
-	}
-	return names
+func (f facts) names(kind redshiftsql.FactKind) []redshiftsql.Identifier {
+	return lists.Map(f.of(kind), func(row fact) redshiftsql.Identifier { return row.name })
 }
 
 // guard fails unless the query still gives the same answer.
 func (f facts) guard() redshiftsql.Statement {
-	digests := make([]string, len(f.rows))
-	for i, row := range f.rows {
-		digests[i] = row.digest
-	}
+	digests := lists.Map(f.rows, func(row fact) string { return row.digest })
 	return f.query.Guard(digests)
 }
 

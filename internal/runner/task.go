@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/phrase"
 )
 
@@ -84,7 +85,7 @@ func Choose(tasks []Task, names []string) ([]Task, error) {
 		}
 		chosen[tasks[i].Table] = true
 	}
-	return slices.DeleteFunc(slices.Clone(tasks), func(t Task) bool { return !chosen[t.Table] }), nil
+	return lists.Filter(tasks, func(t Task) bool { return chosen[t.Table] }), nil
 }
 
 var decoration = strings.NewReplacer(`"`, "", " ", "")
@@ -93,10 +94,8 @@ func sameName(a, b string) bool {
 	return strings.EqualFold(decoration.Replace(a), decoration.Replace(b))
 }
 
-func tablesOf(tasks []Task) (tables []string) {
-	for _, task := range tasks {
-		tables = append(tables, task.Table)
-	}
+func tablesOf(tasks []Task) []string {
+	tables := lists.Map(tasks, func(t Task) string { return t.Table })
 	slices.Sort(tables)
 	return slices.Compact(tables)
 }

@@ -7,6 +7,7 @@ import (
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/receipt"
 )
@@ -34,11 +35,7 @@ func (l Ladder) Validate() error {
 }
 
 func (l Ladder) transitions() []bucket.Transition {
-	transitions := make([]bucket.Transition, len(l.Steps))
-	for i, step := range l.Steps {
-		transitions[i] = bucket.Transition{Days: days(step.After), Class: step.Class}
-	}
-	return transitions
+	return lists.Map(l.Steps, func(step Step) bucket.Transition { return bucket.Transition{Days: days(step.After), Class: step.Class} })
 }
 
 func days(age period.Age) int32 { return int32(age.ApproxDays()) }
@@ -55,11 +52,9 @@ func RulePrefix(at bucket.Location) string {
 
 // RulesByTag move only tagged files, and expire nothing: an engine does that, through its ledger.
 func (l Ladder) RulesByTag(at bucket.Location) []bucket.Rule {
-	rules := make([]bucket.Rule, len(l.Steps))
-	for i, step := range l.Steps {
-		rules[i] = bucket.Rule{ID: RulePrefix(at) + string(step.Class), Prefix: at.Prefix, Tag: Tag(step.Class), Transitions: []bucket.Transition{{Class: step.Class}}}
-	}
-	return rules
+	return lists.Map(l.Steps, func(step Step) bucket.Rule {
+		return bucket.Rule{ID: RulePrefix(at) + string(step.Class), Prefix: at.Prefix, Tag: Tag(step.Class), Transitions: []bucket.Transition{{Class: step.Class}}}
+	})
 }
 
 // RulesByUpload move and expire every file of a location.

@@ -7,6 +7,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/receipt"
 )
@@ -31,7 +32,7 @@ type Thaw struct {
 func SurveyThaw(ctx context.Context, client *bucket.Client, root bucket.Location, wanted []ledger.Slice, files map[ledger.SliceID][]receipt.File) (Thaw, error) {
 	t := Thaw{bucket: root.Bucket}
 	for _, slice := range wanted {
-		frozen := receipt.Keys(root, slices.DeleteFunc(slices.Clone(files[slice.SliceID]), func(f receipt.File) bool { return f.Class.Readable() }))
+		frozen := receipt.Keys(root, lists.Reject(files[slice.SliceID], func(f receipt.File) bool { return f.Class.Readable() }))
 		stages, err := client.Retrievals(ctx, root.Bucket, frozen)
 		if err != nil {
 			return t, err

@@ -7,6 +7,8 @@ import (
 	"io"
 	"math"
 
+	"terraform-provider-retention/internal/lists"
+
 	"github.com/cespare/xxhash/v2"
 )
 
@@ -79,10 +81,7 @@ func (f *Fingerprint) Add(row Row) error {
 
 // EachHash gives, for every row, a hash of some of its columns, which the file must have.
 func (f *File) EachHash(names []string, receive func(uint64)) error {
-	chosen := make([]int, len(names))
-	for i, name := range names {
-		chosen[i] = Index(f.Columns, name)
-	}
+	chosen := lists.Map(names, func(name string) int { return Index(f.Columns, name) })
 	fields := make([]Row, len(f.Columns))
 	var part Row
 	return f.Each(func(row Row) error {
