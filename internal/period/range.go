@@ -6,6 +6,18 @@ type Range struct {
 	Through Period `json:"through"`
 }
 
+// Ranges joins neighbours. The periods must be in order, and may repeat.
+func Ranges(periods []Period) (ranges []Range) {
+	for _, p := range periods {
+		if last := len(ranges) - 1; last >= 0 && (p == ranges[last].Through || p == ranges[last].Through.Next()) {
+			ranges[last].Through = p
+		} else {
+			ranges = append(ranges, Range{From: p, Through: p})
+		}
+	}
+	return ranges
+}
+
 // Contains reports whether a period of the range's grain lies in it.
 func (r Range) Contains(p Period) bool { return !p.Before(r.From) && !r.Through.Before(p) }
 

@@ -24,20 +24,7 @@ func Brief[T any](items []T) string {
 }
 
 // Span names periods, which must be in order, with neighbours as a range.
-func Span(periods []period.Period) string {
-	var ranges []string
-	for first, last := 0, 0; last < len(periods); last++ {
-		if last+1 < len(periods) && (periods[last+1] == periods[last] || periods[last+1] == periods[last].Next()) {
-			continue
-		}
-		name := periods[first].String()
-		if periods[last] != periods[first] {
-			name += " to " + periods[last].String()
-		}
-		ranges, first = append(ranges, name), last+1
-	}
-	return Brief(ranges)
-}
+func Span(periods []period.Period) string { return Brief(period.Ranges(periods)) }
 
 // Count gives a number with its noun, as in "1,200 rows".
 func Count(n int64, noun string) string {

@@ -3,7 +3,6 @@ package redshiftsql
 import (
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"terraform-provider-retention/internal/period"
@@ -73,16 +72,9 @@ func (c TimeColumn) start(p period.Period) string {
 
 // within is true for the rows of these periods, which must be in order. Count, UNLOAD, check and DELETE share it.
 func (c TimeColumn) within(periods []period.Period) string {
-	var ranges []string
-	for first, last := 0, 0; last < len(periods); last++ {
-		end := periods[last].Next()
-		if last+1 < len(periods) && periods[last+1] == end {
-			continue
-		}
-		ranges = append(ranges, fmt.Sprintf("(%[1]s >= %[2]s AND %[1]s < %[3]s)", c.Name.SQL(), c.start(periods[first]), c.start(end)))
-		first = last + 1
-	}
-	return strings.Join(ranges, " OR ")
+	return joinEach(period.Ranges(periods), " OR ", func(r period.Range) string {
+		return fmt.Sprintf("(%[1]s >= %[2]s AND %[1]s < %[3]s)", c.Name.SQL(), c.start(r.From), c.start(r.Through.Next()))
+	})
 }
 
 // unplaced is true for the rows that belong to no period.
