@@ -229,7 +229,7 @@ func (r *eraser) erase(ctx context.Context) error {
 		return finding.Incomplete(strings.Join(lists.Map(blocked, func(n finding.Notice) string { return n.Summary + ". " + n.Detail }), "\n\n"))
 	}
 	if len(u.lockedDebris) > 0 {
-		return finding.Incomplete(fmt.Sprintf("Object Lock keeps %s, which may hold matching rows. The first apply after the lock ends deletes them.", phrase.Count(int64(len(u.lockedDebris)), "discarded file")))
+		return finding.Incomplete(fmt.Sprintf("Object Lock keeps %s, which may hold matching rows. The first apply after the lock ends deletes them.", phrase.Count(len(u.lockedDebris), "discarded file")))
 	}
 	r.record.CompletedAt, r.record.Cleared = r.Now().UTC().Truncate(time.Second), nil
 	return r.commitDeclaring(ctx, r.record, nil)

@@ -42,7 +42,7 @@ func (p Partition) checkFits(t Table) error {
 		return finding.Blame(ArgValues, "%s is the archive of %s, and holds only what was verified: set period instead, or describe these files with an external table that has no source block", t.Name, t.Source.Table)
 	}
 	if len(p.Values) != len(t.PartitionKeys) {
-		return finding.Blame(ArgValues, "%s has %s, and values has %d: give one value for each, in order", t.Name, phrase.Count(int64(len(t.PartitionKeys)), "partition key"), len(p.Values))
+		return finding.Blame(ArgValues, "%s has %s, and values has %d: give one value for each, in order", t.Name, phrase.Count(len(t.PartitionKeys), "partition key"), len(p.Values))
 	}
 	return nil
 }

@@ -83,7 +83,7 @@ func (e *Engine) inspectTiers(ctx context.Context, table Table, t Tiers, c tier.
 	if t.ByUpload() {
 		if len(f.Pending) > 0 && !t.ExpireAfter.IsZero() {
 			f.Preview = append(f.Preview, finding.Notice{
-				Summary: fmt.Sprintf("will have S3 DELETE every file under %s once it is %s old", at, phrase.Count(int64(t.ExpireAfter.ApproxDays()), "day")),
+				Summary: fmt.Sprintf("will have S3 DELETE every file under %s once it is %s old", at, phrase.Count(t.ExpireAfter.ApproxDays(), "day")),
 				Detail:  "The rule also applies to the files that are there now, and to their old versions.",
 			})
 		}

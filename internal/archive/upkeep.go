@@ -92,7 +92,7 @@ func (a *archive) describeUpkeep(ctx context.Context, f *finding.Report, u upkee
 	}
 	if len(u.lockedDebris) > 0 {
 		f.Warnings = append(f.Warnings, finding.Notice{
-			Summary: "Object Lock keeps " + phrase.Count(int64(len(u.lockedDebris)), "discarded file"),
+			Summary: "Object Lock keeps " + phrase.Count(len(u.lockedDebris), "discarded file"),
 			Detail:  "No reader sees them. The first apply after their lock ends deletes them.",
 		})
 	}

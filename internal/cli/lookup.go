@@ -136,7 +136,7 @@ func (r lookupReport) writeText(out io.Writer) error {
 		fmt.Fprintln(page)
 	}
 	fmt.Fprintf(page, "Found %s. Opened %d of %s, and read %s of them.\n",
-		phrase.Count(int64(len(r.Rows)), "row"), r.FilesOpened, phrase.Count(r.Files, "file"), humanize.IBytes(uint64(r.BytesRead)))
+		phrase.Count(len(r.Rows), "row"), r.FilesOpened, phrase.Count(r.Files, "file"), humanize.IBytes(uint64(r.BytesRead)))
 	if r.More {
 		fmt.Fprintln(page, "There are more: raise --limit.")
 	}

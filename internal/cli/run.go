@@ -15,6 +15,7 @@ import (
 
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/runner"
 )
 
@@ -106,7 +107,7 @@ func (f runFlags) run(command *cobra.Command) error {
 	case command.Context().Err() != nil:
 		return errors.New("the run was interrupted; nothing is lost, and the next one goes on from here")
 	case report.Failed > 0:
-		return fmt.Errorf("%s failed", english.Plural(report.Failed, "task", ""))
+		return fmt.Errorf("%s failed", phrase.Count(report.Failed, "task"))
 	}
 	return nil
 }

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -115,7 +115,7 @@ func (r verifyReport) writeText(out io.Writer) error {
 		fmt.Fprintln(page)
 	}
 	fmt.Fprintf(page, "Checked at %s: %s.\nRows read back and equal to their receipts: %s.\n",
-		r.CheckedAt.Format(time.RFC3339), english.Plural(r.Differences, "difference", ""), humanize.Comma(rows[archive.RowsMatch]))
+		r.CheckedAt.Format(time.RFC3339), phrase.Count(r.Differences, "difference"), humanize.Comma(rows[archive.RowsMatch]))
 	if unread := rows[archive.FilesMatch]; unread > 0 {
 		fmt.Fprintf(page, "Rows outside the catalog, checked only by their files' names, sizes and ETags: %s.\n", humanize.Comma(unread))
 	}

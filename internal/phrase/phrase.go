@@ -3,6 +3,7 @@ package phrase
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -27,9 +28,9 @@ func Brief[T any](items []T) string {
 func Span(periods []period.Period) string { return Brief(period.Ranges(periods)) }
 
 // Count gives a number with its noun, as in "1,200 rows".
-func Count(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(n) + " " + noun
+func Count[N int | int32 | int64](n N, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(n), noun, "")
 }
+
+// Day spells a cutoff as the date on which it falls.
+func Day(cutoff period.Period) string { return cutoff.FirstDay().Format(time.DateOnly) }

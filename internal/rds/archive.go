@@ -87,7 +87,7 @@ func (a *archive) preview(f *finding.Report, days []hotDay, before period.Period
 		}
 	}
 	if rest := len(days) - len(lines); rest > 0 {
-		lines = append(lines, "and "+phrase.Count(int64(rest), "more day"))
+		lines = append(lines, "and "+phrase.Count(rest, "more day"))
 	}
 	verb := map[steps]string{wholeJob: "archive and DELETE", {copy: true}: "copy", {purge: true}: "DELETE, once copied,"}[do]
 	f.Pend("%s %s of %s", verb, phrase.Span(lists.Map(days, func(hot hotDay) period.Period { return hot.day })), a.table.Name)

@@ -161,7 +161,7 @@ func (e *Engine) previewLoad(ctx context.Context, l Load, table redshiftsql.Rela
 		return err
 	}
 	report.Pend("replace its rows from %s by %s: %s", l.Manifest, chosen.method, f.stale)
-	files := phrase.Count(int64(len(f.manifest.Entries)), "file")
+	files := phrase.Count(len(f.manifest.Entries), "file")
 	if f.missing { // The same apply may write it.
 		files = "its manifest's files"
 	}

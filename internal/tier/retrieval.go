@@ -72,5 +72,5 @@ func (t Thaw) Request(ctx context.Context, client *bucket.Client, how Retrieval)
 		return err
 	}
 	return finding.Incomplete("S3 is retrieving " + ledger.SpanOf(t.Awaited) + ", which takes from minutes to two days. A plan says when it is ready; apply again within " +
-		phrase.Count(int64(how.Days), "day") + " of that.")
+		phrase.Count(how.Days, "day") + " of that.")
 }
