@@ -105,7 +105,7 @@ func (a *archive) reacceptFiles(ctx context.Context, files inventory) error {
 		}
 		periods := []period.Period{slice.Period}
 		read, err := a.fingerprints(ctx, a.sourceOf(r).FingerprintArchived(string(slice.Run), periods), periods)
-		if unreadable := (*warehouse.StatementError)(nil); err != nil && !errors.As(err, &unreadable) {
+		if _, unreadable := errors.AsType[*warehouse.StatementError](err); err != nil && !unreadable {
 			return err
 		}
 		if read[slice.Period] == slice.Fingerprint {

@@ -134,7 +134,7 @@ func (r *restoration) load(ctx context.Context, l load, changed []ledger.Slice) 
 		statements = []redshiftsql.Statement{l.target.CopyWithIdentity(folders[0], schema.Role)}
 	}
 	err = r.commitWith(ctx, changed, append(statements, l.target.GuardUnchanged(periods, want))...)
-	if refused := (*ledger.GuardError)(nil); errors.As(err, &refused) {
+	if _, refused := errors.AsType[*ledger.GuardError](err); refused {
 		return fmt.Errorf("refusing the restore of %s: the rows that were loaded are not those that were archived, so the load was rolled back. "+
 			"If something wrote to these periods meanwhile, apply again; otherwise run the verify command", phrase.Span(periods))
 	} else if err != nil {

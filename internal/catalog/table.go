@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/glue"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
+	smithytime "github.com/aws/smithy-go/time"
 )
 
 const (
@@ -61,10 +62,7 @@ func (c *Client) FindTable(ctx context.Context, name TableName) (Table, error) {
 func (c *Client) PutTable(ctx context.Context, table Table, checks ...func(context.Context) error) error {
 	err := c.writeTable(ctx, table, checks)
 	for attempt := 1; attempt < maxTableWrites && (hasCode(err, codeConflict) || hasCode(err, codeAlreadyExists)); attempt++ {
-		select {
-		case <-ctx.Done():
-			err = ctx.Err()
-		case <-time.After(rand.N(time.Duration(attempt) * conflictPause)):
+		if err = smithytime.SleepWithContext(ctx, rand.N(time.Duration(attempt)*conflictPause)); err == nil {
 			err = c.writeTable(ctx, table, checks)
 		}
 	}

@@ -32,8 +32,7 @@ func (r *Report) Pend(format string, args ...any) {
 
 // Noting turns a Problem into a finding, so that a plan or a destroy can go on.
 func (r Report) Noting(err error) (Report, error) {
-	var problem Problem
-	if errors.As(err, &problem) {
+	if problem, found := errors.AsType[Problem](err); found {
 		r.Problems = append(r.Problems, string(problem))
 		return r, nil
 	}

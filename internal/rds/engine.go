@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	smithytime "github.com/aws/smithy-go/time"
 	"github.com/jackc/pgx/v5"
 
 	"terraform-provider-retention/internal/bucket"
@@ -73,7 +74,7 @@ func (s *session) change(ctx context.Context, table Table, work func(*archive) e
 			s.log.InfoContext(ctx, "waiting for another run", "client", s.client.Client, "table", table.Name.String())
 		}
 		if err == nil {
-			err = sleep(ctx, turnPoll)
+			err = smithytime.SleepWithContext(ctx, turnPoll)
 		}
 		if err != nil {
 			return fmt.Errorf("waiting for any other run on %s to end: %w", table.Name, err)
@@ -88,13 +89,4 @@ func (s *session) change(ctx context.Context, table Table, work func(*archive) e
 		return err
 	}
 	return work(a)
-}
-
-func sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(length):
-		return nil
-	}
 }

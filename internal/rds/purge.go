@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	smithytime "github.com/aws/smithy-go/time"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"terraform-provider-retention/internal/bucket"
@@ -80,7 +81,7 @@ func (a *archive) purgeCopies(ctx context.Context, day period.Period) (outdated 
 		case !hasCode(err, lockNotAvailable) && !hasCode(err, deadlockDetected):
 			return nil, fmt.Errorf("purging %s of %s: %w", day, a.table.Name, err)
 		}
-		if err := sleep(ctx, a.client.Pause); err != nil {
+		if err := smithytime.SleepWithContext(ctx, a.client.Pause); err != nil {
 			return nil, err
 		}
 	}
