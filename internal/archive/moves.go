@@ -72,18 +72,10 @@ func (a *archive) tier(ctx context.Context, c tier.Cutoffs) error {
 	if err != nil {
 		return err
 	}
-	if err := a.warm(ctx, m.ToWarm); err != nil {
+	if err := a.warm(ctx, m.Returning()); err != nil {
 		return err
 	}
-	leaving := ledger.AllIn(ledger.Expired, m.ToExpire)
-	for class, moved := range m.ToTag {
-		for _, slice := range moved {
-			if slice.State == ledger.Purged && !class.Readable() {
-				leaving = append(leaving, slice.In(ledger.Cold))
-			}
-		}
-	}
-	if err := a.commit(ctx, leaving); err != nil {
+	if err := a.commit(ctx, m.Leaving()); err != nil {
 		return err
 	}
 	files, err := a.tidy(ctx)
@@ -95,10 +87,7 @@ func (a *archive) tier(ctx context.Context, c tier.Cutoffs) error {
 	}
 	for class, moved := range tier.Plan(a.ledger, c).ToTag {
 		// Another apply may have purged more meanwhile. Those slices are still in the view, and wait for the next.
-		moved = slices.DeleteFunc(moved, func(s ledger.Slice) bool { return s.State == ledger.Purged && !class.Readable() })
-		for i := range moved {
-			moved[i].Class = class
-		}
+		moved = lists.Reject(tier.Tagged(class, moved), func(s ledger.Slice) bool { return s.State == ledger.Purged && !class.Readable() })
 		a.Log.InfoContext(ctx, "tagging files", "table", a.table.Name.String(), "periods", ledger.SpanOf(moved), "storage_class", string(class))
 		if err := a.tag(ctx, files.of(moved), class); err != nil {
 			return err
@@ -131,22 +120,19 @@ func (a *archive) tag(ctx context.Context, files []receipt.File, class bucket.St
 }
 
 // warm takes the tag off first, so that no file of the view is bound for a class that Spectrum cannot read.
-func (a *archive) warm(ctx context.Context, cold []ledger.Slice) error {
-	if len(cold) == 0 {
+func (a *archive) warm(ctx context.Context, returning []ledger.Slice) error {
+	if len(returning) == 0 {
 		return nil
 	}
 	files, err := a.list(ctx, "")
 	if err == nil {
-		err = a.tag(ctx, files.of(cold), bucket.Standard)
+		err = a.tag(ctx, files.of(returning), bucket.Standard)
 	}
 	if err == nil {
-		err = a.register(ctx, cold)
+		err = a.register(ctx, returning)
 	}
 	if err != nil {
 		return err
 	}
-	return a.commit(ctx, lists.Map(cold, func(s ledger.Slice) ledger.Slice {
-		s.Class = ""
-		return s.In(ledger.Purged)
-	}))
+	return a.commit(ctx, returning)
 }

@@ -147,33 +147,18 @@ func (a *archive) tier(ctx context.Context, c tier.Cutoffs) error {
 	if err != nil {
 		return err
 	}
-	changed := ledger.AllIn(ledger.Expired, m.ToExpire)
-	for _, slice := range m.ToWarm {
-		slice.Class = ""
-		changed = append(changed, slice.In(ledger.Purged))
-	}
-	for class, moved := range m.ToTag {
-		for _, slice := range moved {
-			if slice.State == ledger.Purged && !class.Readable() {
-				changed = append(changed, slice.In(ledger.Cold))
-			}
-		}
-	}
-	if err := a.commit(ctx, changed...); err != nil {
+	if err := a.commit(ctx, slices.Concat(m.Leaving(), m.Returning())...); err != nil {
 		return err
 	}
 	if err := a.tidy(ctx); err != nil {
 		return err
 	}
 	for class, moved := range tier.Plan(a.book.Ledger, c).ToTag {
-		for i := range moved {
-			moved[i].Class = class
-		}
 		a.log.InfoContext(ctx, "tagging files", "client", a.client.Client, "table", a.table.Name.String(), "days", ledger.SpanOf(moved), "storage_class", string(class))
 		if err := a.tag(ctx, moved, class); err != nil {
 			return err
 		}
-		if err := a.commit(ctx, moved...); err != nil {
+		if err := a.commit(ctx, tier.Tagged(class, moved)...); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/phrase"
 )
 
@@ -45,6 +46,30 @@ func Plan(l ledger.Ledger, c Cutoffs) Moves {
 		}
 	}
 	return m
+}
+
+// Leaving gives the slices that expire or are about to freeze, in their new states.
+func (m Moves) Leaving() []ledger.Slice {
+	leaving := ledger.AllIn(ledger.Expired, m.ToExpire)
+	for class, moved := range m.ToTag {
+		for _, slice := range moved {
+			if slice.State == ledger.Purged && !class.Readable() {
+				leaving = append(leaving, slice.In(ledger.Cold))
+			}
+		}
+	}
+	return leaving
+}
+
+// Returning gives the slices to warm, as they will be once their tags are off.
+func (m Moves) Returning() []ledger.Slice { return ledger.AllIn(ledger.Purged, Tagged("", m.ToWarm)) }
+
+// Tagged gives the slices as they are once their files are tagged for a class.
+func Tagged(class bucket.StorageClass, of []ledger.Slice) []ledger.Slice {
+	return lists.Map(of, func(s ledger.Slice) ledger.Slice {
+		s.Class = class
+		return s
+	})
 }
 
 // Describe reports the moves. The readers are what frozen rows leave, such as "the view".
