@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"terraform-provider-retention/internal/bucket"
@@ -75,8 +74,8 @@ func (a *archive) slicesToAdopt(ctx context.Context) ([]ledger.Slice, error) {
 			id := ledger.SliceID{Run: run, Period: p}
 			ours, _ := a.ledger.Slice(id)
 			slice := ours
-			if i := slices.IndexFunc(r.Slices, func(s receiptSlice) bool { return s.Period == p }); i >= 0 && ours.FilesDigest == "" {
-				slice = r.slice(r.Slices[i])
+			if part, found := r.part(p); found && ours.FilesDigest == "" {
+				slice = r.slice(part)
 			}
 			slice.SliceID = id
 			slice.State = adoptedState(ours.State, theirs, slice.FilesDigest != "" && r.Replaces == "")

@@ -109,11 +109,11 @@ func (a *archive) auditRun(ctx context.Context, run []ledger.Slice, files invent
 	}
 	return lists.Map(run, func(slice ledger.Slice) SliceAudit {
 		result := SliceAudit{Period: slice.Period, Run: slice.Run, State: slice.State, Rows: slice.Fingerprint.Rows, HashSum: slice.Fingerprint.Sum, Outcome: Differs}
-		i := slices.IndexFunc(r.Slices, func(s receiptSlice) bool { return s.Period == slice.Period })
+		recorded, inReceipt := r.part(slice.Period)
 		switch got := read[slice.Period]; {
-		case i < 0:
+		case !inReceipt:
 			result.Difference = "its receipt is missing or damaged"
-		case r.Slices[i].Fingerprint != slice.Fingerprint:
+		case recorded.Fingerprint != slice.Fingerprint:
 			result.Difference = "its receipt and the ledger disagree"
 		case unreadable != nil:
 			result.Difference = unreadable.Error()

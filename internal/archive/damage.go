@@ -67,12 +67,9 @@ func (a *archive) describeDamage(ctx context.Context, slice ledger.Slice, files 
 	if err != nil && !errors.Is(err, bucket.ErrNotFound) {
 		return "", err
 	}
-	var recorded []receipt.File
-	if i := slices.IndexFunc(r.Slices, func(s receiptSlice) bool { return s.Period == slice.Period }); i >= 0 {
-		recorded = r.Slices[i].Files
-	}
+	recorded, _ := r.part(slice.Period)
 	var faults []string
-	for _, want := range recorded {
+	for _, want := range recorded.Files {
 		if i := slices.IndexFunc(found, func(f receipt.File) bool { return f.Path == want.Path }); i < 0 {
 			faults = append(faults, url(want)+" is missing")
 		} else if found[i].Size != want.Size || found[i].ETag != want.ETag {
@@ -80,7 +77,7 @@ func (a *archive) describeDamage(ctx context.Context, slice ledger.Slice, files 
 		}
 	}
 	for _, f := range found {
-		if len(recorded) > 0 && !slices.ContainsFunc(recorded, func(want receipt.File) bool { return want.Path == f.Path }) {
+		if len(recorded.Files) > 0 && !slices.ContainsFunc(recorded.Files, func(want receipt.File) bool { return want.Path == f.Path }) {
 			faults = append(faults, url(f)+" was added")
 		}
 	}

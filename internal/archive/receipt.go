@@ -9,6 +9,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -36,6 +37,10 @@ type receiptSlice struct {
 	Period      period.Period           `json:"period"`
 	Fingerprint redshiftsql.Fingerprint `json:"fingerprint"`
 	Files       []receipt.File          `json:"files"`
+}
+
+func (r runReceipt) part(p period.Period) (receiptSlice, bool) {
+	return lists.Find(r.Slices, func(s receiptSlice) bool { return s.Period == p })
 }
 
 // slice gives the ledger's row for a part of the receipt.
