@@ -67,7 +67,7 @@ func (a *archive) followColumns(ctx context.Context) error {
 	if err := a.establish(ctx); err != nil || slices.Equal(recorded, a.columns) && len(a.children) == 0 {
 		return err
 	}
-	return a.refreshViews(ctx, a.table)
+	return a.refreshViews(ctx)
 }
 
 func (a *attempt) do(ctx context.Context, w work) error {

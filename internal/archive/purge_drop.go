@@ -23,7 +23,12 @@ func (a *attempt) dropChildren(ctx context.Context, periods []period.Period) err
 	if len(periods) == 0 {
 		return nil
 	}
-	return a.refreshViews(ctx, a.table)
+	// A child may have been added while this attempt ran.
+	current, err := a.openWithSource(ctx, a.table)
+	if err != nil {
+		return err
+	}
+	return current.refreshViews(ctx)
 }
 
 // dropChild takes the child out of the views in the same transaction, so that they can always be read.

@@ -58,7 +58,16 @@ func (s viewState) declaration(v View) createdView {
 	return createdView{View: v, Sent: receipt.Digest(string(s.create)), Shown: s.live.TextDigest}
 }
 
-func (e *Engine) findViewState(ctx context.Context, t Table, v View, planned []Table) (s viewState, err error) {
+func (e *Engine) findViewState(ctx context.Context, t Table, v View, planned []Table) (viewState, error) {
+	s, err := e.findLiveView(ctx, v)
+	if err == nil {
+		s.create, err = e.viewStatement(ctx, t, v, planned)
+	}
+	return s, err
+}
+
+// findLiveView refuses a name that is not the view's to take. It leaves the wanted text empty.
+func (e *Engine) findLiveView(ctx context.Context, v View) (s viewState, err error) {
 	if s.had, err = ledger.DeclaredOrZero(ctx, e.store, createdView{View: v}); err != nil {
 		return s, err
 	}
@@ -72,13 +81,10 @@ func (e *Engine) findViewState(ctx context.Context, t Table, v View, planned []T
 		return s, finding.Blame(ArgName, "view %s exists and was made by something else: drop it, or choose another name", v.Name)
 	}
 	if !s.exists {
-		if _, err := e.warehouse.FindSchemaOwner(ctx, v.Name.Schema); errors.Is(err, warehouse.ErrNotFound) {
-			return s, finding.Blame(ArgName, "schema %s does not exist: put the view in a local schema that does", v.Name.Schema)
-		} else if err != nil {
-			return s, err
+		if _, err = e.warehouse.FindSchemaOwner(ctx, v.Name.Schema); errors.Is(err, warehouse.ErrNotFound) {
+			err = finding.Blame(ArgName, "schema %s does not exist: put the view in a local schema that does", v.Name.Schema)
 		}
 	}
-	s.create, err = e.viewStatement(ctx, t, v, planned)
 	return s, err
 }
 
@@ -150,24 +156,32 @@ func (e *Engine) viewsOf(ctx context.Context, t Table) ([]createdView, error) {
 	return lists.Filter(views, func(v createdView) bool { return v.Table == t.Name }), err
 }
 
-// refreshViews makes the views that exist follow their tables. It creates none, and grants nothing.
-func (e *Engine) refreshViews(ctx context.Context, t Table) error {
-	views, err := e.viewsOf(ctx, t)
+// refreshViews makes the views that exist follow the source, which must have just been read. It creates none, and grants nothing.
+func (a *archive) refreshViews(ctx context.Context) error {
+	views, err := a.viewsOf(ctx, a.table)
 	if err != nil {
 		return err
 	}
 	for _, view := range views {
-		s, err := e.findViewState(ctx, t, view.View, nil)
-		if err == nil && s.exists && !s.isCurrent() {
-			if err = e.replaceView(ctx, view.Name, &s); err == nil {
-				err = e.store.Declare(ctx, s.declaration(view.View))
-			}
-		}
-		if err != nil {
+		if err := a.refreshView(ctx, view.View); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (a *archive) refreshView(ctx context.Context, v View) error {
+	s, err := a.findLiveView(ctx, v)
+	if err == nil {
+		s.create, err = a.unionView(ctx, v, nil)
+	}
+	if err != nil || !s.exists || s.isCurrent() {
+		return err
+	}
+	if err := a.replaceView(ctx, v.Name, &s); err != nil {
+		return err
+	}
+	return a.store.Declare(ctx, s.declaration(v))
 }
 
 // DropView removes a view that this provider made. It fails, and never cascades, if another view is bound to it.
