@@ -22,6 +22,14 @@ const (
 
 var errDifferences = errors.New("the archive differs from its receipts")
 
+// onlyFlags refuses a bare word, which cobra would call an unknown command.
+func onlyFlags(command *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes only flags: put one, such as --table, before %q, or quote a value that has spaces", command.Name(), args[0])
+	}
+	return nil
+}
+
 // Main runs the process's command line. An interrupt or SIGTERM ends it cleanly.
 func Main(version string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -40,6 +48,9 @@ func Run(ctx context.Context, version string, args []string, stdout, stderr io.W
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf(`%w; "%s --help" lists the flags`, err, command.CommandPath())
+	})
 	root.AddCommand(newRun(), newStatus(), newVerify(), newLookup())
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 
@@ -17,12 +18,14 @@ type clientFlags struct{ location, client string }
 func (c *clientFlags) addFlags(command *cobra.Command) {
 	command.Flags().StringVar(&c.location, "location", "", "the location of a database archive, such as s3://bucket/")
 	command.Flags().StringVar(&c.client, "client", "", "the client of that database archive")
-	command.MarkFlagsRequiredTogether("location", "client")
 }
 
 func (c clientFlags) isSet() bool { return c != clientFlags{} }
 
 func (c clientFlags) open(ctx context.Context, account connection, log *slog.Logger) (*rds.Engine, bucket.Location, error) {
+	if c.location == "" || c.client == "" {
+		return nil, bucket.Location{}, errors.New("a database archive is named by two flags: give --location and --client, as its resource has them")
+	}
 	location, err := bucket.ParseLocation(c.location)
 	if err != nil {
 		return nil, location, fmt.Errorf("reading --location: %w", err)

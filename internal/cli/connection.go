@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
@@ -35,14 +34,17 @@ func (c *connection) addFlags(command *cobra.Command) {
 	flags.StringVar(&c.target.Database, "database", "", "database in the cluster or workgroup")
 	flags.StringVar(&c.target.DBUser, "db-user", "", "database user, on a provisioned cluster")
 	flags.StringVar(&c.target.SecretARN, "secret-arn", "", "Secrets Manager secret with the user and password")
-	command.MarkFlagsMutuallyExclusive("cluster-identifier", "workgroup-name")
-	command.MarkFlagsMutuallyExclusive("db-user", "secret-arn")
-	command.MarkFlagsMutuallyExclusive("db-user", "workgroup-name")
 }
 
 func (c *connection) awsConfig(ctx context.Context) (aws.Config, error) {
-	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(strings.ToLower(c.region)), config.WithSharedConfigProfile(c.profile))
+	region, err := warehouse.ParseRegion(c.region)
 	if err != nil {
+		return aws.Config{}, fmt.Errorf("reading --region: %w", err)
+	}
+	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithSharedConfigProfile(c.profile))
+	if missing, is := errors.AsType[config.SharedConfigProfileNotExistError](err); is {
+		return settings, fmt.Errorf("the shared AWS configuration has no profile %q: correct --profile or AWS_PROFILE, or add it with aws configure", missing.Profile)
+	} else if err != nil {
 		return settings, fmt.Errorf("loading the AWS configuration: %w", err)
 	}
 	if settings.Region == "" {
@@ -59,10 +61,9 @@ type site struct {
 }
 
 func (c *connection) open(ctx context.Context, log *slog.Logger) (site, error) {
-	target := c.target
-	target.ClusterIdentifier, target.WorkgroupName = strings.ToLower(target.ClusterIdentifier), strings.ToLower(target.WorkgroupName)
-	if target.ClusterIdentifier+target.WorkgroupName == "" || target.Database == "" {
-		return site{}, errors.New("no warehouse is named: give --cluster-identifier or --workgroup-name, and --database")
+	target, err := parseTarget(c.target)
+	if err != nil {
+		return site{}, err
 	}
 	settings, err := c.awsConfig(ctx)
 	if err != nil {

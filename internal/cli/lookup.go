@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,9 @@ import (
 )
 
 const defaultLookupLimit = 1000
+
+// sqlLiteral is a value in the quotes of SQL. Taken as text, they would match nothing and say nothing.
+var sqlLiteral = regexp.MustCompile(`^'((?:[^']|'')*)'$`)
 
 type lookupFlags struct {
 	account              connection
@@ -46,21 +50,18 @@ func newLookup() *cobra.Command {
 		Long: "Prints the archived rows that have the given values. It needs only S3, and reads only the parts of files that their statistics allow.\n" +
 			"Exits with 0 if every file was searched or ruled out, 2 if some are in Glacier and could not be, and 1 on an error.",
 		Example: "  terraform-provider-retention lookup --location s3://acme-rds-archive/ --client acme --table public.issuance --where id=7781",
-		Args:    cobra.NoArgs,
+		Args:    onlyFlags,
 		RunE:    func(command *cobra.Command, _ []string) error { return f.run(command) },
 	}
 	f.account.addAWSFlags(command)
 	f.of.addFlags(command)
 	flags := command.Flags()
 	flags.StringVar(&f.table, "table", "", "the table, as schema.name")
-	flags.StringArrayVar(&f.where, "where", nil, "column=value; repeatable: a row must match in every column, and may have any value given for one")
+	flags.StringArrayVar(&f.where, "where", nil, "column=value or column='value'; repeatable: a row must match in every column, and may have any value given for one")
 	flags.StringVar(&f.from, "from", "", "the first day, month or year to search (default: the earliest)")
 	flags.StringVar(&f.through, "through", "", "the last day, month or year to search (default: the latest)")
 	flags.IntVar(&f.limit, "limit", defaultLookupLimit, "the most rows to print")
 	flags.BoolVar(&f.asJSON, "json", false, "print the rows as JSON")
-	for _, name := range []string{"client", "table", "where"} {
-		command.MarkFlagsOneRequired(name)
-	}
 	return command
 }
 
@@ -88,6 +89,9 @@ func (f lookupFlags) run(command *cobra.Command) error {
 }
 
 func (f lookupFlags) search() (s rds.Search, err error) {
+	if f.table == "" || len(f.where) == 0 {
+		return s, errors.New("there is nothing to look for: give --table schema.name, and at least one --where column=value")
+	}
 	if s.Table, err = rds.ParseRelation(f.table); err != nil {
 		return s, fmt.Errorf("reading --table: %w", err)
 	}
@@ -107,11 +111,14 @@ func (f lookupFlags) search() (s rds.Search, err error) {
 	for _, condition := range f.where {
 		name, value, found := strings.Cut(condition, "=")
 		column, err := rds.ParseIdentifier(name)
-		if !found || err != nil {
-			return s, fmt.Errorf("--where %q is not a condition: write it as column=value", condition)
+		if !found || err != nil || strings.ContainsAny(name[max(0, len(name)-1):], "<>!") {
+			return s, fmt.Errorf("--where %q is not a test for one value: write it as column=value", condition)
 		}
 		if strings.HasSuffix(name, " ") {
 			value = strings.TrimPrefix(value, " ") // As in "id = 7". Other spaces may be part of a text.
+		}
+		if inside := sqlLiteral.FindStringSubmatch(value); inside != nil {
+			value = strings.ReplaceAll(inside[1], "''", "'")
 		}
 		if i := slices.IndexFunc(s.Conditions, func(c rowfile.Condition) bool { return c.Column == string(column) }); i >= 0 {
 			s.Conditions[i].Values = append(s.Conditions[i].Values, value)

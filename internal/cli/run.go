@@ -49,7 +49,7 @@ func newRun() *cobra.Command {
 			"Exits with 0 if nothing failed, also when the time ran out, and with 1 if anything failed or a signal came.",
 		Example: "  terraform-provider-retention run --cluster-identifier core --database dev --db-user admin --stop-after 50m\n" +
 			"  terraform-provider-retention run --location s3://acme-rds-archive/ --client acme",
-		Args: cobra.NoArgs,
+		Args: onlyFlags,
 		RunE: func(command *cobra.Command, _ []string) error { return f.run(command) },
 	}
 	f.to.addFlags(command)
@@ -58,13 +58,13 @@ func newRun() *cobra.Command {
 	flags.StringArrayVar(&f.tables, "table", nil, "a hot or external table, as schema.name; repeatable (default: all)")
 	flags.StringSliceVar(&f.steps, "step", nil, stepChoices()+"; tier includes expiry; repeatable (default: all)")
 	flags.StringVar(&f.asOf, "as-of", "", "the clock, as a date or an RFC 3339 time; a future one needs --dry-run (default: now)")
-	flags.DurationVar(&f.stopAfter, "stop-after", 0, "end within this time, such as 50m (default: no limit)")
+	flags.Func("stop-after", "end within this `time`, such as 50m (default: no limit)", func(text string) (err error) {
+		f.stopAfter, err = period.ParseWait(text)
+		return err
+	})
 	flags.IntVar(&f.parallelism, "parallelism", defaultParallelism, "how many tables to work on at once")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan, and change nothing")
 	flags.BoolVar(&f.asJSON, "json", false, "print the report as JSON")
-	for _, ofWarehouse := range []string{"cluster-identifier", "workgroup-name", "database", "db-user", "secret-arn", "parallelism"} {
-		command.MarkFlagsMutuallyExclusive("client", ofWarehouse)
-	}
 	return command
 }
 
@@ -74,6 +74,11 @@ func stepChoices() string {
 }
 
 func (f runFlags) run(command *cobra.Command) error {
+	for _, name := range []string{"cluster-identifier", "workgroup-name", "database", "db-user", "secret-arn", "parallelism"} {
+		if f.of.isSet() && command.Flags().Changed(name) {
+			return fmt.Errorf("--%s is for a warehouse, and --location and --client for a database archive: leave out one or the other", name)
+		}
+	}
 	scope, err := f.scope()
 	if err != nil {
 		return err
@@ -125,8 +130,6 @@ func (f runFlags) scope() (scope runner.Scope, err error) {
 	case err != nil:
 	case scope.AsOf.After(time.Now()) && !f.dryRun:
 		err = fmt.Errorf("--as-of %s is in the future, which may be planned and never applied: add --dry-run, or leave it out", f.asOf)
-	case f.stopAfter < 0:
-		err = errors.New("--stop-after is negative: give a time such as 50m")
 	case f.parallelism < 1:
 		err = errors.New("--parallelism must be at least 1")
 	}

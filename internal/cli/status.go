@@ -49,7 +49,7 @@ func newStatus() *cobra.Command {
 		Short:   "Show each table's policy, where its rows are, and what is overdue",
 		Long:    "Counts the hot rows, and reads the ledgers and the listings of the files. It changes nothing.\nExits with 1 if a table could not be read.",
 		Example: "  terraform-provider-retention status --cluster-identifier core --database dev --db-user admin --format markdown",
-		Args:    cobra.NoArgs,
+		Args:    onlyFlags,
 	}
 	to.addFlags(command)
 	command.Flags().StringArrayVar(&names, "table", nil, "a hot or external table, as schema.name; repeatable (default: all)")

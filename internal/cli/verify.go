@@ -33,7 +33,7 @@ func newVerify() *cobra.Command {
 		Long: "Reads every archived row through Spectrum, which bills for it, and compares each slice with its receipt. It changes nothing.\n" +
 			"Exits with 0 if all agree, 2 if anything differs, and 1 if the check could not be made.",
 		Example: "  terraform-provider-retention verify --cluster-identifier core --database dev --db-user admin",
-		Args:    cobra.NoArgs,
+		Args:    onlyFlags,
 	}
 	to.addFlags(command)
 	command.Flags().StringArrayVar(&names, "table", nil, "a hot or external table, as schema.name; repeatable (default: all)")

@@ -83,6 +83,7 @@ func (w world) fileOf(month string) string {
 func TestVerifyPassesASoundArchive(t *testing.T) {
 	w := archivedWorld(t)
 	wantText(t, w.verify(0, "--table", "Public.Events"), "archive.events, the archive of public.events", "0 differences", "equal to their receipts: 4.")
+	w.verify(0, "--cluster-identifier", " "+strings.ToUpper(w.Cluster), "--database", "DEV ", "--db-user", "Admin", "--region", "US-East-1")
 	wantText(t, w.verify(1, "--table", "public.other"), "public.other has no archive")
 	wantText(t, w.verify(1, "--database", "elsewhere"), "declares no archive")
 }
