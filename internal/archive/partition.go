@@ -44,6 +44,11 @@ func (p Partition) checkFits(t Table) error {
 	if len(p.Values) != len(t.PartitionKeys) {
 		return finding.Blame(ArgValues, "%s has %s, and values has %d: give one value for each, in order", t.Name, phrase.Count(len(t.PartitionKeys), "partition key"), len(p.Values))
 	}
+	for i, key := range t.PartitionKeys {
+		if !suitsKey(p.Values[i], key) {
+			return finding.Blame(ArgValues, "partition key %s has type %s, and %q is no such value: give only what follows the = in the folder's name", key.Name, key.Type, p.Values[i])
+		}
+	}
 	return nil
 }
 
