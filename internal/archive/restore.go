@@ -99,7 +99,7 @@ func (e *Engine) openRestoration(ctx context.Context, t Table, r Restore) (*rest
 	}
 	if _, err = e.warehouse.FindRelation(ctx, r.Into); err == nil {
 		if _, err = ledger.Declared(ctx, e.store, loadedTable{r.Name()}); errors.Is(err, ledger.ErrNotDeclared) {
-			err = finding.Blame(ArgInto, "%s exists, and a restore never overwrites a table: choose another name, or drop it", r.Into)
+			err = finding.Blame(ArgInto, "%s exists, and a restore never overwrites a table: choose a new name or, to put the rows back in the hot table, remove into", r.Into)
 		}
 		job.done = true
 		return job, err
