@@ -44,7 +44,9 @@ func (e *Engine) applyGrants(ctx context.Context, privilege redshiftsql.Privileg
 		return err
 	}
 	for _, grantee := range without(want, holders) {
-		if err := e.warehouse.Exec(ctx, privilege.Grant(grantee)); err != nil {
+		if err := e.warehouse.Exec(ctx, privilege.Grant(grantee)); warehouse.IsMissing(err) {
+			return finding.Blame("grant", "cannot grant access to %s: create it first, or take it out of the grant block (%w)", grantee, err)
+		} else if err != nil {
 			return fmt.Errorf("granting access to %s: %w", grantee, err)
 		}
 	}

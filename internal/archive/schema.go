@@ -124,6 +124,9 @@ func (e *Engine) ApplySchema(ctx context.Context, s Schema) error {
 	}
 	if err == nil && owner != "" {
 		err = e.warehouse.Exec(ctx, redshiftsql.SetSchemaOwner(s.Name, owner))
+		if warehouse.IsMissing(err) {
+			return finding.Blame("owner", "cannot give schema %s to %s: create that user first, or choose another owner (%w)", s.Name, owner, err)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("setting up external schema %s: %w", s.Name, err)
