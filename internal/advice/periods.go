@@ -77,7 +77,7 @@ func (a *Adviser) sourceOf(ctx context.Context, d Division) (s redshiftsql.Sourc
 	table, err := a.warehouse.FindTable(ctx, d.Table)
 	switch {
 	case errors.Is(err, warehouse.ErrNotFound):
-		return s, finding.Blame(ArgTable, "table %s does not exist: check its schema and name, and the database in the warehouse block", d.Table)
+		return s, finding.Blame(ArgTable, "table %s does not exist, or is a late-binding view: check its schema and name, and the database in the warehouse block", d.Table)
 	case err != nil:
 		return s, err
 	case !table.IsTable:

@@ -62,7 +62,7 @@ func (a *archive) readSource(ctx context.Context) error {
 	hot, err := a.warehouse.FindTable(ctx, s.Table)
 	switch {
 	case errors.Is(err, warehouse.ErrNotFound):
-		return finding.Blame(ArgSourceTable, "table %s %w: check its schema and name, and the database in the warehouse block", s.Table, errNoSource)
+		return finding.Blame(ArgSourceTable, "table %s %w, or is a late-binding view: check its schema and name, and the database in the warehouse block", s.Table, errNoSource)
 	case errors.Is(err, warehouse.ErrAmbiguous):
 		return finding.Blame(ArgSourceTable, "%w: rename one", err)
 	case err != nil:

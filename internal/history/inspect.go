@@ -29,7 +29,7 @@ func (e *Engine) Inspect(ctx context.Context, h History, bounds Bounds) (finding
 		return report, nil
 	}
 	if _, err := e.warehouse.FindExternalSchema(ctx, h.Schema); err == nil {
-		return report, finding.Blame(ArgSchema, "%s is an external schema, and the copies are local tables: choose another name", h.Schema)
+		return report, finding.Blame(ArgSchema, "schema %s is an external schema, and the copies are local tables: choose another name", h.Schema)
 	} else if !errors.Is(err, warehouse.ErrNotFound) {
 		return report, err
 	}
