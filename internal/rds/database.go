@@ -163,7 +163,7 @@ func (e *Engine) connect(ctx context.Context, d Database) (*pgx.Conn, error) {
 	}
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
-		return nil, err // It names the user, the database and the host.
+		return nil, fmt.Errorf("%w\n\n%s", err, loginRemedy(err)) // The error names the user, the database and the host.
 	}
 	var major int
 	version := conn.PgConn().ParameterStatus("server_version")

@@ -126,7 +126,10 @@ func (a *archive) checkRestore(ctx context.Context, r Restore, wanted []ledger.S
 	case begun && l.IncludeStranded != r.IncludeStranded:
 		return none, finding.Blame("include_stranded", "the files for %s have been chosen already: restore into another table", r.Into)
 	}
-	if len(wanted) > 0 {
+	if !begun && !r.goesBack() {
+		err = checkSchemaOf(ctx, a.conn, r.Into)
+	}
+	if err == nil && len(wanted) > 0 {
 		err = r.checkTarget(ctx, a.conn)
 	}
 	if err == nil && !begun && !r.goesBack() {

@@ -35,7 +35,7 @@ func (c Column) parse(typed string) (parquet.Value, error) {
 	}
 	value, err := c.parseFolded(strings.ToLower(strings.TrimSpace(typed)))
 	if err != nil {
-		return value, fmt.Errorf("%q is not a value that column %s can hold, as its type is %s", typed, c.Name, c.Type)
+		return value, fmt.Errorf("%q is not a value that column %s can hold, as its type is %s: give one such value in each condition", typed, c.Name, c.Type)
 	}
 	return value, nil
 }
