@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -10,6 +11,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/finding"
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -54,6 +56,29 @@ func (archiveSchemaKind) Parse(p *parser, m *archiveSchemaModel) (resourceID, ar
 		Grants:       parseGrants(p, m.Grant),
 	}
 	return idInWarehouse(p, m.Warehouse, spelt(s.Name)), s
+}
+
+func (archiveSchemaKind) Share(s *site, id resourceID, _ *archive.Schema) error {
+	name, err := redshiftsql.ParseIdentifier(id.name)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.schemas[name] = true
+	return err
+}
+
+// checkSchemaOf refuses to plan a table in a schema that is neither planned nor there. A refresh is left alone, as it may run with no plan of the schema.
+func (s *site) checkSchemaOf(ctx context.Context, table redshiftsql.Relation) error {
+	s.mu.Lock()
+	due := s.planned[table] != nil && !s.schemas[table.Schema]
+	s.mu.Unlock()
+	if !due {
+		return nil
+	}
+	_, err := s.FindSchema(ctx, table.Schema)
+	if errors.Is(err, ledger.ErrNotDeclared) {
+		return finding.Blame("archive_schema", "warehouse %s has no external schema %s: refer to the id of a retention_archive_schema", s.name, table.Schema)
+	}
+	return err
 }
 
 func (archiveSchemaKind) Load(ctx context.Context, s *site, name string, set func(string, any)) error {

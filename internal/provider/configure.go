@@ -2,12 +2,14 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"regexp"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
@@ -19,6 +21,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
+	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
 
@@ -78,7 +81,7 @@ func configure(ctx context.Context, m providerModel, diags *diag.Diagnostics) *f
 		if f.sites[name] != nil {
 			p.refuse(at.AtName("name"), "two warehouse blocks are named %q: give each its own name", name)
 		}
-		f.sites[name] = &site{name: name, now: f.now}
+		f.sites[name] = &site{name: name, now: f.now, schemas: map[redshiftsql.Identifier]bool{}}
 		target := parseTarget(p, at, w)
 		concurrency := p.number(at.AtName("max_concurrency"), w.MaxConcurrency, 1, maxConcurrency)
 		if concurrency == 0 {
@@ -92,19 +95,26 @@ func configure(ctx context.Context, m providerModel, diags *diag.Diagnostics) *f
 }
 
 func loadAWS(p *parser, m providerModel) (settings aws.Config, online bool) {
-	region, profile := strings.ToLower(p.text(m.Region)), p.text(m.Profile)
+	region, profile := parse(p, path.Root("region"), m.Region, warehouse.ParseRegion), p.text(m.Profile)
 	var role, session, externalID string
 	if assume := block[assumeRoleModel](p, m.AssumeRole); assume != nil {
 		role, session, externalID = p.text(assume.RoleARN), p.text(assume.SessionName), p.text(assume.ExternalID)
-		if role == "" && !p.unknown {
-			p.refuse(path.Root("assume_role").AtName("role_arn"), "the assume_role block names no role: set role_arn, or remove the block")
+		switch at := path.Root("assume_role").AtName("role_arn"); {
+		case p.unknown:
+		case role == "":
+			p.refuse(at, "the assume_role block names no role: set role_arn, or remove the block")
+		case !arn.IsARN(role):
+			p.refuse(at, "%q is not a role's ARN: write arn:aws:iam::111111111111:role/Name", role)
 		}
 	}
-	if p.unknown {
+	if p.unknown || p.diags.HasError() {
 		return settings, false
 	}
 	settings, err := config.LoadDefaultConfig(p.ctx, config.WithRegion(region), config.WithSharedConfigProfile(profile))
-	if err != nil {
+	if missing, is := errors.AsType[config.SharedConfigProfileNotExistError](err); is {
+		p.refuse(path.Root("profile"), "the shared AWS configuration has no profile %q: correct profile or AWS_PROFILE, or add it with aws configure", missing.Profile)
+		return settings, false
+	} else if err != nil {
 		p.diags.AddError("Cannot Load the AWS Configuration", sentence(err.Error()))
 		return settings, false
 	}
@@ -123,16 +133,18 @@ func loadAWS(p *parser, m providerModel) (settings aws.Config, online bool) {
 }
 
 func parseTarget(p *parser, at path.Path, w warehouseModel) warehouse.Target {
+	refused := p.diags.ErrorsCount()
 	t := warehouse.Target{
-		ClusterIdentifier: strings.ToLower(p.text(w.ClusterIdentifier)), WorkgroupName: strings.ToLower(p.text(w.WorkgroupName)),
-		Database: p.text(w.Database), DBUser: p.text(w.DBUser), SecretARN: p.text(w.SecretARN),
+		ClusterIdentifier: parse(p, at.AtName("cluster_identifier"), w.ClusterIdentifier, warehouse.ParseCluster),
+		WorkgroupName:     parse(p, at.AtName("workgroup_name"), w.WorkgroupName, warehouse.ParseWorkgroup),
+		Database:          parse(p, at.AtName("database"), w.Database, warehouse.ParseName),
+		DBUser:            parse(p, at.AtName("db_user"), w.DBUser, warehouse.ParseName),
+		SecretARN:         p.text(w.SecretARN),
 	}
 	switch {
-	case p.unknown:
+	case p.unknown || p.diags.ErrorsCount() > refused:
 	case (t.ClusterIdentifier == "") == (t.WorkgroupName == ""):
 		p.refuse(at.AtName("cluster_identifier"), "a warehouse is one cluster or one workgroup: set either cluster_identifier or workgroup_name")
-	case strings.ContainsAny(t.ClusterIdentifier, ".:"):
-		p.refuse(at.AtName("cluster_identifier"), "%q is an endpoint or an ARN: give the cluster's identifier alone", t.ClusterIdentifier)
 	case t.Database == "":
 		p.refuse(at.AtName("database"), `the database has no name: give one, such as "dev"`)
 	case t.DBUser != "" && t.SecretARN != "":

@@ -15,6 +15,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
 )
 
@@ -82,12 +83,9 @@ func (databaseArchiveKind) Parse(p *parser, m *databaseArchiveModel) (resourceID
 	return idInFolder(client.Folder(), ""), client
 }
 
-var shortUnits = strings.NewReplacer(" ", "", "milliseconds", "ms", "millisecond", "ms", "seconds", "s", "second", "s", "secs", "s", "sec", "s",
-	"minutes", "m", "minute", "m", "mins", "m", "min", "m", "hour", "h")
-
 func waitOfAtLeast(least time.Duration) func(string) (time.Duration, error) {
 	return func(text string) (time.Duration, error) {
-		wait, err := time.ParseDuration(shortUnits.Replace(strings.ToLower(text)))
+		wait, err := period.ParseWait(text)
 		if err != nil || wait < least || wait > time.Hour {
 			return 0, fmt.Errorf(`%q is not a time from %s to an hour: write it with its unit, such as "500ms" or "5s"`, text, least)
 		}

@@ -112,7 +112,7 @@ func TestDatabaseArchiveFromFirstPlanToDestroy(t *testing.T) {
 	w.wantIDs("issuance", "4")
 
 	w.S3Server().RunLifecycle(time.Now().Add(48*time.Hour), w.Bucket)
-	w.binary(exitOK, "lookup", "--table", "public.issuance", "--where", "ID = 2").says("2025-05-31 23:59:00+00", "Found 1 row. Opened 1 of 3 files")
+	w.binary(exitOK, "lookup", "--table", "public.issuance", "--where", "ID = '2'").says("2025-05-31 23:59:00+00", "Found 1 row. Opened 1 of 3 files")
 	w.binary(exitChanges, "lookup", "--table", "public.issuance", "--where", "id=1").says("are in Glacier: 2025-01-05")
 	w.configure(w.archive(), databaseTiers, databaseRestore)
 	w.apply(exitOK).says("will restore 2 rows", "S3 is retrieving 2025-01-05")
@@ -165,6 +165,11 @@ func TestDatabaseMistakesAreNamedAtPlan(t *testing.T) {
 	w.configure(replace(t, w.archive(), w.db.Host, "db.internal:5432", `"public.issuance"`, `"issuance"`, "glue_database = local.glue_database", `lock_timeout = "5"`),
 		replace(t, databaseRestore, `"2025-01-01"`, `"2025-01"`, `"2025-05-31"`, `"2025-05"`, "retention_database_archive.acme.id", `"s3://bucket/acme/"`))
 	w.plan(exitError).says("Invalid database.host", "Invalid table[0].name", "such as public.issuance", "Invalid lock_timeout", "2025-01 is a month: write days")
+
+	w.configure(replace(t, w.archive(), fmt.Sprintf("name = %q", w.db.Name), `name = "absent"`))
+	w.plan(exitError).says("Check name in the database block")
+	w.configure(w.archive(), replace(t, databaseRestore, "public.dispute", "audit.dispute"))
+	w.plan(exitError).says("Invalid into", "Schema audit does not exist")
 
 	w.db.Exec("CREATE UNIQUE INDEX ON issuance (id); CREATE TABLE claims (id int REFERENCES issuance (id) ON DELETE CASCADE)")
 	w.configure(w.archive())

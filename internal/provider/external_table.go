@@ -180,6 +180,9 @@ func columnModelsOf(columns []catalog.Column) []columnModel {
 }
 
 func (externalTableKind) Inspect(ctx context.Context, s *site, spec archive.Table, _ *externalTableModel) (finding.Report, error) {
+	if err := s.checkSchemaOf(ctx, spec.Name); err != nil {
+		return finding.Report{}, err
+	}
 	return s.InspectTable(ctx, spec)
 }
 

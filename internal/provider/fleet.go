@@ -84,6 +84,8 @@ type site struct {
 	planned map[redshiftsql.Relation]*archive.Table
 	// clients does the same for the children of a database archive, by its folder.
 	clients map[bucket.Location]*rds.Archive
+	// schemas has each archive schema that this run has planned.
+	schemas map[redshiftsql.Identifier]bool
 	// refreshed hands what Read saw to the plan that follows.
 	refreshed map[string]finding.Report
 	objects   map[string]*object

@@ -46,6 +46,9 @@ type reference[N comparable] struct {
 }
 
 func parseReference[N comparable](p *parser, argument string, value types.String, readName func(string) (N, error), resource string) reference[N] {
+	if !value.IsNull() {
+		p.reference = argument
+	}
 	return parse(p, path.Root(argument), value, func(text string) (reference[N], error) {
 		id, err := parseID(text)
 		if err != nil {

@@ -114,7 +114,7 @@ func (lifecycleTiersKind) Parse(p *parser, m *lifecycleTiersModel) (resourceID, 
 		Location: parse(p, path.Root("location"), m.Location, bucket.ParseLocation),
 		Ladder: tier.Ladder{
 			Steps:        parseSteps(p, m.Tiers),
-			ExpireAfter:  parse(p, path.Root("expire_after"), m.ExpireAfter, parsePositiveAge),
+			ExpireAfter:  parse(p, path.Root("expire_after"), m.ExpireAfter, parseLimit),
 			ForeignRules: p.has(m.ManageBucketRules) && !m.ManageBucketRules.ValueBool(),
 		},
 	}

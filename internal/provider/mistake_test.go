@@ -38,7 +38,7 @@ func (w *world) wantRefused(around string, mistakes ...mistake) {
 }
 
 func tableMistake(name, source, blamed, remedy string) mistake {
-	body := fmt.Sprintf(`archive_schema = "core/archive"; name = %[1]q; location = "${local.root}%[1]s/"; source {; %s; }`, name, source)
+	body := fmt.Sprintf(`archive_schema = retention_archive_schema.archive.id; name = %[1]q; location = "${local.root}%[1]s/"; source {; %s; }`, name, source)
 	return mistake{"external_table", body, blamed, remedy}
 }
 
@@ -48,7 +48,7 @@ func TestMalformedValuesAreRefusedOnTheirLine(t *testing.T) {
 		source = `table = "public.events"; time_column = "event_ts"; `
 	)
 	w := newWorld(t)
-	w.wantRefused("",
+	w.wantRefused(archiveSchema(""),
 		mistake{"policy", of + `purge = "delete"; hot_for = "13m"`, "hot_for", `write "13 months" or "13mo"`},
 		mistake{"policy", of + `purge = "delete"; hot_for = 90`, "hot_for", "90 has no unit"},
 		mistake{"policy", of + `hot_for = "1y"; purge = "truncate"`, "purge", `"none"`},
@@ -61,6 +61,13 @@ func TestMalformedValuesAreRefusedOnTheirLine(t *testing.T) {
 		tableMistake("a", source+`grain = "week"`, "grain", "day, month, quarter or year"),
 		tableMistake("b", source+`time_zone = "Mars/Olympus"`, "time_zone", "IANA name"),
 		mistake{"archive_schema", `name = "a"; glue_database = "a"; iam_role = "RedshiftArchive"`, "iam_role", "arn:"},
+		mistake{"union_view", of + `name = "Archive.v"`, "name", "put it in a local schema"},
+		mistake{"lifecycle_tiers", of + `expire_after = "Never"`, "expire_after", "for no limit, remove the argument"},
+		mistake{"restore", of + `from = "2024-03"; through = "2024-01"`, "through", "swap them"},
+		mistake{"erasure", of + `match = { id = [] }`, "match", "list at least one"},
+		mistake{"compaction", `table = "public.events"; method = "vacuum full"`, "method", `"deep_copy"`},
+		mistake{"snapshot_load", `table = "public.events"; iam_role = "default"; manifest = "s3://loads/events/"`, "manifest", "s3://bucket/folder/file"},
+		mistake{"system_history", `schema = "systable"; keep_for = "forever"`, "keep_for", "for no limit, remove the argument"},
 		mistake{"lifecycle_tiers", `location = "s3://logs/app/"; expire_after = "1y"; age_from = "data"`, "age_from", `age_from = "upload"`},
 		mistake{"lifecycle_tiers", of + `tier {; after = "1y"; storage_class = "TAPE"; }`, "storage_class", "DEEP_ARCHIVE"},
 		mistake{"lifecycle_tiers", of + tier("1y", "DEEP_ARCHIVE") + tier("2y", "GLACIER"), "", "DEEP_ARCHIVE"},
@@ -73,7 +80,33 @@ func TestArgumentsThatDoNotFitTheWarehouseAreRefusedOnTheirLine(t *testing.T) {
 	w := newWorld(t)
 	w.Exec("CREATE TABLE public.a (at TIMESTAMP)", "CREATE TABLE public.b (at VARCHAR(20))", "CREATE TABLE public.c (at BIGINT)",
 		"CREATE TABLE public.d (at DATE, event_year INT)")
-	w.wantRefused(job{}.withoutPolicy(),
+	const legacy = `
+resource "retention_external_table" "legacy" {
+  archive_schema = retention_archive_schema.archive.id
+  name           = "legacy"
+  location       = "${local.root}legacy/"
+  column {
+    name = "id"
+    type = "int"
+  }
+  partition_key {
+    name = "year"
+    type = "int"
+  }
+  partition_key {
+    name = "region"
+    type = "string"
+  }
+}
+`
+	const ofLegacy = `external_table = retention_external_table.legacy.id; location = "${local.root}legacy/1/"; `
+	w.wantRefused(job{}.withoutPolicy()+legacy,
+		mistake{"partition", ofLegacy + `values = ["2024-01", "eu"]`, "values", "year has type int"},
+		mistake{"partition", ofLegacy + `values = ["2024", "region=eu"]`, "values", "only what follows the ="},
+		mistake{"external_table", `archive_schema = "core/archiv"; name = "t"; location = "${local.root}t/"; column {; name = "a"; type = "int"; }`,
+			"archive_schema", "has no external schema archiv"},
+		mistake{"policy", deletePolicy + `external_table = "crore/archive.events"`, "external_table", "choose one of core"},
+		mistake{"restore", of + `from = "2024-01"; through = "2024-01"; into = "public.events"`, "into", "remove into"},
 		tableMistake("missing", `table = "public.evnets"; time_column = "at"`, "table", "public.evnets does not exist"),
 		tableMistake("a", `table = "public.a"; time_column = "created"`, "time_column", "choose one of at"),
 		tableMistake("b", `table = "public.b"; time_column = "at"`, "time_column", "choose a date, timestamp or timestamptz column"),
@@ -110,8 +143,17 @@ func TestAWarehouseIsOneClusterOrWorkgroupWithOneLogin(t *testing.T) {
 	w := newWorld(t)
 	w.write("main.tf", w.preamble()+archiveSchema("")+`
 provider "retention" {
-  as_of = "last week"
+  as_of  = "last week"
+  region = "us-east-1a"
 
+  assume_role {
+    role_arn = "Deployer"
+  }
+  warehouse {
+    name           = "endpoint"
+    database       = "dev"
+    workgroup_name = "reports.example"
+  }
   warehouse {
     name     = "neither"
     database = "dev"
@@ -123,5 +165,17 @@ provider "retention" {
     db_user        = "admin"
   }
 }`)
-	w.plan(exitError).says(`"last week" is not a time`, "set either cluster_identifier or workgroup_name", "A workgroup takes no db_user")
+	w.plan(exitError).says(`"last week" is not a time`, "set either cluster_identifier or workgroup_name", "A workgroup takes no db_user",
+		`give its region, "us-east-1"`, `"Deployer" is not a role's ARN`, "give that name alone")
+
+	w.write("main.tf", replace(t, w.config(archiveSchema("")), "profile = local.profile", `profile = "absent"`))
+	w.plan(exitError).says("Invalid profile", `has no profile "absent"`)
+}
+
+// Another provider may create a user or a role in the same apply, so a plan cannot refuse these.
+func TestAMissingOwnerOrGranteeIsNamedAtApply(t *testing.T) {
+	w := newWorld(t)
+	w.configure(archiveSchema(`owner = "absent_owner"`),
+		replace(t, archiveSchema("grant {\n roles = [\"absent_role\"]\n}"), `"archive"`, `"other"`, "local.glue_database", `"${local.glue_database}_other"`))
+	w.apply(exitError).says("Invalid owner", "create that user first", "Invalid grant", "role absent_role: create it first")
 }

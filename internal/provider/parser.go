@@ -22,6 +22,8 @@ type parser struct {
 	diags *diag.Diagnostics
 	// unknown is set once any value is not known until apply.
 	unknown bool
+	// reference is the argument whose id names the warehouse, if one does.
+	reference string
 }
 
 func (p *parser) has(value attr.Value) bool {

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -167,7 +168,7 @@ func (r *managed[M, S, P]) bind(ctx context.Context, from modelSource, diags *di
 	if b.site, err = r.fleet.site(b.id.warehouse); err == nil {
 		b.id.warehouse = b.site.name
 	} else if !errors.Is(err, errUnknown) {
-		p.refuse(path.Root("warehouse"), "%s", err)
+		p.refuse(path.Root(cmp.Or(p.reference, "warehouse")), "%s", err)
 	}
 	return b
 }
@@ -176,7 +177,10 @@ type timeoutReader = func(timeouts.Value, context.Context, time.Duration) (time.
 
 // limited ignores the reader's diagnostics, which the block's own validator has reported.
 func (c *common) limited(ctx context.Context, read timeoutReader, fallback time.Duration) (context.Context, context.CancelFunc) {
-	limit, _ := read(c.Timeouts, ctx, fallback)
+	limit := fallback
+	if !c.Timeouts.IsNull() { // The reader logs each default that it takes, which would bury the progress.
+		limit, _ = read(c.Timeouts, ctx, fallback)
+	}
 	return context.WithTimeout(ctx, limit)
 }
 

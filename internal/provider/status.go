@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -110,7 +111,7 @@ func (d *statusDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 func (d *statusDataSource) status(ctx context.Context, of reference[redshiftsql.Relation]) (archive.Status, error) {
 	s, err := d.fleet.site(of.warehouse)
 	if err != nil {
-		return archive.Status{}, err
+		return archive.Status{}, &finding.InputError{Argument: archive.ArgExternalTable, Err: err}
 	}
 	if s.Engine == nil {
 		return archive.Status{}, errUnknown

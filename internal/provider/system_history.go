@@ -74,7 +74,7 @@ func (systemHistoryKind) Parse(p *parser, m *systemHistoryModel) (resourceID, hi
 		Schema:  parse(p, path.Root("schema"), m.Schema, redshiftsql.ParseIdentifier),
 		Every:   parse(p, path.Root("every"), m.Every, history.ParseInterval),
 		Views:   parseSet(p, path.Root("views"), m.Views, history.ParseView),
-		KeepFor: parse(p, path.Root("keep_for"), m.KeepFor, parsePositiveAge),
+		KeepFor: parse(p, path.Root("keep_for"), m.KeepFor, parseLimit),
 	}
 	if p.has(m.Views) && len(h.Views) == 0 {
 		p.refuse(path.Root("views"), "the list is empty: name a view, or remove views to get the defaults")

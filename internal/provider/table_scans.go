@@ -70,7 +70,7 @@ func (tableScansQuestion) Parse(p *parser, m *tableScansModel) advice.ScanQuesti
 	return advice.ScanQuestion{
 		Schemas:      parseSet(p, path.Root("schemas"), m.Schemas, redshiftsql.ParseIdentifier),
 		ExcludeUsers: parseSet(p, path.Root("exclude_users"), m.ExcludeUsers, redshiftsql.ParseIdentity),
-		LookBack:     parse(p, path.Root("look_back"), m.LookBack, parsePositiveAge),
+		LookBack:     parse(p, path.Root("look_back"), m.LookBack, parseLimit),
 	}
 }
 

@@ -70,8 +70,11 @@ func (unionViewKind) Parse(p *parser, m *unionViewModel) (resourceID, archive.Vi
 			return redshiftsql.ParseRelation(text)
 		}),
 		PartitionColumns: p.flag(m.PartitionColumns),
-		Reach:            parse(p, path.Root("reach"), m.Reach, parsePositiveAge),
+		Reach:            parse(p, path.Root("reach"), m.Reach, parseLimit),
 		Grants:           parseGrants(p, m.Grant),
+	}
+	if v.Name.Schema != "" && v.Name.Schema == v.Table.Schema {
+		p.refuse(path.Root("name"), "schema %s is external, and cannot hold a view: put it in a local schema, such as the hot table's", v.Name.Schema)
 	}
 	return table.idOf(spelt(v.Name)), v
 }
@@ -82,6 +85,14 @@ func parsePositiveAge(text string) (period.Age, error) {
 		err = fmt.Errorf("%q is no time at all: give at least 1 day, or remove the argument", text)
 	}
 	return age, err
+}
+
+// parseLimit reads an age whose absence means no limit.
+func parseLimit(text string) (period.Age, error) {
+	if _, err := oneOf("never", "forever", "none", "all", "unlimited")(text); err == nil {
+		return period.Age{}, fmt.Errorf("%q is not an age: for no limit, remove the argument", text)
+	}
+	return parsePositiveAge(text)
 }
 
 func (unionViewKind) Load(ctx context.Context, s *site, name string, set func(string, any)) error {
