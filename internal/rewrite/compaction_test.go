@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/rewrite"
@@ -42,6 +43,20 @@ func TestEachMethodRemovesTheGhostsAndNothingElse(t *testing.T) {
 			w.wantSettled(j)
 		})
 	}
+}
+
+func TestAnOwnerWhoIsNoSuperuserCanVacuumAndLoad(t *testing.T) {
+	t.Parallel()
+	w := bloatedWorld(t)
+	w.Exec("GRANT SELECT ON svv_table_info TO keeper", "GRANT CREATE ON DATABASE "+w.Database+" TO keeper")
+	w.publish("5\n")
+	client := w.clientAs("keeper")
+	owner := rewrite.New(client, ledger.NewStore(client), bucket.New(w.AWS))
+
+	must(t, compacting(rewrite.Auto).apply(owner, t.Context()))
+	wantSame(t, "the stored rows", "1", w.storedRows())
+	must(t, w.loading(rewrite.ByTruncateAppend).apply(owner, t.Context()))
+	w.wantIDs("5")
 }
 
 func TestAutoSaysWhichMethodAndWhy(t *testing.T) {

@@ -78,8 +78,10 @@ func Describe(ctx context.Context, client *warehouse.Client, name redshiftsql.Re
 	}
 	t.grants, t.columnGrants = read(redshiftsql.TableGrants(t.Name, t.owner())), read(redshiftsql.ColumnGrants(t.Name, t.owner()))
 	t.defaultGrantees, t.shares = read(redshiftsql.DefaultGrantees(t.Name.Schema, t.user)), read(redshiftsql.Shares(t.Name))
-	for _, policies := range redshiftsql.Policies(t.Name) {
-		t.policies = append(t.policies, read(policies))
+	if t.superuser { // No one else may copy a table, and Redshift may refuse others the question.
+		for _, policies := range redshiftsql.Policies(t.Name) {
+			t.policies = append(t.policies, read(policies))
+		}
 	}
 	for _, row := range query(redshiftsql.SelectMaterializedViews(t.Name)) {
 		t.materializedViews = append(t.materializedViews, relation(redshiftsql.Identifier(row[0]), row[1]).String())

@@ -224,16 +224,13 @@ func isProvisionedOnly(view string) bool {
 // logView resolves a view over the log. Serverless refuses the older ones as it would a lack of rights.
 func (p *plan) logView(name string) string {
 	p.computeNodes = true
-	denied := fmt.Errorf("permission denied for relation %s", name)
 	if isProvisionedOnly(name) && p.target.Workgroup != "" {
-		p.Fail(denied)
+		p.Fail(fmt.Errorf("permission denied for relation %s", name))
+	}
+	if name == "stl_vacuum" {
+		p.requireRole(name, "is_monitor")
 	}
 	p.steps = append(p.steps, func(ctx context.Context, c *conn) error {
-		if name == "stl_vacuum" {
-			if allowed, err := c.rows(ctx, "SELECT WHERE pg_redshift.is_monitor()"); err != nil || len(allowed) == 0 {
-				return cmp.Or(err, denied)
-			}
-		}
 		if p.describeOnly {
 			return nil
 		}

@@ -45,6 +45,9 @@ func (p *plan) systemView(name string) string {
 	case strings.HasPrefix(name, "svv_"):
 		p.computeNodes = true
 	}
+	if name == "svv_rls_attached_policy" {
+		p.requireRole(name, "is_security_admin")
+	}
 	view := dialect.Shims + "." + name
 	var more func(context.Context) ([][]string, error)
 	switch name {
@@ -70,6 +73,17 @@ func (p *plan) systemView(name string) string {
 		return p.load(ctx, c, table, "LIKE "+view, bytes.NewReader(lines(rows)))
 	})
 	return fmt.Sprintf("(SELECT * FROM %s UNION ALL SELECT * FROM %s)", view, added)
+}
+
+// requireRole refuses a view to a user of whom a function of the sandbox's is not true.
+func (p *plan) requireRole(view, holdsRole string) {
+	p.steps = append(p.steps, func(ctx context.Context, c *conn) error {
+		allowed, err := c.rows(ctx, "SELECT WHERE "+dialect.Shims+"."+holdsRole+"()")
+		if err == nil && len(allowed) == 0 {
+			return fmt.Errorf("permission denied for relation %s", view)
+		}
+		return err
+	})
 }
 
 // lines encodes rows in which an empty value is NULL.

@@ -108,7 +108,7 @@ CREATE VIEW svv_role_grants AS
 SELECT member::int AS role_id, identity_name(member) AS role_name, roleid::int AS granted_role_id, identity_name(roleid) AS granted_role_name
 FROM pg_auth_members WHERE identity_type(member) = 'role' AND (is_superuser() OR acts_as(member));
 
--- Asking about policies without the right gives fewer rows, never an error.
+-- Asking about policies without the right gives fewer rows. Only svv_rls_attached_policy is refused, by the engine.
 CREATE VIEW svv_rls_relation AS
 SELECT pg_redshift.current_database()::text AS datname, nspname::text AS relschema, relname::text, 'table' AS relkind, relrowsecurity AS is_rls_on,
   relrowsecurity AS is_rls_datashare_on, 'and' AS rls_conjunction_type, 'and' AS rls_datashare_conjunction_type
@@ -118,7 +118,7 @@ CREATE VIEW svv_rls_attached_policy AS
 SELECT nspname::text AS relschema, relname::text, 'table' AS relkind, split_part(substr(polname, 2), ' ', 1) AS polname,
   identity_name(polroles[1]) AS grantee, identity_type(polroles[1]) AS granteekind, true AS is_pol_on, relrowsecurity AS is_rls_on
 FROM pg_policy JOIN pg_catalog.pg_class c ON c.oid = polrelid JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
-WHERE NOT polpermissive AND is_security_admin();
+WHERE NOT polpermissive;
 CREATE VIEW svv_attached_masking_policy AS
 SELECT policy AS policy_name, nspname::text AS schema_name, relname::text AS table_name, 'table' AS table_type, grantor::text,
   identity_name(grantee) AS grantee, identity_type(grantee) AS grantee_type, priority,
