@@ -83,7 +83,7 @@ func Start(ctx context.Context, opts Options) (*Sandbox, error) {
 
 func (s *Sandbox) addStorage(opts Options) error {
 	if opts.StorageEndpoint == "" {
-		var s3Options []s3.Option
+		s3Options := []s3.Option{s3.WithAnyRegionFor(warehouseToken)}
 		if opts.BucketsOnFirstUse {
 			s3Options = append(s3Options, s3.WithBucketsOnFirstUse())
 		}

@@ -33,6 +33,7 @@ func createBucket(c *call) error {
 	if err := c.addBucket(); err != nil {
 		return err
 	}
+	c.bucket.regional = true
 	if strings.EqualFold(c.header.Get("X-Amz-Bucket-Object-Lock-Enabled"), "true") {
 		c.bucket.versioning = enabled
 		c.bucket.lock = &lockConfiguration{ObjectLockEnabled: enabled}

@@ -22,6 +22,7 @@ import (
 type Server struct {
 	now               func() time.Time
 	bucketsOnFirstUse bool
+	anyRegionToken    string
 
 	mu         sync.Mutex
 	buckets    map[string]*bucket
@@ -170,6 +171,9 @@ func (s *Server) dispatch(c *call) error {
 	}
 	if c.bucket = s.buckets[c.bucketName]; c.bucket == nil {
 		return errNoSuchBucket
+	}
+	if err := c.checkRegion(); err != nil {
+		return err
 	}
 	return operation(c)
 }

@@ -20,6 +20,7 @@ const (
 
 type bucket struct {
 	region     string
+	regional   bool // it was created there, and not made on first use
 	created    time.Time
 	versioning string
 	objects    map[string][]*version // newest first, never empty
