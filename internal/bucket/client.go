@@ -36,10 +36,14 @@ type Client struct {
 
 // New returns a client. With a custom endpoint it puts the bucket in the path, as such hosts rarely have wildcard DNS.
 func New(cfg aws.Config) *Client {
-	api := s3.NewFromConfig(cfg, func(o *s3.Options) {
+	return newClient(s3.NewFromConfig(cfg, func(o *s3.Options) {
 		o.UsePathStyle = o.BaseEndpoint != nil
 		o.DisableLogOutputChecksumValidationSkipped = true
-	})
+		o.APIOptions = append(slices.Clone(o.APIOptions), nameRegion)
+	}))
+}
+
+func newClient(api *s3.Client) *Client {
 	return &Client{api: api, firstPause: 20 * time.Millisecond, lifecycles: map[string]*lifecycle{}}
 }
 

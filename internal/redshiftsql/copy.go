@@ -30,6 +30,14 @@ type Reading struct {
 	Options []CopyOption `json:"options,omitempty"`
 }
 
+// Region is that of the manifest and the files, if an option names one.
+func (r Reading) Region() string {
+	if i := slices.IndexFunc(r.Options, func(o CopyOption) bool { return o.Name == "REGION" }); i >= 0 {
+		return r.Options[i].Value
+	}
+	return ""
+}
+
 // CopyOption is one option of COPY. Its value is never SQL.
 type CopyOption struct {
 	Name  string `json:"name"`
@@ -41,7 +49,7 @@ type optionValue int
 const (
 	noValue optionValue = iota
 	textValue
-	optionalText
+	optionalCharacter
 	characterValue
 	numberValue
 	wordValue
@@ -53,12 +61,14 @@ var (
 		value   optionValue
 		formats []FileFormat
 		words   []string
+		// keywords are texts that COPY knows only in lower case.
+		keywords []string
 	}{
 		"ACCEPTANYDATE":    {formats: textFormats},
-		"ACCEPTINVCHARS":   {value: optionalText, formats: []FileFormat{CSV, JSON, Parquet}},
+		"ACCEPTINVCHARS":   {value: optionalCharacter, formats: []FileFormat{CSV, JSON, Parquet}},
 		"BLANKSASNULL":     {formats: textFormats},
 		"BZIP2":            {formats: textFormats},
-		"DATEFORMAT":       {value: textValue, formats: textFormats},
+		"DATEFORMAT":       {value: textValue, formats: textFormats, keywords: []string{"auto"}},
 		"DELIMITER":        {value: characterValue, formats: []FileFormat{CSV}},
 		"EMPTYASNULL":      {formats: textFormats},
 		"ENCODING":         {value: wordValue, formats: textFormats, words: []string{"UTF8", "UTF16", "UTF16LE", "UTF16BE", "ISO88591"}},
@@ -73,7 +83,7 @@ var (
 		"ROUNDEC":          {formats: textFormats},
 		"SERIALIZETOJSON":  {formats: []FileFormat{Parquet}},
 		"STATUPDATE":       {value: wordValue, formats: []FileFormat{CSV, JSON, Parquet}, words: []string{"ON", "OFF", "TRUE", "FALSE"}},
-		"TIMEFORMAT":       {value: textValue, formats: textFormats},
+		"TIMEFORMAT":       {value: textValue, formats: textFormats, keywords: []string{"auto", "epochsecs", "epochmillisecs"}},
 		"TRIMBLANKS":       {formats: textFormats},
 		"TRUNCATECOLUMNS":  {formats: textFormats},
 		"ZSTD":             {formats: textFormats},
@@ -126,13 +136,16 @@ func ParseCopyOption(text string) (CopyOption, error) {
 	if o.Value = word; quoted != "" {
 		o.Value = textEscape.ReplaceAllStringFunc(quoted[1:len(quoted)-1], unescape)
 	}
+	if lower := strings.ToLower(strings.TrimSpace(o.Value)); o.Name == "REGION" || slices.Contains(known.keywords, lower) {
+		o.Value = lower
+	}
 	var fits bool
 	var example string
 	switch known.value {
 	case noValue:
 		fits = quoted+word == ""
-	case optionalText:
-		fits, example = word == "", " '?'"
+	case optionalCharacter:
+		fits, example = word == "" && len(o.Value) <= 1, " '?', with one ASCII character"
 	case textValue:
 		fits, example = quoted != "", " 'text'"
 	case characterValue:
@@ -164,12 +177,14 @@ func (o CopyOption) Suits(format FileFormat) bool {
 // String is the option as SQL, which ParseCopyOption reads back.
 func (o CopyOption) String() string {
 	switch value := copyOptions[o.Name].value; {
-	case value == noValue, value == optionalText && o.Value == "":
+	case value == noValue, value == optionalCharacter && o.Value == "":
 		return o.Name
 	case value == numberValue, value == wordValue:
 		return o.Name + " " + o.Value
 	case o.Name == "REGION":
 		return o.Name + " " + Literal(o.Value)
+	case o.Name == "NULL" && (o.Value == `\0` || o.Value == `\000`): // A NUL, which a second backslash would turn into text.
+		return "NULL AS '" + o.Value + "'"
 	}
 	return o.Name + " AS " + Literal(o.Value)
 }

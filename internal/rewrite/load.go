@@ -58,7 +58,7 @@ func (e *Engine) freshnessOf(ctx context.Context, l Load, table redshiftsql.Rela
 	if err != nil {
 		return f, err
 	}
-	f.manifest, err = e.readManifest(ctx, l.Manifest)
+	f.manifest, err = e.readManifest(ctx, l)
 	if f.missing = errors.Is(err, bucket.ErrNotFound); err != nil && !f.missing {
 		return f, err
 	}
@@ -101,7 +101,7 @@ func (e *Engine) prepare(ctx context.Context, l Load, table redshiftsql.Relation
 	}
 	if err == nil && f.stale != "" && !f.missing {
 		if err = f.manifest.parse(l.Reading.Format); err == nil {
-			err = e.checkFiles(ctx, f.manifest)
+			err = f.manifest.checkFiles(ctx)
 		}
 	}
 	if err != nil {
@@ -238,7 +238,7 @@ func (e *Engine) stage(ctx context.Context, l Load, t Table, staging redshiftsql
 	case refused != "":
 		return m.refuse("promises %s and its files hold another number, so the table is untouched: write the files and the manifest again", phrase.Count(promised, "row"))
 	}
-	return e.checkUnchanged(ctx, m)
+	return m.checkUnchanged(ctx)
 }
 
 func (e *Engine) replace(ctx context.Context, t Table, staging redshiftsql.Relation, method Method, loaded snapshot) error {

@@ -101,6 +101,32 @@ func TestParquetMustHoldTheRowsThatItsManifestPromises(t *testing.T) {
 	w.wantIDs("3")
 }
 
+func TestALoadReadsItsManifestInTheRegionOfItsFiles(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.publish("1\n")
+	w.AWS.Region = "eu-west-1"
+	wantText(t, w.plan(w.loading(rewrite.Auto)), "the bucket is in us-east-1")
+
+	w.mustApply(w.loading(rewrite.Auto, func(l *rewrite.Load) {
+		l.Reading.Options = []redshiftsql.CopyOption{{Name: "REGION", Value: "us-east-1"}}
+	}))
+	w.wantIDs("1")
+}
+
+func TestAFieldOfOneNULCanStandForNull(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.publish("1,\x00\n")
+	option, err := redshiftsql.ParseCopyOption(`NULL AS '\0'`)
+	must(t, err)
+	w.mustApply(w.loading(rewrite.Auto, func(l *rewrite.Load) {
+		l.Reading.Columns, l.Reading.Options = []redshiftsql.Identifier{"id", "user"}, []redshiftsql.CopyOption{option}
+	}))
+	w.wantIDs("1")
+	wantSame(t, "the rows with a user", "0", w.Value(`SELECT COUNT("user") FROM shop.orders`))
+}
+
 // What users have stored must open in every later release, so a difference here needs a new version and a migration.
 func TestStoredFormatsAreVersionOne(t *testing.T) {
 	t.Parallel()

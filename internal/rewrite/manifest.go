@@ -41,19 +41,25 @@ type manifest struct {
 
 	url  string
 	body []byte
+	// storage reaches the region of the manifest, which is also that of its files.
+	storage *bucket.Client
 }
 
 // readManifest wraps bucket.ErrNotFound if there is none.
-func (e *Engine) readManifest(ctx context.Context, url string) (m manifest, err error) {
-	m.url = url
-	bucketName, key := splitURL(url)
-	m.body, _, err = e.bucket.Get(ctx, bucketName, key)
-	return m, err
+func (e *Engine) readManifest(ctx context.Context, l Load) (manifest, error) {
+	return manifest{url: l.Manifest, storage: e.bucket.In(l.Reading.Region())}.read(ctx)
+}
+
+// read gives the manifest as S3 has it now, not yet parsed.
+func (m manifest) read(ctx context.Context) (manifest, error) {
+	bucketName, key := splitURL(m.url)
+	body, _, err := m.storage.Get(ctx, bucketName, key)
+	return manifest{url: m.url, body: body, storage: m.storage}, err
 }
 
 // ManifestDigest gives the SHA-256 of a load's manifest, or nothing if S3 has none.
 func (e *Engine) ManifestDigest(ctx context.Context, l Load) (string, error) {
-	m, err := e.readManifest(ctx, l.Manifest)
+	m, err := e.readManifest(ctx, l)
 	if errors.Is(err, bucket.ErrNotFound) {
 		return "", nil
 	}
@@ -101,7 +107,7 @@ func (m manifest) rows() (total int64, known bool) {
 }
 
 // checkFiles looks for each file that is not mandatory, since COPY passes over a missing one without a word.
-func (e *Engine) checkFiles(ctx context.Context, m manifest) error {
+func (m manifest) checkFiles(ctx context.Context) error {
 	prefixes := map[string]string{} // what each bucket's keys have in common
 	for _, entry := range m.Entries {
 		if bucketName, key := splitURL(entry.URL); !entry.Mandatory {
@@ -117,7 +123,7 @@ func (e *Engine) checkFiles(ctx context.Context, m manifest) error {
 	}
 	readable := map[[2]string]bool{}
 	for bucketName, prefix := range prefixes {
-		objects, err := e.bucket.List(ctx, bucket.Location{Bucket: bucketName, Prefix: prefix})
+		objects, err := m.storage.List(ctx, bucket.Location{Bucket: bucketName, Prefix: prefix})
 		if err != nil {
 			return fmt.Errorf("looking for the files that %s does not mark as mandatory: %w", m.url, err)
 		}
@@ -134,13 +140,13 @@ func (e *Engine) checkFiles(ctx context.Context, m manifest) error {
 }
 
 // checkUnchanged makes sure that COPY, which reads the manifest for itself, had the same one and all its files.
-func (e *Engine) checkUnchanged(ctx context.Context, m manifest) error {
-	again, err := e.readManifest(ctx, m.url)
+func (m manifest) checkUnchanged(ctx context.Context) error {
+	again, err := m.read(ctx)
 	if err != nil {
 		return err
 	}
 	if again.digest() != m.digest() {
 		return errors.New("the manifest changed during the load: apply again")
 	}
-	return e.checkFiles(ctx, m)
+	return m.checkFiles(ctx)
 }

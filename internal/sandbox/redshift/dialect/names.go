@@ -17,7 +17,12 @@ const Shims = "pg_redshift"
 func Quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 // Literal writes a PostgreSQL string, in which a backslash is plain text.
-func Literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+func Literal(text string) string {
+	if text == "\x00" {
+		return `E'\000'` // PostgreSQL refuses it in words, where the byte itself would break the connection.
+	}
+	return "'" + strings.ReplaceAll(text, "'", "''") + "'"
+}
 
 // QuoteAll writes a list of identifiers in parentheses, or nothing if there are none.
 func QuoteAll(names []string) string {

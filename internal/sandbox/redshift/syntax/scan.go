@@ -90,6 +90,8 @@ func scan(s string) (Token, int, error) {
 	switch {
 	case strings.HasPrefix(s, "/*"):
 		return Token{}, 0, errors.New("unterminated /* comment")
+	case strings.HasPrefix(s, `'\0'`), strings.HasPrefix(s, `'\000'`): // COPY's NULL AS takes a NUL on its own.
+		return Token{Kind: String, Text: "\x00"}, strings.Index(s, "0'") + 2, nil
 	case s[0] == '\'':
 		return scanQuoted(s, String)
 	case s[0] == '"':
