@@ -2,6 +2,7 @@ package rds
 
 import (
 	"errors"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -149,7 +150,23 @@ func TestPlanRefusesWhatWouldDestroyUnarchivedData(t *testing.T) {
 	w.converge()
 }
 
-func TestTheDocumentedPrivilegesAreEnoughAndAPolicyNeverHidesRows(t *testing.T) {
+func TestTheMasterUserOfRDSCanGrantTheDocumentedPrivilegesAndTheyAreEnough(t *testing.T) {
+	w := parallelWorld(t)
+	script, err := os.ReadFile("../../examples/permissions/postgresql.sql")
+	w.must(err)
+	master, user, iam := w.Name+"_master", w.Name+"_archiver", w.Name+"_iam" // Roles belong to the whole server.
+	w.db.Exec("CREATE ROLE "+master+" NOSUPERUSER CREATEDB CREATEROLE", "CREATE ROLE "+iam+" ADMIN "+master,
+		"ALTER DATABASE "+w.db.Name+" OWNER TO "+master, "ALTER TABLE issuance OWNER TO "+master,
+		"SET SESSION AUTHORIZATION "+master, strings.NewReplacer("archiver", user, "rds_iam", iam).Replace(string(script)))
+
+	w.client.Database.User = user
+	w.converge()
+	w.wantHot("5:e")
+	w.must(w.restore(restoreOfMay("")))
+	w.wantHot(allRows...)
+}
+
+func TestAMissingPrivilegeIsNamedAndAPolicyNeverHidesRows(t *testing.T) {
 	w := parallelWorld(t)
 	user := w.Name + "_archiver"
 	w.client.Database.User = user
@@ -162,9 +179,7 @@ func TestTheDocumentedPrivilegesAreEnoughAndAPolicyNeverHidesRows(t *testing.T) 
 
 	w.db.Exec("ALTER USER " + user + " BYPASSRLS")
 	w.converge()
-	w.db.Exec("GRANT INSERT ON issuance TO " + user)
-	w.must(w.restore(restoreOfMay("")))
-	w.wantHot(allRows...)
+	w.wantHot("5:e")
 }
 
 func TestOneTablesFailureDoesNotHoldBackTheNext(t *testing.T) {

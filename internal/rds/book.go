@@ -75,7 +75,7 @@ func createBooks(ctx context.Context, conn *pgx.Conn) error {
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("creating the ledger, for which this user must own a schema named retention or be allowed to create it: %w", err)
+		return fmt.Errorf("creating the ledger, for which this user needs USAGE and CREATE on a schema named retention, or the right to create it: %w", err)
 	}
 	return nil
 }

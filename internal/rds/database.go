@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -62,11 +63,13 @@ const readAheadBytes = 128 << 10
 
 // sessionSettings make every value print in one way that reads back exactly, whatever the database's defaults are.
 // With row_security off, a statement that a policy would filter fails. A commit must be on disk before S3 hears of it.
+// RDS has no superuser, so each is a setting that any user may change. PostgreSQL has transaction_timeout from release 17.
 const sessionSettings = `SET client_encoding = 'UTF8'; SET standard_conforming_strings = on; SET search_path = '';
 SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3;
 SET bytea_output = 'hex'; SET lc_monetary = 'C'; SET xmloption = 'content'; SET array_nulls = on; SET quote_all_identifiers = off;
 SET row_security = off; SET default_transaction_isolation = 'read committed'; SET jit = off;
 SET statement_timeout = 0; SET idle_session_timeout = 0; SET idle_in_transaction_session_timeout = '5min'; SET tcp_keepalives_idle = 60;
+SELECT set_config('transaction_timeout', '0', false) WHERE current_setting('transaction_timeout', true) <> '0';
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
 // secret is the JSON that RDS and its rotation functions keep in Secrets Manager.
@@ -112,6 +115,17 @@ func (d Database) sslMode(host string) string {
 	return string(SSLRequire)
 }
 
+// In China the region comes after "rds".
+var endpointRegion = regexp.MustCompile(`\.([a-z]+(?:-[a-z]+)+-\d+)(?:\.rds)?\.amazonaws\.com(?:\.cn)?$`)
+
+// regionOf reads the region from the name of an RDS endpoint. A token that is signed for another is refused.
+func regionOf(host string) string {
+	if match := endpointRegion.FindStringSubmatch(strings.ToLower(host)); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
 var settingEscapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 
 // configure reads the secret and signs a token afresh for each connection, as both expire.
@@ -149,7 +163,7 @@ func (e *Engine) configure(ctx context.Context, d Database) (*pgx.ConnConfig, er
 	config.Password = cmp.Or(s.Password, config.Password)
 	if d.IAMAuth {
 		endpoint := net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port)))
-		if config.Password, err = auth.BuildAuthToken(ctx, endpoint, e.aws.Region, config.User, e.aws.Credentials); err != nil {
+		if config.Password, err = auth.BuildAuthToken(ctx, endpoint, cmp.Or(regionOf(config.Host), e.aws.Region), config.User, e.aws.Credentials); err != nil {
 			return nil, fmt.Errorf("signing an IAM token for %s: %w", endpoint, err)
 		}
 	}

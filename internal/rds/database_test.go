@@ -89,6 +89,34 @@ func TestAnIAMTokenIsSignedForTheEndpointAndTheUser(t *testing.T) {
 	w.wantSaid(<-g.logins, fmt.Sprint("archiver 127.0.0.1:", g.Port), "Action=connect", "DBUser=archiver", "eu-west-1%2Frds-db", "X-Amz-Signature=")
 }
 
+func TestAnIAMTokenIsSignedForTheDatabasesRegion(t *testing.T) {
+	for host, region := range map[string]string{
+		"app.abc123.us-east-2.rds.amazonaws.com":             "us-east-2",
+		"App.cluster-abc123.US-GOV-WEST-1.rds.amazonaws.com": "us-gov-west-1",
+		"app.abc123.rds.cn-north-1.amazonaws.com.cn":         "cn-north-1",
+		"app.us-east-2.invalid":                              "eu-west-1",
+	} {
+		config, err := engineWithSecret(t, "").configure(t.Context(), Database{Host: host, User: "archiver", IAMAuth: true}) // It connects to nothing.
+		if err != nil || !strings.Contains(config.Password, "%2F"+region+"%2Frds-db") {
+			t.Errorf("the token for %s is not signed for %s (%v)", host, region, err)
+		}
+	}
+}
+
+func TestTheDatabasesTimeLimitsAreLifted(t *testing.T) {
+	w := parallelWorld(t)
+	const limits = "SELECT name FROM pg_settings WHERE name IN ('statement_timeout', 'transaction_timeout')"
+	for _, limit := range w.db.Query(limits) {
+		w.db.Exec(fmt.Sprintf("ALTER DATABASE %s SET %s = '1h'", w.db.Name, limit[0]))
+	}
+	w.must(w.process().inSession(t.Context(), w.client, func(s *session) error {
+		var left []string
+		err := s.conn.QueryRow(t.Context(), "SELECT ARRAY("+limits+" AND setting <> '0')").Scan(&left)
+		w.wantSame("the limits in force", nil, left)
+		return err
+	}))
+}
+
 func TestAServerThatIsNotTrustedGetsNoPassword(t *testing.T) {
 	g := newGate(t)
 	g.SecretARN, g.RootCerts, g.SSLMode = "archiver", "", SSLVerifyFull
