@@ -48,6 +48,8 @@ var probes = []struct {
 	{"SystemViews", "The Data API describes the columns of each default system view, and a table of those types takes its rows.", (*probe).systemViews},
 	{"ScannedTables", "SYS_QUERY_DETAIL names a scanned table as database.schema.name, as SVV_TABLE_INFO spells them.", (*probe).scannedTables},
 	{"Swap", "A batch sees its own new table in the catalog and the privilege views, which list a TRUNCATE grant too.", (*probe).swap},
+	{"RegrantAll", "GRANT takes each privilege that the privilege views list for GRANT ALL, and those are all that it gave.", (*probe).regrantAll},
+	{"Obstacles", "The catalog shows a superuser a table's bound views, foreign keys, default identity and attached policies.", (*probe).obstacles},
 	{"TruncateAndAppend", "A TRUNCATE that ends a batch commits a staging table made LIKE its table, and APPEND accepts that table.", (*probe).truncateAndAppend},
 	{"LookUpTogether", "One catalog query about several relations gives what a query about each does.", (*probe).lookUpTogether},
 }
