@@ -55,7 +55,7 @@ func (c configuration) equal(other configuration) bool {
 
 // sameRules ignores the order of the rules, which means nothing to S3.
 func (c configuration) sameRules(other configuration) bool {
-	return reflect.DeepEqual(c.byID(), other.byID())
+	return len(c.rules) == len(other.rules) && reflect.DeepEqual(c.byID(), other.byID())
 }
 
 func (c configuration) byID() map[string]types.LifecycleRule {

@@ -69,7 +69,7 @@ func (l *lifecycle) sharedRead(ctx context.Context, streak int) (configuration, 
 		// One caller giving up must not fail the others.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sharedReadTimeout)
 		defer cancel()
-		config, _, err := l.settle(ctx, streak, nil)
+		config, _, err := l.settle(ctx, watch{streak: streak})
 		return config, err
 	})
 	select {
@@ -81,9 +81,17 @@ func (l *lifecycle) sharedRead(ctx context.Context, streak int) (configuration, 
 	}
 }
 
-// settle reads until streak answers in a row are equal, and returns that answer and every version it saw.
-// An answer that knownStale recognises starts no streak.
-func (l *lifecycle) settle(ctx context.Context, streak int, knownStale func(configuration) bool) (configuration, []configuration, error) {
+// watch says when a series of reads has settled.
+type watch struct {
+	streak int
+	// isStale, if set, recognises answers that start no streak.
+	isStale func(configuration) bool
+	// canStop, if set, may end the series as soon as a glance agrees.
+	canStop func(latest configuration, seen []configuration) bool
+}
+
+// settle reads until a streak of answers are equal, and returns that answer and every version it saw.
+func (l *lifecycle) settle(ctx context.Context, w watch) (configuration, []configuration, error) {
 	var (
 		previous configuration
 		seen     []configuration
@@ -99,12 +107,13 @@ func (l *lifecycle) settle(ctx context.Context, streak int, knownStale func(conf
 			seen = append(seen, config)
 		}
 		if len(seen) > 1 {
-			streak = unsettledStreak
+			w.streak = unsettledStreak
 		}
-		if !config.equal(previous) || (knownStale != nil && knownStale(config)) {
+		if !config.equal(previous) || (w.isStale != nil && w.isStale(config)) {
 			agreeing = 0
 		}
-		if previous, agreeing = config, agreeing+1; agreeing >= streak {
+		previous, agreeing = config, agreeing+1
+		if agreeing >= w.streak || agreeing >= glanceStreak && w.canStop != nil && w.canStop(config, seen) {
 			return config, seen, nil
 		}
 		select {

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -240,7 +241,7 @@ func TestSetRules_MergesAgainWhenOverwritten(t *testing.T) {
 	check(t, w.setTiers("events"))
 	w.wantRuleIDs("rival0", "events:cold")
 
-	w.rival(maxWrites + 1)
+	w.rival(maxLostWrites + 1)
 	wantError(t, w.setTiers("orders"), "aws_s3_bucket_lifecycle_configuration")
 }
 
@@ -314,6 +315,82 @@ func TestSetRules_FortyTablesTenAtATimeWithStaleReads(t *testing.T) {
 	}
 	check(t, group.Wait())
 	w.wantRuleIDs(append(ruleIDs, "scratch")...)
+}
+
+// arriveDuringConfirmation has a table set its tiers, and a second call join the queue at the first read after its write.
+// It gives the requests so far, as initials, at the moment when each call returned.
+func (w *world) arriveDuringConfirmation(second func() error) (atFirst, atSecond string) {
+	var mu sync.Mutex
+	var requests string
+	soFar := func() string {
+		mu.Lock()
+		defer mu.Unlock()
+		return requests
+	}
+	var group errgroup.Group
+	w.intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		mu.Lock()
+		requests += r.Method[:1]
+		mu.Unlock()
+		if soFar() == strings.Repeat("G", calmStreak)+"PG" {
+			group.Go(func() error {
+				defer func() { atSecond = soFar() }()
+				return second()
+			})
+			for len(w.lifecycle(testBucket).queued()) < 2 {
+				time.Sleep(time.Millisecond)
+			}
+		}
+		return false
+	})
+	check(w.t, w.setTiers("events"))
+	atFirst = soFar()
+	check(w.t, group.Wait())
+	return atFirst, atSecond
+}
+
+func TestSetRules_ALaterCallerSharesTheConfirmation(t *testing.T) {
+	calm := strings.Repeat("G", calmStreak)
+	want := calm + "PGGP" + calm
+
+	w := newWorld(t)
+	atFirst, atSecond := w.arriveDuringConfirmation(func() error { return w.setTiers("orders") })
+	if atFirst != want || !strings.HasPrefix(atSecond, calm+"PGGP") {
+		t.Errorf("the calls returned after %s and %s, want %s for the first, and both writes for the second", atFirst, atSecond, want)
+	}
+	w.wantRuleIDs("events:cold", "orders:cold")
+
+	w = newWorld(t)
+	check(t, w.setTiers("orders"))
+	if _, atSecond = w.arriveDuringConfirmation(func() error { return w.SetRules(t.Context(), testBucket, "orders:", nil) }); atSecond != want {
+		t.Errorf("a removal returned after %s, want %s", atSecond, want)
+	}
+	w.wantRuleIDs("events:cold")
+}
+
+func TestSetRules_TheCallerThatStaysAnswersForThoseThatLeft(t *testing.T) {
+	w := newWorld(t)
+	w.rival(maxLostWrites + 1)
+	turn := w.lifecycle(testBucket).turn
+	var group errgroup.Group
+	turn <- struct{}{}
+	w.queue(t.Context(), &group, "events", "orders")
+	<-turn
+	wantError(t, group.Wait(), "another writer")
+}
+
+func TestHistoryExplainsOnlyItsOwnWrites(t *testing.T) {
+	of := func(id string) configuration { return configuration{rules: []types.LifecycleRule{foreign(id)}} }
+	var h history
+	h.record(of("written"), []configuration{of("replaced")})
+	for _, c := range []struct {
+		first, latest string
+		want          bool
+	}{{"replaced", "written", true}, {"theirs", "written", false}, {"replaced", "theirs", false}} {
+		if got := h.explains(of(c.latest), []configuration{of(c.first), of(c.latest)}); got != c.want {
+			t.Errorf("reads of %s and then %s: got %t", c.first, c.latest, got)
+		}
+	}
 }
 
 func TestSetRules_ACancelledWriterHandsOver(t *testing.T) {

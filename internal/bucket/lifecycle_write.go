@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	maxWrites   = 5
-	staleWindow = time.Minute // how long after a write S3 is expected to serve what it replaced
+	maxLostWrites = 5
+	staleWindow   = time.Minute // how long after a write S3 is expected to serve what it replaced
 )
 
 var errOverwritten = errors.New("another writer keeps replacing them; if aws_s3_bucket_lifecycle_configuration " +
@@ -38,19 +38,32 @@ func (h *history) record(written configuration, replaced []configuration) {
 		h.replaced = nil
 	}
 	h.latest, h.writtenAt = written, time.Now()
-	h.replaced = slices.DeleteFunc(append(h.replaced, replaced...), written.sameRules)
+	for _, config := range replaced {
+		if !slices.ContainsFunc(h.replaced, config.equal) {
+			h.replaced = append(h.replaced, config)
+		}
+	}
+	h.replaced = slices.DeleteFunc(h.replaced, written.sameRules)
 }
 
 func (h *history) isStale(config configuration) bool {
 	return time.Since(h.writtenAt) < staleWindow && slices.ContainsFunc(h.replaced, config.equal)
 }
 
-// SetRules makes rules the bucket's only lifecycle rules whose id starts with idPrefix, and returns once S3 steadily
-// shows them. Other rules and the bucket's minimum-size setting are kept. idPrefix must end in a way that keeps it
-// from being the start of another owner's.
+// explains reports whether a series of reads ended in this process's last write, and showed nothing else but what that replaced.
+func (h *history) explains(latest configuration, seen []configuration) bool {
+	return latest.sameRules(h.latest) && !slices.ContainsFunc(seen, func(c configuration) bool { return !c.equal(latest) && !h.isStale(c) })
+}
+
+// SetRules makes rules the bucket's only lifecycle rules whose id starts with idPrefix. Other rules and the bucket's
+// minimum-size setting are kept. idPrefix must end in a way that keeps it from being the start of another owner's.
 //
 // S3 replaces the whole configuration and has no conditional write, so concurrent calls for one bucket are merged
 // into one write. A write by another process is noticed and merged if any read shows it.
+//
+// One of the calls stays until S3 steadily shows the rules of all, and fails if it does not. The others return once
+// theirs are written, so that Terraform starts its next resources in time to share that confirmation. A removal
+// always stays, because no later plan would look for a rule that came back.
 func (c *Client) SetRules(ctx context.Context, bucket, idPrefix string, rules []Rule) error {
 	set := ruleSet{idPrefix, rules}
 	err := set.validate()
@@ -81,7 +94,7 @@ func (l *lifecycle) submit(ctx context.Context, own *change) error {
 	if len(own.done) > 0 {
 		return <-own.done
 	}
-	batch, err := l.writeWaiting(ctx)
+	batch, err := l.writeWaiting(ctx, own)
 	if err != nil && ctx.Err() != nil {
 		return err // The others stay queued, and one of them takes the turn.
 	}
@@ -107,9 +120,9 @@ func (l *lifecycle) queued() []*change {
 	return slices.Clone(l.waiting)
 }
 
-// writeWaiting writes every queued change and returns them with their common outcome.
-func (l *lifecycle) writeWaiting(ctx context.Context) ([]*change, error) {
-	current, known, err := l.settle(ctx, calmStreak, nil)
+// writeWaiting writes every queued change, and those that come before S3 has confirmed them. It returns them with their common outcome.
+func (l *lifecycle) writeWaiting(ctx context.Context, own *change) ([]*change, error) {
+	current, known, err := l.settle(ctx, watch{streak: calmStreak})
 	batch := l.queued() // Taken after the reads, which gave concurrent callers time to arrive.
 	if err != nil {
 		return batch, err
@@ -118,12 +131,12 @@ func (l *lifecycle) writeWaiting(ctx context.Context) ([]*change, error) {
 	if l.history.isStale(current) {
 		base = l.history.latest
 	}
-	for writes := 0; ; writes++ {
+	for lost := 0; ; {
 		wanted := l.merge(base, batch)
 		if wanted.equal(current) {
 			return batch, nil
 		}
-		if writes == maxWrites {
+		if lost == maxLostWrites {
 			return batch, errOverwritten
 		}
 		switch err := l.write(ctx, wanted); {
@@ -132,10 +145,20 @@ func (l *lifecycle) writeWaiting(ctx context.Context) ([]*change, error) {
 			return batch, err
 		default:
 			l.history.record(wanted, known)
+			l.release(batch, own)
 		}
 
+		// While reads show only this process's writes, the confirmation of the next write serves for this one too.
+		hasNext := func(latest configuration, seen []configuration) bool {
+			if !l.history.explains(latest, seen) {
+				return false
+			}
+			arrived := slices.DeleteFunc(l.queued(), func(c *change) bool { return slices.Contains(batch, c) })
+			batch = append(batch, arrived...)
+			return !l.merge(latest, arrived).equal(latest)
+		}
 		var seen []configuration
-		if current, seen, err = l.settle(ctx, calmStreak, l.history.isStale); err != nil {
+		if current, seen, err = l.settle(ctx, watch{streak: calmStreak, isStale: l.history.isStale, canStop: hasNext}); err != nil {
 			return batch, err
 		}
 		l.history.latest = current
@@ -148,8 +171,19 @@ func (l *lifecycle) writeWaiting(ctx context.Context) ([]*change, error) {
 			return batch, fmt.Errorf("expiration rule %q was added or removed by someone else at the same moment, and the bucket no longer has it: if it should, add it again",
 				aws.ToString(erased[i].ID))
 		}
-		base.rules = slices.Concat(current.rules, erased)
+		if base.rules = slices.Concat(current.rules, erased); !base.sameRules(wanted) {
+			lost++
+		}
 		known = append(known, seen...)
+	}
+}
+
+// release lets the callers go whose rules are written, and who need not see them confirmed.
+func (l *lifecycle) release(written []*change, confirming *change) {
+	for _, c := range written {
+		if c != confirming && len(c.rules) > 0 {
+			l.finish(c, nil)
+		}
 	}
 }
 
