@@ -38,7 +38,10 @@ func (a *attempt) run(ctx context.Context, before period.Period) error {
 	if err := a.takeOver(ctx); err != nil {
 		return err
 	}
-	a.store.ForgetDeclarations() // A restore pins its periods before it moves the ledger on.
+	// A restore pins its periods before it moves the ledger on.
+	if err := a.store.Reread(ctx, ledger.Key{Kind: restoreKind}); err != nil {
+		return err
+	}
 	w, err := a.findWork(ctx, a.policy, before)
 	if err == nil {
 		err = a.checkMayPurge(ctx, w)

@@ -2,6 +2,8 @@ package archive
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
@@ -9,23 +11,31 @@ import (
 	"terraform-provider-retention/internal/warehouse"
 )
 
+const (
+	ledgersPerRead = 25
+	// peersReadTime keeps a ledger that is locked from holding up the plans of other tables, and their ledgers with them.
+	peersReadTime = 10 * time.Second
+)
+
 // Planning gives a context in which inspections share what they read. No Apply or Drop may be given one.
 func (e *Engine) Planning(ctx context.Context) context.Context { return e.sharedReads.In(ctx) }
 
 // declaredRelations lists the source tables and the views.
 func (e *Engine) declaredRelations(ctx context.Context) ([]redshiftsql.Relation, error) {
-	tables, err := ledger.AllDeclared[Table](ctx, e.store)
+	sources, err := e.declaredSources(ctx)
 	if err != nil {
 		return nil, err
 	}
 	views, err := ledger.AllDeclared[createdView](ctx, e.store)
-	relations := mapped(views, func(v createdView) redshiftsql.Relation { return v.Name })
-	for _, table := range tables {
-		if table.Source != nil {
-			relations = append(relations, table.Source.Table)
-		}
-	}
-	return relations, err
+	return append(mapped(views, func(v createdView) redshiftsql.Relation { return v.Name }), sources...), err
+}
+
+func (e *Engine) declaredSources(ctx context.Context) ([]redshiftsql.Relation, error) {
+	type key struct{}
+	return warehouse.Share(ctx, key{}, func(ctx context.Context) ([]redshiftsql.Relation, error) {
+		archives, err := e.Archives(ctx)
+		return mapped(archives, func(t Table) redshiftsql.Relation { return t.Source.Table }), err
+	})
 }
 
 // records is the two accounts of an archive.
@@ -41,9 +51,35 @@ func (e *Engine) readRecords(ctx context.Context, at bucket.Location, source red
 		source redshiftsql.Relation
 	}
 	return warehouse.Share(ctx, key{at, source}, func(ctx context.Context) (r records, err error) {
-		if r.marker, err = e.readMarker(ctx, at); err == nil {
+		if r.marker, err = e.readMarker(ctx, at); err != nil {
+			return r, err
+		}
+		// A ledger that was read earlier will do only if the marker shows no change since.
+		if r.ledger = e.ledgerAmongPeers(ctx, source); !r.ledger.Exists() || r.ledger.Token != r.marker.Token {
 			r.ledger, err = e.store.Load(ctx, source)
 		}
 		return r, err
 	})
+}
+
+// ledgerAmongPeers reads a plan's ledgers many to a statement, since an account may fetch only 20 results a second.
+// It gives the zero value if anything is in the way: the table's own read then reports its own trouble, and no other's.
+func (e *Engine) ledgerAmongPeers(ctx context.Context, source redshiftsql.Relation) ledger.Ledger {
+	if !warehouse.IsSharing(ctx) {
+		return ledger.Ledger{}
+	}
+	sources, _ := e.declaredSources(ctx)
+	for peers := range slices.Chunk(sources, ledgersPerRead) {
+		if len(peers) > 1 && slices.Contains(peers, source) {
+			type key struct{ first redshiftsql.Relation }
+			ledgers, _ := warehouse.Share(ctx, key{peers[0]}, func(ctx context.Context) (map[redshiftsql.Relation]ledger.Ledger, error) {
+				ctx, cancel := context.WithTimeout(ctx, peersReadTime)
+				defer cancel()
+				ledgers, _ := e.store.LoadEach(ctx, peers) // A failure is shared too, so that it is not tried for each table.
+				return ledgers, nil
+			})
+			return ledgers[source]
+		}
+	}
+	return ledger.Ledger{}
 }

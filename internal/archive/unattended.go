@@ -61,7 +61,12 @@ func (l *taskList) add(step runner.Step, name redshiftsql.Relation, object ledge
 	e.identity = l.identity
 	l.tasks = append(l.tasks, runner.Task{
 		Table: t.Source.String(), Alias: t.Name.String(), Step: step,
-		Inspect: func(ctx context.Context) (finding.Report, error) { return inspect(e, ctx, t) },
+		Inspect: func(ctx context.Context) (finding.Report, error) {
+			if l.scope.DryRun {
+				ctx = l.Planning(ctx)
+			}
+			return inspect(e, ctx, t)
+		},
 		Apply: func(ctx context.Context) error {
 			if err := e.store.CheckFollowed(ctx); err != nil {
 				return err

@@ -151,7 +151,9 @@ func (e *Engine) replaceView(ctx context.Context, name redshiftsql.Relation, s *
 
 // viewsOf reads afresh, since an apply may have changed or destroyed a view during a long run.
 func (e *Engine) viewsOf(ctx context.Context, t Table) ([]createdView, error) {
-	e.store.ForgetDeclarations()
+	if err := e.store.Reread(ctx, ledger.Key{Kind: viewKind}); err != nil {
+		return nil, err
+	}
 	views, err := ledger.AllDeclared[createdView](ctx, e.store)
 	return lists.Filter(views, func(v createdView) bool { return v.Table == t.Name }), err
 }

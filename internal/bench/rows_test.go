@@ -98,9 +98,11 @@ func TestFleet(t *testing.T) {
 		w.load(f, months, "month", "n")
 		w.declare(f)
 		w.apply().print("create everything")
+		w.printCalls()
 		f.tiers = true
 		w.declare(f)
-		w.apply(fmt.Sprintf("-parallelism=%d", len(f.tables))).print("add tiers")
+		w.apply().print("add tiers")
+		fmt.Printf("    %d writes of lifecycle rules, %d confirmed\n", w.Count(sandbox.S3, "PutBucketLifecycleConfiguration"), w.confirmations())
 
 		lift := w.EnforceQuotas()
 		plan := w.emptyPlan().print("plan, under the Data API's quotas")
@@ -122,11 +124,10 @@ func TestFleet(t *testing.T) {
 func TestLifecycle(t *testing.T) {
 	tables := scaled(40)
 	heading(t, "Lifecycle rules for %d folders of one bucket", tables)
-	for _, parallelism := range []int{10, tables} {
-		ours(t, func(w *workspace) {
-			w.declare(fleet{warehouses: 1})
-			w.apply()
-			w.write("tiers.tf", fmt.Sprintf(`
+	ours(t, func(w *workspace) {
+		w.declare(fleet{warehouses: 1})
+		w.apply()
+		w.write("tiers.tf", fmt.Sprintf(`
 resource "retention_lifecycle_tiers" "this" {
   count = %d
 
@@ -134,11 +135,11 @@ resource "retention_lifecycle_tiers" "this" {
   age_from     = "upload"
   expire_after = "7 years"
 }`, tables, w.Location("events_")))
-			w.apply(fmt.Sprintf("-parallelism=%d", parallelism)).print(fmt.Sprintf("apply -parallelism=%d", parallelism))
-			writes := w.Count(sandbox.S3, "PutBucketLifecycleConfiguration")
-			target(writes == 1, "one write and confirmation (%d)", writes)
-		})
-	}
+		w.apply().print("a resource for each")
+		w.printCalls()
+		confirmations := w.confirmations()
+		target(confirmations == 1, "one confirmation (%d)", confirmations)
+	})
 	beside(t, func(w *workspace) {
 		w.write("main.tf", fmt.Sprintf(`
 resource "aws_s3_bucket_lifecycle_configuration" "this" {
@@ -162,6 +163,17 @@ resource "aws_s3_bucket_lifecycle_configuration" "this" {
 }`, w.Bucket, tables))
 		w.apply().print("AWS provider: one resource for all")
 	})
+}
+
+// confirmations counts the writes of lifecycle rules that were read back six times in a row, as it takes to believe them.
+func (w *workspace) confirmations() int {
+	var initials string
+	for _, call := range w.Calls() {
+		if strings.HasSuffix(call.Operation, "BucketLifecycleConfiguration") {
+			initials += call.Operation[:1]
+		}
+	}
+	return strings.Count(initials, "PGGGGGG")
 }
 
 func TestMonth(t *testing.T) {

@@ -100,7 +100,7 @@ func (r *statusReport) gather(ctx context.Context, s site, names []string) (unre
 		return nil, err
 	}
 	for _, t := range tables {
-		summary, err := s.Summarize(ctx, t, r.AsOf)
+		summary, err := s.Summarize(s.Planning(ctx), t, r.AsOf)
 		status := tableStatus{
 			Table: t.Source.String(), ExternalTable: t.Name.String(), Location: t.Location, Lock: t.Lock, LegalHolds: t.LegalHolds,
 			HotFor: summary.Policy.HotFor, Purge: summary.Policy.Purge, Suspended: summary.Policy.Suspended,

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -42,35 +41,13 @@ var ErrNotDeclared = errors.New("the warehouse has no record of it")
 // Declarable is an object whose JSON is stored in the warehouse, so that nothing depends on Terraform's state.
 type Declarable interface{ Key() Key }
 
-type declarations map[Key]json.RawMessage
-
-func (s *Store) readDeclarations(ctx context.Context) (declarations, error) {
-	query := redshiftsql.Statement("SELECT kind, name, format_version, body FROM " + declarationsTable.SQL())
-	rows, _, err := s.QueryIfExists(warehouse.Unshared(ctx), declarationsTable, query)
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", declarationsTable, err)
-	}
-	declared := make(declarations, len(rows))
-	for _, row := range rows {
-		if err := checkVersion(row[2], DeclarationVersion); err != nil {
-			return nil, fmt.Errorf("reading the declaration of %s: %w", row[1], err)
-		}
-		declared[Key{Kind: Kind(row[0]), Name: row[1]}] = json.RawMessage(row[3])
-	}
-	return declared, nil
-}
-
-// ForgetDeclarations makes the next look at a declaration read them all afresh.
-func (s *Store) ForgetDeclarations() { s.declared.Forget() }
-
 // Declared finds the stored form of the object that has like's key.
 func Declared[T Declarable](ctx context.Context, s *Store, like T) (stored T, err error) {
-	all, err := s.declared.Get(ctx, s.readDeclarations)
+	body, err := s.bodyOf(ctx, like.Key())
 	if err != nil {
 		return stored, err
 	}
-	body, found := all[like.Key()]
-	if !found {
+	if body == nil {
 		return stored, fmt.Errorf("looking up %s: %w", like.Key().Name, ErrNotDeclared)
 	}
 	err = json.Unmarshal(body, &stored)
@@ -88,31 +65,31 @@ func DeclaredOrZero[T Declarable](ctx context.Context, s *Store, like T) (T, err
 
 // AllDeclared lists the objects of one kind, by name.
 func AllDeclared[T Declarable](ctx context.Context, s *Store) ([]T, error) {
-	all, err := s.declared.Get(ctx, s.readDeclarations)
-	if err != nil {
-		return nil, err
-	}
-	var objects []T
-	for _, key := range slices.SortedFunc(maps.Keys(all), func(a, b Key) int { return strings.Compare(a.Name, b.Name) }) {
-		var object T
-		if key.Kind != object.Key().Kind {
-			continue
+	var like T
+	kind, byName := like.Key().Kind, map[string]json.RawMessage{}
+	err := s.withDeclarations(ctx, func(bodies map[Key]json.RawMessage) {
+		for key, body := range bodies {
+			if key.Kind == kind {
+				byName[key.Name] = body
+			}
 		}
-		if err := json.Unmarshal(all[key], &object); err != nil {
-			return nil, fmt.Errorf("reading the declaration of %s: %w", key.Name, err)
+	})
+	objects := make([]T, len(byName))
+	for i, name := range slices.Sorted(maps.Keys(byName)) {
+		if err := json.Unmarshal(byName[name], &objects[i]); err != nil {
+			return nil, fmt.Errorf("reading the declaration of %s: %w", name, err)
 		}
-		objects = append(objects, object)
 	}
-	return objects, nil
+	return objects, err
 }
 
 func (s *Store) isDeclared(ctx context.Context, object Declarable) (bool, error) {
-	all, err := s.declared.Get(ctx, s.readDeclarations)
+	stored, err := s.bodyOf(ctx, object.Key())
 	if err != nil {
 		return false, err
 	}
 	body, err := json.Marshal(object)
-	same := bytes.Equal(all[object.Key()], body)
+	same := bytes.Equal(stored, body)
 	if err == nil && !same && s.follows(object) {
 		err = ErrRedeclared
 	}
@@ -134,18 +111,18 @@ func (s *Store) Declare(ctx context.Context, object Declarable) error {
 	if same, err := s.isDeclared(ctx, object); err != nil || same {
 		return err
 	}
-	statements, err := DeclareStatements(object)
+	body, err := encode(object)
 	if err != nil {
 		return err
 	}
-	return s.changeDeclaration(ctx, object.Key(), statements)
+	return s.changeDeclaration(ctx, object.Key(), body)
 }
 
 // DeclareWith stores an object and does its work. A new object is stored only once that has succeeded: Terraform keeps
 // no state for a create that failed or was interrupted, so nothing could ever withdraw it, and a run would go on with it.
 func (s *Store) DeclareWith(ctx context.Context, object Declarable, work func() error) error {
-	all, err := s.declared.Get(ctx, s.readDeclarations)
-	if _, known := all[object.Key()]; err == nil && (known || s.follows(object)) {
+	stored, err := s.bodyOf(ctx, object.Key())
+	if err == nil && (stored != nil || s.follows(object)) {
 		if err := s.Declare(ctx, object); err != nil {
 			return err
 		}
@@ -162,40 +139,52 @@ func (s *Store) DeclareWith(ctx context.Context, object Declarable, work func() 
 
 // Withdraw removes an object's declaration.
 func (s *Store) Withdraw(ctx context.Context, object Declarable) error {
-	return s.changeDeclaration(ctx, object.Key(), WithdrawStatements(object))
+	return s.changeDeclaration(ctx, object.Key(), nil)
 }
 
-func (s *Store) changeDeclaration(ctx context.Context, key Key, statements []redshiftsql.Statement) error {
-	defer s.ForgetDeclarations()
-	create := redshiftsql.Statement("CREATE TABLE " + declarationsTable.SQL() +
-		" (kind VARCHAR(32) NOT NULL, name VARCHAR(4096) NOT NULL, format_version INTEGER NOT NULL, body VARCHAR(65535) NOT NULL) DISTSTYLE ALL")
-	if err := s.createIfAbsent(ctx, declarationsTable, create); err != nil {
-		return err
+func (s *Store) changeDeclaration(ctx context.Context, key Key, body json.RawMessage) error {
+	if !s.declared.hasAny() {
+		create := redshiftsql.Statement("CREATE TABLE " + declarationsTable.SQL() +
+			" (kind VARCHAR(32) NOT NULL, name VARCHAR(4096) NOT NULL, format_version INTEGER NOT NULL, body VARCHAR(65535) NOT NULL) DISTSTYLE ALL")
+		if err := s.createIfAbsent(ctx, declarationsTable, create); err != nil {
+			return err
+		}
 	}
-	if err := warehouse.RetryConflicts(ctx, func() error { return s.warehouse.Transact(ctx, statements...) }); err != nil {
+	if err := warehouse.RetryConflicts(ctx, func() error { return s.warehouse.Transact(ctx, replaceDeclaration(key, body)...) }); err != nil {
+		s.ForgetDeclarations() // It may have committed all the same.
 		return fmt.Errorf("storing the declaration of %s: %w", key.Name, err)
 	}
+	s.declared.note(key, body)
 	return nil
 }
 
-// WithdrawStatements is Withdraw as part of another transaction. They lock out every reader, so they belong at its end.
-func WithdrawStatements(object Declarable) []redshiftsql.Statement {
+// replaceDeclaration stores a body or, if it is nil, none.
+func replaceDeclaration(key Key, body json.RawMessage) []redshiftsql.Statement {
 	// Redshift enforces no key, so the lock is what keeps one row for each.
-	return []redshiftsql.Statement{
+	statements := []redshiftsql.Statement{
 		redshiftsql.Lock(declarationsTable),
-		redshiftsql.Statement("DELETE FROM " + declarationsTable.SQL() + " WHERE " + object.Key().condition()),
+		redshiftsql.Statement("DELETE FROM " + declarationsTable.SQL() + " WHERE " + key.condition()),
 	}
+	if body == nil {
+		return statements
+	}
+	return append(statements, redshiftsql.Statement(fmt.Sprintf("INSERT INTO %s VALUES (%s, %s, %d, %s)", declarationsTable.SQL(),
+		redshiftsql.Literal(string(key.Kind)), redshiftsql.Literal(key.Name), DeclarationVersion, redshiftsql.Literal(string(body)))))
 }
 
-// DeclareStatements is Declare as the end of another transaction. Call ForgetDeclarations once that has run.
-func DeclareStatements(object Declarable) ([]redshiftsql.Statement, error) {
-	key := object.Key()
+func encode(object Declarable) (json.RawMessage, error) {
 	body, err := json.Marshal(object)
 	if len(body) > maxDeclarationBytes {
-		err = fmt.Errorf("the declaration of %s has %d bytes, and the limit is %d", key.Name, len(body), maxDeclarationBytes)
+		err = fmt.Errorf("the declaration of %s has %d bytes, and the limit is %d", object.Key().Name, len(body), maxDeclarationBytes)
 	}
-	return append(WithdrawStatements(object), redshiftsql.Statement(fmt.Sprintf("INSERT INTO %s VALUES (%s, %s, %d, %s)", declarationsTable.SQL(),
-		redshiftsql.Literal(string(key.Kind)), redshiftsql.Literal(key.Name), DeclarationVersion, redshiftsql.Literal(string(body))))), err
+	return body, err
+}
+
+// DeclareStatements is Declare as part of another transaction. They lock out every reader, so they belong at its end.
+// Call ForgetDeclarations once that has run.
+func DeclareStatements(object Declarable) ([]redshiftsql.Statement, error) {
+	body, err := encode(object)
+	return replaceDeclaration(object.Key(), body), err
 }
 
 // WasEverUsed reports whether anything has been declared in the database, even if it has all been withdrawn.

@@ -27,9 +27,15 @@ func (s *Store) follows(object Declarable) bool {
 	return slices.ContainsFunc(s.followed, func(followed Declarable) bool { return followed.Key() == object.Key() })
 }
 
-// CheckFollowed reads the declarations afresh, and fails if a followed one has changed.
+// CheckFollowed reads the followed declarations afresh, and fails if one has changed.
 func (s *Store) CheckFollowed(ctx context.Context) error {
-	s.ForgetDeclarations()
+	keys := make([]Key, len(s.followed))
+	for i, object := range s.followed {
+		keys[i] = object.Key()
+	}
+	if err := s.Reread(ctx, keys...); err != nil {
+		return err
+	}
 	for _, object := range s.followed {
 		if _, err := s.isDeclared(ctx, object); err != nil {
 			return err

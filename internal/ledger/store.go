@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
 	"terraform-provider-retention/internal/redshiftsql"
@@ -36,7 +38,7 @@ type database struct {
 	warehouse *warehouse.Client
 	// creating keeps this process's resources from racing to create the schema.
 	creating sync.Mutex
-	declared warehouse.Memo[declarations]
+	declared declarations
 }
 
 // NewStore calls nothing.
@@ -52,7 +54,7 @@ func (s *Store) Locking(table redshiftsql.Relation) *Store {
 // Load reads a source table's ledger.
 func (s *Store) Load(ctx context.Context, source redshiftsql.Relation) (Ledger, error) {
 	t := tablesOf(source)
-	rows, exists, err := s.QueryIfExists(ctx, t.head, t.selectAll())
+	rows, exists, err := s.QueryIfExists(ctx, t.head, t.selectAll(0))
 	var l Ledger
 	if err == nil && exists {
 		l, err = parseLedger(rows)
@@ -61,6 +63,30 @@ func (s *Store) Load(ctx context.Context, source redshiftsql.Relation) (Ledger, 
 		return Ledger{}, fmt.Errorf("reading ledger %s: %w", t.slices, err)
 	}
 	return l, nil
+}
+
+// LoadEach reads the ledgers of several tables in one statement, which fails unless they all exist.
+func (s *Store) LoadEach(ctx context.Context, sources []redshiftsql.Relation) (map[redshiftsql.Relation]Ledger, error) {
+	selects := make([]string, len(sources))
+	for i, source := range sources {
+		selects[i] = string(tablesOf(source).selectAll(i))
+	}
+	all, err := s.warehouse.Query(ctx, redshiftsql.Statement(strings.Join(selects, " UNION ALL ")))
+	if err != nil {
+		return nil, err
+	}
+	rows := map[string][]warehouse.Row{}
+	for _, row := range all {
+		position := row[len(row)-1]
+		rows[position] = append(rows[position], row)
+	}
+	ledgers := make(map[redshiftsql.Relation]Ledger, len(sources))
+	for i, source := range sources {
+		if ledgers[source], err = parseLedger(rows[strconv.Itoa(i)]); err != nil {
+			return nil, err
+		}
+	}
+	return ledgers, nil
 }
 
 // Define creates a ledger, or gives an unused one another layout.

@@ -105,16 +105,17 @@ func valuesOf(s Slice) string {
 const slicesPerRow = 128
 
 // selectAll reads both tables in one statement, and so in one snapshot. Each result row has the head and many
-// slices, since the Data API is slow to page and lets an account fetch only 20 pages a second.
-func (t tables) selectAll() redshiftsql.Statement {
+// slices, since the Data API is slow to page and lets an account fetch only 20 pages a second. It ends in a
+// position, which tells the ledgers of one statement apart.
+func (t tables) selectAll(position int) redshiftsql.Statement {
 	const head = "h.format_version, h.sequence_number, h.token, h.layout"
 	fields := strings.Join([]string{
 		"run_id", "period", "state", "CAST(row_count AS VARCHAR)", "hash_sum", "CAST(file_count AS VARCHAR)", "CAST(byte_count AS VARCHAR)",
 		"files_digest", "columns_digest", "storage_class", "NVL(TO_CHAR(verified_at, 'YYYY-MM-DD HH24:MI:SS'), '')",
 	}, " || ',' || ")
-	return redshiftsql.Statement(fmt.Sprintf("SELECT %[1]s, LISTAGG(s.slice_text, ';') FROM %[2]s h LEFT JOIN "+
+	return redshiftsql.Statement(fmt.Sprintf("SELECT %[1]s, LISTAGG(s.slice_text, ';'), %[6]d FROM %[2]s h LEFT JOIN "+
 		"(SELECT %[4]s AS slice_text, ROW_NUMBER() OVER (ORDER BY period, run_id) / %[5]d AS page_number FROM %[3]s) s ON h.format_version > 0 "+
-		"GROUP BY %[1]s, s.page_number", head, t.head.SQL(), t.slices.SQL(), fields, slicesPerRow))
+		"GROUP BY %[1]s, s.page_number", head, t.head.SQL(), t.slices.SQL(), fields, slicesPerRow, position))
 }
 
 const headColumns, sliceFields = 4, 11

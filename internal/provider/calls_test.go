@@ -54,9 +54,11 @@ resource "retention_lifecycle_tiers" "events" {
 	for _, text := range []string{"pg_attribute", "pg_get_viewdef", "svv_rls_relation", "svv_datashare_objects", `FROM "retention"."public_events`, `FROM "public"."events"`} {
 		wantSame(t, "a plan's statements with "+text, 1, w.statementsWith(text))
 	}
+	wantSame(t, "a plan's reads of a ledger", 1, w.statementsWith("LISTAGG"))
 
 	w.ResetHistory()
 	w.apply(exitOK, "saved")
+	wantSame(t, "an apply's reads of all declarations", 1, w.statementsWith(`FROM "retention"."declarations"`)-w.statementsWith(`FROM "retention"."declarations" WHERE`))
 	wantSame(t, "scans of the hot rows (count, UNLOAD, fingerprint, guard, DELETE)", 5, w.statementsWith(`FROM "public"."events"`))
 	wantSame(t, "scans of the archive (fingerprint)", 1, w.statementsWith(`FROM "archive"."events"`))
 }

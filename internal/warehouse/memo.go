@@ -24,10 +24,3 @@ func (m *Memo[T]) Get(ctx context.Context, read func(context.Context) (T, error)
 	}
 	return *m.value, nil
 }
-
-// Forget makes the next Get read again.
-func (m *Memo[T]) Forget() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.value = nil
-}

@@ -32,6 +32,9 @@ func Unshared(ctx context.Context) context.Context {
 	return context.WithValue(ctx, sharedReadsKey{}, nil)
 }
 
+// IsSharing reports whether a context's reads are shared.
+func IsSharing(ctx context.Context) bool { return ctx.Value(sharedReadsKey{}) != nil }
+
 // Share calls read, unless the context shares reads and one with this key has succeeded. Callers must not modify the result.
 func Share[K comparable, T any](ctx context.Context, key K, read func(context.Context) (T, error)) (T, error) {
 	s, sharing := ctx.Value(sharedReadsKey{}).(*SharedReads)
