@@ -7,6 +7,7 @@ import (
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -27,14 +28,14 @@ func (e *Engine) declaredRelations(ctx context.Context) ([]redshiftsql.Relation,
 		return nil, err
 	}
 	views, err := ledger.AllDeclared[createdView](ctx, e.store)
-	return append(mapped(views, func(v createdView) redshiftsql.Relation { return v.Name }), sources...), err
+	return append(lists.Map(views, func(v createdView) redshiftsql.Relation { return v.Name }), sources...), err
 }
 
 func (e *Engine) declaredSources(ctx context.Context) ([]redshiftsql.Relation, error) {
 	type key struct{}
 	return warehouse.Share(ctx, key{}, func(ctx context.Context) ([]redshiftsql.Relation, error) {
 		archives, err := e.Archives(ctx)
-		return mapped(archives, func(t Table) redshiftsql.Relation { return t.Source.Table }), err
+		return lists.Map(archives, func(t Table) redshiftsql.Relation { return t.Source.Table }), err
 	})
 }
 

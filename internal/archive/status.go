@@ -8,6 +8,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/receipt"
 	"terraform-provider-retention/internal/redshiftsql"
@@ -54,10 +55,10 @@ func (e *Engine) Status(ctx context.Context, t Table, now time.Time) (s Status, 
 	if err != nil {
 		return s, err
 	}
-	s.UnplacedRows, s.hotTables = hot.unplaced, mapped(a.hotTables(), func(hot redshiftsql.Source) redshiftsql.Relation { return hot.Table })
+	s.UnplacedRows, s.hotTables = hot.unplaced, lists.Map(a.hotTables(), func(hot redshiftsql.Source) redshiftsql.Relation { return hot.Table })
 	for _, slice := range a.ledger.Slices(append([]ledger.State{ledger.Expired}, ledger.Kept...)...) {
 		found := files.bySlice[slice.SliceID]
-		classes := mapped(found, func(f receipt.File) bucket.StorageClass { return f.Class })
+		classes := lists.Map(found, func(f receipt.File) bucket.StorageClass { return f.Class })
 		slices.Sort(classes)
 		listed := receipt.WithFiles(slice, found)
 		s.Periods = append(s.Periods, PeriodStatus{

@@ -26,7 +26,7 @@ func heading(t *testing.T, format string, args ...any) {
 		t.Skip("make bench runs this.")
 	}
 	fmt.Printf("\n"+format+"\n", args...)
-	fmt.Printf(costFormat, "", "seconds", "CPU s", "calls", "state KB", "provider MiB", "CLI MiB")
+	fmt.Printf(costFormat, "", "seconds", "CPU s", "provider's", "calls", "state KB", "provider MiB", "CLI MiB")
 }
 
 // target says whether one holds. They are set for the plain sizes.

@@ -109,7 +109,7 @@ func TestFleet(t *testing.T) {
 		lift()
 		w.printCalls()
 		target(plan.time < 5*time.Second, "a plan in under 5 s")
-		target(plan.memory.provider < 150, "a provider of under 150 MiB")
+		target(plan.providerMiB < 150, "a provider of under 150 MiB")
 	})
 	if !*full {
 		fmt.Printf("  The AWS provider needs %d resources for the partitions alone. FULL=1 plans them.\n", months*len(f.tables))

@@ -52,13 +52,13 @@ type cost struct {
 	cpu        time.Duration
 	calls      int
 	stateBytes int64
-	memory     peaks
+	usage
 }
 
-const costFormat = "  %-44s %8v %6v %7v %9v %13v %8v\n"
+const costFormat = "  %-44s %8v %7v %13v %7v %9v %13v %8v\n"
 
 func (c cost) print(work string) cost {
-	fmt.Printf(costFormat, work, fmt.Sprintf("%.2f", c.time.Seconds()), fmt.Sprintf("%.2f", c.cpu.Seconds()), c.calls, fmt.Sprintf("%.1f", float64(c.stateBytes)/1000), c.memory.provider, c.memory.cli)
+	fmt.Printf(costFormat, work, fmt.Sprintf("%.2f", c.time.Seconds()), fmt.Sprintf("%.2f", c.cpu.Seconds()), fmt.Sprintf("%.2f", c.providerCPU.Seconds()), c.calls, fmt.Sprintf("%.1f", float64(c.stateBytes)/1000), c.providerMiB, c.cliMiB)
 	return c
 }
 
@@ -88,9 +88,9 @@ func (w *workspace) run(args ...string) cost {
 	w.ResetHistory()
 	began := time.Now()
 	must(w.t, command.Start())
-	stopWatching := watchMemory(command.Process.Pid)
+	stopWatching := watch(command.Process.Pid)
 	err := command.Wait()
-	c := cost{time: time.Since(began), memory: stopWatching(), calls: w.calls()}
+	c := cost{time: time.Since(began), usage: stopWatching(), calls: w.calls()}
 	if err != nil {
 		w.t.Fatalf("%s: %v\n%s", args[0], err, output.String()[max(0, output.Len()-4000):])
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"terraform-provider-retention/internal/lists"
+
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
@@ -153,7 +155,7 @@ func (l *lifecycle) writeWaiting(ctx context.Context, own *change) ([]*change, e
 			if !l.history.explains(latest, seen) {
 				return false
 			}
-			arrived := slices.DeleteFunc(l.queued(), func(c *change) bool { return slices.Contains(batch, c) })
+			arrived := lists.Reject(l.queued(), func(c *change) bool { return slices.Contains(batch, c) })
 			batch = append(batch, arrived...)
 			return !l.merge(latest, arrived).equal(latest)
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/warehouse"
 )
@@ -70,13 +71,12 @@ func (s *Store) Reread(ctx context.Context, keys ...Key) error {
 	if s.declared.bodies == nil || len(keys) == 0 {
 		return nil
 	}
-	conditions := make([]string, len(keys))
-	for i, key := range keys {
-		conditions[i] = "(" + key.condition() + ")"
+	conditions := lists.Map(keys, func(key Key) string {
 		if key.Name == "" {
-			conditions[i] = "kind = " + redshiftsql.Literal(string(key.Kind))
+			return "kind = " + redshiftsql.Literal(string(key.Kind))
 		}
-	}
+		return "(" + key.condition() + ")"
+	})
 	fresh, err := s.readDeclarations(ctx, " WHERE "+strings.Join(conditions, " OR "))
 	if err != nil {
 		return err

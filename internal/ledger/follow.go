@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -29,11 +30,7 @@ func (s *Store) follows(object Declarable) bool {
 
 // CheckFollowed reads the followed declarations afresh, and fails if one has changed.
 func (s *Store) CheckFollowed(ctx context.Context) error {
-	keys := make([]Key, len(s.followed))
-	for i, object := range s.followed {
-		keys[i] = object.Key()
-	}
-	if err := s.Reread(ctx, keys...); err != nil {
+	if err := s.Reread(ctx, lists.Map(s.followed, Declarable.Key)...); err != nil {
 		return err
 	}
 	for _, object := range s.followed {

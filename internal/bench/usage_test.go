@@ -8,15 +8,20 @@ import (
 	"time"
 )
 
-// peaks are the most resident memory, in MiB, of the CLI and of any one provider process. They are zero without Linux's /proc.
-type peaks struct{ cli, provider int }
+// usage is what a command's processes used, as far as samples show. It is zero without Linux's /proc.
+type usage struct {
+	// cliMiB and providerMiB are the most resident memory of the CLI, and of any one provider process.
+	cliMiB, providerMiB int
+	providerCPU         time.Duration
+}
 
-// watchMemory samples each process's own high-water mark. The one that wait reports would include this process's.
-func watchMemory(pid int) (stop func() peaks) {
-	result := make(chan peaks)
+// watch samples each process's own high-water mark. The one that wait reports would include this process's.
+func watch(pid int) (stop func() usage) {
+	result := make(chan usage)
 	done := make(chan struct{})
 	go func() {
-		var most peaks
+		var most usage
+		cpu := map[string]time.Duration{}
 		for {
 			select {
 			case <-done:
@@ -25,16 +30,18 @@ func watchMemory(pid int) (stop func() peaks) {
 			case <-time.After(25 * time.Millisecond):
 			}
 			_, mebibytes := peakOf(fmt.Sprint(pid))
-			most.cli = max(most.cli, mebibytes)
+			most.cliMiB = max(most.cliMiB, mebibytes)
 			for _, child := range childrenOf(pid) {
 				// Until it has begun its own program, a child shows its parent's name and memory.
 				if name, mebibytes := peakOf(child); strings.HasPrefix(name, "terraform-provi") {
-					most.provider = max(most.provider, mebibytes)
+					grown := max(cpuOf(child)-cpu[child], 0)
+					cpu[child] += grown
+					most.providerMiB, most.providerCPU = max(most.providerMiB, mebibytes), most.providerCPU+grown
 				}
 			}
 		}
 	}()
-	return func() peaks {
+	return func() usage {
 		close(done)
 		return <-result
 	}
@@ -58,4 +65,14 @@ func peakOf(pid string) (name string, mebibytes int) {
 		_, _ = fmt.Sscanf(line, "VmHWM: %d", &kibibytes)
 	}
 	return name, kibibytes >> 10
+}
+
+// cpuOf adds up the user and system time, which the kernel counts in hundredths of a second.
+func cpuOf(pid string) time.Duration {
+	stat, _ := os.ReadFile("/proc/" + pid + "/stat")
+	var user, system time.Duration
+	if fields := strings.Fields(string(stat)); len(fields) > 14 {
+		_, _ = fmt.Sscan(fields[13]+" "+fields[14], &user, &system)
+	}
+	return (user + system) * 10 * time.Millisecond
 }
