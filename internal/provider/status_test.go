@@ -1,6 +1,8 @@
 package provider_test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
@@ -46,19 +48,11 @@ func TestStatusSaysWhereEachPeriodIs(t *testing.T) {
 		{"2024-01", "purged", 2, "STANDARD"}, {"2024-03", "purged", 1, "STANDARD"}, {"2024-05", "hot", 1, ""}, {"2025-06", "hot", 1, ""},
 	}}, outputOf[tableStatus](w.cli, "status"))
 
-	// With a reference for the id, Terraform would put the check off until the table had no change pending.
-	w.configure(job{}.String(), `
-check "archive" {
-  data "retention_status" "checked" {
-    external_table = "core/archive.events"
-  }
-
-  assert {
-    condition     = length(data.retention_status.checked.problems) == 0
-    error_message = "The check saw damage."
-  }
-}`)
-	w.apply(exitOK).omits("The check saw damage", "Cannot Read")
+	example, err := os.ReadFile(filepath.Join(examplesDir, "data-sources", "retention_status", "data-source.tf"))
+	must(t, err)
+	w.configure(job{}.String(), replace(t, string(example), "fact_events", "events"))
+	w.apply(exitOK).omits("Check block assertion failed", "Cannot Read")
+	w.plan(exitOK)
 	w.DeleteObject(w.files("event_month=3/")[0])
-	w.plan(exitChanges).says("The check saw damage")
+	w.plan(exitChanges).says("Check block assertion failed")
 }
