@@ -94,7 +94,7 @@ func (f *fleet) adviser(warehouse *types.String) (*advice.Adviser, error) {
 
 func warehouseArgument() schema.Attribute {
 	return schema.StringAttribute{
-		Optional: true, Computed: true, MarkdownDescription: "The name of a `warehouse` block of the provider. Optional when there is only one.",
+		Optional: true, Computed: true, MarkdownDescription: warehouseDescription,
 	}
 }
 

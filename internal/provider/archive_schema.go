@@ -33,7 +33,7 @@ func (archiveSchemaKind) Schema() schema.Schema {
 		MarkdownDescription: "An external schema in Redshift, and the Glue database behind it. Destroying it drops the schema, and leaves the Glue database and all data.",
 		Attributes: map[string]schema.Attribute{
 			"warehouse": schema.StringAttribute{
-				Optional: true, Computed: true, MarkdownDescription: "The name of a `warehouse` block of the provider. Optional when there is only one.",
+				Optional: true, Computed: true, MarkdownDescription: warehouseDescription,
 			},
 			"name":          schema.StringAttribute{Required: true, MarkdownDescription: "The schema's name in Redshift."},
 			"glue_database": schema.StringAttribute{Required: true, MarkdownDescription: "The Glue database, which is created if it does not exist. Give each warehouse its own."},

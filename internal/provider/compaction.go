@@ -30,7 +30,7 @@ func (compactionKind) Schema() schema.Schema {
 	attributes := rewritingAttributes("`deep_copy` swaps in a new table, `truncate_append` empties this one and moves a copy of its rows back, and `vacuum` works in place.")
 	attributes["max_ghost_percent"] = schema.Float64Attribute{
 		Optional: true, Computed: true, Default: float64default.StaticFloat64(defaultMaxGhostPercent),
-		MarkdownDescription: "The share of a table's stored rows that may be deleted ones, from 0 to below 100. Defaults to `20`.",
+		MarkdownDescription: "The percentage of a table's stored rows that may be ghost rows, from 0 to below 100. Defaults to 20.",
 	}
 	return schema.Schema{
 		MarkdownDescription: "Gives back the space of deleted rows. When `SVV_TABLE_INFO` shows more of them than `max_ghost_percent`, a plan shows an update and the apply removes them. " +

@@ -61,7 +61,7 @@ func (costEstimateQuestion) Schema() schema.Schema {
 		Attributes: map[string]schema.Attribute{
 			"bytes_by_period": schema.MapAttribute{
 				Required: true, ElementType: types.Float64Type,
-				MarkdownDescription: "Each period's size in Redshift: the `bytes_by_period` of a `retention_table_periods`, or your own figures. The keys set the grain.",
+				MarkdownDescription: "Each period's size in Redshift: the `bytes_by_period` of a `retention_table_periods`, or your own figures. The keys set the grain, and need quotes: a bare `2024-01` arrives as `2023`.",
 			},
 			"hot_for":      schema.StringAttribute{Required: true, MarkdownDescription: "How long rows stay in Redshift, as in `retention_policy`."},
 			"expire_after": schema.StringAttribute{Optional: true, MarkdownDescription: "The age at which files are deleted, as in `retention_lifecycle_tiers`."},

@@ -48,7 +48,7 @@ func (databaseArchiveKind) Schema() schema.Schema {
 			"location":   schema.StringAttribute{Required: true, MarkdownDescription: "The S3 folder that clients share. Files go under `<location><client>/<schema.table>/<day>/`."},
 			"kms_key_id": schema.StringAttribute{Optional: true, MarkdownDescription: "The KMS key for new files. If unset, the bucket's default encryption applies."},
 			"glue_database": schema.StringAttribute{
-				Optional: true, MarkdownDescription: "A Glue database, made if need be, in which each table is registered as `<client>_<schema>_<table>` for Athena and Spectrum.",
+				Optional: true, MarkdownDescription: "A Glue database, created if it does not exist, in which each table is registered as `<client>_<schema>_<table>` for Athena and Spectrum.",
 			},
 			"chunk_rows": schema.Int64Attribute{
 				Optional: true, Computed: true, Default: int64default.StaticInt64(rds.DefaultChunkRows),

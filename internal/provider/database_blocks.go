@@ -40,7 +40,7 @@ func databaseBlock() schema.Block {
 			"name":       optional("The database."),
 			"user":       optional("The database user."),
 			"secret_arn": optional("A Secrets Manager secret with `username` and `password`, and perhaps `host`, `port` and `dbname`. It is read for each connection."),
-			"iam_auth":   schema.BoolAttribute{Optional: true, MarkdownDescription: "Logs in with an IAM token, signed for each connection."},
+			"iam_auth":   schema.BoolAttribute{Optional: true, MarkdownDescription: "Logs in with an IAM token, signed for each connection. Defaults to `false`."},
 			"ssl_mode": optional("`verify-full`, `verify-ca`, `require` or `disable`. Defaults to `verify-full` with `ssl_root_cert`, else to `PGSSLMODE`, else to `require`, " +
 				"which encrypts and does not check who answers. Only a server on the same machine may do without TLS unasked."),
 			"ssl_root_cert": optional("The certificate authorities to trust, as PEM text, such as `file(\"us-east-1-bundle.pem\")`."),
@@ -136,7 +136,7 @@ func databaseTableBlock() schema.Block {
 			"vanished_rows": defaulted(keepVanished, "What to do with a copy when some of its rows have left the table by other means: `keep` it, outside Glue, and report it; or `discard` it."),
 			"accept_risks": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Goes ahead although the table has `delete_triggers`, which then fire for every archived row, or `row_level_security`, which the user must bypass.",
+				MarkdownDescription: "Allows a purge although the table has `delete_triggers`, which then fire for every archived row, or `row_level_security`, which the user must bypass.",
 			},
 			"adopt": schema.StringAttribute{
 				Optional: true, MarkdownDescription: "The code from the error that says the archive is another database's, or ahead of this one. It makes this database the owner, once.",

@@ -40,15 +40,15 @@ func (databaseRestoreKind) TypeName() string { return "database_restore" }
 func (databaseRestoreKind) Schema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Brings days of a `retention_database_archive` back into PostgreSQL, and checks each load against its fingerprint before it commits. " +
-			"For files in Glacier or Deep Archive, one apply requests them and a later apply or run loads them. Destroying it never drops restored rows.",
-		Attributes: withoutWarehouse("The client's folder, the table, the days and any other table.", withRetrievalSettings(map[string]schema.Attribute{
+			"For files in Glacier or Deep Archive, one apply requests them and a later apply or `run` loads them. Destroying it never drops restored rows.",
+		Attributes: withoutWarehouse("The client's folder, the table, the days and any `into`.", withRetrievalSettings(map[string]schema.Attribute{
 			"database_archive": schema.StringAttribute{Required: true, MarkdownDescription: "The `id` of a `retention_database_archive`."},
 			"table":            schema.StringAttribute{Required: true, MarkdownDescription: "The table that was archived, as `schema.name`."},
 			"from":             schema.StringAttribute{Required: true, MarkdownDescription: "The first day, in quotes, such as `\"2024-01-01\"`."},
 			"through":          schema.StringAttribute{Required: true, MarkdownDescription: "The last day, which is included."},
 			"into": schema.StringAttribute{
 				Optional: true,
-				MarkdownDescription: "A new or empty table, as `schema.name`. If unset, the rows go back into their own table, " +
+				MarkdownDescription: "A new or empty table, as `schema.name`, in a schema that exists. If unset, the rows go back into their own table, " +
 					"and their days are not archived again until this resource is removed.",
 			},
 			"include_stranded": schema.BoolAttribute{
@@ -57,7 +57,7 @@ func (databaseRestoreKind) Schema() schema.Schema {
 			},
 			"accept_risks": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Goes ahead although the target has `insert_triggers`, which then fire for every restored row.",
+				MarkdownDescription: "Allows the restore although the target has `insert_triggers`, which then fire for every restored row.",
 			},
 			"complete": schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the rows are loaded. It is `false` while S3 is retrieving files."},
 		})),

@@ -50,10 +50,11 @@ func (erasureKind) Schema() schema.Schema {
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: "Allows the erasure although `masking` or `row_level_security` applies to the table, or cannot be ruled out. Either can hide a matching row.",
 			},
+			"id":            schema.StringAttribute{Computed: true, MarkdownDescription: "The table's id and a digest of `match`, known at plan. An erasure cannot be imported."},
 			"complete":      schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether every match is gone. It is `false` while a retrieval or a hold is in the way."},
 			"completed_at":  schema.StringAttribute{Computed: true, MarkdownDescription: "When it became complete, or null."},
 			"hot_rows":      schema.Int64Attribute{Computed: true, MarkdownDescription: "How many rows it has erased from the hot table."},
-			"archived_rows": schema.Int64Attribute{Computed: true, MarkdownDescription: "How many it has erased from the archive, not counting copies of hot rows."},
+			"archived_rows": schema.Int64Attribute{Computed: true, MarkdownDescription: "How many rows it has erased from the archive, not counting copies of hot rows."},
 		}),
 	}
 }

@@ -25,7 +25,7 @@ func grantBlock(privilege string) schema.Block {
 			"users":  names("Database users, such as `looker` or `IAMR:Analyst`."),
 			"groups": names("Database groups."),
 			"roles":  names("Database roles."),
-			"public": schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether every user does."},
+			"public": schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether every user gets it. Defaults to `false`."},
 		},
 	}
 }

@@ -80,6 +80,8 @@ func externalTableArgument() schema.Attribute {
 	return schema.StringAttribute{Required: true, MarkdownDescription: "The `id` of a `retention_external_table`."}
 }
 
+const warehouseDescription = "The name of a `warehouse` block of the provider. Optional when there is only one."
+
 // idInWarehouse is the id of a resource that names its own warehouse, or leaves it to be the only one.
 func idInWarehouse(p *parser, warehouse, name types.String) resourceID {
 	id := resourceID{warehouse: parse(p, path.Root("warehouse"), warehouse, parseWarehouseName)}

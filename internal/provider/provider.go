@@ -51,10 +51,10 @@ func (p *retentionProvider) Schema(_ context.Context, _ provider.SchemaRequest, 
 					"With neither `db_user` nor `secret_arn`, the caller's IAM identity logs in.",
 				NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
 					"name":               schema.StringAttribute{Required: true, MarkdownDescription: "Your name for it: letters, digits, `-` and `_`. Every id starts with it."},
-					"database":           schema.StringAttribute{Required: true, MarkdownDescription: "The database that holds the hot tables."},
+					"database":           schema.StringAttribute{Required: true, MarkdownDescription: "The database that holds the hot tables. Double quotes keep capitals, as in SQL."},
 					"cluster_identifier": optional("A provisioned cluster. Set this or `workgroup_name`."),
 					"workgroup_name":     optional("A Serverless workgroup, by name or ARN. Set this or `cluster_identifier`."),
-					"db_user":            optional("The database user, with temporary credentials. Provisioned clusters only."),
+					"db_user":            optional("The database user, with temporary credentials. Provisioned clusters only. Double quotes keep capitals."),
 					"secret_arn":         optional("A Secrets Manager secret that holds `username` and `password`."),
 					"max_concurrency": schema.Int64Attribute{
 						Optional: true, MarkdownDescription: "How many statements may run at once, from 1 to 100. Defaults to 8.",

@@ -28,13 +28,13 @@ func (restoreKind) Schema() schema.Schema {
 	attributes := withRetrieval(rangeAttributes())
 	attributes["into"] = schema.StringAttribute{
 		Optional: true,
-		MarkdownDescription: "A new table, as `schema.name`. If unset, the rows go back into the hot table, " +
+		MarkdownDescription: "A new table, as `schema.name`, in a schema that exists. If unset, the rows go back into the hot table, " +
 			"and no policy archives their periods again until this resource is removed.",
 	}
 	attributes["complete"] = schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the rows are loaded. It is `false` while S3 is retrieving files."}
 	return schema.Schema{
 		MarkdownDescription: "Brings archived periods back into Redshift, and checks each load against its fingerprint before it commits. " +
-			"For files in Glacier or Deep Archive, one apply requests them and a later one loads them. Destroying it never drops restored rows.",
+			"For files in Glacier or Deep Archive, one apply requests them and a later apply or `run` loads them. Destroying it never drops restored rows.",
 		Attributes: attributes,
 	}
 }

@@ -21,7 +21,7 @@ type rewriting struct {
 func rewritingAttributes(methods string) map[string]schema.Attribute {
 	return map[string]schema.Attribute{
 		"warehouse": schema.StringAttribute{
-			Optional: true, Computed: true, MarkdownDescription: "The name of a `warehouse` block of the provider. Optional when there is only one.",
+			Optional: true, Computed: true, MarkdownDescription: warehouseDescription,
 		},
 		"table": schema.StringAttribute{Required: true, MarkdownDescription: "A local table that exists, as `schema.name`."},
 		"method": schema.StringAttribute{

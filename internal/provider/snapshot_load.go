@@ -42,7 +42,7 @@ func (snapshotLoadKind) Schema() schema.Schema {
 		Required: true, MarkdownDescription: "A COPY manifest, as `s3://bucket/key`. Any change to its content is a new load.",
 	}
 	attributes["iam_role"] = schema.StringAttribute{
-		Required: true, MarkdownDescription: "The ARN of the role with which Redshift reads the manifest and its files, or `default`.",
+		Required: true, MarkdownDescription: "The role with which Redshift reads the manifest and its files: an ARN, several joined by commas for a chain, or `default`.",
 	}
 	attributes["format"] = schema.StringAttribute{
 		Optional: true, Computed: true, Default: stringdefault.StaticString(string(redshiftsql.Parquet)),

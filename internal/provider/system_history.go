@@ -43,7 +43,7 @@ func (systemHistoryKind) Schema() schema.Schema {
 			"Destroying it stops the collection and keeps the copies.",
 		Attributes: map[string]schema.Attribute{
 			"warehouse": schema.StringAttribute{
-				Optional: true, Computed: true, MarkdownDescription: "The name of a `warehouse` block of the provider. Optional when there is only one.",
+				Optional: true, Computed: true, MarkdownDescription: warehouseDescription,
 			},
 			"schema": schema.StringAttribute{Required: true, MarkdownDescription: "The local schema for the copies, which is created if it does not exist."},
 			"every": defaulted("1 day",
