@@ -166,6 +166,24 @@ func (d document[T]) write(ctx context.Context, e *Engine, client Archive, decla
 	return err
 }
 
+// writeWith stores a declaration and does its work. A new one is stored only once that has succeeded, as in ledger.Store.DeclareWith.
+func (d document[T]) writeWith(ctx context.Context, e *Engine, client Archive, declared T, work func() error) error {
+	_, err := d.read(ctx, e, client.Folder())
+	if isGone(err) {
+		if err := work(); err != nil {
+			return err
+		}
+		return d.write(ctx, e, client, declared)
+	}
+	if err == nil {
+		err = d.write(ctx, e, client, declared)
+	}
+	if err != nil {
+		return err
+	}
+	return work()
+}
+
 func (d document[T]) erase(ctx context.Context, e *Engine, folder bucket.Location) error {
 	key := folder.Key(string(d))
 	return e.bucket.Erase(ctx, bucket.Location{Bucket: folder.Bucket, Prefix: key}, []string{key})

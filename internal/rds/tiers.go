@@ -128,13 +128,15 @@ func (e *Engine) ApplyTiers(ctx context.Context, client Archive, ladder tier.Lad
 		if at := client.Folder(); err == nil && !ladder.ForeignRules {
 			err = e.bucket.SetRules(ctx, at.Bucket, tier.RulePrefix(at), ladder.RulesByTag(at))
 		}
-		if err == nil {
-			err = tiersDocument.write(ctx, e, client, ladder)
+		if err != nil {
+			return err
 		}
-		for i := 0; i < len(tables) && err == nil; i++ {
-			err = s.change(ctx, tables[i], func(a *archive) error { return a.tier(ctx, c) })
-		}
-		return err
+		return tiersDocument.writeWith(ctx, e, client, ladder, func() (err error) {
+			for i := 0; i < len(tables) && err == nil; i++ {
+				err = s.change(ctx, tables[i], func(a *archive) error { return a.tier(ctx, c) })
+			}
+			return err
+		})
 	})
 }
 

@@ -5,7 +5,10 @@ import (
 	"testing"
 
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/runner"
+	"terraform-provider-retention/internal/sandbox"
+	"terraform-provider-retention/internal/tier"
 )
 
 func TestARunStopsOnceAnApplyHasSuspendedItsTable(t *testing.T) {
@@ -36,5 +39,32 @@ func TestARunNeverBringsBackARestoreOrTiersThatWereDestroyed(t *testing.T) {
 		if err := task.Apply(t.Context()); !errors.Is(err, ledger.ErrRedeclared) {
 			t.Errorf("step %s gives %v, want it to give way", task.Step, err)
 		}
+	}
+}
+
+// Terraform keeps no state for a create that failed, so nothing could ever withdraw its tiers.
+func TestARunExpiresNothingByTiersWhoseFirstApplyFailed(t *testing.T) {
+	w := parallelWorld(t)
+	w.must(w.apply())
+	ladder := tier.Ladder{ExpireAfter: period.Age{Days: 40}, ForeignRules: true}
+	tierTasks := func() int {
+		tasks, err := w.process().Tasks(t.Context(), w.client.Folder(), runner.Scope{AsOf: today, Steps: []runner.Step{runner.Tier}})
+		w.must(err)
+		return len(tasks)
+	}
+	failingApply := func() {
+		defer w.Inject(sandbox.Deny, sandbox.Glue, "")()
+		w.wantError(w.applyTiers(ladder), "AccessDenied")
+	}
+	if failingApply(); tierTasks() != 0 {
+		t.Fatal("a run would follow tiers that are in no state")
+	}
+	w.must(w.applyTiers(ladder))
+
+	// An update that fails stays in state, and the shorter age that it replaces must not outlive it.
+	ladder.ExpireAfter = period.Age{Days: 400}
+	failingApply()
+	if stored, err := w.process().FindTiers(t.Context(), w.client.Folder()); err != nil || stored.ExpireAfter != ladder.ExpireAfter || tierTasks() != 1 {
+		t.Fatalf("a run would expire after %s (%v), want %s", stored.ExpireAfter, err, ladder.ExpireAfter)
 	}
 }
