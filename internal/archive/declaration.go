@@ -1,11 +1,6 @@
 package archive
 
-import (
-	"context"
-
-	"terraform-provider-retention/internal/ledger"
-	"terraform-provider-retention/internal/redshiftsql"
-)
+import "terraform-provider-retention/internal/ledger"
 
 const (
 	schemaKind  ledger.Kind = "archive_schema"
@@ -19,13 +14,3 @@ const (
 
 	awaitedErasureKind ledger.Kind = "awaited_erasure"
 )
-
-// commitDeclaring changes slices, runs the statements and stores an object, all or nothing.
-func (a *archive) commitDeclaring(ctx context.Context, object ledger.Declarable, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
-	store, err := ledger.DeclareStatements(object)
-	if err != nil {
-		return err
-	}
-	defer a.store.ForgetDeclarations()
-	return a.commitWith(ctx, changed, append(statements, store...)...)
-}

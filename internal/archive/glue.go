@@ -103,23 +103,3 @@ func (a *archive) gluePartitionKeys() []catalog.Column {
 	}
 	return keys
 }
-
-// unfinished is the only column of a Glue table whose partitions are still being registered.
-var unfinished = []catalog.Column{{Name: "retention_is_registering_partitions", Type: "boolean"}}
-
-// registerFirst gives a new Glue table its partitions before its columns. Until then the view fails,
-// where it would otherwise leave the archived rows out without a word.
-func (a *archive) registerFirst(ctx context.Context) error {
-	purged := a.ledger.Slices(ledger.Purged)
-	if len(purged) == 0 {
-		return nil
-	}
-	live, exists, err := a.findOwnGlueTable(ctx, a.table)
-	if err != nil || exists && !slices.Equal(live.Columns, unfinished) {
-		return err
-	}
-	if err := a.putGlueTable(ctx, a.table, unfinished, a.gluePartitionKeys()); err != nil {
-		return err
-	}
-	return a.register(ctx, purged)
-}

@@ -3,13 +3,10 @@ package archive
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
-	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
-	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -149,51 +146,4 @@ func (a *archive) checkColumnsAreLatest(ctx context.Context) error {
 		return ledger.ErrOvertaken
 	}
 	return err
-}
-
-// commit changes slices that need not change together.
-func (a *archive) commit(ctx context.Context, changed []ledger.Slice) error {
-	for chunk := range slices.Chunk(changed, ledger.MaxChange) {
-		if err := a.commitWith(ctx, chunk); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// commitWith changes slices and runs the statements, all or nothing.
-func (a *archive) commitWith(ctx context.Context, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
-	return a.commitLocking(ctx, redshiftsql.Relation{}, changed, statements...)
-}
-
-// commitLocking is commitWith in a transaction that locks a table before it takes its snapshot.
-func (a *archive) commitLocking(ctx context.Context, table redshiftsql.Relation, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
-	if a.adopting {
-		return fmt.Errorf("refusing to change the archive at %s before its external table has adopted it", a.table.Location)
-	}
-	next, err := a.store.Locking(table).Commit(ctx, a.ledger, changed, statements...)
-	if err != nil {
-		return err
-	}
-	a.ledger = next
-	return a.saveMarker(ctx)
-}
-
-func (a *archive) register(ctx context.Context, registered []ledger.Slice) error {
-	if len(registered) == 0 {
-		return nil
-	}
-	name, err := a.glueName(ctx, a.table.Name)
-	if err != nil {
-		return err
-	}
-	table := catalog.Table{Name: name, Columns: a.glueColumns(), PartitionKeys: a.gluePartitionKeys()}
-	return a.Catalog.PutPartitions(ctx, table, lists.Map(registered, a.partitionOf))
-}
-
-func (a *archive) partitionOf(slice ledger.Slice) catalog.Partition {
-	return catalog.Partition{
-		Values:   append([]string{string(slice.Run)}, a.source.PartitionValues(slice.Period)...),
-		Location: a.table.Location.String() + a.sliceFolder(slice.SliceID),
-	}
 }

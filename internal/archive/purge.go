@@ -142,10 +142,3 @@ func (a *attempt) discardSpoilt(ctx context.Context, spoilt []ledger.Slice) erro
 	}
 	return err
 }
-
-func fingerprintOf(all []ledger.Slice) (total redshiftsql.Fingerprint) {
-	for _, slice := range all {
-		total = total.Plus(slice.Fingerprint)
-	}
-	return total
-}

@@ -185,3 +185,13 @@ func (e *Engine) DropTable(ctx context.Context, t Table) error {
 	}
 	return e.store.Withdraw(ctx, t)
 }
+
+// checkGrain refuses a range that is not in the table's periods.
+func (t Table) checkGrain(argument finding.Argument, r period.Range) error {
+	for _, p := range []period.Period{r.From, r.Through} {
+		if _, err := period.ParseAs(t.Source.Grain, p.String()); err != nil || p.Grain() != t.Source.Grain {
+			return finding.Blame(argument, "the table's periods are %ss, and %s is a %s: write it in the table's grain, in quotes (an unquoted 2024-01 arrives as 2023)", t.Source.Grain, p, p.Grain())
+		}
+	}
+	return nil
+}

@@ -145,11 +145,3 @@ func (a *attempt) checkManifest(ctx context.Context, u unloaded) (map[ledger.Sli
 	}
 	return rows, nil
 }
-
-// unlessOvertaken gives the true cause when files vanish because another apply has discarded this run.
-func (a *archive) unlessOvertaken(ctx context.Context, err error) error {
-	if current, loadErr := a.store.Load(ctx, a.layout.Source); loadErr == nil && current.Token != a.ledger.Token {
-		return ledger.ErrOvertaken
-	}
-	return err
-}

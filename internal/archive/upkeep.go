@@ -1,14 +1,11 @@
 package archive
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
-	"strings"
 
 	"terraform-provider-retention/internal/bucket"
-	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
@@ -61,21 +58,6 @@ func (a *archive) surveyUpkeep(ctx context.Context, inGlue bool) (u upkeep, err 
 	u.debris = slices.DeleteFunc(u.debris, isLocked)
 	return u, err
 }
-
-func (a *archive) registeredLocations(ctx context.Context) (map[string]string, error) {
-	name, err := a.glueName(ctx, a.table.Name)
-	if err != nil {
-		return nil, err
-	}
-	partitions, err := a.Catalog.Partitions(ctx, name)
-	locations := make(map[string]string, len(partitions))
-	for _, partition := range partitions {
-		locations[partitionKey(partition)] = partition.Location
-	}
-	return locations, err
-}
-
-func partitionKey(p catalog.Partition) string { return strings.Join(p.Values, "/") }
 
 func (a *archive) describeUpkeep(ctx context.Context, f *finding.Report, u upkeep) (err error) {
 	if len(a.ledger.Slices(ledger.Unloading)) > 0 {
@@ -151,45 +133,6 @@ func (a *archive) erase(ctx context.Context, debris []receipt.File) error {
 	}
 	a.Log.InfoContext(ctx, "deleting discarded and expired files", "table", a.table.Name.String(), "files", len(debris))
 	return a.Bucket.Erase(ctx, a.table.Location, a.keysOf(debris))
-}
-
-func (a *archive) unregister(ctx context.Context, unused []ledger.Slice) error {
-	if len(unused) == 0 {
-		return nil
-	}
-	// A query that began while a slice was in the view would silently miss its rows.
-	if slices.ContainsFunc(unused, func(s ledger.Slice) bool { return s.State != ledger.Discarded }) {
-		if err := a.store.AwaitReaders(ctx, a.layout.Source); err != nil {
-			return err
-		}
-	}
-	name, err := a.glueName(ctx, a.table.Name)
-	if err != nil {
-		return err
-	}
-	if err := a.Catalog.DeletePartitions(ctx, name, lists.Map(unused, func(s ledger.Slice) []string { return a.partitionOf(s).Values })); err != nil {
-		return err
-	}
-	return a.registerReturned(ctx, lists.Reject(unused, func(s ledger.Slice) bool { return s.State.IsTerminal() }))
-}
-
-// registerReturned undoes the unregistering of slices that another apply has meanwhile put back in the view.
-func (a *archive) registerReturned(ctx context.Context, unregistered []ledger.Slice) error {
-	if len(unregistered) == 0 {
-		return nil
-	}
-	current, err := a.store.Load(ctx, a.layout.Source)
-	if err != nil {
-		return err
-	}
-	returned := lists.Filter(unregistered, func(s ledger.Slice) bool {
-		now, _ := current.Slice(s.SliceID)
-		return now.State.IsRegistered()
-	})
-	if len(returned) == 0 {
-		return nil
-	}
-	return cmp.Or(a.register(ctx, returned), ledger.ErrOvertaken)
 }
 
 func (a *archive) mend(ctx context.Context) error {

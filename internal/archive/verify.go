@@ -4,22 +4,17 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"terraform-provider-retention/internal/ledger"
-	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/phrase"
 	"terraform-provider-retention/internal/redshiftsql"
-	"terraform-provider-retention/internal/warehouse"
 )
 
 // proof is slices of one run that this attempt has itself read back from S3 and found equal to the hot rows.
 // Only verify and recheck make one, and purge takes nothing else.
 type proof struct{ slices []ledger.Slice }
-
-type fingerprints = map[period.Period]redshiftsql.Fingerprint
 
 // verify settles every slice of a fresh run as verified or discarded, and retires the copies that it replaces.
 func (a *attempt) verify(ctx context.Context, u unloaded) (proof, error) {
@@ -121,43 +116,4 @@ func (a *attempt) fingerprintBoth(ctx context.Context, run []ledger.Slice) (hot,
 		return nil, nil, a.unlessOvertaken(ctx, fmt.Errorf("comparing %s of %s with its files: %w", phrase.Span(periods), a.source.Table, err))
 	}
 	return hot, archived, nil
-}
-
-// fingerprints leaves out the periods with no rows, whose fingerprint is the zero value.
-func (a *archive) fingerprints(ctx context.Context, query redshiftsql.Statement, periods []period.Period) (fingerprints, error) {
-	rows, err := a.queryByPeriod(ctx, query, periods)
-	if err != nil {
-		return nil, err
-	}
-	found := fingerprints{}
-	for p, row := range rows {
-		n, err := row.Int(0)
-		if err != nil {
-			return nil, err
-		}
-		found[p] = redshiftsql.Fingerprint{Rows: n, Sum: row[1]}
-	}
-	return found, nil
-}
-
-// queryByPeriod runs a query whose rows start with partition values, and gives the rest of each row by period.
-func (a *archive) queryByPeriod(ctx context.Context, query redshiftsql.Statement, periods []period.Period) (map[period.Period]warehouse.Row, error) {
-	rows, err := a.warehouse.Query(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	periodAt := map[string]period.Period{}
-	for _, p := range periods {
-		periodAt[strings.Join(a.source.PartitionValues(p), "/")] = p
-	}
-	byPeriod := map[period.Period]warehouse.Row{}
-	for _, row := range rows {
-		values := strings.Join(row[:len(a.source.Keys)], "/")
-		p, asked := periodAt[values]
-		if !asked {
-			return nil, fmt.Errorf("the result has partition %s, which was not asked for", values)
-		}
-		byPeriod[p] = row[len(a.source.Keys):]
-	}
-	return byPeriod, nil
 }

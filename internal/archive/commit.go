@@ -1,0 +1,56 @@
+package archive
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/redshiftsql"
+)
+
+// commit changes slices that need not change together.
+func (a *archive) commit(ctx context.Context, changed []ledger.Slice) error {
+	for chunk := range slices.Chunk(changed, ledger.MaxChange) {
+		if err := a.commitWith(ctx, chunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// commitWith changes slices and runs the statements, all or nothing.
+func (a *archive) commitWith(ctx context.Context, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
+	return a.commitLocking(ctx, redshiftsql.Relation{}, changed, statements...)
+}
+
+// commitLocking is commitWith in a transaction that locks a table before it takes its snapshot.
+func (a *archive) commitLocking(ctx context.Context, table redshiftsql.Relation, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
+	if a.adopting {
+		return fmt.Errorf("refusing to change the archive at %s before its external table has adopted it", a.table.Location)
+	}
+	next, err := a.store.Locking(table).Commit(ctx, a.ledger, changed, statements...)
+	if err != nil {
+		return err
+	}
+	a.ledger = next
+	return a.saveMarker(ctx)
+}
+
+// commitDeclaring changes slices, runs the statements and stores an object, all or nothing.
+func (a *archive) commitDeclaring(ctx context.Context, object ledger.Declarable, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
+	store, err := ledger.DeclareStatements(object)
+	if err != nil {
+		return err
+	}
+	defer a.store.ForgetDeclarations()
+	return a.commitWith(ctx, changed, append(statements, store...)...)
+}
+
+// unlessOvertaken gives the true cause when files vanish because another apply has discarded this run.
+func (a *archive) unlessOvertaken(ctx context.Context, err error) error {
+	if current, loadErr := a.store.Load(ctx, a.layout.Source); loadErr == nil && current.Token != a.ledger.Token {
+		return ledger.ErrOvertaken
+	}
+	return err
+}
