@@ -145,27 +145,6 @@ func (s *session) checkOwns(ctx context.Context, stored Archive) error {
 	return nil
 }
 
-// outcomes keeps work that is merely awaited from hiding work that failed.
-type outcomes struct {
-	failures []error
-	awaited  []string
-}
-
-func (o *outcomes) add(err error) {
-	if awaited, incomplete := errors.AsType[finding.Incomplete](err); incomplete {
-		o.awaited = append(o.awaited, string(awaited))
-	} else if err != nil {
-		o.failures = append(o.failures, err)
-	}
-}
-
-func (o *outcomes) err() error {
-	if len(o.failures) == 0 && len(o.awaited) > 0 {
-		return finding.Incomplete(strings.Join(o.awaited, "\n\n"))
-	}
-	return errors.Join(o.failures...)
-}
-
 func (s *session) applyTable(ctx context.Context, table Table, before period.Period, do steps) error {
 	if today := calendar.Cutoff(s.Now(), table.HotFor); today.Before(before) {
 		return finding.NotYetDue(before, today)

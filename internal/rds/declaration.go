@@ -5,16 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
-	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
-	"terraform-provider-retention/internal/receipt"
 )
 
 // The defaults of an Archive's settings.
@@ -119,89 +116,7 @@ func (c Archive) checkUnchanged(ctx context.Context) error {
 	return c.unchanged(ctx)
 }
 
-const declarationVersion = 1
-
-// document is a declaration in a client's folder, so that import and unattended runs need no state.
-type document[T any] string
-
 const archiveDocument document[Archive] = "_declaration.json"
-
-type envelope[T any] struct {
-	Version  int `json:"format_version"`
-	Declared T   `json:"declared"`
-}
-
-func (d document[T]) read(ctx context.Context, e *Engine, folder bucket.Location) (T, error) {
-	stored, _, err := receipt.Read[envelope[T]](ctx, e.bucket, folder, string(d), declarationVersion)
-	return stored.Declared, err
-}
-
-// holds takes a damaged document for an absent one, so that an apply writes it again.
-func (d document[T]) holds(ctx context.Context, e *Engine, folder bucket.Location, want T) (bool, error) {
-	stored, err := d.read(ctx, e, folder)
-	if isGone(err) {
-		return false, nil
-	}
-	return err == nil && reflect.DeepEqual(stored, want), err
-}
-
-func isGone(err error) bool {
-	_, damaged := errors.AsType[finding.Problem](err)
-	return damaged || errors.Is(err, bucket.ErrNotFound)
-}
-
-func (d document[T]) inspect(ctx context.Context, e *Engine, folder bucket.Location, want T) (f finding.Report, err error) {
-	same, err := d.holds(ctx, e, folder, want)
-	if !same {
-		f.Pend("record these settings in %s, which has others or none", folder)
-	}
-	return f, err
-}
-
-func (d document[T]) write(ctx context.Context, e *Engine, client Archive, declared T) error {
-	same, err := d.holds(ctx, e, client.Folder(), declared)
-	if err == nil && !same {
-		_, err = receipt.Write(ctx, e.bucket, client.Folder(), string(d), envelope[T]{declarationVersion, declared}, bucket.PutOptions{KMSKey: client.KMSKey})
-	}
-	return err
-}
-
-// writeWith stores a declaration and does its work. A new one is stored only once that has succeeded, as in ledger.Store.DeclareWith.
-func (d document[T]) writeWith(ctx context.Context, e *Engine, client Archive, declared T, work func() error) error {
-	_, err := d.read(ctx, e, client.Folder())
-	if isGone(err) {
-		if err := work(); err != nil {
-			return err
-		}
-		return d.write(ctx, e, client, declared)
-	}
-	if err == nil {
-		err = d.write(ctx, e, client, declared)
-	}
-	if err != nil {
-		return err
-	}
-	return work()
-}
-
-func (d document[T]) erase(ctx context.Context, e *Engine, folder bucket.Location) error {
-	key := folder.Key(string(d))
-	return e.bucket.Erase(ctx, bucket.Location{Bucket: folder.Bucket, Prefix: key}, []string{key})
-}
-
-// follow gives the client for work that must stop once the document no longer holds what was read from it.
-func (d document[T]) follow(e *Engine, client Archive, read T) Archive {
-	before := client
-	client.unchanged = func(ctx context.Context) error {
-		if same, err := d.holds(ctx, e, client.Folder(), read); err != nil {
-			return err
-		} else if !same {
-			return ledger.ErrRedeclared
-		}
-		return before.checkUnchanged(ctx)
-	}
-	return client
-}
 
 // FindArchive reads what was declared in a client's folder. If nothing was, the error is bucket.ErrNotFound.
 func (e *Engine) FindArchive(ctx context.Context, folder bucket.Location) (Archive, error) {

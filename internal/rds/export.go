@@ -5,16 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
-	"terraform-provider-retention/internal/bucket"
-	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
-	"terraform-provider-retention/internal/receipt"
 )
 
 // Wide rows make a chunk shorter. Three files are in memory at most: one being written, one being uploaded and that one read back.
@@ -176,30 +172,4 @@ func (c Archive) lock(table Relation, mode string) string {
 func copyRows(ctx context.Context, conn *pgx.Conn, statement string, receive rowfile.Receiver) error {
 	_, err := conn.PgConn().CopyTo(ctx, receive, inAddressOrder+"; "+statement)
 	return err
-}
-
-// store claims a slice for a chunk, uploads it, reads it back and calls it verified.
-func (a *archive) store(ctx context.Context, day period.Period, c chunk) error {
-	id := ledger.SliceID{Run: receipt.NewRunID(a.Now()), Period: day}
-	claimed := ledger.Slice{SliceID: id, State: ledger.Unloading, Fingerprint: inLedger(c.fingerprint), ColumnsDigest: columnsDigest(a.source.columns)}
-	a.book.extents[id] = c.extent
-	if err := a.commit(ctx, claimed); err != nil {
-		return err
-	}
-	encrypted := bucket.PutOptions{KMSKey: a.client.KMSKey}
-	if _, err := a.bucket.Put(ctx, a.at.Bucket, a.at.Key(rowsPath(id)), c.body, encrypted); err != nil {
-		return err
-	}
-	read, file, err := a.fetch(ctx, claimed)
-	if err != nil {
-		return err
-	}
-	r := sliceReceipt{
-		Version: receiptVersion, Source: a.table.Name, TimeColumn: a.table.TimeColumn, Day: day, Run: id.Run,
-		VerifiedAt: a.Now().UTC().Truncate(time.Second), Fingerprint: c.fingerprint, File: file, Summary: read.Summary(),
-	}
-	if _, err := receipt.Write(ctx, a.bucket, a.at.Sub(id.String()), receiptName, r, encrypted); err != nil {
-		return err
-	}
-	return a.transact(ctx, func(h *head) { h.Columns = rowfile.Union(h.Columns, r.Columns) }, []ledger.Slice{r.slice()}, nil)
 }

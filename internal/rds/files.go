@@ -133,3 +133,29 @@ func (a *archive) fetch(ctx context.Context, s ledger.Slice) (*rowfile.File, rec
 	}
 	return nil, receipt.File{}, fmt.Errorf("reading back %s: %w", a.at.URL(key), err)
 }
+
+// store claims a slice for a chunk, uploads it, reads it back and calls it verified.
+func (a *archive) store(ctx context.Context, day period.Period, c chunk) error {
+	id := ledger.SliceID{Run: receipt.NewRunID(a.Now()), Period: day}
+	claimed := ledger.Slice{SliceID: id, State: ledger.Unloading, Fingerprint: inLedger(c.fingerprint), ColumnsDigest: columnsDigest(a.source.columns)}
+	a.book.extents[id] = c.extent
+	if err := a.commit(ctx, claimed); err != nil {
+		return err
+	}
+	encrypted := bucket.PutOptions{KMSKey: a.client.KMSKey}
+	if _, err := a.bucket.Put(ctx, a.at.Bucket, a.at.Key(rowsPath(id)), c.body, encrypted); err != nil {
+		return err
+	}
+	read, file, err := a.fetch(ctx, claimed)
+	if err != nil {
+		return err
+	}
+	r := sliceReceipt{
+		Version: receiptVersion, Source: a.table.Name, TimeColumn: a.table.TimeColumn, Day: day, Run: id.Run,
+		VerifiedAt: a.Now().UTC().Truncate(time.Second), Fingerprint: c.fingerprint, File: file, Summary: read.Summary(),
+	}
+	if _, err := receipt.Write(ctx, a.bucket, a.at.Sub(id.String()), receiptName, r, encrypted); err != nil {
+		return err
+	}
+	return a.transact(ctx, func(h *head) { h.Columns = rowfile.Union(h.Columns, r.Columns) }, []ledger.Slice{r.slice()}, nil)
+}
