@@ -103,3 +103,54 @@ func (p Privilege) Grant(to Grantee) Statement { return statementf("GRANT %s TO 
 func (p Privilege) Revoke(from Grantee) Statement {
 	return statementf("REVOKE %s FROM %s", p.on, from.sql())
 }
+
+// Grant is privileges on a table, as the system views spell them, for one grantee.
+type Grant struct {
+	To         Grantee
+	Privileges []string
+	// Columns limits the privileges, if it is not empty.
+	Columns   []Identifier
+	Grantable bool
+}
+
+func (g Grant) privileges() string {
+	var columns string
+	if len(g.Columns) > 0 {
+		columns = " (" + joinEach(g.Columns, ", ", Identifier.SQL) + ")"
+	}
+	return joinEach(g.Privileges, ", ", func(privilege string) string { return privilege + columns })
+}
+
+// GrantAll makes the grants. Grantees of one kind with the same privileges share a statement.
+func GrantAll(table Relation, grants []Grant) (statements []Statement) {
+	shared := map[string]int{}
+	for _, g := range grants {
+		grant := statementf("GRANT %s ON %s TO %s", g.privileges(), table.SQL(), g.To.sql())
+		key := string(g.To.Kind) + " " + g.privileges()
+		switch i, found := shared[key]; {
+		case g.Grantable:
+			statements = append(statements, grant+" WITH GRANT OPTION")
+		case found:
+			statements[i] += Statement(", " + g.To.sql())
+		default:
+			shared[key], statements = len(statements), append(statements, grant)
+		}
+	}
+	return statements
+}
+
+// RevokeAll takes every privilege on a table from these grantees, with a statement for each kind of them.
+func RevokeAll(table Relation, from []Grantee) (statements []Statement) {
+	for _, kind := range []GranteeKind{GranteeUser, GranteeGroup, GranteeRole, GranteePublic} {
+		var names []string
+		for _, grantee := range from {
+			if grantee.Kind == kind {
+				names = append(names, grantee.sql())
+			}
+		}
+		if len(names) > 0 {
+			statements = append(statements, statementf("REVOKE ALL ON %s FROM %s", table.SQL(), strings.Join(names, ", ")))
+		}
+	}
+	return statements
+}

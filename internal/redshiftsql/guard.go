@@ -28,3 +28,14 @@ func (p Protection) GuardAbsent(table Relation) Statement {
 
 // Lock waits for everyone who is using the table, and keeps others out until the transaction ends.
 func Lock(table Relation) Statement { return statementf("LOCK %s", table.SQL()) }
+
+// GuardNoTable fails if a table exists.
+func GuardNoTable(table Relation) Statement { return Guard("COUNT(*) = 0", catalogOf(table)) }
+
+// GuardRows fails unless a table has this many rows.
+func GuardRows(table Relation, rows int64) Statement {
+	return Guard(fmt.Sprintf("COUNT(*) = %d", rows), table.SQL())
+}
+
+// GuardNotEmpty fails unless a table has a row.
+func GuardNotEmpty(table Relation) Statement { return Guard("COUNT(*) > 0", table.SQL()) }

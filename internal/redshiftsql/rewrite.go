@@ -1,10 +1,5 @@
 package redshiftsql
 
-import (
-	"fmt"
-	"strings"
-)
-
 // Predicate is a condition on a table's rows. The empty one is true of all.
 type Predicate string
 
@@ -48,63 +43,9 @@ func SelectTablesNamed(prefix Relation) Statement {
 		relations, prefix.Schema.literal(), prefix.Name.literal())
 }
 
-// GuardNoTable fails if a table exists.
-func GuardNoTable(table Relation) Statement { return Guard("COUNT(*) = 0", catalogOf(table)) }
-
 // SelectAnyRow gives one row, unless a table is empty.
 func SelectAnyRow(table Relation) Statement {
 	return statementf("SELECT 1 FROM %s LIMIT 1", table.SQL())
-}
-
-// Grant is privileges on a table, as the system views spell them, for one grantee.
-type Grant struct {
-	To         Grantee
-	Privileges []string
-	// Columns limits the privileges, if it is not empty.
-	Columns   []Identifier
-	Grantable bool
-}
-
-func (g Grant) privileges() string {
-	var columns string
-	if len(g.Columns) > 0 {
-		columns = " (" + joinEach(g.Columns, ", ", Identifier.SQL) + ")"
-	}
-	return joinEach(g.Privileges, ", ", func(privilege string) string { return privilege + columns })
-}
-
-// GrantAll makes the grants. Grantees of one kind with the same privileges share a statement.
-func GrantAll(table Relation, grants []Grant) (statements []Statement) {
-	shared := map[string]int{}
-	for _, g := range grants {
-		grant := statementf("GRANT %s ON %s TO %s", g.privileges(), table.SQL(), g.To.sql())
-		key := string(g.To.Kind) + " " + g.privileges()
-		switch i, found := shared[key]; {
-		case g.Grantable:
-			statements = append(statements, grant+" WITH GRANT OPTION")
-		case found:
-			statements[i] += Statement(", " + g.To.sql())
-		default:
-			shared[key], statements = len(statements), append(statements, grant)
-		}
-	}
-	return statements
-}
-
-// RevokeAll takes every privilege on a table from these grantees, with a statement for each kind of them.
-func RevokeAll(table Relation, from []Grantee) (statements []Statement) {
-	for _, kind := range []GranteeKind{GranteeUser, GranteeGroup, GranteeRole, GranteePublic} {
-		var names []string
-		for _, grantee := range from {
-			if grantee.Kind == kind {
-				names = append(names, grantee.sql())
-			}
-		}
-		if len(names) > 0 {
-			statements = append(statements, statementf("REVOKE ALL ON %s FROM %s", table.SQL(), strings.Join(names, ", ")))
-		}
-	}
-	return statements
 }
 
 const sizeColumns = "size, CAST(tbl_rows AS BIGINT), CAST(NVL(estimated_visible_rows, tbl_rows) AS BIGINT)"
@@ -129,11 +70,3 @@ func Truncate(table Relation) Statement { return statementf("TRUNCATE %s", table
 func Append(into, from Relation) Statement {
 	return statementf("ALTER TABLE %s APPEND FROM %s", into.SQL(), from.SQL())
 }
-
-// GuardRows fails unless a table has this many rows.
-func GuardRows(table Relation, rows int64) Statement {
-	return Guard(fmt.Sprintf("COUNT(*) = %d", rows), table.SQL())
-}
-
-// GuardNotEmpty fails unless a table has a row.
-func GuardNotEmpty(table Relation) Statement { return Guard("COUNT(*) > 0", table.SQL()) }
