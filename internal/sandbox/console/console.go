@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"terraform-provider-retention/internal/lists"
+
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/redshiftdata"
 	"github.com/aws/aws-sdk-go-v2/service/redshiftdata/types"
@@ -63,11 +65,7 @@ func (c Console) Query(ctx context.Context, sql string) ([][]string, error) {
 			return nil, fmt.Errorf("reading the result: %w", err)
 		}
 		for _, record := range page.Records {
-			row := make([]string, len(record))
-			for i, field := range record {
-				row[i] = text(field)
-			}
-			rows = append(rows, row)
+			rows = append(rows, lists.Map(record, text))
 		}
 	}
 	return rows, nil

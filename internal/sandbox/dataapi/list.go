@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/sandbox/awsjson"
 )
 
@@ -88,8 +89,6 @@ func (st *statement) listItem() listItem {
 		item.QueryString = echo(st.elements[0].sql)
 		return item
 	}
-	for _, e := range st.elements {
-		item.QueryStrings = append(item.QueryStrings, echo(e.sql))
-	}
+	item.QueryStrings = lists.Map(st.sqls(), echo)
 	return item
 }

@@ -1,6 +1,7 @@
 package dataapi
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/sandbox/awsjson"
 	"terraform-provider-retention/internal/sandbox/caller"
 	"terraform-provider-retention/internal/sandbox/redshift"
@@ -81,14 +83,11 @@ func newStatement(ses *session, in submission, sqls []string, mode string) *stat
 		id:         uuid.NewString(),
 		name:       in.StatementName,
 		mode:       mode,
-		format:     formatJSON,
+		format:     cmp.Or(in.ResultFormat, formatJSON),
 		parameters: in.Parameters,
 		owner:      ses.owner,
 		session:    ses,
 		done:       make(chan struct{}),
-	}
-	if in.ResultFormat != "" {
-		st.format = in.ResultFormat
 	}
 	st.cancelled, st.cancel = context.WithCancel(context.Background())
 	for _, sql := range sqls {
@@ -104,11 +103,7 @@ func (st *statement) hasResultSet() bool {
 }
 
 func (st *statement) sqls() []string {
-	sqls := make([]string, len(st.elements))
-	for i, e := range st.elements {
-		sqls[i] = e.sql
-	}
-	return sqls
+	return lists.Map(st.elements, func(e *element) string { return e.sql })
 }
 
 func (st *statement) end(err error) {

@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"maps"
 	"slices"
+
+	"terraform-provider-retention/internal/lists"
 )
 
 type paging struct {
@@ -29,9 +31,5 @@ func page[T any](items map[string]T, p paging, most int) (found []T, next string
 		keys = keys[:limit]
 		next = base64.StdEncoding.EncodeToString([]byte(keys[limit-1]))
 	}
-	found = make([]T, len(keys))
-	for i, key := range keys {
-		found[i] = items[key]
-	}
-	return found, next, nil
+	return lists.Map(keys, func(key string) T { return items[key] }), next, nil
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"terraform-provider-retention/internal/lists"
+
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/glue"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
@@ -169,11 +171,9 @@ func parquetDescriptor(columns []Column, location string) (*types.StorageDescrip
 }
 
 func glueColumns(columns []Column) []types.Column {
-	described := make([]types.Column, len(columns))
-	for i, c := range columns {
-		described[i] = types.Column{Name: aws.String(strings.ToLower(c.Name)), Type: aws.String(c.Type.Hive())}
-	}
-	return described
+	return lists.Map(columns, func(c Column) types.Column {
+		return types.Column{Name: aws.String(strings.ToLower(c.Name)), Type: aws.String(c.Type.Hive())}
+	})
 }
 
 // glueLocation drops the last slash, as Redshift's DDL does.

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"terraform-provider-retention/internal/lists"
 )
 
 const (
@@ -92,11 +94,7 @@ func checkUnloadable(columns []Column) error {
 }
 
 func (p *unloadPlan) storedColumns() []Column {
-	columns := make([]Column, len(p.stored))
-	for i, source := range p.stored {
-		columns[i] = p.columns[source]
-	}
-	return columns
+	return lists.Map(p.stored, func(i int) Column { return p.columns[i] })
 }
 
 // appendPartitionPath appends the row's "key=value/" folders.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/sandbox/redshift/dialect"
 	"terraform-provider-retention/internal/sandbox/redshift/syntax"
 )
@@ -86,11 +87,10 @@ func (l *layout) dropKey(name string) {
 }
 
 func columnNumbers(table dialect.Name, columns []string) string {
-	numbers := make([]string, len(columns))
-	for i, column := range columns {
-		numbers[i] = fmt.Sprintf("pg_redshift.column_number(%s, %s)", regclass(table), dialect.Literal(column))
+	number := func(column string) string {
+		return fmt.Sprintf("pg_redshift.column_number(%s, %s)", regclass(table), dialect.Literal(column))
 	}
-	return "ARRAY[" + strings.Join(numbers, ", ") + "]"
+	return "ARRAY[" + strings.Join(lists.Map(columns, number), ", ") + "]"
 }
 
 // refuseReferenced fails a DROP of tables to which a foreign key of another table refers.

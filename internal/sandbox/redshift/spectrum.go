@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/sandbox/lake"
 	"terraform-provider-retention/internal/sandbox/redshift/dialect"
 )
@@ -89,11 +90,7 @@ func (p *plan) prune(ctx context.Context, c *conn, table lake.Table, ref dialect
 	filter := (&dialect.Translator{Naming: p.Naming, Parameters: p.params}).PartitionFilter(ref, keys)
 	matches, err := c.rows(ctx, fmt.Sprintf(`SELECT "$index" FROM (VALUES %s) AS %s%s WHERE %s`,
 		strings.Join(rows, ", "), dialect.Quote(ref.Alias), dialect.QuoteAll(append(keys, "$index")), filter))
-	kept := make([]lake.Partition, len(matches))
-	for i, match := range matches {
-		kept[i] = partitions[number(match[0])]
-	}
-	return kept, err
+	return lists.Map(matches, func(match []string) lake.Partition { return partitions[number(match[0])] }), err
 }
 
 // readPartitions returns the partitions' rows in the text format of PostgreSQL's COPY.

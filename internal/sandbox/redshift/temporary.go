@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/sandbox/lake"
 	"terraform-provider-retention/internal/sandbox/redshift/dialect"
 )
@@ -28,19 +29,11 @@ func (s *Session) load(ctx context.Context, c *conn, table, columns string, line
 }
 
 func columnNames(columns []lake.Column) []string {
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = column.Name
-	}
-	return names
+	return lists.Map(columns, func(c lake.Column) string { return c.Name })
 }
 
 func declare(columns []lake.Column) string {
-	declarations := make([]string, len(columns))
-	for i, column := range columns {
-		declarations[i] = dialect.Quote(column.Name) + " " + postgresType(column.Type)
-	}
-	return strings.Join(declarations, ", ")
+	return strings.Join(lists.Map(columns, func(c lake.Column) string { return dialect.Quote(c.Name) + " " + postgresType(c.Type) }), ", ")
 }
 
 func postgresType(t lake.Type) string {

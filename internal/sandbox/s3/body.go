@@ -83,7 +83,7 @@ func digest(h hash.Hash, data []byte) []byte {
 	return h.Sum(nil)
 }
 
-func md5Of(data []byte) []byte { return digest(checksums["Content-Md5"](), data) }
+func md5Of(data []byte) []byte { return digest(md5.New(), data) }
 
 func hasChecksum(header http.Header) bool {
 	for name := range checksums {

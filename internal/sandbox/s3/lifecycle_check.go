@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 	"time"
+
+	"terraform-provider-retention/internal/lists"
 )
 
 const (
@@ -93,10 +95,7 @@ func (r rule) checkScope() error {
 }
 
 func (r rule) checkSchedules() error {
-	var schedules []schedule
-	for _, t := range r.Transition {
-		schedules = append(schedules, t.schedule)
-	}
+	schedules := lists.Map(r.Transition, func(t transition) schedule { return t.schedule })
 	if r.Expiration != nil && r.Expiration.ExpiredObjectDeleteMarker == nil {
 		schedules = append(schedules, r.Expiration.schedule)
 	}
@@ -170,10 +169,7 @@ func (r rule) checkExpiration() error {
 }
 
 func (r rule) checkNoncurrent() error {
-	var ages []noncurrentAge
-	for _, t := range r.NoncurrentVersionTransition {
-		ages = append(ages, t.noncurrentAge)
-	}
+	ages := lists.Map(r.NoncurrentVersionTransition, func(t noncurrentTransition) noncurrentAge { return t.noncurrentAge })
 	if e := r.NoncurrentVersionExpiration; e != nil {
 		if e.NoncurrentDays < 1 {
 			return invalidArgument("'NoncurrentDays' for NoncurrentVersionExpiration action must be a positive integer")

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"terraform-provider-retention/internal/lists"
 )
 
 const (
@@ -112,13 +114,7 @@ func (l lifecycleRun) abandoned(u *upload) bool {
 func (l lifecycleRun) reached(due time.Time) bool { return !l.at.Before(due) }
 
 func (l *lifecycle) matching(key string, v *version) []rule {
-	var rules []rule
-	for _, r := range l.Rules {
-		if r.Status == enabled && r.scope().match(key, v) {
-			rules = append(rules, r)
-		}
-	}
-	return rules
+	return lists.Filter(l.Rules, func(r rule) bool { return r.Status == enabled && r.scope().match(key, v) })
 }
 
 func (p predicates) match(key string, v *version) bool {

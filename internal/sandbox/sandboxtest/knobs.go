@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/dataapi"
 	"terraform-provider-retention/internal/sandbox/redshift"
@@ -93,7 +94,7 @@ func (w *World) Calls() []sandbox.Call {
 
 // Count counts the direct calls of one operation, or of the whole service if operation is empty.
 func (w *World) Count(service sandbox.Service, operation string) int {
-	return len(slices.DeleteFunc(w.Calls(), func(call sandbox.Call) bool { return !isDirect(call, service, operation) }))
+	return len(lists.Filter(w.Calls(), func(call sandbox.Call) bool { return isDirect(call, service, operation) }))
 }
 
 // Statements returns every SQL statement that the code under test has begun to run.

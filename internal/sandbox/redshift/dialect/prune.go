@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/sandbox/redshift/syntax"
 )
 
@@ -19,10 +20,7 @@ func (t *Translator) PartitionFilter(ref Reference, keys []string) string {
 func (t *Translator) weaken(condition syntax.Tokens, alias string, keys []string) string {
 	for _, operator := range []string{"or", "and"} {
 		if operands := condition.Split(operator); len(operands) > 1 {
-			weakened := make([]string, len(operands))
-			for i, operand := range operands {
-				weakened[i] = t.weaken(operand, alias, keys)
-			}
+			weakened := lists.Map(operands, func(operand syntax.Tokens) string { return t.weaken(operand, alias, keys) })
 			return "(" + strings.Join(weakened, " "+operator+" ") + ")"
 		}
 	}
