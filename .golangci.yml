@@ -23,7 +23,7 @@ linters:
               desc: only internal/provider and main.go know about Terraform
         pure:
           list-mode: lax
-          files: ["**/internal/{lists,period,phrase,finding,redshiftsql}/*.go", "!$test"]
+          files: ["**/internal/{lists,period,phrase,finding,redshiftsql}/*.go", "**/internal/rds/rowfile/*.go", "!$test"]
           deny: [{ pkg: terraform-provider-retention/internal/, desc: "pure packages know no service" }]
           allow:
             - terraform-provider-retention/internal/lists
@@ -56,6 +56,12 @@ linters:
           deny:
             - { pkg: terraform-provider-retention/internal/cli, desc: engines know no front end }
             - { pkg: terraform-provider-retention/internal/provider, desc: engines know no front end }
+            - { pkg: terraform-provider-retention/internal/archive, desc: engines share only history and rewrite }
+            - { pkg: terraform-provider-retention/internal/rds$, desc: engines share only history and rewrite }
+            - { pkg: terraform-provider-retention/internal/advice, desc: engines share only history and rewrite }
+        cli:
+          files: ["**/internal/cli/*.go", "!$test"]
+          deny: [{ pkg: terraform-provider-retention/internal/provider, desc: the commands work without Terraform }]
         sandbox:
           files:
             - $all
