@@ -1,74 +1,12 @@
 package provider
 
 import (
-	"context"
-	"math"
-	"time"
-
-	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/advice"
 	"terraform-provider-retention/internal/finding"
 )
-
-// question is what sets one data source apart. M is its Terraform model and Q the engine's form of its arguments.
-type question[M, Q any] interface {
-	TypeName() string
-	Schema() schema.Schema
-	Parse(p *parser, m *M) Q
-	// Answer fills in the model. What it tells becomes a warning.
-	Answer(ctx context.Context, f *fleet, q Q, m *M) error
-}
-
-// asked is what the data sources of advice share.
-type asked[M, Q any] struct {
-	question question[M, Q]
-	fleet    *fleet
-}
-
-func newDataSource[M, Q any](q question[M, Q]) func() datasource.DataSource {
-	return func() datasource.DataSource { return &asked[M, Q]{question: q} }
-}
-
-func (d *asked[M, Q]) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_" + d.question.TypeName()
-}
-
-func (d *asked[M, Q]) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = d.question.Schema()
-}
-
-func (d *asked[M, Q]) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.fleet, _ = req.ProviderData.(*fleet)
-}
-
-func (d *asked[M, Q]) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
-	var m M
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &m)...); !resp.Diagnostics.HasError() {
-		d.question.Parse(&parser{ctx: ctx, diags: &resp.Diagnostics}, &m)
-	}
-}
-
-func (d *asked[M, Q]) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	var m M
-	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
-	q := d.question.Parse(&parser{ctx: ctx, diags: &resp.Diagnostics}, &m)
-	if resp.Diagnostics.HasError() {
-		return
-	}
-	ctx, told := finding.Listen(ctx)
-	err := d.question.Answer(ctx, d.fleet, q, &m)
-	if report(&resp.Diagnostics, "Cannot Read retention_"+d.question.TypeName(), err); err != nil {
-		return
-	}
-	for _, notice := range told() {
-		resp.Diagnostics.AddWarning(notice.Summary, notice.Detail)
-	}
-	resp.Diagnostics.Append(resp.State.Set(ctx, &m)...)
-}
 
 // adviser finds the warehouse that a data source names, and writes its name back if it named none.
 func (f *fleet) adviser(warehouse *types.String) (*advice.Adviser, error) {
@@ -101,39 +39,3 @@ func warehouseArgument() schema.Attribute {
 func schemasArgument() schema.Attribute {
 	return schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "The schemas to look in. Defaults to all."}
 }
-
-func givenText(description string) schema.Attribute {
-	return schema.StringAttribute{Computed: true, MarkdownDescription: description}
-}
-
-func givenCount(description string) schema.Attribute {
-	return schema.Int64Attribute{Computed: true, MarkdownDescription: description}
-}
-
-func givenNumber(description string) schema.Attribute {
-	return schema.Float64Attribute{Computed: true, MarkdownDescription: description}
-}
-
-func givenList(description string, attributes map[string]schema.Attribute) schema.Attribute {
-	return schema.ListNestedAttribute{Computed: true, MarkdownDescription: description, NestedObject: schema.NestedAttributeObject{Attributes: attributes}}
-}
-
-// amount reads a number that cannot be negative.
-func (p *parser) amount(at path.Path, value types.Float64, fallback float64) float64 {
-	if !p.has(value) {
-		return fallback
-	}
-	if value.ValueFloat64() < 0 {
-		p.refuse(at, "%v is negative: give 0 or more", value.ValueFloat64())
-	}
-	return value.ValueFloat64()
-}
-
-func instantOf(t time.Time) types.String {
-	if t.IsZero() {
-		return types.StringNull()
-	}
-	return types.StringValue(t.UTC().Format(time.RFC3339))
-}
-
-func toTenths(number float64) float64 { return math.Round(number*10) / 10 }

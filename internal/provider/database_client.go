@@ -11,9 +11,7 @@ import (
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
-	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
-	"terraform-provider-retention/internal/tier"
 )
 
 // idInFolder is the id of something in a client's folder. It is not known unless the folder is.
@@ -56,45 +54,4 @@ func (s *site) databaseArchive(ctx context.Context, folder bucket.Location) (rds
 		err = finding.Blame("database_archive", "nothing is declared in %s: refer to the id of a retention_database_archive", folder)
 	}
 	return found, err
-}
-
-// plannedDay undoes dayOf.
-func plannedDay(day types.String) (planned period.Period, err error) {
-	err = planned.UnmarshalText([]byte(day.ValueString()))
-	return planned, err
-}
-
-func loadDatabaseTiers(ctx context.Context, s *site, name string, set func(string, any)) (tier.Ladder, error) {
-	folder, err := folderOfID(name)
-	if err != nil {
-		return tier.Ladder{}, err
-	}
-	set("database_archive", folder.String())
-	set("age_from", ageFromData)
-	return s.rds.FindTiers(ctx, folder)
-}
-
-func (m *lifecycleTiersModel) databaseBounds(ctx context.Context, s *site, spec tiersSpec) (rds.Archive, tier.Cutoffs, error) {
-	client, err := s.databaseArchive(ctx, spec.client)
-	if err != nil {
-		return client, tier.Cutoffs{}, err
-	}
-	cutoffs, err := m.cutoffs(s, plannedDay)
-	return client, cutoffs, err
-}
-
-func inspectDatabaseTiers(ctx context.Context, s *site, spec tiersSpec, m *lifecycleTiersModel) (finding.Report, error) {
-	client, cutoffs, err := m.databaseBounds(ctx, s, spec)
-	if err != nil {
-		return finding.Report{}, err
-	}
-	return s.rds.InspectTiers(ctx, client, spec.Ladder, cutoffs)
-}
-
-func applyDatabaseTiers(ctx context.Context, s *site, spec tiersSpec, m *lifecycleTiersModel) error {
-	client, cutoffs, err := m.databaseBounds(ctx, s, spec)
-	if err != nil {
-		return err
-	}
-	return s.rds.ApplyTiers(ctx, client, spec.Ladder, cutoffs)
 }

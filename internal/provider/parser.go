@@ -14,6 +14,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
+
+	"terraform-provider-retention/internal/period"
 )
 
 // parser turns Terraform values into the engine's. A null, unknown or refused value gives the zero value.
@@ -119,4 +121,23 @@ func oneOf[T ~string](choices ...T) func(string) (T, error) {
 		quoted := lists.Map(choices, func(choice T) string { return fmt.Sprintf("%q", choice) })
 		return "", fmt.Errorf("%q is not a choice: write %s", text, english.WordSeries(quoted, "or"))
 	}
+}
+
+// amount reads a number that cannot be negative.
+func (p *parser) amount(at path.Path, value types.Float64, fallback float64) float64 {
+	if !p.has(value) {
+		return fallback
+	}
+	if value.ValueFloat64() < 0 {
+		p.refuse(at, "%v is negative: give 0 or more", value.ValueFloat64())
+	}
+	return value.ValueFloat64()
+}
+
+func parsePositiveAge(text string) (period.Age, error) {
+	age, err := period.ParseAge(text)
+	if err == nil && age.IsZero() {
+		err = fmt.Errorf("%q is no time at all: give at least 1 day, or remove the argument", text)
+	}
+	return age, err
 }

@@ -79,14 +79,6 @@ func (unionViewKind) Parse(p *parser, m *unionViewModel) (resourceID, archive.Vi
 	return table.idOf(spelt(v.Name)), v
 }
 
-func parsePositiveAge(text string) (period.Age, error) {
-	age, err := period.ParseAge(text)
-	if err == nil && age.IsZero() {
-		err = fmt.Errorf("%q is no time at all: give at least 1 day, or remove the argument", text)
-	}
-	return age, err
-}
-
 // parseLimit reads an age whose absence means no limit.
 func parseLimit(text string) (period.Age, error) {
 	if _, err := oneOf("never", "forever", "none", "all", "unlimited")(text); err == nil {

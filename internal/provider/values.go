@@ -2,6 +2,8 @@ package provider
 
 import (
 	"fmt"
+	"math"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -64,4 +66,19 @@ func cutoffOf(day types.String, table archive.Table) (period.Period, error) {
 		return period.Period{}, fmt.Errorf("reading the planned cutoff: %w", err)
 	}
 	return period.Of(calendar.Grain, first.FirstDay()), nil
+}
+
+func instantOf(t time.Time) types.String {
+	if t.IsZero() {
+		return types.StringNull()
+	}
+	return types.StringValue(t.UTC().Format(time.RFC3339))
+}
+
+func toTenths(number float64) float64 { return math.Round(number*10) / 10 }
+
+// plannedDay undoes dayOf.
+func plannedDay(day types.String) (planned period.Period, err error) {
+	err = planned.UnmarshalText([]byte(day.ValueString()))
+	return planned, err
 }
