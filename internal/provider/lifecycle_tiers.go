@@ -269,7 +269,7 @@ func (lifecycleTiersKind) Drop(ctx context.Context, s *site, spec tiersSpec) err
 	}
 	// If the table has gone first, its location is not known and the rules stay. They move only tagged files.
 	table, err := tableOfTiers(ctx, s, spec)
-	if gone := (*finding.InputError)(nil); err != nil && !errors.As(err, &gone) {
+	if _, gone := errors.AsType[*finding.InputError](err); err != nil && !gone {
 		return err
 	}
 	return s.DropTiers(ctx, table, spec.Tiers)

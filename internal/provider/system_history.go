@@ -14,7 +14,6 @@ import (
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/history"
 	"terraform-provider-retention/internal/lists"
-	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -125,11 +124,9 @@ func (m *systemHistoryModel) findTables(ctx context.Context, s *site, spec histo
 	return err
 }
 
-func (m *systemHistoryModel) bounds(s *site) (bounds history.Bounds, err error) {
-	if bounds.Now = s.now(); !m.TrimmedBefore.IsNull() {
-		bounds.TrimBefore, err = period.Parse(m.TrimmedBefore.ValueString())
-	}
-	return bounds, err
+func (m *systemHistoryModel) bounds(s *site) (history.Bounds, error) {
+	trimBefore, err := plannedDay(m.TrimmedBefore)
+	return history.Bounds{Now: s.now(), TrimBefore: trimBefore}, err
 }
 
 func (systemHistoryKind) Inspect(ctx context.Context, s *site, spec history.History, m *systemHistoryModel) (finding.Report, error) {

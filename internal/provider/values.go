@@ -52,7 +52,7 @@ func dayOf(cutoff period.Period) types.String {
 	return types.StringValue(phrase.Day(cutoff))
 }
 
-// cutoffOf undoes dayOf.
+// cutoffOf is plannedDay in a table's grain.
 func cutoffOf(day types.String, table archive.Table) (period.Period, error) {
 	if day.IsNull() {
 		return period.Period{}, nil
@@ -61,7 +61,7 @@ func cutoffOf(day types.String, table archive.Table) (period.Period, error) {
 	if err != nil {
 		return period.Period{}, err
 	}
-	first, err := period.Parse(day.ValueString())
+	first, err := plannedDay(day)
 	if err != nil {
 		return period.Period{}, fmt.Errorf("reading the planned cutoff: %w", err)
 	}
