@@ -18,7 +18,7 @@ type question[M, Q any] interface {
 	Answer(ctx context.Context, f *fleet, q Q, m *M) error
 }
 
-// asked is what the data sources of advice share.
+// asked is what all data sources share.
 type asked[M, Q any] struct {
 	question question[M, Q]
 	fleet    *fleet

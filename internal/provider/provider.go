@@ -94,7 +94,7 @@ func (p *retentionProvider) Resources(context.Context) []func() resource.Resourc
 
 func (p *retentionProvider) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
-		func() datasource.DataSource { return &statusDataSource{} },
+		newDataSource(statusQuestion{}),
 		newDataSource(largestTablesQuestion{}),
 		newDataSource(tableScansQuestion{}),
 		newDataSource(tablePeriodsQuestion{}),

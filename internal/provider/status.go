@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 
-	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -12,7 +11,7 @@ import (
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
-type statusDataSource struct{ fleet *fleet }
+type statusQuestion struct{}
 
 type statusModel struct {
 	ID            types.String        `tfsdk:"id"`
@@ -35,58 +34,41 @@ type periodStatusModel struct {
 	StorageClass types.String `tfsdk:"storage_class"`
 }
 
-func (*statusDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_status"
-}
+func (statusQuestion) TypeName() string { return "status" }
 
-func (*statusDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	text := func(description string) schema.Attribute {
-		return schema.StringAttribute{Computed: true, MarkdownDescription: description}
-	}
-	number := func(description string) schema.Attribute {
-		return schema.Int64Attribute{Computed: true, MarkdownDescription: description}
-	}
-	resp.Schema = schema.Schema{
+func (statusQuestion) Schema() schema.Schema {
+	return schema.Schema{
 		MarkdownDescription: "Where a table's rows are, period by period, for outputs and `check` blocks. It counts the hot rows and lists the files, and reads no archived data.",
 		Attributes: map[string]schema.Attribute{
 			"external_table": schema.StringAttribute{Required: true, MarkdownDescription: "The `id` of a `retention_external_table` that has a source."},
-			"id":             text("The id of that table."),
-			"hot_rows":       number("Rows in the hot table up to the end of the current period, with those that have no time."),
-			"archived_rows":  number("Rows that are only in S3."),
-			"archived_bytes": number("The size of all the archive's Parquet files."),
-			"queryable_from": text("The date after the last period that has left the union view, or null if none has."),
+			"id":             givenText("The id of that table."),
+			"hot_rows":       givenCount("Rows in the hot table up to the end of the current period, with those that have no time."),
+			"archived_rows":  givenCount("Rows that are only in S3."),
+			"archived_bytes": givenCount("The size of all the archive's Parquet files."),
+			"queryable_from": givenText("The date after the last period that has left the union view, or null if none has."),
 			"problems":       schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Damage that an apply cannot mend, each with its remedy."},
-			"periods": schema.ListNestedAttribute{
-				Computed: true, MarkdownDescription: "One entry for each period's hot rows and one for each of its slices, oldest first.",
-				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-					"period": text("The period, such as `2024-01`."),
-					"state": text("`hot` (in the table), `verified` (a copy of hot rows), `purged` (in S3 and in the view), `cold` (in S3, out of the view), " +
-						"`restored` (back in the hot table), `stranded` (a copy of rows that something else deleted) or `expired`."),
-					"run":           text("The run that wrote the slice, or null for hot rows."),
-					"rows":          number("How many rows."),
-					"files":         number("How many files."),
-					"bytes":         number("Their size."),
-					"storage_class": text("The class that S3 reports for the files, `MIXED` if they differ, or null if there are none."),
-				}},
-			},
+			"periods": givenList("One entry for each period's hot rows and one for each of its slices, oldest first.", map[string]schema.Attribute{
+				"period": givenText("The period, such as `2024-01`."),
+				"state": givenText("`hot` (in the table), `verified` (a copy of hot rows), `purged` (in S3 and in the view), `cold` (in S3, out of the view), " +
+					"`restored` (back in the hot table), `stranded` (a copy of rows that something else deleted) or `expired`."),
+				"run":           givenText("The run that wrote the slice, or null for hot rows."),
+				"rows":          givenCount("How many rows."),
+				"files":         givenCount("How many files."),
+				"bytes":         givenCount("Their size."),
+				"storage_class": givenText("The class that S3 reports for the files, `MIXED` if they differ, or null if there are none."),
+			}),
 		},
 	}
 }
 
-func (d *statusDataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.fleet, _ = req.ProviderData.(*fleet)
+func (statusQuestion) Parse(p *parser, m *statusModel) reference[redshiftsql.Relation] {
+	return parseTableReference(p, m.ExternalTable)
 }
 
-func (d *statusDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	var m statusModel
-	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
-	table := parseTableReference(&parser{ctx: ctx, diags: &resp.Diagnostics}, m.ExternalTable)
-	if resp.Diagnostics.HasError() {
-		return
-	}
-	status, err := d.status(ctx, table)
-	if report(&resp.Diagnostics, "Cannot Read the Status of "+table.id().String(), err); err != nil {
-		return
+func (statusQuestion) Answer(ctx context.Context, f *fleet, table reference[redshiftsql.Relation], m *statusModel) error {
+	status, err := f.status(ctx, table)
+	if err != nil {
+		return err
 	}
 	hot, archived, bytes := status.UnplacedRows, int64(0), int64(0)
 	m.Periods = make([]periodStatusModel, len(status.Periods))
@@ -105,11 +87,11 @@ func (d *statusDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 	}
 	m.ID, m.QueryableFrom, m.Problems = spelt(table.id()), dayOf(status.Reach), listOf(status.Problems)
 	m.HotRows, m.ArchivedRows, m.ArchivedBytes = types.Int64Value(hot), types.Int64Value(archived), types.Int64Value(bytes)
-	resp.Diagnostics.Append(resp.State.Set(ctx, &m)...)
+	return nil
 }
 
-func (d *statusDataSource) status(ctx context.Context, of reference[redshiftsql.Relation]) (archive.Status, error) {
-	s, err := d.fleet.site(of.warehouse)
+func (f *fleet) status(ctx context.Context, of reference[redshiftsql.Relation]) (archive.Status, error) {
+	s, err := f.site(of.warehouse)
 	if err != nil {
 		return archive.Status{}, &finding.InputError{Argument: archive.ArgExternalTable, Err: err}
 	}
@@ -120,5 +102,5 @@ func (d *statusDataSource) status(ctx context.Context, of reference[redshiftsql.
 	if err != nil {
 		return archive.Status{}, err
 	}
-	return s.Status(ctx, table, d.fleet.now())
+	return s.Status(ctx, table, f.now())
 }
