@@ -38,6 +38,9 @@ var probes = []struct {
 	{"Restore", "COPY into a temporary table, and an INSERT from it in the same batch, give back each type's values.", (*probe).restore},
 	{"Identity", "The catalog marks an IDENTITY column, and COPY from Parquet with EXPLICIT_IDS keeps its values.", (*probe).identity},
 
+	{"ErasedFile", "A file can be deleted by the version ids that S3 lists, and a conditional write over it is then refused.", (*probe).erasedFile},
+	{"LifecycleRules", "S3 takes a tagged rule of day 0, gives it back as it was written, and shows a confirmed change to another process.", (*probe).lifecycleRules},
+
 	{"ReplaceView", "Replacing a late-binding view may change its columns, keeps its grants, and changes its text in the catalog.", (*probe).replaceView},
 	{"CheckView", "A late-binding view can be read in the transaction that makes it, and a failure restores the old one.", (*probe).checkView},
 	{"ColumnTypes", "The catalog lists a table's live columns in order, with types spelt as the provider reads them.", (*probe).columnTypes},
