@@ -56,7 +56,7 @@ locals {
     }
     Files = {
       actions = [
-        "s3:GetObject", "s3:PutObject", "s3:AbortMultipartUpload", "s3:DeleteObject", "s3:DeleteObjectVersion", "s3:GetObjectTagging",
+        "s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:DeleteObjectVersion", "s3:GetObjectTagging",
         "s3:PutObjectTagging", "s3:RestoreObject", "s3:GetObjectRetention", "s3:PutObjectRetention", "s3:GetObjectLegalHold", "s3:PutObjectLegalHold",
       ]
       resources = [for folder in reach.folders : "arn:${local.partition}:s3:::${folder}*"]
