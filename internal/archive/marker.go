@@ -106,17 +106,9 @@ func (a *archive) markerIsCurrent() bool {
 // saveMarker follows every change of the ledger. It fails if the archive has changed hands meanwhile.
 func (a *archive) saveMarker(ctx context.Context) error {
 	for !a.markerIsCurrent() {
-		next := marker{
-			Owner: a.owner, Sequence: a.ledger.Sequence, Token: a.ledger.Token, Layout: a.layout, Columns: a.columns,
-			Slices: map[ledger.RunID]map[period.Period]ledger.State{},
-		}
-		for _, slice := range a.ledger.Slices() {
-			if next.Slices[slice.Run] == nil {
-				next.Slices[slice.Run] = map[period.Period]ledger.State{}
-			}
-			next.Slices[slice.Run][slice.Period] = slice.State
-		}
-		err := a.replaceMarker(ctx, next)
+		err := a.replaceMarker(ctx, marker{
+			Owner: a.owner, Sequence: a.ledger.Sequence, Token: a.ledger.Token, Layout: a.layout, Columns: a.columns, Slices: a.ledger.States(),
+		})
 		if !errors.Is(err, bucket.ErrPrecondition) {
 			return err
 		}

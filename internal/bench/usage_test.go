@@ -27,7 +27,7 @@ func watch(pid int) (stop func() usage) {
 			case <-done:
 				result <- most
 				return
-			case <-time.After(25 * time.Millisecond):
+			case <-time.After(50 * time.Millisecond):
 			}
 			_, mebibytes := peakOf(fmt.Sprint(pid))
 			most.cliMiB = max(most.cliMiB, mebibytes)

@@ -95,6 +95,18 @@ func (l Ledger) Slices(states ...State) []Slice {
 	return found
 }
 
+// States gives the state of each slice, by run and period.
+func (l Ledger) States() map[RunID]map[period.Period]State {
+	states := map[RunID]map[period.Period]State{}
+	for id, slice := range l.slices {
+		if states[id.Run] == nil {
+			states[id.Run] = map[period.Period]State{}
+		}
+		states[id.Run][id.Period] = slice.State
+	}
+	return states
+}
+
 // IsUnused reports whether nothing but discarded slices was ever recorded.
 func (l Ledger) IsUnused() bool { return len(l.Slices(Discarded)) == len(l.slices) }
 

@@ -2,9 +2,9 @@ package s3
 
 import (
 	"crypto/rand"
-	"maps"
 	"net/http"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 )
@@ -24,6 +24,7 @@ type bucket struct {
 	created    time.Time
 	versioning string
 	objects    map[string][]*version // newest first, never empty
+	sorted     []string              // the keys of objects
 	uploads    map[string]*upload
 	lifecycle  lifecycleState
 	lock       *lockConfiguration
@@ -50,11 +51,9 @@ type version struct {
 
 // keys returns the keys under prefix, in order, deleted ones included.
 func (b *bucket) keys(prefix string) []string {
-	keys := slices.DeleteFunc(slices.Collect(maps.Keys(b.objects)), func(key string) bool {
-		return !strings.HasPrefix(key, prefix)
-	})
-	slices.Sort(keys)
-	return keys
+	first, _ := slices.BinarySearch(b.sorted, prefix)
+	rest := b.sorted[first:]
+	return slices.Clone(rest[:sort.Search(len(rest), func(i int) bool { return !strings.HasPrefix(rest[i], prefix) })])
 }
 
 // current returns what a plain GET would, or nil.
@@ -101,12 +100,18 @@ func (b *bucket) add(key string, v *version) {
 		b.destroy(key, nullVersion)
 	}
 	b.objects[key] = slices.Insert(b.objects[key], 0, v)
+	if i, known := slices.BinarySearch(b.sorted, key); !known {
+		b.sorted = slices.Insert(b.sorted, i, key)
+	}
 }
 
 func (b *bucket) destroy(key, id string) {
 	b.objects[key] = slices.DeleteFunc(b.objects[key], func(v *version) bool { return v.id == id })
 	if len(b.objects[key]) == 0 {
 		delete(b.objects, key)
+		if i, known := slices.BinarySearch(b.sorted, key); known {
+			b.sorted = slices.Delete(b.sorted, i, i+1)
+		}
 	}
 }
 
