@@ -23,7 +23,7 @@ linters:
               desc: only internal/provider and main.go know about Terraform
         pure:
           list-mode: lax
-          files: ["**/internal/{lists,period,phrase,finding,redshiftsql}/*.go", "**/internal/rds/rowfile/*.go", "!$test"]
+          files: ["**/internal/{lists,memo,period,phrase,finding,redshiftsql}/*.go", "**/internal/rds/rowfile/*.go", "!$test"]
           deny: [{ pkg: terraform-provider-retention/internal/, desc: "pure packages know no service" }]
           allow:
             - terraform-provider-retention/internal/lists
@@ -35,6 +35,7 @@ linters:
           deny: [{ pkg: terraform-provider-retention/internal/, desc: "clients know no protocol" }]
           allow:
             - terraform-provider-retention/internal/lists
+            - terraform-provider-retention/internal/memo
             - terraform-provider-retention/internal/period
             - terraform-provider-retention/internal/redshiftsql
         shared:
@@ -46,6 +47,7 @@ linters:
             - terraform-provider-retention/internal/finding
             - terraform-provider-retention/internal/ledger
             - terraform-provider-retention/internal/lists
+            - terraform-provider-retention/internal/memo
             - terraform-provider-retention/internal/period
             - terraform-provider-retention/internal/phrase
             - terraform-provider-retention/internal/receipt

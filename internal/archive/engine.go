@@ -20,6 +20,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/memo"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/tier"
 	"terraform-provider-retention/internal/warehouse"
@@ -44,7 +45,7 @@ type Engine struct {
 	Services
 	warehouse   *warehouse.Client
 	store       *ledger.Store
-	identity    *warehouse.Memo[string]
+	identity    *memo.Value[string]
 	sharedReads warehouse.SharedReads
 	// adopted is set once this apply has adopted an archive, and so set slices aside that no plan has shown.
 	adopted atomic.Bool
@@ -61,7 +62,7 @@ func New(services Services, client *warehouse.Client, store *ledger.Store) *Engi
 		Services:      services,
 		warehouse:     client,
 		store:         store,
-		identity:      &warehouse.Memo[string]{},
+		identity:      &memo.Value[string]{},
 		turns:         map[redshiftsql.Relation]chan struct{}{},
 		approvedTiers: map[redshiftsql.Relation]tier.Cutoffs{},
 	}

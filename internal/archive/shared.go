@@ -8,8 +8,8 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/memo"
 	"terraform-provider-retention/internal/redshiftsql"
-	"terraform-provider-retention/internal/warehouse"
 )
 
 const (
@@ -33,7 +33,7 @@ func (e *Engine) declaredRelations(ctx context.Context) ([]redshiftsql.Relation,
 
 func (e *Engine) declaredSources(ctx context.Context) ([]redshiftsql.Relation, error) {
 	type key struct{}
-	return warehouse.Share(ctx, key{}, func(ctx context.Context) ([]redshiftsql.Relation, error) {
+	return memo.Share(ctx, key{}, func(ctx context.Context) ([]redshiftsql.Relation, error) {
 		archives, err := e.Archives(ctx)
 		return lists.Map(archives, func(t Table) redshiftsql.Relation { return t.Source.Table }), err
 	})
@@ -51,7 +51,7 @@ func (e *Engine) readRecords(ctx context.Context, at bucket.Location, source red
 		at     bucket.Location
 		source redshiftsql.Relation
 	}
-	return warehouse.Share(ctx, key{at, source}, func(ctx context.Context) (r records, err error) {
+	return memo.Share(ctx, key{at, source}, func(ctx context.Context) (r records, err error) {
 		if r.marker, err = e.readMarker(ctx, at); err != nil {
 			return r, err
 		}
@@ -66,14 +66,14 @@ func (e *Engine) readRecords(ctx context.Context, at bucket.Location, source red
 // ledgerAmongPeers reads a plan's ledgers many to a statement, since an account may fetch only 20 results a second.
 // It gives the zero value if anything is in the way: the table's own read then reports its own trouble, and no other's.
 func (e *Engine) ledgerAmongPeers(ctx context.Context, source redshiftsql.Relation) ledger.Ledger {
-	if !warehouse.IsSharing(ctx) {
+	if !memo.IsSharing(ctx) {
 		return ledger.Ledger{}
 	}
 	sources, _ := e.declaredSources(ctx)
 	for peers := range slices.Chunk(sources, ledgersPerRead) {
 		if len(peers) > 1 && slices.Contains(peers, source) {
 			type key struct{ first redshiftsql.Relation }
-			ledgers, _ := warehouse.Share(ctx, key{peers[0]}, func(ctx context.Context) (map[redshiftsql.Relation]ledger.Ledger, error) {
+			ledgers, _ := memo.Share(ctx, key{peers[0]}, func(ctx context.Context) (map[redshiftsql.Relation]ledger.Ledger, error) {
 				ctx, cancel := context.WithTimeout(ctx, peersReadTime)
 				defer cancel()
 				ledgers, _ := e.store.LoadEach(ctx, peers) // A failure is shared too, so that it is not tried for each table.

@@ -101,8 +101,7 @@ func TestFleet(t *testing.T) {
 		w.printCalls()
 		f.tiers = true
 		w.declare(f)
-		w.apply().print("add tiers")
-		fmt.Printf("    %d writes of lifecycle rules, %d confirmed\n", w.Count(sandbox.S3, "PutBucketLifecycleConfiguration"), w.confirmations())
+		w.confirmOnce("add tiers")
 
 		lift := w.EnforceQuotas()
 		plan := w.emptyPlan().print("plan, under the Data API's quotas")
@@ -135,10 +134,7 @@ resource "retention_lifecycle_tiers" "this" {
   age_from     = "upload"
   expire_after = "7 years"
 }`, tables, w.Location("events_")))
-		w.apply().print("a resource for each")
-		w.printCalls()
-		confirmations := w.confirmations()
-		target(confirmations == 1, "one confirmation (%d)", confirmations)
+		w.confirmOnce("a resource for each")
 	})
 	beside(t, func(w *workspace) {
 		w.write("main.tf", fmt.Sprintf(`
@@ -165,15 +161,21 @@ resource "aws_s3_bucket_lifecycle_configuration" "this" {
 	})
 }
 
-// confirmations counts the writes of lifecycle rules that were read back six times in a row, as it takes to believe them.
-func (w *workspace) confirmations() int {
+// confirmOnce applies tiers to a bucket that is slow to settle, as S3's are. It counts the writes of rules that were
+// then read at least a dozen times, as it takes to believe them once reads have disagreed.
+func (w *workspace) confirmOnce(work string) {
+	w.S3Server().StaleLifecycleReads(3, w.Bucket)
+	defer w.S3Server().StaleLifecycleReads(0, w.Bucket)
+	w.apply().print(work)
 	var initials string
 	for _, call := range w.Calls() {
 		if strings.HasSuffix(call.Operation, "BucketLifecycleConfiguration") {
 			initials += call.Operation[:1]
 		}
 	}
-	return strings.Count(initials, "PGGGGGG")
+	confirmations := strings.Count(initials, "P"+strings.Repeat("G", 12))
+	fmt.Printf("    %d writes of the rules, %d confirmed\n", strings.Count(initials, "P"), confirmations)
+	target(confirmations == 1, "one confirmation")
 }
 
 func TestMonth(t *testing.T) {

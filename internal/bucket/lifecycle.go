@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
+	"terraform-provider-retention/internal/memo"
+
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"golang.org/x/sync/singleflight"
 )
 
 // For about half a minute after a write, reads of a lifecycle configuration can alternate between the old and the new
@@ -21,8 +21,6 @@ const (
 	unsettledStreak = 12  // needed once one has
 	maxPauseFactor  = 25  // the longest pause, as a multiple of the first
 	maxReads        = 360 // about three minutes
-
-	sharedReadTimeout = 5 * time.Minute
 )
 
 // lifecycle is this process's access to the lifecycle configuration of one bucket.
@@ -30,7 +28,6 @@ type lifecycle struct {
 	api        *s3.Client
 	bucket     string
 	firstPause time.Duration
-	reads      singleflight.Group
 
 	mu      sync.Mutex
 	waiting []*change
@@ -63,22 +60,16 @@ func (c *Client) RulesHold(ctx context.Context, bucket, idPrefix string, want []
 	return false, nil
 }
 
-// sharedRead is settle, with one series of reads serving all concurrent callers.
+// sharedRead is settle, with one series of reads serving a whole plan. Each answer has the rules of every table.
 func (l *lifecycle) sharedRead(ctx context.Context, streak int) (configuration, error) {
-	results := l.reads.DoChan(strconv.Itoa(streak), func() (any, error) {
-		// One caller giving up must not fail the others.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sharedReadTimeout)
-		defer cancel()
+	type key struct {
+		bucket string
+		streak int
+	}
+	return memo.Share(ctx, key{l.bucket, streak}, func(ctx context.Context) (configuration, error) {
 		config, _, err := l.settle(ctx, watch{streak: streak})
 		return config, err
 	})
-	select {
-	case <-ctx.Done():
-		return configuration{}, l.readError(ctx.Err())
-	case result := <-results:
-		config, _ := result.Val.(configuration)
-		return config, result.Err
-	}
 }
 
 // watch says when a series of reads has settled.

@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/memo"
 	"terraform-provider-retention/internal/redshiftsql"
-	"terraform-provider-retention/internal/warehouse"
 )
 
 // declarations is this process's copy of the declarations table. It follows the process's own changes, and sees
@@ -43,7 +43,8 @@ func (s *Store) bodyOf(ctx context.Context, key Key) (body json.RawMessage, err 
 
 func (s *Store) readDeclarations(ctx context.Context, where string) (map[Key]json.RawMessage, error) {
 	query := redshiftsql.Statement("SELECT kind, name, format_version, body FROM " + declarationsTable.SQL() + where)
-	rows, _, err := s.QueryIfExists(warehouse.Unshared(ctx), declarationsTable, query)
+	// A shared lookup would ask for the declared tables, and so wait for this read.
+	rows, _, err := s.QueryIfExists(memo.Unshared(ctx), declarationsTable, query)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", declarationsTable, err)
 	}

@@ -16,8 +16,11 @@ import (
 // MaxBatchBytes is the most SQL that the Data API takes in one call.
 const MaxBatchBytes = 200_000
 
-// DefaultConcurrency is how many statements a client runs at once, unless the user chooses.
-const DefaultConcurrency = 8
+// How many statements a client runs at once, unless the user chooses, and at most.
+const (
+	DefaultConcurrency = 8
+	MaxConcurrency     = 100
+)
 
 const maxBatchStatements = 40
 

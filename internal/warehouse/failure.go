@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/redshiftdata"
 	"github.com/aws/aws-sdk-go-v2/service/redshiftdata/types"
+	smithytime "github.com/aws/smithy-go/time"
 )
 
 // StatementError is Redshift's own word that a statement failed.
@@ -71,7 +72,7 @@ func RetryConflicts(ctx context.Context, transact func() error) error {
 		if attempt == conflictAttempts || !failedWith(err, conflicted) {
 			return err
 		}
-		if err := sleep(ctx, pause+rand.N(pause)); err != nil {
+		if err := smithytime.SleepWithContext(ctx, pause+rand.N(pause)); err != nil {
 			return err
 		}
 	}

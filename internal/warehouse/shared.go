@@ -3,51 +3,31 @@ package warehouse
 import (
 	"context"
 	"slices"
-	"sync"
 
+	"terraform-provider-retention/internal/memo"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
 // relationsPerLookup keeps a lookup of the longest names inside a batch.
 const relationsPerLookup = 100
 
-// SharedReads lets the resources of one plan use each other's reads of one database. Its answers are never
-// refreshed, so nothing that writes may carry it in its context.
+// SharedReads is what the resources of one plan have read of one database.
 type SharedReads struct {
 	// Peers lists the relations that the plan will ask about. They are looked up together.
-	Peers   func(context.Context) ([]redshiftsql.Relation, error)
-	peers   Memo[[]redshiftsql.Relation]
-	answers sync.Map
+	Peers func(context.Context) ([]redshiftsql.Relation, error)
+	scope memo.Scope
 }
 
 type sharedReadsKey struct{}
 
 // In gives a context whose reads are shared.
 func (s *SharedReads) In(ctx context.Context) context.Context {
-	return context.WithValue(ctx, sharedReadsKey{}, s)
-}
-
-// Unshared is for the reads from which Peers are listed, which would otherwise wait for themselves.
-func Unshared(ctx context.Context) context.Context {
-	return context.WithValue(ctx, sharedReadsKey{}, nil)
-}
-
-// IsSharing reports whether a context's reads are shared.
-func IsSharing(ctx context.Context) bool { return ctx.Value(sharedReadsKey{}) != nil }
-
-// Share calls read, unless the context shares reads and one with this key has succeeded. Callers must not modify the result.
-func Share[K comparable, T any](ctx context.Context, key K, read func(context.Context) (T, error)) (T, error) {
-	s, sharing := ctx.Value(sharedReadsKey{}).(*SharedReads)
-	if !sharing {
-		return read(ctx)
-	}
-	memo, _ := s.answers.LoadOrStore(key, new(Memo[T]))
-	return memo.(*Memo[T]).Get(ctx, read)
+	return context.WithValue(s.scope.In(ctx), sharedReadsKey{}, s)
 }
 
 // QueryShared is Query, which a plan runs only once.
 func (c *Client) QueryShared(ctx context.Context, query redshiftsql.Statement) ([]Row, error) {
-	return Share(ctx, query, func(ctx context.Context) ([]Row, error) { return c.Query(ctx, query) })
+	return memo.Share(ctx, query, func(ctx context.Context) ([]Row, error) { return c.Query(ctx, query) })
 }
 
 // LookUp asks the catalog about a relation. A plan asks about its peers in the same statement.
@@ -79,10 +59,10 @@ func (c *Client) LookUp(ctx context.Context, lookup redshiftsql.Lookup, r redshi
 // peersOf gives the relations that are looked up together, r among them, or none.
 func peersOf(ctx context.Context, r redshiftsql.Relation) ([]redshiftsql.Relation, error) {
 	s, sharing := ctx.Value(sharedReadsKey{}).(*SharedReads)
-	if !sharing {
+	if !sharing || !memo.IsSharing(ctx) {
 		return nil, nil
 	}
-	all, err := s.peers.Get(ctx, s.Peers)
+	all, err := memo.Share(ctx, sharedReadsKey{}, s.Peers)
 	for peers := range slices.Chunk(all, relationsPerLookup) {
 		if slices.Contains(peers, r) {
 			return peers, err

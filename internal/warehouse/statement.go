@@ -10,6 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/redshiftdata"
 	"github.com/aws/aws-sdk-go-v2/service/redshiftdata/types"
 
+	smithytime "github.com/aws/smithy-go/time"
+
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -109,7 +111,7 @@ func (c *Client) await(ctx context.Context, id string) (*redshiftdata.DescribeSt
 		if err != nil || hasEnded(out.Status) {
 			return out, err
 		}
-		if err := sleep(ctx, time.Until(earliest)); err != nil {
+		if err := smithytime.SleepWithContext(ctx, time.Until(earliest)); err != nil {
 			return nil, err
 		}
 	}
@@ -138,15 +140,6 @@ func (c *Client) AwaitNamed(ctx context.Context, name string) error {
 
 func hasEnded(status types.StatusString) bool {
 	return status == types.StatusStringFinished || status == types.StatusStringFailed || status == types.StatusStringAborted
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 func optional(text string) *string {
