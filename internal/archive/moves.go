@@ -17,7 +17,7 @@ import (
 	"terraform-provider-retention/internal/tier"
 )
 
-// findMoves is tier.Plan, less what a hold keeps from expiring.
+// findMoves is tier.Plan, less what a hold or a restore keeps from expiring.
 func (a *archive) findMoves(ctx context.Context, c tier.Cutoffs) (tier.Moves, error) {
 	m := tier.Plan(a.ledger, c)
 	if len(m.ToExpire)+len(m.ToWarm) == 0 {
@@ -28,6 +28,9 @@ func (a *archive) findMoves(ctx context.Context, c tier.Cutoffs) (tier.Moves, er
 		return tier.Moves{}, err
 	}
 	held, err := a.holdsOn(ctx, m.ToExpire, files)
+	if err == nil {
+		err = a.awaitedByRestores(ctx, held, m.ToExpire)
+	}
 	if err != nil {
 		return tier.Moves{}, err
 	}
@@ -67,6 +70,11 @@ func (a *archive) tier(ctx context.Context, c tier.Cutoffs) error {
 	// With no slice to give the columns, tidy would write a marker that has none.
 	if a.ledger.IsUnused() {
 		return nil
+	}
+	if len(tier.Plan(a.ledger, c).ToExpire) > 0 { // A restore may have begun since this process did.
+		if err := a.store.Reread(ctx, ledger.Key{Kind: restoreKind}, ledger.Key{Kind: loadedKind}); err != nil {
+			return err
+		}
 	}
 	m, err := a.findMoves(ctx, c)
 	if err != nil {

@@ -70,6 +70,24 @@ func (e *Engine) pinnedPeriods(ctx context.Context, table redshiftsql.Relation) 
 	return pinned, err
 }
 
+// awaitedByRestores adds to the holds the slices that a restore has yet to load, as while S3 retrieves their files.
+func (a *archive) awaitedByRestores(ctx context.Context, held holds, candidates []ledger.Slice) error {
+	all, err := ledger.AllDeclared[Restore](ctx, a.store)
+	for _, r := range lists.Filter(all, func(r Restore) bool { return r.Table == a.table.Name }) {
+		loaded, err := ledger.DeclaredOrZero(ctx, a.store, loadedTable{r.Name()})
+		if err != nil {
+			return err
+		}
+		for _, slice := range candidates {
+			// A restore into the hot table never takes a stranded slice, and marks the others as it loads them.
+			if loaded == (loadedTable{}) && r.Periods.Contains(slice.Period) && (!r.InPlace() || slice.State != ledger.Stranded) && !held.has(slice) {
+				held[slice.SliceID] = "the hold of restore " + r.Name() + ", until that is complete or destroyed"
+			}
+		}
+	}
+	return err
+}
+
 // restoration is a restore and what is left of it.
 type restoration struct {
 	*archive

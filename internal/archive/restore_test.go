@@ -259,6 +259,34 @@ func TestRestoreFromDeepArchiveGoesByRestoreStatus(t *testing.T) {
 	w.wantSlices("2024-01 cold", "2024-03 purged")
 }
 
+func TestExpiryWaitsForARestoreThatIsBeingRetrieved(t *testing.T) {
+	t.Parallel()
+	for name, into := range map[string]redshiftsql.Relation{"in place": {}, "into a new table": restoredTable} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			w.freezeJanuary()
+			w.tiers.ExpireAfter = period.Age{Months: 15}
+			early, r := w.process(), w.restoring(into)
+			w.must(early.define(t.Context()))
+			w.wantIncomplete(w.restore(r), "retrieving 2024-01")
+
+			w.wantMention(w.plan().Warnings, "a hold blocks the expiry of 2024-01", r.Name())
+			w.must(early.applyTiers(t.Context()))
+			w.wantSlices("2024-01 cold", "2024-03 purged")
+
+			w.S3Server().FinishRestores(w.Bucket)
+			w.must(w.restore(r))
+			w.must(w.process().applyTiers(t.Context()))
+			if r.InPlace() {
+				w.wantHot("1", "2", "3", "4", "5", "6")
+			} else {
+				w.wantSlices("2024-01 expired", "2024-03 purged")
+			}
+		})
+	}
+}
+
 func TestSweepRestore(t *testing.T) {
 	restore := func(p *process, ctx context.Context) error { return p.ApplyRestore(ctx, p.w.table, p.w.restoring()) }
 	sweep(t, operation{
