@@ -19,6 +19,7 @@ import (
 type connection struct {
 	region, profile string
 	target          warehouse.Target
+	concurrency     int
 }
 
 func (c *connection) addAWSFlags(command *cobra.Command) {
@@ -34,6 +35,7 @@ func (c *connection) addFlags(command *cobra.Command) {
 	flags.StringVar(&c.target.Database, "database", "", "database in the cluster or workgroup")
 	flags.StringVar(&c.target.DBUser, "db-user", "", "database user, on a provisioned cluster")
 	flags.StringVar(&c.target.SecretARN, "secret-arn", "", "Secrets Manager secret with the user and password")
+	flags.IntVar(&c.concurrency, "max-concurrency", warehouse.DefaultConcurrency, "how many statements may run at once")
 }
 
 func (c *connection) awsConfig(ctx context.Context) (aws.Config, error) {
@@ -65,11 +67,14 @@ func (c *connection) open(ctx context.Context, log *slog.Logger) (site, error) {
 	if err != nil {
 		return site{}, err
 	}
+	if c.concurrency < 1 || c.concurrency > warehouse.MaxConcurrency {
+		return site{}, fmt.Errorf("--max-concurrency is %d: give a number from 1 to %d", c.concurrency, warehouse.MaxConcurrency)
+	}
 	settings, err := c.awsConfig(ctx)
 	if err != nil {
 		return site{}, err
 	}
-	client := warehouse.New(warehouse.WithinQuotas(settings), target, warehouse.DefaultConcurrency)
+	client := warehouse.New(warehouse.WithinQuotas(settings), target, c.concurrency)
 	store := ledger.NewStore(client)
 	return site{Engine: archive.New(archive.NewServices(settings, log), client, store), client: client, store: store}, nil
 }

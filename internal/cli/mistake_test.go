@@ -23,6 +23,8 @@ func TestAMistakeNamesItsFlagAndTheRemedy(t *testing.T) {
 		"status --cluster-identifier my_core --database dev": `--cluster-identifier: "my_core" cannot be`,
 		"status" + core + " --region us-east-1a":             `--region: "us-east-1a" is an availability zone`,
 		"status" + core + " --profile absent":                "correct --profile",
+		"status" + core + " --json --format text":            "leave out --json or --format",
+		"verify" + core + " --max-concurrency 0":             "give a number from 1 to 100",
 		"verify" + core + " --db-user a --secret-arn b":      "leave out --db-user or --secret-arn",
 		"verify --workgroup-name w --database d --db-user a": "takes no --db-user",
 		"lookup" + acme + " --table public.t":                "at least one --where",

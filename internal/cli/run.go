@@ -74,7 +74,7 @@ func stepChoices() string {
 }
 
 func (f runFlags) run(command *cobra.Command) error {
-	for _, name := range []string{"cluster-identifier", "workgroup-name", "database", "db-user", "secret-arn", "parallelism"} {
+	for _, name := range []string{"cluster-identifier", "workgroup-name", "database", "db-user", "secret-arn", "max-concurrency", "parallelism"} {
 		if f.of.isSet() && command.Flags().Changed(name) {
 			return fmt.Errorf("--%s is for a warehouse, and --location and --client for a database archive: leave out one or the other", name)
 		}

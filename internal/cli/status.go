@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -44,6 +45,7 @@ func newStatus() *cobra.Command {
 	var to connection
 	var names []string
 	var format, asOf string
+	var asJSON bool
 	command := &cobra.Command{
 		Use:     "status",
 		Short:   "Show each table's policy, where its rows are, and what is overdue",
@@ -54,9 +56,15 @@ func newStatus() *cobra.Command {
 	to.addFlags(command)
 	command.Flags().StringArrayVar(&names, "table", nil, "a hot or external table, as schema.name; repeatable (default: all)")
 	command.Flags().StringVar(&format, "format", "text", "text, markdown or json")
+	command.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
 	command.Flags().StringVar(&asOf, "as-of", "", "the clock, as a date or an RFC 3339 time (default: now)")
 
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		if asJSON && command.Flags().Changed("format") {
+			return errors.New("--json is a format of its own: leave out --json or --format")
+		} else if asJSON {
+			format = "json"
+		}
 		report := &statusReport{Version: reportVersion}
 		write, known := map[string]func(io.Writer) error{
 			"text": report.writeText, "markdown": report.writeMarkdown, "json": jsonOf(report),

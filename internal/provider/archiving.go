@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/archive"
@@ -39,8 +40,9 @@ func archivingAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
 		"external_table": externalTableArgument(),
 		"vacuum": schema.BoolAttribute{
-			Optional:            true,
-			MarkdownDescription: "With `purge = \"delete\"`: runs `VACUUM DELETE ONLY` and `ANALYZE` after each purge, and reports the table's size before and after. If unset, Redshift vacuums when it sees fit.",
+			Optional: true, Computed: true, Default: booldefault.StaticBool(false),
+			MarkdownDescription: "With `purge = \"delete\"`: runs `VACUUM DELETE ONLY` and `ANALYZE` after each purge, and reports the table's size before and after. " +
+				"Defaults to `false`, and Redshift vacuums when it sees fit.",
 		},
 		"max_purge_rows": schema.Int64Attribute{
 			Optional: true, MarkdownDescription: "Refuses an apply that would delete more rows than this. If unset there is no limit.",
@@ -80,9 +82,7 @@ func (m *archiving) parse(p *parser) (reference[redshiftsql.Relation], archive.P
 func loadArchiving(s *site, policy archive.Policy, set func(string, any)) {
 	set("external_table", resourceID{s.name, policy.Table.String()}.String())
 	set("purge", spelt(policy.Purge))
-	if policy.Vacuum {
-		set("vacuum", true)
-	}
+	set("vacuum", policy.Vacuum)
 	set("max_purge_rows", nonZero(policy.MaxPurgeRows))
 	set("late_rows", map[bool]string{false: archiveLate, true: holdLate}[policy.HoldLateRows])
 	set("vanished_rows", map[bool]string{false: keepVanished, true: discardVanished}[policy.DiscardVanished])

@@ -25,8 +25,6 @@ import (
 	"terraform-provider-retention/internal/warehouse"
 )
 
-const maxConcurrency = 100
-
 type providerModel struct {
 	Region     types.String `tfsdk:"region"`
 	Profile    types.String `tfsdk:"profile"`
@@ -83,7 +81,7 @@ func configure(ctx context.Context, m providerModel, diags *diag.Diagnostics) *f
 		}
 		f.sites[name] = &site{name: name, now: f.now, schemas: map[redshiftsql.Identifier]bool{}}
 		target := parseTarget(p, at, w)
-		concurrency := p.number(at.AtName("max_concurrency"), w.MaxConcurrency, 1, maxConcurrency)
+		concurrency := p.number(at.AtName("max_concurrency"), w.MaxConcurrency, 1, warehouse.MaxConcurrency)
 		if concurrency == 0 {
 			concurrency = warehouse.DefaultConcurrency
 		}

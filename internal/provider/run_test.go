@@ -131,7 +131,7 @@ func TestTwoYearsOfRunsLeaveEveryPeriodInItsTier(t *testing.T) {
 	w.binary(exitOK, "status", "--as-of", "2025-12-15").says("Rows stay in Redshift for 13 months", "At 2 years they move to DEEP_ARCHIVE",
 		"hot 2024-11 to 2025-12 14", "warm 2023-12 to 2024-10 11", "cold 2023-06 to 2023-11 6", "expired 2023-01 to 2023-05 5", "Nothing is overdue")
 	w.binary(exitOK, "status", "--as-of", "2026-01-15", "--format", "Markdown").says("## public.events", "| cold | 2023-06 to 2023-11 | 6 |", "- Overdue: archive and delete 2024-11")
-	w.binary(exitOK, "status", "--format", "json").says(`"hot_for": "13 months"`, `"tier": "warm"`)
+	w.binary(exitOK, "status", "--json").says(`"hot_for": "13 months"`, `"tier": "warm"`)
 }
 
 func TestRunTakesOneStepAtATime(t *testing.T) {
