@@ -24,7 +24,7 @@ func (c *Client) ExpiringRule(ctx context.Context, bucket string, objects []Obje
 	if len(objects) == 0 {
 		return "", nil
 	}
-	config, err := c.lifecycle(bucket).read(ctx)
+	config, err := c.lifecycle(bucket).sharedRead(ctx, 1)
 	if err != nil {
 		return "", err
 	}

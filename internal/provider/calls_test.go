@@ -55,7 +55,7 @@ resource "retention_lifecycle_tiers" "events" {
 		wantSame(t, "a plan's statements with "+text, 1, w.statementsWith(text))
 	}
 	wantSame(t, "a plan's reads of a ledger", 1, w.statementsWith("LISTAGG"))
-	wantSame(t, "a plan's reads of the bucket's rules, of which two must agree", 2, w.Count(sandbox.S3, "GetBucketLifecycleConfiguration"))
+	wantSame(t, "a plan's reads of the bucket's rules: two that must agree for the tiers, and one for the files", 3, w.Count(sandbox.S3, "GetBucketLifecycleConfiguration"))
 
 	w.ResetHistory()
 	w.apply(exitOK, "saved")
