@@ -6,6 +6,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
@@ -46,14 +47,17 @@ func (a *archive) list(ctx context.Context, folder string) (inventory, error) {
 	if err != nil {
 		return inventory{}, err
 	}
-	return a.classify(objects), nil
+	return a.classify(objects, folder), nil
 }
 
-func (a *archive) classify(objects []bucket.Object) inventory {
+// classify names only the slices that can lie in the folder, since each run of a long backlog lists its own.
+func (a *archive) classify(objects []bucket.Object, folder string) inventory {
 	root := a.table.Location
 	sliceAt, runAt := map[string]ledger.SliceID{}, map[string]ledger.RunID{}
-	for _, slice := range a.ledger.Slices() {
-		sliceAt[a.sliceFolder(slice.SliceID)], runAt[runFolder(slice.Run)] = slice.SliceID, slice.Run
+	for id := range a.ledger.IDs() {
+		if folder == "" || strings.Contains(folder, string(id.Run)) {
+			sliceAt[a.sliceFolder(id)], runAt[runFolder(id.Run)] = id, id.Run
+		}
 	}
 	found := inventory{bySlice: map[ledger.SliceID][]receipt.File{}, byRun: map[ledger.RunID][]receipt.File{}}
 	for _, object := range objects {

@@ -163,7 +163,7 @@ func (a *archive) eraseHidden(ctx context.Context, visible inventory) (kept []le
 	if err != nil {
 		return nil, err
 	}
-	versioned := a.classify(lists.Map(keys, func(key string) bucket.Object { return bucket.Object{Key: key} }))
+	versioned := a.classify(lists.Map(keys, func(key string) bucket.Object { return bucket.Object{Key: key} }), "")
 	var debris []receipt.File
 	for _, slice := range a.ledger.Slices() {
 		hidden := slices.DeleteFunc(versioned.bySlice[slice.SliceID], func(f receipt.File) bool {

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -94,6 +95,9 @@ func (l Ledger) Slices(states ...State) []Slice {
 	slices.SortFunc(found, func(a, b Slice) int { return cmp.Or(a.Period.Compare(b.Period), cmp.Compare(a.Run, b.Run)) })
 	return found
 }
+
+// IDs names the slices, in no order.
+func (l Ledger) IDs() iter.Seq[SliceID] { return maps.Keys(l.slices) }
 
 // States gives the state of each slice, by run and period.
 func (l Ledger) States() map[RunID]map[period.Period]State {

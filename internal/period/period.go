@@ -48,7 +48,7 @@ func (p Period) Next() Period {
 // The zero Period comes before every date of the common era.
 func (p Period) Compare(q Period) int {
 	return cmp.Or(
-		p.FirstDay().Compare(q.FirstDay()),
+		cmp.Compare(p.year, q.year), cmp.Compare(p.month, q.month), cmp.Compare(p.day, q.day),
 		cmp.Compare(p.grain.span().Months, q.grain.span().Months),
 	)
 }

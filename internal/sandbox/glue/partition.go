@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"terraform-provider-retention/internal/sandbox/caller"
@@ -141,11 +142,27 @@ type partitionPage struct {
 	NextToken  string `json:",omitzero"`
 }
 
-func (t *table) getPartitions(r partitionsRequest) (out partitionPage, err error) {
-	if r.Expression != "" {
-		return out, invalidInput("The sandbox does not evaluate partition expressions; list the partitions and filter them.")
+var equality = regexp.MustCompile(`^([\w-]+) = '([^']*)'$`)
+
+func (t *table) matching(expression string) (map[string]*partition, error) {
+	if expression == "" {
+		return t.partitions, nil
 	}
-	partitions := t.partitions
+	parts := equality.FindStringSubmatch(expression)
+	key := slices.IndexFunc(t.PartitionKeys, func(c column) bool { return parts != nil && c.Name == parts[1] })
+	if key < 0 {
+		return nil, invalidInput("The sandbox evaluates no partition expression but key = 'value'; list the partitions and filter them.")
+	}
+	found := maps.Clone(t.partitions)
+	maps.DeleteFunc(found, func(_ string, p *partition) bool { return len(p.Values) <= key || p.Values[key] != parts[2] })
+	return found, nil
+}
+
+func (t *table) getPartitions(r partitionsRequest) (out partitionPage, err error) {
+	partitions, err := t.matching(r.Expression)
+	if err != nil {
+		return out, err
+	}
 	if s := r.Segment; s != nil {
 		err := cmp.Or(
 			within("segment.totalSegments", s.TotalSegments, 1, maxSegments),

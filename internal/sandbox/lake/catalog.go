@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -77,11 +78,22 @@ func (l *Lake) Tables(ctx context.Context, database string) ([]Table, error) {
 
 // Partitions lists the registered partitions. An unpartitioned table has one, with no values, at its own location.
 func (l *Lake) Partitions(ctx context.Context, t Table) ([]Partition, error) {
+	return l.PartitionsWith(ctx, t, "")
+}
+
+// plainWord needs no quoting in a Glue expression.
+var plainWord = regexp.MustCompile(`^\w[\w-]*$`)
+
+// PartitionsWith may leave out the partitions whose first key has another value, as Spectrum has Glue do.
+func (l *Lake) PartitionsWith(ctx context.Context, t Table, firstValue string) ([]Partition, error) {
 	if len(t.PartitionKeys) == 0 {
 		return []Partition{{Storage: t.Storage}}, nil
 	}
 	var partitions []Partition
 	input := &glue.GetPartitionsInput{DatabaseName: &t.Database, TableName: &t.Name, ExcludeColumnSchema: aws.Bool(true)}
+	if key := t.PartitionKeys[0]; key.Type.Kind == Varchar && plainWord.MatchString(firstValue) && plainWord.MatchString(key.Name) {
+		input.Expression = new(key.Name + " = '" + firstValue + "'")
+	}
 	for pages := glue.NewGetPartitionsPaginator(l.glue, input); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {

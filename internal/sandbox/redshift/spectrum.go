@@ -70,11 +70,14 @@ func (s *Session) glueTable(ctx context.Context, external relation) (lake.Table,
 
 // prune returns the partitions that the query's condition does not rule out.
 func (p *plan) prune(ctx context.Context, c *conn, table lake.Table, ref dialect.Reference) ([]lake.Partition, error) {
-	partitions, err := p.engine.lake.Partitions(ctx, table)
-	if err != nil || len(partitions) == 0 || len(table.PartitionKeys) == 0 || ref.Where == nil {
+	if len(table.PartitionKeys) == 0 || ref.Where == nil {
+		return p.engine.lake.Partitions(ctx, table)
+	}
+	translator, keys := &dialect.Translator{Naming: p.Naming, Parameters: p.params}, columnNames(table.PartitionKeys)
+	partitions, err := p.engine.lake.PartitionsWith(ctx, table, translator.RequiredText(ref, keys[0]))
+	if err != nil || len(partitions) == 0 {
 		return partitions, err
 	}
-	keys := columnNames(table.PartitionKeys)
 	var rows []string
 	for i, partition := range partitions {
 		var row string
@@ -87,7 +90,7 @@ func (p *plan) prune(ctx context.Context, c *conn, table lake.Table, ref dialect
 		}
 		rows = append(rows, fmt.Sprintf("(%s%d)", row, i))
 	}
-	filter := (&dialect.Translator{Naming: p.Naming, Parameters: p.params}).PartitionFilter(ref, keys)
+	filter := translator.PartitionFilter(ref, keys)
 	matches, err := c.rows(ctx, fmt.Sprintf(`SELECT "$index" FROM (VALUES %s) AS %s%s WHERE %s`,
 		strings.Join(rows, ", "), dialect.Quote(ref.Alias), dialect.QuoteAll(append(keys, "$index")), filter))
 	return lists.Map(matches, func(match []string) lake.Partition { return partitions[number(match[0])] }), err

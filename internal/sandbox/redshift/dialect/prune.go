@@ -16,6 +16,19 @@ func (t *Translator) PartitionFilter(ref Reference, keys []string) string {
 	return t.weaken(ref.Where, ref.Alias, keys)
 }
 
+// RequiredText returns the text that a reference's condition demands of a column, or nothing.
+func (t *Translator) RequiredText(ref Reference, column string) string {
+	if len(ref.Where.Split("or")) > 1 {
+		return ""
+	}
+	for _, term := range ref.Where.Split("and") {
+		if len(term) == 3 && term[0].IsName() && t.fold(term[0]) == column && term[1].Is("=") && term[2].Kind == syntax.String {
+			return term[2].Text
+		}
+	}
+	return ""
+}
+
 // weaken replaces each part of a condition that needs more than the keys with TRUE.
 func (t *Translator) weaken(condition syntax.Tokens, alias string, keys []string) string {
 	for _, operator := range []string{"or", "and"} {
