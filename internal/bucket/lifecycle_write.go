@@ -133,6 +133,15 @@ func (l *lifecycle) writeWaiting(ctx context.Context, own *change) ([]*change, e
 	if l.history.isStale(current) {
 		base = l.history.latest
 	}
+	// While reads show only this process's writes, the confirmation of the next write serves for the last one too.
+	hasNext := func(latest configuration, seen []configuration) bool {
+		if !l.history.explains(latest, seen) {
+			return false
+		}
+		arrived := lists.Reject(l.queued(), func(c *change) bool { return slices.Contains(batch, c) })
+		batch = append(batch, arrived...)
+		return !l.merge(latest, arrived).equal(latest)
+	}
 	for lost := 0; ; {
 		wanted := l.merge(base, batch)
 		if wanted.equal(current) {
@@ -141,6 +150,7 @@ func (l *lifecycle) writeWaiting(ctx context.Context, own *change) ([]*change, e
 		if lost == maxLostWrites {
 			return batch, errOverwritten
 		}
+		confirmation := watch{streak: calmStreak, isStale: l.history.isStale}
 		switch err := l.write(ctx, wanted); {
 		case hasCode(err, "OperationAborted"): // Someone else was changing the bucket: see what they wrote.
 		case err != nil:
@@ -148,19 +158,11 @@ func (l *lifecycle) writeWaiting(ctx context.Context, own *change) ([]*change, e
 		default:
 			l.history.record(wanted, known)
 			l.release(batch, own)
+			confirmation.canStop = hasNext
 		}
 
-		// While reads show only this process's writes, the confirmation of the next write serves for this one too.
-		hasNext := func(latest configuration, seen []configuration) bool {
-			if !l.history.explains(latest, seen) {
-				return false
-			}
-			arrived := lists.Reject(l.queued(), func(c *change) bool { return slices.Contains(batch, c) })
-			batch = append(batch, arrived...)
-			return !l.merge(latest, arrived).equal(latest)
-		}
 		var seen []configuration
-		if current, seen, err = l.settle(ctx, watch{streak: calmStreak, isStale: l.history.isStale, canStop: hasNext}); err != nil {
+		if current, seen, err = l.settle(ctx, confirmation); err != nil {
 			return batch, err
 		}
 		l.history.latest = current
