@@ -172,6 +172,9 @@ func (e *Engine) ApplyErasure(ctx context.Context, t Table, x Erasure) error {
 		return err
 	}
 	defer release()
+	if t, err = e.withLatestHolds(ctx, t); err != nil {
+		return err
+	}
 	r, err := e.openEraser(ctx, t, x)
 	if err != nil {
 		return err

@@ -19,6 +19,16 @@ func inAny(ranges []period.Range, p period.Period) bool {
 	return slices.ContainsFunc(ranges, func(r period.Range) bool { return r.Contains(p) })
 }
 
+// withLatestHolds adds the legal holds that another apply has declared since this one read its configuration.
+func (e *Engine) withLatestHolds(ctx context.Context, t Table) (Table, error) {
+	if err := e.store.Reread(ctx, t.Key()); err != nil {
+		return t, err
+	}
+	latest, err := ledger.DeclaredOrZero(ctx, e.store, t)
+	t.LegalHolds = slices.Concat(t.LegalHolds, lists.Reject(latest.LegalHolds, func(r period.Range) bool { return slices.Contains(t.LegalHolds, r) }))
+	return t, err
+}
+
 // locksOf reads what S3 enforces on files, whoever set it. Free files are left out.
 func (a *archive) locksOf(ctx context.Context, files []receipt.File) (map[string]bucket.Lock, error) {
 	if len(files) == 0 {

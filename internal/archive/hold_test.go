@@ -63,6 +63,22 @@ func TestObjectLockCountsFromTheDataAndBeatsExpiryAndErasure(t *testing.T) {
 	w.wantSettled()
 }
 
+func TestAnApplyHonoursALegalHoldThatCameAfterItBegan(t *testing.T) {
+	w := lockableWorld(t, nil)
+	w.converge()
+	w.expireAll()
+	expiring, erasing, unheld := w.process(), w.process(), w.table
+	w.must(expiring.define(t.Context()))
+	w.must(erasing.define(t.Context()))
+
+	w.table.LegalHolds = []period.Range{monthsOf2024(1, 4)}
+	w.must(w.process().define(t.Context()))
+	w.must(expiring.applyTiers(t.Context()))
+	w.wantIncomplete(erasing.ApplyErasure(t.Context(), unheld, w.erasing("id", "1", "5")), "hold")
+	w.wantSlices("2024-01 purged", "2024-03 purged")
+	w.wantEachRowOnce()
+}
+
 func TestLegalHoldProtectsItsPeriodsUntilItIsLifted(t *testing.T) {
 	w := lockableWorld(t, nil)
 	w.converge()

@@ -28,14 +28,24 @@ func (a *archive) findMoves(ctx context.Context, c tier.Cutoffs) (tier.Moves, er
 		return tier.Moves{}, err
 	}
 	held, err := a.holdsOn(ctx, m.ToExpire, files)
-	if err == nil {
-		err = a.awaitedByRestores(ctx, held, m.ToExpire)
-	}
 	if err != nil {
 		return tier.Moves{}, err
 	}
 	m.Warnings = held.blocking("expiry", m.ToExpire)
 	m.ToExpire = slices.DeleteFunc(m.ToExpire, held.has)
+	unfinished, err := a.unfinishedRestores(ctx)
+	if err != nil {
+		return tier.Moves{}, err
+	}
+	for _, r := range unfinished {
+		if awaited := lists.Filter(m.ToExpire, r.takes); len(awaited) > 0 {
+			m.Warnings = append(m.Warnings, finding.Notice{
+				Summary: "will permanently DELETE " + ledger.SpanOf(awaited) + " once a restore no longer waits for it",
+				Detail:  "It is past expire_after. Its files go with the first apply that finds restore " + r.Name() + " complete or destroyed, which may be this one.",
+			})
+		}
+		m.ToExpire = lists.Reject(m.ToExpire, r.takes)
+	}
 	if frozen := lists.Reject(m.ToWarm, files.isReadable); len(frozen) > 0 {
 		m.Warnings = append(m.Warnings, finding.Notice{
 			Summary: "cannot bring " + ledger.SpanOf(frozen) + " back into the view",
@@ -71,8 +81,8 @@ func (a *archive) tier(ctx context.Context, c tier.Cutoffs) error {
 	if a.ledger.IsUnused() {
 		return nil
 	}
-	if len(tier.Plan(a.ledger, c).ToExpire) > 0 { // A restore may have begun since this process did.
-		if err := a.store.Reread(ctx, ledger.Key{Kind: restoreKind}, ledger.Key{Kind: loadedKind}); err != nil {
+	if len(tier.Plan(a.ledger, c).ToExpire) > 0 {
+		if err := a.rereadObstacles(ctx); err != nil {
 			return err
 		}
 	}
@@ -107,6 +117,14 @@ func (a *archive) tier(ctx context.Context, c tier.Cutoffs) error {
 		}
 	}
 	return nil
+}
+
+// rereadObstacles finds the holds and the restores that have begun since this process did.
+func (a *archive) rereadObstacles(ctx context.Context) (err error) {
+	if a.table, err = a.withLatestHolds(ctx, a.table); err != nil {
+		return err
+	}
+	return a.store.Reread(ctx, ledger.Key{Kind: restoreKind}, ledger.Key{Kind: loadedKind})
 }
 
 // untagReturned takes a late tag off the slices that another apply has since brought back into the view.

@@ -70,22 +70,18 @@ func (e *Engine) pinnedPeriods(ctx context.Context, table redshiftsql.Relation) 
 	return pinned, err
 }
 
-// awaitedByRestores adds to the holds the slices that a restore has yet to load, as while S3 retrieves their files.
-func (a *archive) awaitedByRestores(ctx context.Context, held holds, candidates []ledger.Slice) error {
-	all, err := ledger.AllDeclared[Restore](ctx, a.store)
-	for _, r := range lists.Filter(all, func(r Restore) bool { return r.Table == a.table.Name }) {
-		loaded, err := ledger.DeclaredOrZero(ctx, a.store, loadedTable{r.Name()})
-		if err != nil {
-			return err
-		}
-		for _, slice := range candidates {
-			// A restore into the hot table never takes a stranded slice, and marks the others as it loads them.
-			if loaded == (loadedTable{}) && r.Periods.Contains(slice.Period) && (!r.InPlace() || slice.State != ledger.Stranded) && !held.has(slice) {
-				held[slice.SliceID] = "the hold of restore " + r.Name() + ", until that is complete or destroyed"
-			}
-		}
-	}
-	return err
+// unfinishedRestores may have slices left to load. One into the hot table is always among them, and marks each slice as it loads it.
+func (a *archive) unfinishedRestores(ctx context.Context) ([]Restore, error) {
+	all, errAll := ledger.AllDeclared[Restore](ctx, a.store)
+	loaded, errLoaded := ledger.AllDeclared[loadedTable](ctx, a.store)
+	return lists.Filter(all, func(r Restore) bool {
+		return r.Table == a.table.Name && !slices.Contains(loaded, loadedTable{r.Name()})
+	}), errors.Join(errAll, errLoaded)
+}
+
+// takes reports whether the restore would load a slice that is the only copy of its rows.
+func (r Restore) takes(slice ledger.Slice) bool {
+	return r.Periods.Contains(slice.Period) && (!r.InPlace() || slice.State != ledger.Stranded)
 }
 
 // restoration is a restore and what is left of it.
@@ -235,6 +231,11 @@ func (e *Engine) ApplyRestore(ctx context.Context, t Table, r Restore) error {
 	if err := e.store.Declare(ctx, r); err != nil {
 		return err
 	}
+	if !job.done {
+		if err := job.begin(ctx); err != nil {
+			return err
+		}
+	}
 	if err := frozen.Request(ctx, job.Bucket, r.Retrieval); err != nil {
 		return err
 	}
@@ -249,6 +250,16 @@ func (e *Engine) ApplyRestore(ctx context.Context, t Table, r Restore) error {
 		_ = job.commitWith(ctx, nil, redshiftsql.DropTable(r.workTable()))
 	}
 	return err
+}
+
+// begin keeps the slices from expiring. It moves the ledger on, which stops an expiry that looked before the restore was declared.
+func (r *restoration) begin(ctx context.Context) error {
+	if !r.InPlace() { // The record of an earlier load outlives a table that was dropped.
+		if err := r.store.Withdraw(ctx, loadedTable{r.Name()}); err != nil {
+			return err
+		}
+	}
+	return r.commitWith(ctx, nil)
 }
 
 // DropRestore lifts the pin. The restored rows stay where they are.

@@ -271,7 +271,7 @@ func TestExpiryWaitsForARestoreThatIsBeingRetrieved(t *testing.T) {
 			w.must(early.define(t.Context()))
 			w.wantIncomplete(w.restore(r), "retrieving 2024-01")
 
-			w.wantMention(w.plan().Warnings, "a hold blocks the expiry of 2024-01", r.Name())
+			w.wantMention(w.plan().Warnings, "DELETE 2024-01 once a restore no longer waits", r.Name())
 			w.must(early.applyTiers(t.Context()))
 			w.wantSlices("2024-01 cold", "2024-03 purged")
 
@@ -285,6 +285,34 @@ func TestExpiryWaitsForARestoreThatIsBeingRetrieved(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARestoreThatIsRepeatedIsWaitedForAgain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.converge()
+	r := w.restoring(restoredTable)
+	w.must(w.restore(r))
+	w.Exec("DROP TABLE " + restoredTable.SQL())
+	w.freezeJanuary()
+	w.wantIncomplete(w.restore(r), "retrieving 2024-01")
+
+	w.tiers.ExpireAfter = period.Age{Months: 15}
+	w.must(w.process().applyTiers(t.Context()))
+	w.wantSlices("2024-01 cold", "2024-03 purged")
+}
+
+func TestAnExpiryGivesWayToARestoreThatBeginsJustBeforeItCommits(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.freezeJanuary()
+	w.tiers.ExpireAfter = period.Age{Months: 15}
+	w.beforeSQL("SET sequence_number", func() error {
+		w.wantIncomplete(w.restore(w.restoring()), "retrieving 2024-01")
+		return nil
+	})
+	w.wantError(w.process().applyTiers(t.Context()), "gave way")
+	w.wantSlices("2024-01 cold", "2024-03 purged")
 }
 
 func TestSweepRestore(t *testing.T) {

@@ -104,7 +104,7 @@ func (m Moves) Describe(f *finding.Report, c Cutoffs, readers string) {
 	} else if len(f.Pending) > 0 && !c.Expiry.IsZero() {
 		f.Preview = append(f.Preview, finding.Notice{
 			Summary: "will permanently DELETE archived rows before " + phrase.Day(c.Expiry),
-			Detail:  "The archive has none now. " + alsoNew,
+			Detail:  "None can go now. " + alsoNew,
 		})
 	}
 }
