@@ -134,6 +134,14 @@ func (p *parser) amount(at path.Path, value types.Float64, fallback float64) flo
 	return value.ValueFloat64()
 }
 
+// parseLimit reads an age whose absence means no limit.
+func parseLimit(text string) (period.Age, error) {
+	if _, err := oneOf("never", "forever", "none", "all", "unlimited")(text); err == nil {
+		return period.Age{}, fmt.Errorf("%q is not an age: for no limit, remove the argument", text)
+	}
+	return parsePositiveAge(text)
+}
+
 func parsePositiveAge(text string) (period.Age, error) {
 	age, err := period.ParseAge(text)
 	if err == nil && age.IsZero() {

@@ -12,7 +12,6 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/finding"
-	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 )
 
@@ -77,14 +76,6 @@ func (unionViewKind) Parse(p *parser, m *unionViewModel) (resourceID, archive.Vi
 		p.refuse(path.Root("name"), "schema %s is external, and cannot hold a view: put it in a local schema, such as the hot table's", v.Name.Schema)
 	}
 	return table.idOf(spelt(v.Name)), v
-}
-
-// parseLimit reads an age whose absence means no limit.
-func parseLimit(text string) (period.Age, error) {
-	if _, err := oneOf("never", "forever", "none", "all", "unlimited")(text); err == nil {
-		return period.Age{}, fmt.Errorf("%q is not an age: for no limit, remove the argument", text)
-	}
-	return parsePositiveAge(text)
 }
 
 func (unionViewKind) Load(ctx context.Context, s *site, name string, set func(string, any)) error {
