@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/redshiftdata"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
 // Option goes into the APIOptions of the AWS configuration under test.
@@ -75,19 +76,23 @@ func AroundCalls(detach bool, handle func(c *Call, send func() error) error) Opt
 			})
 			return out, meta, err
 		}
-		eachTry := func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (out middleware.FinalizeOutput, meta middleware.Metadata, err error) {
+		// A reply is lost before the SDK decodes it, since it decodes all tries of a call into one output.
+		eachTry := func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (out middleware.DeserializeOutput, meta middleware.Metadata, err error) {
 			spoil := c.firstTry
 			if c.firstTry = nil; spoil == nil {
-				return next.HandleFinalize(ctx, in)
+				return next.HandleDeserialize(ctx, in)
 			}
 			return out, meta, spoil(func() error {
-				_, _, err := next.HandleFinalize(ctx, in)
-				return err
+				lost, _, err := next.HandleDeserialize(ctx, in)
+				if err != nil {
+					return err
+				}
+				return lost.RawResponse.(*smithyhttp.Response).Body.Close()
 			})
 		}
 		return errors.Join(
 			stack.Initialize.Add(middleware.InitializeMiddlewareFunc("whole call", whole), middleware.Before),
-			stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("each try", eachTry), middleware.After))
+			stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("each try", eachTry), middleware.After))
 	}
 }
 
