@@ -70,7 +70,7 @@ func Start(ctx context.Context, opts Options) (*Sandbox, error) {
 	warehouseAWS := s.AWS("")
 	warehouseAWS.Credentials = aws.CredentialsProviderFunc(warehouseCredentials)
 	warehouseAWS.RetryMaxAttempts = 1 // so that one injected fault fails one statement
-	if s.Warehouse, err = redshift.Start(ctx, redshift.Config{AWS: warehouseAWS}); err != nil {
+	if s.Warehouse, err = redshift.Start(ctx, redshift.Config{AWS: warehouseAWS, GlueFilters: s.Glue != nil}); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the warehouse: %w", err), listener.Close())
 	}
 	s.DataAPI = dataapi.New(s.Warehouse)

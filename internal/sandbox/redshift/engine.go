@@ -40,7 +40,11 @@ var serverSettings = []string{
 }
 
 // Config says where the engine finds S3 and Glue.
-type Config struct{ AWS aws.Config }
+type Config struct {
+	AWS aws.Config
+	// GlueFilters has Glue narrow a query's partitions. Another party's may not: moto cannot, by a VARCHAR key.
+	GlueFilters bool
+}
 
 // Target names a database and who connects to it. Each part is made on first use.
 type Target struct{ Cluster, Workgroup, Database, User string }
@@ -53,6 +57,7 @@ func (t Target) namespace() string {
 
 // Engine serves any number of clusters and workgroups. It is safe for concurrent use.
 type Engine struct {
+	glueFilters bool
 	server      *postgres.Server
 	pool        *pool
 	lake        *lake.Lake
@@ -85,7 +90,7 @@ func Start(ctx context.Context, cfg Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{
-		server: server, pool: &pool{server: server}, lake: lake.New(cfg.AWS),
+		server: server, pool: &pool{server: server}, lake: lake.New(cfg.AWS), glueFilters: cfg.GlueFilters,
 		systemViews: map[string]bool{}, typeNames: map[uint32]typeName{}, warehouses: map[string]*warehouse{},
 	}
 	if err := e.install(ctx); err != nil {

@@ -74,7 +74,11 @@ func (p *plan) prune(ctx context.Context, c *conn, table lake.Table, ref dialect
 		return p.engine.lake.Partitions(ctx, table)
 	}
 	translator, keys := &dialect.Translator{Naming: p.Naming, Parameters: p.params}, columnNames(table.PartitionKeys)
-	partitions, err := p.engine.lake.PartitionsWith(ctx, table, translator.RequiredText(ref, keys[0]))
+	var firstValue string
+	if p.engine.glueFilters {
+		firstValue = translator.RequiredText(ref, keys[0])
+	}
+	partitions, err := p.engine.lake.PartitionsWith(ctx, table, firstValue)
 	if err != nil || len(partitions) == 0 {
 		return partitions, err
 	}
