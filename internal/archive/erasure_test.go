@@ -14,6 +14,7 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/sandbox"
@@ -38,7 +39,7 @@ func (w *world) planErasure(x archive.Erasure) finding.Report {
 
 // forget stops expecting the rows with these ids.
 func (w *world) forget(ids ...string) {
-	w.want = slices.DeleteFunc(slices.Clone(w.want), func(row string) bool { return slices.Contains(ids, strings.Split(row, "|")[0]) })
+	w.want = lists.Reject(w.want, func(row string) bool { return slices.Contains(ids, strings.Split(row, "|")[0]) })
 }
 
 func (w *world) wantErased(x archive.Erasure, want string) {

@@ -22,6 +22,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/finding"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshiftsql"
 	"terraform-provider-retention/internal/sandbox/dataapi"
@@ -132,7 +133,7 @@ func (w *world) tryWrite(statement string) error {
 
 // leaveView stops expecting a month's rows.
 func (w *world) leaveView(month string) {
-	w.want = slices.DeleteFunc(slices.Clone(w.want), func(row string) bool { return strings.Contains(row, "|"+month+"-") })
+	w.want = lists.Reject(w.want, func(row string) bool { return strings.Contains(row, "|"+month+"-") })
 }
 
 // process is one run of the provider. It shares nothing with any other but the services.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +12,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/sandbox/faulttest"
 )
 
@@ -174,7 +174,7 @@ func (r *race) mishap(rt *rapid.T) {
 }
 
 func (r *race) wantAddedColumn(column string) {
-	holders := slices.DeleteFunc(slices.Clone(r.want), func(row string) bool { return !strings.HasSuffix(row, "|"+column) })
+	holders := lists.Reject(r.want, func(row string) bool { return !strings.HasSuffix(row, "|"+column) })
 	got := r.Value(fmt.Sprintf("SELECT COUNT(%s) FROM events_all WHERE note = '%[1]s'", column))
 	if want := len(holders); fmt.Sprint(want) != got {
 		r.t.Fatalf("%s has %s values, want %d", column, got, want)

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"terraform-provider-retention/internal/lists"
-
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"terraform-provider-retention/internal/lists"
 )
 
 const maxRules = 1000

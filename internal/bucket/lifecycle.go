@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"terraform-provider-retention/internal/memo"
-
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"terraform-provider-retention/internal/memo"
 )
 
 // For about half a minute after a write, reads of a lifecycle configuration can alternate between the old and the new

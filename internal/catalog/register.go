@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"terraform-provider-retention/internal/lists"
-
 	"github.com/aws/aws-sdk-go-v2/service/glue"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
+
+	"terraform-provider-retention/internal/lists"
 )
 
 const (

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/provider"
 )
 
@@ -134,7 +135,7 @@ func (o output) has(phrase string) bool {
 
 func (o output) says(phrases ...string) output {
 	o.t.Helper()
-	if missing := slices.DeleteFunc(slices.Clone(phrases), o.has); len(missing) > 0 {
+	if missing := lists.Reject(phrases, o.has); len(missing) > 0 {
 		o.t.Errorf("want %q in:\n%s", missing, o.text)
 	}
 	return o

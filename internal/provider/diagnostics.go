@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"terraform-provider-retention/internal/finding"
-
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
+
+	"terraform-provider-retention/internal/finding"
 )
 
 // plainFirstWord tells a word from a name, a URL or an argument, which must keep its case.

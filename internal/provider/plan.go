@@ -6,8 +6,6 @@ import (
 	"reflect"
 	"time"
 
-	"terraform-provider-retention/internal/finding"
-
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -15,6 +13,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"terraform-provider-retention/internal/finding"
 )
 
 // ModifyPlan makes the id and the cutoffs known, plans an update if Read found work, and previews that work.

@@ -7,11 +7,11 @@ import (
 	"reflect"
 	"time"
 
-	"terraform-provider-retention/internal/finding"
-
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"terraform-provider-retention/internal/finding"
 )
 
 // Read never removes a resource from state: what is missing is pending, and what cannot be seen is an error.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"terraform-provider-retention/internal/lists"
-
 	"pgregory.net/rapid"
+
+	"terraform-provider-retention/internal/lists"
 )
 
 const customTypes = `CREATE TYPE mood AS ENUM ('sad', 'ok', 'so so'); CREATE TYPE pair AS (a int, b text); CREATE DOMAIN price AS numeric(7,2); CREATE DOMAIN tags AS text[]`

@@ -7,9 +7,9 @@ import (
 	"io"
 	"math"
 
-	"terraform-provider-retention/internal/lists"
-
 	"github.com/cespare/xxhash/v2"
+
+	"terraform-provider-retention/internal/lists"
 )
 
 // Row is a tuple of a binary COPY without its count of fields: each field is a 32-bit length and that many bytes.

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"terraform-provider-retention/internal/lists"
-
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/redshiftdata"
 	"github.com/aws/aws-sdk-go-v2/service/redshiftdata/types"
+
+	"terraform-provider-retention/internal/lists"
 )
 
 // Null stands for SQL's NULL in a result.

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"terraform-provider-retention/internal/lists"
-
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/glue"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
+
+	"terraform-provider-retention/internal/lists"
 )
 
 const maxExternalColumns = 1597
