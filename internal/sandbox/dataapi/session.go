@@ -86,8 +86,11 @@ func (s *Server) serve(ses *session) {
 	}
 	defer conn.Close()
 	for st != nil {
-		keepAlive := s.finish(st, s.run(ctx, conn, st), true)
-		st = s.next(ctx, ses, keepAlive)
+		err := s.run(ctx, conn, st)
+		if ses.keepAlive == 0 { // Whoever learns that the statement has ended may count on its connection being free.
+			conn.Close()
+		}
+		st = s.next(ctx, ses, s.finish(st, err, true))
 	}
 }
 
