@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -29,8 +30,10 @@ func (a *archive) commitLocking(ctx context.Context, table redshiftsql.Relation,
 	if a.adopting {
 		return fmt.Errorf("refusing to change the archive at %s before its external table has adopted it", a.table.Location)
 	}
-	next, err := a.store.Locking(table).Commit(ctx, a.ledger, changed, statements...)
-	if err != nil {
+	next, err := a.store.Locking(table).Commit(ctx, a.ledger, changed, slices.Concat(statements, a.holdsUnchanged)...)
+	if refused, guarded := errors.AsType[*ledger.GuardError](err); guarded && slices.Contains(a.holdsUnchanged, refused.Guard) {
+		return ledger.ErrOvertaken
+	} else if err != nil {
 		return err
 	}
 	a.ledger = next

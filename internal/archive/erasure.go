@@ -172,10 +172,10 @@ func (e *Engine) ApplyErasure(ctx context.Context, t Table, x Erasure) error {
 		return err
 	}
 	defer release()
-	if t, err = e.withLatestHolds(ctx, t); err != nil {
-		return err
-	}
 	r, err := e.openEraser(ctx, t, x)
+	if err == nil {
+		err = r.heedDeclaredHolds(ctx)
+	}
 	if err != nil {
 		return err
 	}

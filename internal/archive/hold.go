@@ -19,14 +19,17 @@ func inAny(ranges []period.Range, p period.Period) bool {
 	return slices.ContainsFunc(ranges, func(r period.Range) bool { return r.Contains(p) })
 }
 
-// withLatestHolds adds the legal holds that another apply has declared since this one read its configuration.
-func (e *Engine) withLatestHolds(ctx context.Context, t Table) (Table, error) {
-	if err := e.store.Reread(ctx, t.Key()); err != nil {
-		return t, err
+// heedDeclaredHolds adds the legal holds that another apply has declared since this one read its configuration.
+// If one is declared later still, this archive's next commit gives way.
+func (a *archive) heedDeclaredHolds(ctx context.Context) error {
+	latest, err := ledger.DeclaredOrZero(ctx, a.store, a.table)
+	if err != nil {
+		return err
 	}
-	latest, err := ledger.DeclaredOrZero(ctx, e.store, t)
-	t.LegalHolds = slices.Concat(t.LegalHolds, lists.Reject(latest.LegalHolds, func(r period.Range) bool { return slices.Contains(t.LegalHolds, r) }))
-	return t, err
+	own := a.table.LegalHolds
+	a.table.LegalHolds = slices.Concat(own, lists.Reject(latest.LegalHolds, func(r period.Range) bool { return slices.Contains(own, r) }))
+	a.holdsUnchanged, err = a.store.GuardAsRead(ctx, a.table.Key())
+	return err
 }
 
 // locksOf reads what S3 enforces on files, whoever set it. Free files are left out.

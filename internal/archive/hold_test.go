@@ -1,7 +1,10 @@
 package archive_test
 
 import (
+	"context"
 	"fmt"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -11,6 +14,7 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/tier"
 )
 
@@ -77,6 +81,54 @@ func TestAnApplyHonoursALegalHoldThatCameAfterItBegan(t *testing.T) {
 	w.wantIncomplete(erasing.ApplyErasure(t.Context(), unheld, w.erasing("id", "1", "5")), "hold")
 	w.wantSlices("2024-01 purged", "2024-03 purged")
 	w.wantEachRowOnce()
+}
+
+func TestALegalHoldStopsWorkThatHasBegun(t *testing.T) {
+	for name, begin := range map[string]func(*process, context.Context) error{
+		"expiry": (*process).applyTiers,
+		"erasure": func(p *process, ctx context.Context) error {
+			return p.ApplyErasure(ctx, p.w.table, p.w.erasing("id", "1", "5"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := lockableWorld(t, nil)
+			w.converge()
+			w.expireAll()
+			held := w.table
+			held.LegalHolds = []period.Range{monthsOf2024(1, 4)}
+			hold := sync.OnceValue(func() error { return w.process().ApplyTable(t.Context(), held) })
+
+			err := begin(w.process(faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+				if strings.Contains(c.SQL, "UPDATE "+w.ledgerHead()) {
+					w.must(hold())
+				}
+				return send()
+			})), t.Context())
+
+			w.wantError(err, "gave way")
+			w.wantSlices("2024-01 purged", "2024-03 purged")
+			w.wantEachRowOnce()
+		})
+	}
+}
+
+func TestALegalHoldOutlastsAnErasureThatCannotSeeIt(t *testing.T) {
+	w := lockableWorld(t, nil)
+	w.converge()
+	deleting, release := w.holdSQL(purgeDelete)
+	erased := make(chan error)
+	go func() { erased <- w.erase(w.erasing("id", "5")) }()
+	<-deleting
+	w.beforeSQL("LOCK "+w.ledgerHead(), func() error { release(); return nil })
+
+	held := w.table
+	held.LegalHolds = []period.Range{monthsOf2024(4, 4)}
+	w.must(w.process().ApplyTable(t.Context(), held))
+
+	hot := w.Value("SELECT COUNT(*) FROM events")
+	release()
+	<-erased
+	w.wantSame("the hot rows since the hold", []string{hot}, []string{w.Value("SELECT COUNT(*) FROM events")})
 }
 
 func TestLegalHoldProtectsItsPeriodsUntilItIsLifted(t *testing.T) {

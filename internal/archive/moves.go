@@ -120,11 +120,11 @@ func (a *archive) tier(ctx context.Context, c tier.Cutoffs) error {
 }
 
 // rereadObstacles finds the holds and the restores that have begun since this process did.
-func (a *archive) rereadObstacles(ctx context.Context) (err error) {
-	if a.table, err = a.withLatestHolds(ctx, a.table); err != nil {
+func (a *archive) rereadObstacles(ctx context.Context) error {
+	if err := a.store.Reread(ctx, a.table.Key(), ledger.Key{Kind: restoreKind}, ledger.Key{Kind: loadedKind}); err != nil {
 		return err
 	}
-	return a.store.Reread(ctx, ledger.Key{Kind: restoreKind}, ledger.Key{Kind: loadedKind})
+	return a.heedDeclaredHolds(ctx)
 }
 
 // untagReturned takes a late tag off the slices that another apply has since brought back into the view.

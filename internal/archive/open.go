@@ -26,6 +26,8 @@ type archive struct {
 	// children are the tables that fit a source's pattern, oldest first. A run makes one of them the source.
 	children []redshiftsql.Child
 	columns  []storedColumn
+	// holdsUnchanged is set by work that a legal hold must stop, and ends each of its commits.
+	holdsUnchanged []redshiftsql.Statement
 }
 
 // open reads the marker and the ledger. It does not need the source table, which an archive can outlive.

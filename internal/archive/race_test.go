@@ -402,6 +402,10 @@ func (w *world) statementsWith(text string) int {
 	return len(slices.DeleteFunc(w.Statements(), func(sql string) bool { return !strings.Contains(sql, text) }))
 }
 
+func (w *world) ledgerHead() string {
+	return strings.TrimSuffix(ledger.Table(w.table.Source.Table).SQL(), `"`) + `_head"`
+}
+
 func TestDestroyOutlastsAPurgeThatHasBegun(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -412,7 +416,7 @@ func TestDestroyOutlastsAPurgeThatHasBegun(t *testing.T) {
 	purged := make(chan error)
 	go func() { purged <- w.applyPolicy() }()
 	<-held
-	w.beforeSQL(`LOCK `+strings.TrimSuffix(ledger.Table(w.table.Source.Table).SQL(), `"`)+`_head"`, func() error { release(); return nil })
+	w.beforeSQL("LOCK "+w.ledgerHead(), func() error { release(); return nil })
 	w.must(w.process().DropPolicy(t.Context(), w.policy))
 	w.wantHot("5", "6")
 	w.must(<-purged)

@@ -167,6 +167,11 @@ func (e *Engine) ApplyTable(ctx context.Context, t Table) error {
 	if err := e.store.Declare(ctx, t); err != nil {
 		return err
 	}
+	if len(t.LegalHolds) > 0 { // A transaction that has begun cannot see them, and must not outlast this apply.
+		if err := e.store.AwaitChanges(ctx, a.layout.Source); err != nil {
+			return err
+		}
+	}
 	return a.mend(ctx)
 }
 

@@ -57,3 +57,10 @@ func (s *Store) GuardFollowed() ([]redshiftsql.Statement, error) {
 	from := declarationsTable.SQL() + " WHERE " + strings.Join(conditions, " OR ")
 	return []redshiftsql.Statement{redshiftsql.Guard(fmt.Sprintf("COUNT(*) = %d", len(conditions)), from)}, nil
 }
+
+// GuardAsRead gives the guard that ends a transaction when a declaration is other than this process last read it.
+func (s *Store) GuardAsRead(ctx context.Context, key Key) ([]redshiftsql.Statement, error) {
+	body, err := s.bodyOf(ctx, key)
+	others := fmt.Sprintf("%s WHERE %s AND MD5(body) <> '%x'", declarationsTable.SQL(), key.condition(), md5.Sum(body))
+	return []redshiftsql.Statement{redshiftsql.Guard("COUNT(*) = 0", others)}, err
+}
