@@ -56,16 +56,18 @@ linters:
             - terraform-provider-retention/internal/strictjson
         archive:
           list-mode: lax
-          files: ["**/internal/{archive,runner,status,ttl}/*.go", "!$test"]
+          files: ["**/internal/{archive,erasure,runner,status,ttl}/*.go", "!$test"]
           deny: [{ pkg: terraform-provider-retention/internal/, desc: "what every archive does knows no engine" }]
           allow:
             - terraform-provider-retention/internal/archive
             - terraform-provider-retention/internal/bucket
             - terraform-provider-retention/internal/catalog
             - terraform-provider-retention/internal/condition
+            - terraform-provider-retention/internal/erasure
             - terraform-provider-retention/internal/family
             - terraform-provider-retention/internal/ledger
             - terraform-provider-retention/internal/lists
+            - terraform-provider-retention/internal/pasted
             - terraform-provider-retention/internal/period
             - terraform-provider-retention/internal/report
             - terraform-provider-retention/internal/runner

@@ -1,6 +1,7 @@
 package redshift
 
 import (
+	"terraform-provider-retention/internal/erasure"
 	"terraform-provider-retention/internal/report"
 )
 
@@ -29,5 +30,5 @@ const (
 	ArgFrom            report.Argument = "from"
 	ArgInto            report.Argument = "into"
 	ArgWhere           report.Argument = "where"
-	ArgMatch           report.Argument = "match"
+	ArgMatch                           = erasure.ArgMatch
 )

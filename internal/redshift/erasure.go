@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/erasure"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
@@ -31,9 +29,13 @@ type Erasure struct {
 }
 
 // Name identifies the erasure in its warehouse.
-func (x Erasure) Name() string { return x.Table.String() + "/" + cmp.Or(x.ID, x.firstReleaseID()) }
+func (x Erasure) Name() string { return x.request().Name() }
 
-// eraser is one pass of an erasure.
+func (x Erasure) request() erasure.Request {
+	return erasure.Request{Table: x.Table.String(), ID: cmp.Or(x.ID, x.firstReleaseID()), Match: x.Match, ExactValues: x.ExactValues, Retrieval: x.Retrieval}
+}
+
+// eraser is the erasure.Table of a table in a warehouse.
 type eraser struct {
 	archive *tableArchive
 	erasure Erasure
@@ -41,8 +43,10 @@ type eraser struct {
 	values map[sqlname.Identifier][]string
 	match  redshiftsql.Match
 	// hot are the hot tables that have every column of the match.
-	hot    []hotMatch
-	record ErasureRecord
+	hot []hotMatch
+	// written has the match for each run that was searched, and unread the slices that Spectrum left to a load.
+	written map[ledger.RunID]runMatch
+	unread  []ledger.Slice
 }
 
 func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, error) {
@@ -50,7 +54,7 @@ func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, e
 	if err != nil {
 		return nil, err
 	}
-	r := &eraser{archive: a, erasure: x, values: map[sqlname.Identifier][]string{}}
+	r := &eraser{archive: a, erasure: x, values: map[sqlname.Identifier][]string{}, written: map[ledger.RunID]runMatch{}}
 	var columns []redshiftsql.Column
 	known := slices.Concat(a.source.Columns, a.newTableColumns())
 	for _, name := range slices.Sorted(maps.Keys(x.Match)) {
@@ -71,13 +75,32 @@ func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, e
 		columns = append(columns, known[i])
 	}
 	r.findHotTables(columns)
-	// Read after the ledger, which every change of the record moves on.
-	e.store.ForgetDeclarations()
-	r.record, err = e.FindErasureRecord(ctx, x)
-	if err != nil {
-		return nil, err
-	}
 	return r, a.checkUnprotected(ctx, "erase from", x.AcceptRisks, lists.Map(r.hot, func(h hotMatch) sqlname.Relation { return h.Table }))
+}
+
+func (r *eraser) addCondition(name sqlname.Identifier, column redshiftsql.Column) error {
+	values, err := r.erasure.request().Values(name, column.Type.IsText())
+	if err != nil {
+		return err
+	}
+	condition, err := redshiftsql.NewCondition(column, values)
+	if err != nil {
+		return err
+	}
+	r.values[name] = values
+	r.match = append(r.match, condition)
+	return nil
+}
+
+// pass reads the record after the ledger, which every change of the record moves on.
+func (r *eraser) pass(ctx context.Context) (*erasure.Pass, error) {
+	r.archive.store.ForgetDeclarations()
+	record, err := r.archive.engine.FindErasureRecord(ctx, r.erasure)
+	conditions := lists.Map(r.match, func(c redshiftsql.Condition) erasure.Condition {
+		name := c.Column().Name
+		return erasure.Condition{Column: name, Values: c.Len(), HasBlanks: len(r.values[name.Folded()]) < len(r.erasure.Match[name.Folded()])}
+	})
+	return &erasure.Pass{Request: r.erasure.request(), Conditions: conditions, Record: record.Record, Table: r, Archive: sliceEraser{r}, Now: r.archive.Now}, err
 }
 
 // InspectErasure counts the matches of an erasure that is not complete. A complete one reads nothing.
@@ -86,7 +109,7 @@ func (e *Engine) InspectErasure(ctx context.Context, t Table, x Erasure) (findin
 	if err != nil {
 		return findings, err
 	}
-	if record.CompletedAt.IsZero() {
+	if !record.IsComplete() {
 		return e.previewErasure(ctx, t, x)
 	}
 	stored, err := e.storesValues(ctx, x)
@@ -100,74 +123,17 @@ func (e *Engine) InspectErasure(ctx context.Context, t Table, x Erasure) (findin
 }
 
 func (e *Engine) previewErasure(ctx context.Context, t Table, x Erasure) (findings report.Report, err error) {
-	findings.AddPending("erase the matching rows; the erasure is not complete")
+	findings.AddPending(erasure.Pending)
 	r, err := e.openEraser(ctx, t, x)
 	if err != nil {
 		return findings.WithProblem(err)
 	}
-	hot, spared, err := r.countHotMatches(ctx, t.LegalHolds)
+	pass, err := r.pass(ctx)
 	if err != nil {
 		return findings, err
 	}
-	s, err := r.search(ctx)
-	if err != nil {
-		return findings.WithProblem(err)
-	}
-	s.thaw.Describe(&findings, x.Retrieval)
-	findings.Preview = append(findings.Preview, r.preview(hot, s))
-	unmatched, err := r.warnOfUnmatched(ctx, hot+spared, s)
-	if err != nil {
-		return findings, err
-	}
-	elsewhere, err := r.matchesElsewhere(ctx)
-	if err != nil {
-		return findings, err
-	}
-	findings.Warnings = slices.Concat(r.blocked(spared, s), elsewhere, unmatched)
-	return findings, nil
-}
-
-func (r *eraser) preview(hot int64, s search) report.Notice {
-	total := hot
-	lines := []string{"Where " + r.describeMatch() + ":", "", "  hot table  " + report.Count(hot, "row")}
-	for _, slice := range lists.Reject(s.matching, s.held.Has) {
-		line := fmt.Sprintf("  %-9s  %s", slice.Period, report.Count(s.matches[slice.SliceID], "row"))
-		if slice.State.CopiesHotRows() {
-			line += " (a copy of hot rows)"
-		} else {
-			total += s.matches[slice.SliceID]
-		}
-		lines = append(lines, line)
-	}
-	if unread := slices.Concat(s.thaw.Ready, s.thaw.Awaited); len(unread) > 0 {
-		lines = append(lines, "", "A plan cannot read "+ledger.SpanOf(unread)+". The apply searches those too, and erases what it finds.")
-	}
-	if len(s.lacking) > 0 {
-		lines = append(lines, "", "The files of "+ledger.SpanOf(s.lacking)+" lack a column of the match, so none of their rows match.")
-	}
-	lines = append(lines, "", "Files are rewritten, and the old ones deleted with all their versions. Snapshots and replicas are not reached.")
-	return report.Notice{Summary: "will permanently ERASE " + report.Count(total, "row"), Detail: strings.Join(lines, "\n")}
-}
-
-func (r *eraser) blocked(sparedHot int64, s search) []report.Notice {
-	blocked := s.held.Blocking("erasure", slices.Concat(s.matching, s.unread))
-	if len(s.damaged) > 0 {
-		blocked = append(blocked, report.Notice{
-			Summary: "damage blocks the erasure of " + ledger.SpanOf(s.damaged),
-			Detail:  "Files are missing or changed, so these slices cannot be searched. Put the files back as they were, or delete every version of all of them.",
-		})
-	}
-	if sparedHot > 0 {
-		cause := "They lie in periods under a legal hold."
-		if r.archive.source.TimeFrom != nil {
-			cause = "They lie in periods under a legal hold, or have no parent to show that they do not."
-		}
-		blocked = append(blocked, report.Notice{
-			Summary: "a hold blocks the erasure of " + report.Count(sparedHot, "hot row"),
-			Detail:  cause + " The first apply after the hold ends does the rest.",
-		})
-	}
-	return blocked
+	err = pass.Inspect(ctx, &findings)
+	return findings.WithProblem(err)
 }
 
 // ApplyErasure erases what it can reach, and returns Incomplete while any match may be left.
@@ -176,7 +142,7 @@ func (e *Engine) ApplyErasure(ctx context.Context, t Table, x Erasure) error {
 	if err != nil {
 		return err
 	}
-	if !record.CompletedAt.IsZero() {
+	if record.IsComplete() {
 		return e.forgetValues(ctx, x)
 	}
 	release, err := e.takeTurnToRemove(ctx, t.Name)
@@ -206,64 +172,15 @@ func (e *Engine) ApplyErasure(ctx context.Context, t Table, x Erasure) error {
 }
 
 func (r *eraser) erase(ctx context.Context) error {
-	if r.record.Name == "" {
-		r.record = ErasureRecord{Name: r.erasure.Name(), Columns: slices.Sorted(maps.Keys(r.erasure.Match)), StartedAt: r.archive.Now().UTC().Truncate(time.Second)}
+	pass, err := r.pass(ctx)
+	if err != nil {
+		return err
 	}
-	r.record.MatchDigest = r.erasure.matchDigest(r.record.Name)
 	if err := r.archive.followColumns(ctx); err != nil {
 		return err
 	}
 	if err := r.archive.takeOver(ctx); err != nil {
 		return err
 	}
-	s, err := r.search(ctx)
-	if err != nil {
-		return err
-	}
-
-	if err := r.checkUnreadCopies(ctx, s); err != nil {
-		return err
-	}
-	// The hot rows go first, so that no later run can copy them.
-	spared, err := r.eraseHot(ctx)
-	if err != nil {
-		return err
-	}
-	if err := r.eraseSlices(ctx, s); err != nil {
-		return err
-	}
-	if err := r.archive.dropWorkTables(ctx); err != nil {
-		return err
-	}
-	erasedAt := r.archive.ledger.Token
-	drift, hidden, err := r.archive.files().Sweep(ctx)
-	if err != nil {
-		return err
-	}
-	if r.archive.ledger.Token != erasedAt {
-		return ledger.ErrOvertaken
-	}
-	s.damaged = append(s.damaged, hidden...)
-	// This follows the sweep, after which no process can copy the old files again.
-	if err := r.archive.files().DeleteReadableCopies(ctx); err != nil {
-		return err
-	}
-
-	if err := s.thaw.Request(ctx, r.archive.Bucket, r.erasure.Retrieval); err != nil {
-		return err
-	}
-	elsewhere, err := r.matchesElsewhere(ctx)
-	if err != nil {
-		return err
-	}
-	if blocked := append(r.blocked(spared, s), elsewhere...); len(blocked) > 0 {
-		return report.Incomplete(strings.Join(lists.Map(blocked, func(n report.Notice) string { return n.Summary + ". " + n.Detail }), "\n\n"))
-	}
-	if drift.LockedFiles() > 0 {
-		return report.Incomplete(fmt.Sprintf("Object Lock keeps %s, which may hold matching rows. The first apply after the lock ends deletes them.", report.Count(drift.LockedFiles(), "discarded file")))
-	}
-	r.record.CompletedAt = r.archive.Now().UTC().Truncate(time.Second)
-	r.record.Cleared = nil
-	r.record.MatchDigest = ""
-	return r.archive.commitDeclaring(ctx, r.record, nil)
+	return pass.Apply(ctx)
 }

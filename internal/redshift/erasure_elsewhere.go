@@ -7,14 +7,15 @@ import (
 	"maps"
 	"slices"
 
+	"terraform-provider-retention/internal/erasure"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 )
 
-// matchesElsewhere names the other tables that show matching rows as this table's. An erasure deletes from none of them, and is not complete while they have any.
-func (r *eraser) matchesElsewhere(ctx context.Context) ([]report.Notice, error) {
+// Elsewhere names the other tables that show matching rows as this table's. An erasure deletes from none of them, and is not complete while they have any.
+func (r *eraser) Elsewhere(ctx context.Context) ([]report.Notice, error) {
 	remedies, err := r.otherTables(ctx)
 	if err != nil {
 		return nil, err
@@ -26,10 +27,7 @@ func (r *eraser) matchesElsewhere(ctx context.Context) ([]report.Notice, error) 
 			return nil, err
 		}
 		if matches > 0 {
-			notices = append(notices, report.Notice{
-				Summary: fmt.Sprintf("does not reach %s in %s", report.Count(matches, "matching row"), name),
-				Detail:  remedies[name] + " The erasure is not complete until then.",
-			})
+			notices = append(notices, erasure.Unreached(matches, name, remedies[name]))
 		}
 	}
 	return notices, nil
@@ -53,7 +51,7 @@ func (r *eraser) otherTables(ctx context.Context) (map[sqlname.Relation]string, 
 	}
 	for _, restore := range restores {
 		if restore.Table == r.archive.table.Name && !restore.InPlace() {
-			remedies[restore.Into] = "A restore copied archived rows there. Delete the matching ones yourself, or drop the table and restore it again."
+			remedies[restore.Into] = erasure.RestoredRemedy
 		}
 	}
 	return remedies, nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"terraform-provider-retention/internal/erasure"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/rewrite"
@@ -59,22 +60,41 @@ func (r *eraser) countIn(ctx context.Context, h hotMatch, apart []period.Range) 
 	return outside, all - outside, errors.Join(allErr, err)
 }
 
-// eraseHot moves the ledger on even if nothing matches, so that no copy made before it can be committed.
-func (r *eraser) eraseHot(ctx context.Context) (spared int64, err error) {
+func (r *eraser) Count(ctx context.Context) (erasure.Hot, error) {
+	free, held, err := r.countHotMatches(ctx, r.archive.table.LegalHolds)
+	return r.outcome(free, held), err
+}
+
+func (r *eraser) outcome(erased, held int64) erasure.Hot {
+	return erasure.Hot{Erased: erased, Left: held, Blocked: erasure.HeldPeriods(held, r.archive.source.TimeFrom != nil)}
+}
+
+func (r *eraser) CountIn(ctx context.Context, periods []period.Range) (int64, error) {
+	_, inside, err := r.countHotMatches(ctx, periods)
+	return inside, err
+}
+
+func (r *eraser) Commit(ctx context.Context, record erasure.Record) error {
+	return r.archive.commitDeclaring(ctx, ErasureRecord{record}, nil)
+}
+
+func (r *eraser) Erase(ctx context.Context, record *erasure.Record) (erasure.Hot, error) {
 	if len(r.hot) == 0 {
-		return 0, r.archive.commitDeclaring(ctx, r.record, nil)
+		return erasure.Hot{}, r.Commit(ctx, *record)
 	}
+	before := record.HotRows
+	var spared int64
 	for _, h := range r.hot {
-		held, err := r.eraseFrom(ctx, h)
+		held, err := r.eraseFrom(ctx, h, record)
 		if err != nil {
-			return 0, err
+			return erasure.Hot{}, err
 		}
 		spared += held
 	}
-	return spared, nil
+	return r.outcome(record.HotRows-before, spared), nil
 }
 
-func (r *eraser) eraseFrom(ctx context.Context, h hotMatch) (spared int64, err error) {
+func (r *eraser) eraseFrom(ctx context.Context, h hotMatch, record *erasure.Record) (spared int64, err error) {
 	holds := r.archive.table.LegalHolds
 	// It stands on both sides of the delete, since the catalog and a TRUNCATE are outside the snapshot.
 	noAppend := []redshiftsql.Statement{rewrite.GuardNoPendingAppend(h.Table)}
@@ -83,8 +103,8 @@ func (r *eraser) eraseFrom(ctx context.Context, h hotMatch) (spared int64, err e
 		if err != nil {
 			return 0, err
 		}
-		r.record.HotRows += rows
-		err = r.archive.commitWriting(ctx, h.Table, r.record, nil, slices.Concat(noAppend, h.DeleteMatches(h.match, holds, rows), noAppend)...)
+		record.HotRows += rows
+		err = r.archive.commitWriting(ctx, h.Table, ErasureRecord{*record}, nil, slices.Concat(noAppend, h.DeleteMatches(h.match, holds, rows), noAppend)...)
 		refused, guarded := errors.AsType[*store.GuardError](err)
 		if !guarded {
 			return held, err
@@ -92,7 +112,7 @@ func (r *eraser) eraseFrom(ctx context.Context, h hotMatch) (spared int64, err e
 		if refused.Guard == noAppend[0] {
 			return 0, rewrite.PendingAppendError(h.Table)
 		}
-		r.record.HotRows -= rows
+		record.HotRows -= rows
 	}
 	return 0, fmt.Errorf("matching rows keep arriving in %s: stop what writes them, and apply again", h.Table)
 }

@@ -3,66 +3,41 @@ package redshift
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
-	"strings"
-	"time"
+	"slices"
 
 	"terraform-provider-retention/internal/archive"
-	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/erasure"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
-	"terraform-provider-retention/internal/sqlname"
 )
 
-// ErasureRecord is what the warehouse keeps of an erasure. It commits with each delete that it counts.
-type ErasureRecord struct {
-	Name        string               `json:"name"`
-	Columns     []sqlname.Identifier `json:"columns"`
-	StartedAt   time.Time            `json:"started_at"`
-	CompletedAt time.Time            `json:"completed_at,omitzero"`
-	HotRows     int64                `json:"hot_rows"`
-	// ArchivedRows leaves out copies of hot rows.
-	ArchivedRows int64 `json:"archived_rows"`
-	// Cleared marks the cold slices that are known to hold no match, so that they are retrieved only once.
-	Cleared []string `json:"cleared,omitempty"`
-	// MatchDigest lets an apply that has no state go on with the record. A short value can be guessed from it, so it ends with the work.
-	MatchDigest string `json:"match_digest,omitempty"`
-}
+// ErasureRecord is an erasure's record as a declaration.
+type ErasureRecord struct{ erasure.Record }
 
 func (r ErasureRecord) Key() store.Key { return store.Key{Kind: store.KindErasure, Name: r.Name} }
-
-func clearedMark(slice ledger.Slice) string { return archive.Digest(slice.String())[:12] }
 
 // firstReleaseID is the ID of an erasure that the first release began.
 func (x Erasure) firstReleaseID() string { return archive.Digest(fmt.Sprintf("%q", x.Match))[:16] }
 
-func (x Erasure) matchDigest(recordName string) string {
-	return archive.Digest(recordName, fmt.Sprintf("%q %t", x.Match, x.ExactValues))
-}
-
-func newErasureID() string { return strings.ToLower(rand.Text()) }
-
-// IdentifyErasure gives the ID for an erasure that has none: that of an unfinished one with the same match, or else a random one.
-// A complete record never stands for a new request, since rows may have arrived after it.
+// IdentifyErasure gives the ID for an erasure that has none.
 func (e *Engine) IdentifyErasure(ctx context.Context, x Erasure) (string, error) {
-	records, err := store.AllDeclared[ErasureRecord](ctx, e.store)
+	stored, err := store.AllDeclared[ErasureRecord](ctx, e.store)
 	if err != nil {
 		return "", err
 	}
-	for _, record := range records {
-		id, isOfTable := strings.CutPrefix(record.Name, x.Table.String()+"/")
-		hasSameMatch := record.MatchDigest == x.matchDigest(record.Name) || id == x.firstReleaseID()
-		if isOfTable && hasSameMatch && record.CompletedAt.IsZero() {
-			return id, nil
-		}
+	records := lists.Map(stored, func(r ErasureRecord) erasure.Record { return r.Record })
+	x.ID = x.firstReleaseID()
+	if slices.ContainsFunc(records, func(r erasure.Record) bool { return r.Name == x.Name() && !r.IsComplete() }) {
+		return x.ID, nil
 	}
-	return newErasureID(), nil
+	return x.request().Identify(records), nil
 }
 
 // FindErasureRecord gives the zero record for an erasure that has not begun.
 func (e *Engine) FindErasureRecord(ctx context.Context, x Erasure) (ErasureRecord, error) {
-	return store.DeclaredOrZero(ctx, e.store, ErasureRecord{Name: x.Name()})
+	return store.DeclaredOrZero(ctx, e.store, ErasureRecord{erasure.Record{Name: x.Name()}})
 }
 
 // awaitedErasure is stored, values and all, only while something is in its way, so that a run can finish it.
@@ -113,7 +88,7 @@ func (e *Engine) DropErasure(ctx context.Context, x Erasure) error {
 	if cmp.Or(x.ID, x.firstReleaseID()) != x.firstReleaseID() {
 		return e.store.Declare(ctx, kept)
 	}
-	x.ID = newErasureID()
+	x.ID = erasure.NewID()
 	kept.Name = x.Name()
 	if err := e.store.Declare(ctx, kept); err != nil {
 		return err

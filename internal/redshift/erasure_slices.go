@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/erasure"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
@@ -17,18 +18,12 @@ import (
 	"terraform-provider-retention/internal/sqlname"
 )
 
-// search is where an erasure's matches are, as far as Spectrum can tell.
-type search struct {
-	written  map[ledger.RunID]runMatch
-	matching []ledger.Slice
-	matches  map[ledger.SliceID]int64
-	// unread slices can be searched only by loading them. thaw sorts those that are not held.
-	unread []ledger.Slice
-	thaw   archive.Thaw
-	held   archive.Holds
-	// lacking slices were written before a column of the match was added.
-	lacking, damaged []ledger.Slice
-}
+// sliceEraser is the erasure.Archive of a table in a warehouse.
+type sliceEraser struct{ *eraser }
+
+func (r sliceEraser) Files() archive.Archive { return r.archive.files() }
+
+func (r sliceEraser) PrepareSweep(ctx context.Context) error { return r.archive.dropWorkTables(ctx) }
 
 // runMatch is a run's columns, and the match in terms of its files. The match is nil if no row of them can meet it.
 type runMatch struct {
@@ -89,68 +84,30 @@ func (a *tableArchive) findStored(stored []redshiftsql.Column, name sqlname.Iden
 	return i, nil
 }
 
-// checkCopiesCanFollow refuses to erase hot rows whose copies could not be found, for lack of the column.
-func (r *eraser) checkCopiesCanFollow(ctx context.Context, lacking []ledger.Slice) error {
-	copies := lists.Filter(lacking, func(s ledger.Slice) bool { return s.State.CopiesHotRows() })
-	if len(copies) == 0 {
-		return nil
-	}
-	ranges := lists.Map(copies, func(s ledger.Slice) period.Range { return period.Range{From: s.Period, Through: s.Period} })
-	_, copied, err := r.countHotMatches(ctx, ranges)
-	if err != nil {
-		return err
-	}
-	if copied > 0 {
-		return report.InputErrorf(ArgMatch, "the copy of %s was made before a column of the match was added, so it would keep %s: match by a column that it has", ledger.SpanOf(copies), report.Count(copied, "matching row"))
-	}
-	return nil
-}
-
-func (r *eraser) search(ctx context.Context) (s search, err error) {
-	files, err := r.archive.files().List(ctx, "")
-	if err != nil {
-		return s, err
-	}
-	s.written = map[ledger.RunID]runMatch{}
-	s.matches = map[ledger.SliceID]int64{}
-	candidates := slices.DeleteFunc(r.archive.ledger.Slices(ledger.Kept...), func(slice ledger.Slice) bool {
-		return slices.Contains(r.record.Cleared, clearedMark(slice)) || len(files.BySlice[slice.SliceID]) == 0
-	})
-	s.damaged = lists.Reject(candidates, files.IsIntact)
-	for _, run := range ledger.ByRun(lists.Filter(candidates, files.IsIntact)) {
+// Search reads what Spectrum can.
+func (r sliceEraser) Search(ctx context.Context, among []ledger.Slice, files archive.Inventory) (erasure.Found, error) {
+	found := erasure.Found{Matches: map[ledger.SliceID]int64{}}
+	for _, run := range ledger.ByRun(among) {
 		written, err := r.matchIn(ctx, run[0].Run)
 		if err != nil {
-			return s, err
+			return found, err
 		}
-		s.written[run[0].Run] = written
+		r.written[run[0].Run] = written
 		switch {
 		case written.lacksColumn:
-			s.lacking = append(s.lacking, run...)
+			found.Lacking = append(found.Lacking, run...)
 		case written.match != nil:
-			if err := r.searchRun(ctx, &s, run, files); err != nil {
-				return s, err
+			if err := r.searchRun(ctx, &found, run, files); err != nil {
+				return found, err
 			}
 		}
 	}
-	if err := r.checkFindable(s.lacking); err != nil {
-		return s, err
-	}
-	if err := r.checkCopiesCanFollow(ctx, s.lacking); err != nil {
-		return s, err
-	}
-	if err := r.checkCopiesAgree(ctx, s.readCopies(lists.Filter(candidates, files.IsIntact)), s, r.countChangedInGlue); err != nil {
-		return s, err
-	}
-	s.held, err = r.archive.files().HoldsOn(ctx, slices.Concat(s.matching, s.unread), files)
-	if err != nil {
-		return s, err
-	}
-	s.thaw, err = r.archive.files().SurveyThaw(ctx, lists.Reject(s.unread, s.held.Has), files)
-	return s, err
+	r.unread = found.Unread
+	return found, r.checkFindable(found.Lacking)
 }
 
-func (r *eraser) searchRun(ctx context.Context, s *search, run []ledger.Slice, files archive.Inventory) error {
-	written := s.written[run[0].Run]
+func (r sliceEraser) searchRun(ctx context.Context, found *erasure.Found, run []ledger.Slice, files archive.Inventory) error {
+	written := r.written[run[0].Run]
 	counts, err := r.archive.countMatchesInGlue(ctx, run, files, func(run string, periods []period.Period) redshiftsql.Statement {
 		return written.CountArchivedMatches(written.match, run, periods)
 	})
@@ -160,46 +117,17 @@ func (r *eraser) searchRun(ctx context.Context, s *search, run []ledger.Slice, f
 	for _, slice := range run {
 		switch matches, wasRead := counts[slice.SliceID]; {
 		case !wasRead:
-			s.unread = append(s.unread, slice)
+			found.Unread = append(found.Unread, slice)
 		case matches > 0:
-			s.matching = append(s.matching, slice)
-			s.matches[slice.SliceID] = matches
+			found.Matches[slice.SliceID] = matches
 		}
 	}
 	return nil
 }
 
-func (r *eraser) eraseSlices(ctx context.Context, s search) error {
-	for _, slice := range slices.Concat(lists.Reject(s.matching, s.held.Has), s.thaw.Ready) {
-		if err := r.eraseSlice(ctx, s, slice); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *eraser) eraseSlice(ctx context.Context, s search, slice ledger.Slice) error {
-	matches, err := r.matchesIn(ctx, s, slice)
-	if err != nil {
-		return err
-	}
-	if matches > 0 {
-		return r.rewrite(ctx, slice, s.written[slice.Run], matches)
-	}
-	needsAnotherPass := len(s.thaw.Awaited)+len(s.held) > 0
-	if slice.State == ledger.Cold && needsAnotherPass {
-		r.record.Cleared = append(r.record.Cleared, clearedMark(slice))
-		return r.archive.commitDeclaring(ctx, r.record, nil)
-	}
-	return nil
-}
-
-// matchesIn counts a slice's matches. It loads the slice if the search could not read it.
-func (r *eraser) matchesIn(ctx context.Context, s search, slice ledger.Slice) (int64, error) {
-	if matches, counted := s.matches[slice.SliceID]; counted {
-		return matches, nil
-	}
-	written := s.written[slice.Run]
+// Count loads the slice.
+func (r sliceEraser) Count(ctx context.Context, slice ledger.Slice) (int64, error) {
+	written := r.written[slice.Run]
 	rows, err := r.archive.onStage(ctx, "", slice, written.Source, written.Staged().CountMatches(written.match, nil))
 	if err != nil {
 		return 0, err
@@ -207,18 +135,35 @@ func (r *eraser) matchesIn(ctx context.Context, s search, slice ledger.Slice) (i
 	return rows[0].Int(0)
 }
 
-// rewrite replaces a slice with one that lacks the matches.
-func (r *eraser) rewrite(ctx context.Context, old ledger.Slice, written runMatch, matches int64) error {
+func (r sliceEraser) Remove(ctx context.Context, old ledger.Slice, matches int64, record *erasure.Record) error {
+	written := r.written[old.Run]
 	r.archive.logStep(ctx, "erasing", r.archive.source.Table, []period.Period{old.Period})
 	replacement, err := r.archive.rewriteSlice(ctx, old, written.Source, matches, written.Staged().DeleteMatches(written.match, nil, matches)...)
 	if err != nil {
 		return err
 	}
-	if !old.State.CopiesHotRows() {
-		r.record.ArchivedRows += matches
+	*record = record.AfterRewrite(old, replacement, matches)
+	return r.archive.swap(ctx, replacement.Run, []ledger.Slice{old.In(ledger.Superseded), replacement}, ErasureRecord{*record})
+}
+
+func (r *eraser) Matched(ctx context.Context, hot bool, in []ledger.Slice) ([][]string, error) {
+	var queries []redshiftsql.Statement
+	if hot {
+		queries = lists.Map(r.hot, func(h hotMatch) redshiftsql.Statement { return h.SelectMatched(h.match) })
 	}
-	if replacement.State == ledger.Cold {
-		r.record.Cleared = append(r.record.Cleared, clearedMark(replacement))
+	for _, run := range ledger.ByRun(in) {
+		written := r.written[run[0].Run]
+		queries = append(queries, written.SelectArchivedMatched(written.match, string(run[0].Run), ledger.PeriodsOf(run)))
 	}
-	return r.archive.swap(ctx, replacement.Run, []ledger.Slice{old.In(ledger.Superseded), replacement}, r.record)
+	var matched [][]string
+	for _, query := range queries {
+		rows, err := r.archive.warehouse.Query(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			matched = append(matched, row)
+		}
+	}
+	return matched, nil
 }

@@ -62,7 +62,7 @@ func (t Type) CanBeKey() bool { return t.Base != Real && t.Base != Double && t.B
 
 func (k Key) values(read func(Column) string) []string {
 	return lists.Map(k, func(column Lineage) string {
-		if column[0].Type.isText() { // Redshift ignores trailing blanks, and Spectrum may not.
+		if column[0].Type.IsText() { // Redshift ignores trailing blanks, and Spectrum may not.
 			return "RTRIM(" + column.value(read) + ")"
 		}
 		return column.value(read)

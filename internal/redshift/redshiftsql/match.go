@@ -106,7 +106,7 @@ func (t Type) literal(value string) (string, error) {
 
 // operand is the column as it is compared. Redshift ignores trailing blanks, and Spectrum may not.
 func (c Condition) operand() string {
-	if c.column.Type.isText() {
+	if c.column.Type.IsText() {
 		return "RTRIM(" + c.column.Name.SQL() + ")"
 	}
 	return c.column.Name.SQL()

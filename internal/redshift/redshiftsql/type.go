@@ -83,7 +83,7 @@ func ParseType(text string) (Type, error) {
 		t.Scale, _ = strconv.Atoi(match[3])
 	}
 	tooPrecise := t.Base == Decimal && (t.Size > maxPrecision || t.Scale > t.Size)
-	tooLong := t.isText() && t.Size > maxVarcharBytes
+	tooLong := t.IsText() && t.Size > maxVarcharBytes
 	if tooPrecise || tooLong {
 		return Type{}, fmt.Errorf("type %s is larger than an external table allows", text)
 	}
@@ -122,8 +122,8 @@ func (t Type) Widens(other Type) bool {
 	switch {
 	case t == other:
 		return false
-	case t.isText():
-		return other.isText() && t.Size >= other.Size && (t.Base == Varchar || other.Base == Char)
+	case t.IsText():
+		return other.IsText() && t.Size >= other.Size && (t.Base == Varchar || other.Base == Char)
 	case t.Base == Decimal && other.Base == Decimal:
 		return t.Scale >= other.Scale && t.Size-t.Scale >= other.Size-other.Scale
 	case t.Base == Decimal && integerDigits[other.Base] > 0:
@@ -167,7 +167,8 @@ func ParseGlueType(text string) (string, error) {
 	return t.Glue(), nil
 }
 
-func (t Type) isText() bool { return t.Base == Char || t.Base == Varchar }
+// IsText reports whether the type is char or varchar.
+func (t Type) IsText() bool { return t.Base == Char || t.Base == Varchar }
 
 func (t Type) cast(value string) string {
 	return "CAST(" + value + " AS " + strings.ToUpper(t.String()) + ")"

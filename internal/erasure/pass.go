@@ -1,0 +1,182 @@
+package erasure
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/sqlname"
+)
+
+// Pass is one plan or apply of an erasure that is not complete.
+type Pass struct {
+	Request Request
+	// Conditions are the columns of the match, in order.
+	Conditions []Condition
+	// Record is zero for an erasure that has not begun.
+	Record Record
+	Table  Table
+	// Archive is nil for a table that has none.
+	Archive Archive
+	Now     func() time.Time
+}
+
+// Condition is what may be said of a column's values.
+type Condition struct {
+	Column sqlname.Identifier
+	// Values counts the different ones.
+	Values    int
+	HasBlanks bool
+}
+
+// Table is an engine's hot table, with the match.
+type Table interface {
+	// Count gives the matches that Erase would take, and those that it would leave.
+	Count(ctx context.Context) (Hot, error)
+	// CountIn counts all the matches of some periods.
+	CountIn(ctx context.Context, periods []period.Range) (int64, error)
+	// Erase deletes the matches that it may, and commits the record with each delete that it adds to it.
+	// It moves the ledger on even if nothing matches, so that no copy made before it can be committed.
+	Erase(ctx context.Context, record *Record) (Hot, error)
+	// Commit stores the record, if the ledger is still as it was read.
+	Commit(ctx context.Context, record Record) error
+	// Elsewhere names the matches that the erasure does not delete, and is not complete with.
+	Elsewhere(ctx context.Context) ([]report.Notice, error)
+	// Matched gives the values that the matching rows have in the columns of the match: those of some slices, and the hot ones if asked.
+	Matched(ctx context.Context, hot bool, in []ledger.Slice) ([][]string, error)
+}
+
+// Hot counts the matches of a hot table.
+type Hot struct {
+	Erased, Left int64
+	// Blocked says why rows are left.
+	Blocked []report.Notice
+}
+
+// Archive is an engine's archive of the table.
+type Archive interface {
+	Files() archive.Archive
+	// Search counts the matches of some intact slices, as far as a plan can. It refuses a match by which their rows cannot be found.
+	Search(ctx context.Context, among []ledger.Slice, files archive.Inventory) (Found, error)
+	// Count gives the matches of a slice that Search has left unread, once its files are not frozen or have been retrieved.
+	Count(ctx context.Context, slice ledger.Slice) (int64, error)
+	// CountChanged counts the matching hot rows whose copy in a slice does not match.
+	CountChanged(ctx context.Context, copied ledger.Slice) (int64, error)
+	// Remove replaces a slice with one that lacks the matches, once old = new + removed is proved.
+	// It commits the record in the same transaction, as AfterRewrite gives it.
+	Remove(ctx context.Context, slice ledger.Slice, matches int64, record *Record) error
+	// PrepareSweep drops any work table that has archived rows, and leaves the sweep nothing to write to the ledger.
+	PrepareSweep(ctx context.Context) error
+}
+
+// Found is the outcome of a search. A slice that it does not name has no match.
+type Found struct {
+	Matches map[ledger.SliceID]int64
+	Unread  []ledger.Slice
+	// Lacking slices were written before a column of the match was added.
+	Lacking []ledger.Slice
+}
+
+// Apply erases what it can reach, and returns report.Incomplete while any match may be left.
+func (p *Pass) Apply(ctx context.Context) error {
+	if p.Record.Name == "" {
+		p.Record = Record{Name: p.Request.Name(), Columns: p.Request.Columns(), StartedAt: p.now()}
+	}
+	p.Record.MatchDigest = p.Request.matchDigest(p.Record.Name)
+	s, err := p.search(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.checkUnreadCopies(ctx, s); err != nil {
+		return err
+	}
+	// The hot rows go first, so that no later run can copy them.
+	hot, err := p.Table.Erase(ctx, &p.Record)
+	if err != nil {
+		return err
+	}
+	lockedFiles, err := p.eraseArchived(ctx, &s)
+	if err != nil {
+		return err
+	}
+	elsewhere, err := p.Table.Elsewhere(ctx)
+	if err != nil {
+		return err
+	}
+	if blocked := slices.Concat(s.blocked(), hot.Blocked, elsewhere); len(blocked) > 0 {
+		return incomplete(blocked)
+	}
+	if lockedFiles > 0 {
+		return report.Incomplete(fmt.Sprintf("Object Lock keeps %s, which may hold matching rows. The first apply after the lock ends deletes them.", report.Count(lockedFiles, "discarded file")))
+	}
+	p.Record.CompletedAt = p.now()
+	p.Record.Cleared = nil
+	p.Record.MatchDigest = ""
+	return p.Table.Commit(ctx, p.Record)
+}
+
+func (p *Pass) now() time.Time { return p.Now().UTC().Truncate(time.Second) }
+
+func incomplete(blocked []report.Notice) error {
+	return report.Incomplete(strings.Join(lists.Map(blocked, func(n report.Notice) string { return n.Summary + ". " + n.Detail }), "\n\n"))
+}
+
+// eraseArchived rewrites the slices, deletes the old files and asks for the frozen ones. It adds to the damaged slices those that have hidden files.
+func (p *Pass) eraseArchived(ctx context.Context, s *search) (lockedFiles int, err error) {
+	if p.Archive == nil {
+		return 0, nil
+	}
+	for _, slice := range slices.Concat(lists.Reject(s.matching, s.held.Has), s.thaw.Ready) {
+		if err := p.eraseSlice(ctx, *s, slice); err != nil {
+			return 0, err
+		}
+	}
+	if err := p.Archive.PrepareSweep(ctx); err != nil {
+		return 0, err
+	}
+	files := p.Archive.Files()
+	erasedAt := files.Ledger.Current().Token
+	drift, hidden, err := files.Sweep(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if files.Ledger.Current().Token != erasedAt {
+		return 0, ledger.ErrOvertaken
+	}
+	s.damaged = append(s.damaged, hidden...)
+	// This follows the sweep, after which no process can copy the old files again.
+	if err := files.DeleteReadableCopies(ctx); err != nil {
+		return 0, err
+	}
+	return drift.LockedFiles(), s.thaw.Request(ctx, files.Bucket, p.Request.Retrieval)
+}
+
+func (p *Pass) eraseSlice(ctx context.Context, s search, slice ledger.Slice) error {
+	matches, err := p.matchesIn(ctx, s, slice)
+	if err != nil {
+		return err
+	}
+	if matches > 0 {
+		return p.Archive.Remove(ctx, slice, matches, &p.Record)
+	}
+	needsAnotherPass := len(s.thaw.Awaited)+len(s.held) > 0
+	if slice.State == ledger.Cold && needsAnotherPass {
+		p.Record = p.Record.withCleared(slice)
+		return p.Table.Commit(ctx, p.Record)
+	}
+	return nil
+}
+
+func (p *Pass) matchesIn(ctx context.Context, s search, slice ledger.Slice) (int64, error) {
+	if matches, counted := s.Matches[slice.SliceID]; counted {
+		return matches, nil
+	}
+	return p.Archive.Count(ctx, slice)
+}

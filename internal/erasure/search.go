@@ -1,0 +1,65 @@
+package erasure
+
+import (
+	"context"
+	"slices"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/report"
+)
+
+// search is where the archived matches are, as far as a plan can tell.
+type search struct {
+	Found
+	matching []ledger.Slice
+	// thaw sorts the unread slices that are not held.
+	thaw    archive.Thaw
+	held    archive.Holds
+	damaged []ledger.Slice
+}
+
+func (p *Pass) search(ctx context.Context) (s search, err error) {
+	if p.Archive == nil {
+		return s, nil
+	}
+	stored := p.Archive.Files()
+	files, err := stored.List(ctx, "")
+	if err != nil {
+		return s, err
+	}
+	candidates := lists.Reject(stored.Ledger.Current().Slices(ledger.Kept...), func(slice ledger.Slice) bool {
+		return p.Record.hasCleared(slice) || len(files.BySlice[slice.SliceID]) == 0
+	})
+	s.damaged = lists.Reject(candidates, files.IsIntact)
+	intact := lists.Filter(candidates, files.IsIntact)
+	s.Found, err = p.Archive.Search(ctx, intact, files)
+	if err != nil {
+		return s, err
+	}
+	s.matching = lists.Filter(intact, func(slice ledger.Slice) bool { return s.Matches[slice.SliceID] > 0 })
+	if err := p.checkCopiesCanFollow(ctx, copiesAmong(s.Lacking)); err != nil {
+		return s, err
+	}
+	if err := p.checkCopiesAgree(ctx, ledger.Without(copiesAmong(intact), slices.Concat(s.Lacking, s.Unread))); err != nil {
+		return s, err
+	}
+	s.held, err = stored.HoldsOn(ctx, slices.Concat(s.matching, s.Unread), files)
+	if err != nil {
+		return s, err
+	}
+	s.thaw, err = stored.SurveyThaw(ctx, lists.Reject(s.Unread, s.held.Has), files)
+	return s, err
+}
+
+func (s search) blocked() []report.Notice {
+	blocked := s.held.Blocking("erasure", slices.Concat(s.matching, s.Unread))
+	if len(s.damaged) > 0 {
+		blocked = append(blocked, report.Notice{
+			Summary: "damage blocks the erasure of " + ledger.SpanOf(s.damaged),
+			Detail:  "Files are missing or changed, so these slices cannot be searched. Put the files back as they were, or delete every version of all of them.",
+		})
+	}
+	return blocked
+}
