@@ -21,6 +21,7 @@ type OpenFunc func(context.Context, LoginFunc) (Source, error)
 type Source interface {
 	Inspector
 	Remover
+	Matcher
 	// ListTables names a schema's tables, without their partitions.
 	ListTables(ctx context.Context, schema sqlname.Identifier) (tables []sqlname.Relation, schemaExists bool, err error)
 	// Size is the bytes that a table takes, with its indexes and its partitions.
@@ -102,6 +103,8 @@ type Tx interface {
 	Delete(ctx context.Context, rows Selection, parts []Part) (rowfile.Fingerprint, error)
 	// DeleteUpTo removes rows of a day that lie in a range and have no copy. It takes no more than the limit, and gives their number.
 	DeleteUpTo(ctx context.Context, rows Selection, day period.Period, r Range, limit int64) (int64, error)
+	// DeleteMatches removes matches that are neither spared nor referred to. It takes no more than the limit, and gives their number. A transaction may call it once.
+	DeleteMatches(ctx context.Context, m ValueMatch, limit int64) (int64, error)
 	// CreateTable makes a table that is granted to no one. It gives a column whose type no longer exists the plain type of its values.
 	CreateTable(ctx context.Context, table sqlname.Relation, columns []rowfile.Column) error
 	// Stage holds a file's rows back until Insert, which loads them at once with its own and counts them as those. The files have the same columns.

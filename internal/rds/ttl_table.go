@@ -199,7 +199,7 @@ func (t ttlTable) explainRest(ctx context.Context, day period.Period) error {
 }
 
 func (t ttlTable) deleteChunk(ctx context.Context, within RangeCount, limit int64) (deleted int64, err error) {
-	err = t.transact(ctx, func(tx Tx) error {
+	err = t.session.transactOn(ctx, t.archive, func(tx Tx) error {
 		if err := tx.LockTable(ctx, t.rule.Table, t.session.client.LockTimeout); err != nil {
 			return err
 		}
@@ -222,22 +222,6 @@ func (t ttlTable) deleteChunk(ctx context.Context, within RangeCount, limit int6
 		return 0, err
 	}
 	return deleted, nil
-}
-
-// transact moves the ledger on if there is one, so that no copy that was made before it can be committed.
-func (t ttlTable) transact(ctx context.Context, effect func(Tx) error) error {
-	if t.archive != nil {
-		return t.archive.transact(ctx, nil, nil, effect)
-	}
-	tx, err := t.session.source.BeginUnrecorded(ctx)
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback(ctx)
-	if err := effect(tx); err != nil {
-		return err
-	}
-	return tx.Commit(ctx)
 }
 
 // ttlArchive is the ttl.Archive of a table in a database.

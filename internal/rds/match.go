@@ -1,0 +1,183 @@
+package rds
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	smithytime "github.com/aws/smithy-go/time"
+
+	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/sqlname"
+)
+
+// Matcher is the part of a Source that finds rows by their values, whatever their time.
+// The values of a ValueMatch appear in no statement's text, and in no error.
+type Matcher interface {
+	CountMatches(ctx context.Context, m ValueMatch) (MatchCount, error)
+	// ReadMatches sends the described columns of every match, spared or not.
+	ReadMatches(ctx context.Context, m ValueMatch, receive rowfile.Receiver) error
+	// MatchFile sends those rows of a file that the database itself finds to match, whatever their day.
+	// The columns of the match's values must be as the file has them. The table need not exist, unless the match has a Where.
+	MatchFile(ctx context.Context, m ValueMatch, file *rowfile.File, receive rowfile.Receiver) error
+}
+
+// ValueMatch picks the rows that meet the selection's Where, and in which each of some columns has one of its values.
+// The selection needs a time or a parent only if days are spared. Its obstacles are single references.
+type ValueMatch struct {
+	Selection
+	// Named are the table's columns that Where reads.
+	Named  []rowfile.Column
+	Values []ColumnValues
+	// Spared are the days whose rows stay. A row with no time is in none of them. One with no parent may be, and so stays.
+	Spared []period.Range
+}
+
+// ColumnValues is a column, and the values that it may have as its Spell gives them.
+type ColumnValues struct {
+	Column rowfile.Column
+	Values []string
+}
+
+// MatchCount sorts the matches of a table. Each row is in one count.
+type MatchCount struct {
+	Free, Spared int64
+	// Referred rows stay for as long as an obstacle reaches them.
+	Referred int64
+}
+
+// All counts every match.
+func (c MatchCount) All() int64 { return c.Free + c.Spared + c.Referred }
+
+// matchDeleter deletes the matches of a hot table, with no copy.
+type matchDeleter struct {
+	session *session
+	// archive is nil for a table that has none.
+	archive     *tableArchive
+	match       ValueMatch
+	acceptRisks []Risk
+	// keys are the foreign keys to the table.
+	keys []Reference
+}
+
+// newMatchDeleter refuses a delete with a hazard that is not accepted. A row that another refers to stays, so no cascade takes a row.
+func (s *session) newMatchDeleter(ctx context.Context, a *tableArchive, m ValueMatch, acceptRisks []Risk) (matchDeleter, error) {
+	keys, err := s.source.References(ctx, m.Name)
+	if err != nil {
+		return matchDeleter{}, err
+	}
+	d := matchDeleter{session: s, archive: a, match: m, acceptRisks: acceptRisks, keys: keys}
+	d.match.Obstacles = lists.Map(s.client.referencesTo(m.Name, keys), func(r Reference) Obstacle { return Obstacle{Path: Path{r}} })
+	return d, d.checkHazards(ctx, s.source)
+}
+
+// referencesTo gives the keys whose rows the user can read, and each time_from that no key enforces.
+func (c Archive) referencesTo(table sqlname.Relation, keys []Reference) []Reference {
+	references := lists.Reject(keys, func(key Reference) bool { return key.Hidden })
+	links := c.links()
+	for _, child := range links.Children(table) {
+		if link := linkOf(child, links[child], keys); !link.IsEnforced() {
+			references = append(references, link)
+		}
+	}
+	return references
+}
+
+func (d matchDeleter) checkHazards(ctx context.Context, db Inspector) error {
+	guards := lists.Map(d.match.Obstacles, Obstacle.last)
+	hazards, err := db.ArchiveHazards(ctx, Table{Name: d.match.Name, Purge: PurgeDelete, AcceptRisks: d.acceptRisks}, guards)
+	if err != nil || len(hazards) == 0 {
+		return err
+	}
+	return report.InputErrorf("table", "refusing to delete from %s: %s", d.match.Name, withoutPurgeAdvice.ReplaceAllString(joinHazards(hazards), ""))
+}
+
+func (d matchDeleter) count(ctx context.Context) (MatchCount, error) {
+	count, err := d.session.source.CountMatches(ctx, d.match)
+	if err != nil {
+		return count, fmt.Errorf("counting the matching rows of %s: %w", d.match.Name, err)
+	}
+	return count, nil
+}
+
+// deleteAll deletes a chunk at a time until none is free, and counts what is then left. It calls record in each transaction,
+// also in the last, which takes nothing. After an error, the last call may have been rolled back.
+func (d matchDeleter) deleteAll(ctx context.Context, record func(tx Tx, rows int64) error) (left MatchCount, err error) {
+	client := d.session.client
+	for {
+		rows, err := d.deleteChunk(ctx, record)
+		if errors.Is(err, ErrLocked) {
+			return left, report.Incomplete(fmt.Sprintf("Some matching rows of %s were locked, and are still in the database. The next apply or run tries again.", d.match.Name))
+		}
+		if errors.Is(err, ErrReferenced) {
+			return left, report.Incomplete(fmt.Sprintf("A foreign key keeps matching rows in %s: %s. Erase the rows that refer to them first.", d.match.Name, err))
+		}
+		if err != nil {
+			return left, fmt.Errorf("deleting the matching rows of %s: %w", d.match.Name, err)
+		}
+		if rows == 0 {
+			return d.count(ctx)
+		}
+		if err := smithytime.SleepWithContext(ctx, client.Pause); err != nil {
+			return left, err
+		}
+	}
+}
+
+func (d matchDeleter) deleteChunk(ctx context.Context, record func(tx Tx, rows int64) error) (deleted int64, err error) {
+	client := d.session.client
+	err = d.session.transactOn(ctx, d.archive, func(tx Tx) error {
+		if err := d.lockTable(ctx, tx); err != nil {
+			return err
+		}
+		deleted, err = tx.DeleteMatches(ctx, d.match, client.ChunkRows)
+		if err != nil {
+			return err
+		}
+		if err := record(tx, deleted); err != nil {
+			return err
+		}
+		// The delete may have waited for a lock, and an apply may have changed the settings meanwhile.
+		return client.checkUnchanged(ctx)
+	})
+	return deleted, err
+}
+
+// lockTable checks again, under a lock that keeps it so, all that the match was built from.
+func (d matchDeleter) lockTable(ctx context.Context, tx Tx) error {
+	name := d.match.Name
+	if err := tx.LockTable(ctx, name, d.session.client.LockTimeout); err != nil {
+		return err
+	}
+	if err := d.match.CheckUnchanged(ctx, tx); err != nil {
+		return err
+	}
+	keys, err := tx.References(ctx, name)
+	if err != nil {
+		return err
+	}
+	if !slices.EqualFunc(keys, d.keys, Reference.equal) {
+		return fmt.Errorf("the foreign keys to %s were changed meanwhile; nothing is lost: run again", name)
+	}
+	return d.checkHazards(ctx, tx)
+}
+
+// transactOn moves the table's ledger on if it has one, so that no copy that was made before the effect can be committed.
+func (s *session) transactOn(ctx context.Context, a *tableArchive, effect func(Tx) error) error {
+	if a != nil {
+		return a.transact(ctx, nil, nil, effect)
+	}
+	tx, err := s.source.BeginUnrecorded(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback(ctx)
+	if err := effect(tx); err != nil {
+		return err
+	}
+	return tx.Commit(ctx)
+}
