@@ -19,13 +19,14 @@ import (
 	"terraform-provider-retention/internal/period"
 )
 
-// Archive is the files of one table. Its engine supplies the four parts that differ between engines.
+// Archive is the files of one table. Its engine supplies the five parts that differ between engines.
 type Archive struct {
 	Settings
 	Ledger  Ledger
 	Layout  Layout
 	Catalog Catalog
 	Reader  Reader
+	Sieve   Sieve
 
 	Bucket *bucket.Client
 	Log    *slog.Logger
@@ -48,6 +49,7 @@ type Settings struct {
 	LegalHolds   []period.Range
 	// SeenHolds are the legal holds that were declared when the plan was made. An apply lifts no other.
 	SeenHolds []period.Range
+	RowHolds  RowHolds
 }
 
 // spanOf names slices in a sentence of pending work.

@@ -20,7 +20,7 @@ func (a Archive) Publish(ctx context.Context, readable []ledger.Slice) error {
 // so that a reader of the catalog never sees both a slice and its replacement.
 func (a Archive) PublishInstead(ctx context.Context, arrived []ledger.Slice) error {
 	periods := ledger.PeriodsOf(arrived)
-	replaced := lists.Filter(a.Ledger.Current().Slices(ledger.Discarded, ledger.Stranded, ledger.Superseded), func(s ledger.Slice) bool {
+	replaced := lists.Filter(a.Ledger.Current().Slices(ledger.Discarded, ledger.Stranded, ledger.Superseded, ledger.Expired), func(s ledger.Slice) bool {
 		return slices.Contains(periods, s.Period)
 	})
 	if err := a.withdraw(ctx, replaced); err != nil {

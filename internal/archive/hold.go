@@ -19,6 +19,7 @@ type Holds map[ledger.SliceID]string
 func (h Holds) Has(slice ledger.Slice) bool { return h[slice.SliceID] != "" }
 
 // HoldsOn finds the declared holds on some slices, and the locks that anyone has put on their files.
+// A row hold counts only where it keeps a whole slice for doubt. In the other slices the caller must spare its rows.
 func (a Archive) HoldsOn(ctx context.Context, candidates []ledger.Slice, files Inventory) (Holds, error) {
 	declared, err := a.Ledger.Declared(ctx)
 	if err != nil {
@@ -42,7 +43,7 @@ func (a Archive) HoldsOn(ctx context.Context, candidates []ledger.Slice, files I
 			held.note(slice, lock, a.Now())
 		}
 	}
-	return held, nil
+	return held, a.holdDoubtful(ctx, held, lists.Reject(candidates, held.Has), files)
 }
 
 func (h Holds) note(slice ledger.Slice, lock bucket.Lock, now time.Time) {

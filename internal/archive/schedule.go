@@ -94,6 +94,7 @@ type Cutoffs struct {
 	At time.Time
 	// served and kept are the periods that must not freeze and must not expire. See Behind.
 	served, kept map[period.Period]bool
+	isOutlined   bool
 }
 
 // CutoffsAt gives the cutoffs at an instant.

@@ -20,6 +20,8 @@ type TierPlan struct {
 	ToWarm []ledger.Slice
 	// StillHot are rows past their expiry that only a purge is missing for. They are no work of the tiers yet.
 	StillHot []ledger.Slice
+	// Held has, for each table, the slices that are due to expire and that a row hold covers.
+	Held     []HeldExpiry
 	Warnings []report.Notice
 }
 
@@ -71,6 +73,11 @@ func (m TierPlan) Leaving() []ledger.Slice {
 	return leaving
 }
 
+// expires reports whether any row may go for good.
+func (m TierPlan) expires() bool {
+	return len(m.ToExpire) > 0 || slices.ContainsFunc(m.Held, func(e HeldExpiry) bool { return len(e.losing()) > 0 })
+}
+
 // Returning gives the slices to warm, as they will be once their tags are off.
 func (m TierPlan) Returning() []ledger.Slice {
 	return ledger.AllIn(ledger.Purged, Tagged("", m.ToWarm))
@@ -96,6 +103,9 @@ func (m TierPlan) Describe(f *report.Report, c Cutoffs, readers string) {
 			})
 		}
 	}
+	for _, held := range m.Held {
+		held.describe(f, c.Expiry)
+	}
 	if reach := c.Reach(); len(f.Pending) > 0 && len(f.Preview) == 0 && reach != c.Expiry {
 		f.Preview = append(f.Preview, report.Notice{
 			Summary: "will take archived rows before " + report.Day(reach) + " out of " + readers,
@@ -118,7 +128,7 @@ func (m TierPlan) Describe(f *report.Report, c Cutoffs, readers string) {
 	case len(f.Pending) == 0:
 	case len(m.StillHot) > 0:
 		f.Preview = append(f.Preview, HotExpiryNotice(m.StillHot, c.Expiry))
-	case len(m.ToExpire) == 0 && !c.Expiry.IsZero():
+	case !m.expires() && !c.Expiry.IsZero():
 		f.Preview = append(f.Preview, report.Notice{
 			Summary: "will permanently DELETE archived rows before " + report.Day(c.Expiry),
 			Detail:  "None can go now. " + alsoNew,
@@ -131,6 +141,7 @@ func (m *TierPlan) Add(other TierPlan) {
 	m.ToExpire = append(m.ToExpire, other.ToExpire...)
 	m.ToWarm = append(m.ToWarm, other.ToWarm...)
 	m.StillHot = append(m.StillHot, other.StillHot...)
+	m.Held = append(m.Held, other.Held...)
 	m.Warnings = append(m.Warnings, other.Warnings...)
 	if m.ToTag == nil {
 		m.ToTag = map[bucket.StorageClass][]ledger.Slice{}

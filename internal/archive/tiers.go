@@ -30,10 +30,15 @@ func (a Archive) PlanMoves(ctx context.Context, c Cutoffs, forecast ...ledger.Sl
 	if err != nil {
 		return TierPlan{}, err
 	}
+	held, free, err := a.planHeldExpiry(ctx, free, files, c)
+	if err != nil {
+		return TierPlan{}, err
+	}
 	m.ToExpire = free
+	m.Held = []HeldExpiry{held}
 	m.Warnings = append(m.Warnings, warnings...)
 	isUntiered := func(s ledger.Slice) bool { return s.State == ledger.Cold && !c.freezes(s.Period) }
-	m.ToWarm = append(m.ToWarm, lists.Filter(ledger.Without(due, m.ToExpire), isUntiered)...)
+	m.ToWarm = append(m.ToWarm, lists.Filter(ledger.Without(due, slices.Concat(m.ToExpire, held.losing())), isUntiered)...)
 	if frozen := lists.Reject(m.ToWarm, files.IsReadable); len(frozen) > 0 {
 		m.Warnings = append(m.Warnings, a.frozenNotice(frozen))
 	}
@@ -101,8 +106,13 @@ func (a Archive) Tier(ctx context.Context, c Cutoffs) error {
 		return err
 	}
 
+	for _, held := range m.Held {
+		if err := a.expireFreeRows(ctx, held); err != nil {
+			return err
+		}
+	}
 	var d Drift
-	if len(m.ToExpire) > 0 {
+	if m.expires() {
 		d, _, err = a.Sweep(ctx)
 	} else {
 		d, err = a.Reconcile(ctx)

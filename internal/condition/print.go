@@ -69,6 +69,8 @@ type printer struct {
 	column, otherColumn func(sqlname.Identifier) string
 	// selection is a subquery without its WHERE.
 	selection func(subquery) string
+	// skipsNulls leaves NULL out of a subquery's result.
+	skipsNulls bool
 }
 
 func (d Dialect) printer() printer {
@@ -126,12 +128,19 @@ func (p printer) test(e expression, negation string) string {
 }
 
 func (p printer) subquery(q subquery) string {
-	if q.where == nil {
+	where := q.where
+	if p.skipsNulls {
+		where = &expression{operator: and, terms: []expression{{operator: not, terms: []expression{{operator: isNull, column: q.column}}}}}
+		if q.where != nil {
+			where.terms = append(where.terms, *q.where)
+		}
+	}
+	if where == nil {
 		return p.selection(q)
 	}
 	inner := p
 	inner.column = p.otherColumn
-	return p.selection(q) + " WHERE " + inner.expression(*q.where)
+	return p.selection(q) + " WHERE " + inner.expression(*where)
 }
 
 func (p printer) operand(o operand) string {

@@ -132,12 +132,12 @@ func (l Ledger) With(changed ...Slice) Ledger {
 	return l
 }
 
-// takesThePlaceOf reports whether a new slice inherits its state from one of its period that the same change supersedes
-// or takes out of the view, or sets some of its rows aside.
+// takesThePlaceOf reports whether a new slice inherits its state from one of its period that the same change supersedes,
+// expires or takes out of the view, or sets some of its rows aside.
 func (l Ledger) takesThePlaceOf(slice Slice, changed []Slice) bool {
 	return l.slices[slice.SliceID].State == Unloading && slices.ContainsFunc(changed, func(old Slice) bool {
 		was := l.slices[old.SliceID].State
-		givesWay := old.State == Superseded || old.State == Stranded && was == Purged
+		givesWay := old.State == Superseded || old.State == Expired || old.State == Stranded && was == Purged
 		return givesWay && old.Period == slice.Period && (was == slice.State || slice.State == Stranded)
 	})
 }

@@ -19,7 +19,7 @@ import (
 // Remover is the part of a Source that removes rows by a condition, with no copy.
 type Remover interface {
 	// ReadSubquery sums up the result of a condition's subquery, which reads the other table.
-	ReadSubquery(ctx context.Context, where condition.Checked, other sqlname.Relation) (ttl.Subquery, error)
+	ReadSubquery(ctx context.Context, where condition.Checked, other sqlname.Relation) (archive.Subquery, error)
 	// Matching sends those rows of a file that the database itself finds to match, so that a condition means what it does in the table.
 	Matching(ctx context.Context, m Filter, file *rowfile.File, receive rowfile.Receiver) error
 	// SharingRows lists the other tables that have some of a table's rows: its partitions, and the tables that it is a partition of.

@@ -35,7 +35,7 @@ func (TTL) formatVersion() int { return ttlVersion }
 
 // searchedMarks are those of one TTL.
 type searchedMarks struct {
-	Marks []ttl.Mark `json:"marks"`
+	Marks []archive.Mark `json:"marks"`
 }
 
 func (searchedMarks) formatVersion() int { return ttlVersion }

@@ -113,7 +113,7 @@ func (t ttlTable) Count(ctx context.Context, before period.Period) (map[period.P
 	return rows, hot.Unplaced, err
 }
 
-func (t ttlTable) Subquery(ctx context.Context) (ttl.Subquery, error) {
+func (t ttlTable) Subquery(ctx context.Context) (archive.Subquery, error) {
 	other, _ := t.rule.Where.OtherTable()
 	subquery, err := t.session.source.ReadSubquery(ctx, t.rows.Where, other)
 	if err != nil {
@@ -245,7 +245,7 @@ func (t ttlArchive) CountHot(ctx context.Context, day period.Period) (rows int64
 	return rows, err
 }
 
-func (t ttlArchive) Searched(ctx context.Context) ([]ttl.Mark, error) {
+func (t ttlArchive) Searched(ctx context.Context) ([]archive.Mark, error) {
 	stored, err := searchedDocument(t.rule).read(ctx, t.archive.Engine, t.archive.client.Folder())
 	if archive.IsLost(err) {
 		return nil, nil
@@ -253,6 +253,6 @@ func (t ttlArchive) Searched(ctx context.Context) ([]ttl.Mark, error) {
 	return stored.Marks, err
 }
 
-func (t ttlArchive) SetSearched(ctx context.Context, marks []ttl.Mark) error {
+func (t ttlArchive) SetSearched(ctx context.Context, marks []archive.Mark) error {
 	return searchedDocument(t.rule).write(ctx, t.archive.Engine, t.archive.client, searchedMarks{Marks: marks})
 }

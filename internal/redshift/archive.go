@@ -20,9 +20,9 @@ func (a *tableArchive) files() archive.Archive {
 	return archive.Archive{
 		Settings: archive.Settings{
 			Table: t.Source.String(), Readers: readers, Location: t.Location, Calendar: a.source.Time.Calendar,
-			AcceptDamage: t.AcceptDamage, Lock: t.Lock, LegalHolds: t.LegalHolds, SeenHolds: t.SeenHolds,
+			AcceptDamage: t.AcceptDamage, Lock: t.Lock, LegalHolds: t.LegalHolds, SeenHolds: t.SeenHolds, RowHolds: t.RowHolds,
 		},
-		Ledger: warehouseLedger{a}, Layout: fileLayout(a.source.Keys), Catalog: glueCatalog{a}, Reader: warehouseReader{a},
+		Ledger: warehouseLedger{a}, Layout: fileLayout(a.source.Keys), Catalog: glueCatalog{a}, Reader: warehouseReader{a}, Sieve: warehouseSieve{a},
 		Bucket: a.Bucket, Log: a.Log, Now: a.Now,
 	}
 }

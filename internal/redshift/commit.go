@@ -2,8 +2,11 @@ package redshift
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/store"
@@ -47,7 +50,11 @@ func (a *tableArchive) commitThrough(ctx context.Context, through *store.Store, 
 	if err := a.checkMayCommit(); err != nil {
 		return err
 	}
-	next, err := through.Commit(ctx, a.ledger, changed, statements...)
+	sameRowsHeld := a.guardSameRowsHeld(through, changed)
+	next, err := through.Commit(ctx, a.ledger, changed, slices.Concat(sameRowsHeld, statements)...)
+	if refused, guarded := errors.AsType[*store.GuardError](err); guarded && slices.Contains(sameRowsHeld, refused.Guard) {
+		return archive.ErrHeldRowsChanged
+	}
 	if err != nil {
 		return err
 	}

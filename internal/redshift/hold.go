@@ -16,6 +16,11 @@ func (a *tableArchive) checkHolds(ctx context.Context) error {
 			return err
 		}
 	}
+	for _, hold := range a.table.RowHolds {
+		if _, err := a.checkRowHold(ctx, hold); err != nil {
+			return err
+		}
+	}
 	return a.files().CheckCanLock(ctx)
 }
 
@@ -28,6 +33,7 @@ func (a *tableArchive) heedDeclaredHolds(ctx context.Context, others ...store.Ke
 	}
 	own := a.table.LegalHolds
 	a.table.LegalHolds = slices.Concat(own, lists.Reject(latest.LegalHolds, func(r period.Range) bool { return slices.Contains(own, r) }))
+	a.table.RowHolds = a.table.RowHolds.With(latest.RowHolds)
 	a.store, err = a.store.Guarding(ctx, append(others, a.table.Key())...)
 	return err
 }

@@ -50,6 +50,8 @@ type tableArchive struct {
 	undatable error
 	// parent is set while the table is archived under the policy of an ancestor.
 	parent *tableArchive
+	// rowHolds are those of the table that checkedHolds has checked so far.
+	rowHolds archive.CheckedHolds
 	// share is set by the plan of a family.
 	share familyShare
 }

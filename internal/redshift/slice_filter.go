@@ -17,7 +17,7 @@ import (
 	"terraform-provider-retention/internal/ttl"
 )
 
-// sliceFilter finds and removes the archived rows that meet a condition and lie before a day.
+// sliceFilter finds and removes the archived rows that meet a condition and lie before a day, and spares those that a row hold keeps.
 type sliceFilter struct {
 	archive *tableArchive
 	where   condition.Checked
@@ -50,6 +50,16 @@ func (f sliceFilter) in(ctx context.Context, run ledger.RunID) (redshiftsql.Filt
 	return filter, nil
 }
 
+// of adds the row holds on a slice's period to the filter of its run.
+func (f sliceFilter) of(ctx context.Context, slice ledger.Slice) (redshiftsql.Filter, error) {
+	filter, err := f.in(ctx, slice.Run)
+	if err != nil {
+		return filter, err
+	}
+	filter.Written, err = f.archive.sparingHeldIn(ctx, filter.Written, slice.Period)
+	return filter, err
+}
+
 // isAlike reports whether a condition on a hot column means the same for a stored one.
 func (f sliceFilter) isAlike(stored redshiftsql.Column, name sqlname.Identifier) bool {
 	hot, found := lists.Find(f.archive.source.AllColumns(), func(c redshiftsql.Column) bool { return c.Name.Folded() == name })
@@ -76,8 +86,8 @@ func (f sliceFilter) Unfit(ctx context.Context, among []ledger.Slice) (unfit []l
 // Search counts the rows that may match in each slice that Spectrum can read.
 func (f sliceFilter) Search(ctx context.Context, among []ledger.Slice, files archive.Inventory) (map[ledger.SliceID]int64, error) {
 	matches := map[ledger.SliceID]int64{}
-	for _, run := range ledger.ByRun(among) {
-		filter, err := f.in(ctx, run[0].Run)
+	for _, run := range f.archive.table.RowHolds.Group(among) {
+		filter, err := f.of(ctx, run[0])
 		if err != nil {
 			return nil, err
 		}
@@ -92,7 +102,7 @@ func (f sliceFilter) Search(ctx context.Context, among []ledger.Slice, files arc
 
 // Count loads a slice, and counts its matches.
 func (f sliceFilter) Count(ctx context.Context, slice ledger.Slice) (int64, error) {
-	filter, err := f.in(ctx, slice.Run)
+	filter, err := f.of(ctx, slice)
 	if err != nil {
 		return 0, err
 	}
@@ -112,17 +122,29 @@ func (f sliceFilter) Remove(ctx context.Context, old ledger.Slice, limit int64) 
 	if matches > limit {
 		return old, 0, ttl.ErrMoreMatches
 	}
-	a := f.archive
-	a.logStep(ctx, "rewriting", a.source.Table, []period.Period{old.Period})
-	filter := f.byRun[old.Run]
-	rest, err := a.rewriteSlice(ctx, old, filter.Written, matches, filter.DeleteStaged(matches)...)
+	rest, err := f.replace(ctx, old, matches, func(old, _ ledger.Slice) ledger.Slice { return old.In(ledger.Superseded) })
 	if err != nil {
-		return old, 0, f.unlessChanged(ctx, old, matches, err)
-	}
-	if err := a.swap(ctx, rest.Run, []ledger.Slice{old.In(ledger.Superseded), rest}, nil); err != nil {
 		return old, 0, err
 	}
-	return rest, matches, a.dropWorkTables(ctx)
+	return rest, matches, nil
+}
+
+// replace swaps a slice that has so many matches for one without them. The old one becomes what retire gives.
+func (f sliceFilter) replace(ctx context.Context, old ledger.Slice, matches int64, retire func(old, rest ledger.Slice) ledger.Slice) (ledger.Slice, error) {
+	a := f.archive
+	a.logStep(ctx, "rewriting", a.source.Table, []period.Period{old.Period})
+	filter, err := f.of(ctx, old)
+	if err != nil {
+		return old, err
+	}
+	rest, err := a.rewriteSlice(ctx, old, filter.Written, matches, filter.DeleteStaged(matches)...)
+	if err != nil {
+		return old, f.unlessChanged(ctx, old, matches, err)
+	}
+	if err := a.swap(ctx, rest.Run, []ledger.Slice{retire(old, rest), rest}, nil); err != nil {
+		return old, err
+	}
+	return rest, a.dropWorkTables(ctx)
 }
 
 // unlessChanged tells a rewrite that a change of the subquery's result has stopped from one that has failed.

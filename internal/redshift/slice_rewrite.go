@@ -21,7 +21,7 @@ func (a *tableArchive) rewriteSlice(ctx context.Context, old ledger.Slice, writt
 	}
 	rows, err := a.onStage(ctx, statementName(fresh.run), old, written, append(remove, staged.Unload(periods, to), staged.FingerprintHot(periods))...)
 	if err != nil {
-		return ledger.Slice{}, err
+		return ledger.Slice{}, a.unlessHeldRowsChanged(ctx, err)
 	}
 	if removed == old.Fingerprint.Rows {
 		return fresh.claimed[0].In(ledger.Discarded), nil

@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/family"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/external"
+	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
@@ -40,6 +41,10 @@ type Table struct {
 
 	// CatalogID is the account of the Glue table, if the apply named one. The engine fills it in.
 	CatalogID string `json:"catalog_id,omitempty"`
+
+	RowHolds archive.RowHolds `json:"row_holds,omitempty"`
+	// AcceptRisks are those of the tables that the holds' subqueries read.
+	AcceptRisks []redshiftsql.Risk `json:"accept_risks,omitempty"`
 }
 
 // Source is a hot table and how it divides into periods.

@@ -100,7 +100,7 @@ func (e *Engine) inspectTiers(ctx context.Context, table Table, t Tiers, c archi
 	plan, err := a.files().PreviewMoves(ctx, c, ahead)
 	plan.Describe(&findings, c, readers)
 	a.previewOutdated(&findings, plan.ToWarm)
-	return findings, err
+	return findings.WithProblem(err)
 }
 
 // ApplyTiers writes the bucket's rules and, by data age, moves and expires the periods before the cutoffs.

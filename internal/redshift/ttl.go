@@ -60,6 +60,10 @@ func (e *Engine) inspectTTL(ctx context.Context, x TTL, before period.Period, pl
 		hot.archive.describeRedeclaring(&findings)
 		findings.Preview = append(findings.Preview, x.AdoptionNotice())
 	}
+	hot, err = hot.sparingHeld(ctx)
+	if err != nil {
+		return findings.WithProblem(err)
+	}
 	err = inspect(hot.pass(before), ctx, &findings)
 	return findings.WithProblem(err)
 }
@@ -186,7 +190,15 @@ func (e *Engine) deleteDueIn(ctx context.Context, x TTL, t Table, before period.
 	if err := a.takeOver(ctx); err != nil {
 		return err
 	}
-	err = hot.pass(before).Apply(ctx)
+	hot, err = hot.sparingHeld(ctx)
+	if err != nil {
+		return err
+	}
+	return a.afterRewrites(ctx, hot.pass(before).Apply(ctx))
+}
+
+// afterRewrites clears away what a failed rewrite has left, and passes its outcome on.
+func (a *tableArchive) afterRewrites(ctx context.Context, err error) error {
 	switch {
 	case errors.Is(err, ledger.ErrOvertaken):
 		return errors.Join(err, a.giveWay(ctx))
@@ -201,7 +213,7 @@ func (e *Engine) DropTTL(ctx context.Context, x TTL) error {
 	if err := e.stopTTL(ctx, x, e.store.Withdraw); err != nil {
 		return err
 	}
-	return e.setSearched(ctx, x, nil)
+	return e.setSearched(ctx, x.ID(), nil)
 }
 
 // stopTTL changes a declaration, and waits for a delete that began under the old one, so that no row goes once a TTL is seen to have stopped.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/condition"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
@@ -83,28 +84,34 @@ func (e *Engine) checkSubqueryIsNotPurged(ctx context.Context, x TTL, planned []
 		return err
 	}
 	other, _ := x.Where.OtherTable()
-	t, err := e.archiveOf(ctx, other, planned)
-	if err != nil {
+	isPurged, err := e.isPurged(ctx, other, planned)
+	if err != nil || !isPurged {
 		return err
+	}
+	return x.RefusePurgedSubquery()
+}
+
+// isPurged reports whether a table has lost rows to its archive, or will.
+func (e *Engine) isPurged(ctx context.Context, table sqlname.Relation, planned []Table) (bool, error) {
+	t, err := e.archiveOf(ctx, table, planned)
+	if err != nil {
+		return false, err
 	}
 	policy, err := e.policyOver(ctx, t)
 	if err != nil {
-		return err
+		return false, err
 	}
 	// A ledger outlives its external table.
-	stored, err := e.store.Load(ctx, cmp.Or(t.sourceTable(), other))
+	stored, err := e.store.Load(ctx, cmp.Or(t.sourceTable(), table))
 	if err != nil {
-		return err
+		return false, err
 	}
-	if policy.Purge != "" && policy.Purge != PurgeNone || len(stored.Slices(ledger.Purged, ledger.Cold)) > 0 {
-		return x.RefusePurgedSubquery()
-	}
-	return nil
+	return policy.Purge != "" && policy.Purge != PurgeNone || len(stored.Slices(ledger.Purged, ledger.Cold)) > 0, nil
 }
 
 // checkNoHeldTableIsMissing is for a table that seems to have no archive. It may be a held one under a new name, of which its archive has yet to learn.
 func (e *Engine) checkNoHeldTableIsMissing(ctx context.Context, table sqlname.Relation, archives []Table) error {
-	for _, t := range lists.Filter(archives, func(t Table) bool { return len(t.LegalHolds) > 0 && !t.Source.IsPattern }) {
+	for _, t := range lists.Filter(archives, func(t Table) bool { return len(t.LegalHolds)+len(t.RowHolds) > 0 && !t.Source.IsPattern }) {
 		_, err := e.warehouse.FindTable(ctx, t.Source.Table)
 		if errors.Is(err, warehouse.ErrNotFound) {
 			return report.Problemf("Refusing to delete from %s: %s has a legal hold and no longer exists, so this may be that table under a new name. "+
@@ -162,11 +169,21 @@ func timeColumnOf(rule ttl.Rule, hot warehouse.Table) (redshiftsql.TimeColumn, e
 	return timeColumn, nil
 }
 
+// sparingHeld gives the table with the row holds of its archive.
+func (t ttlTable) sparingHeld(ctx context.Context) (ttlTable, error) {
+	if t.archive == nil {
+		return t, nil
+	}
+	spared, err := t.archive.sparingHeld(ctx, t.archive.source)
+	t.source.Holds = spared.Holds
+	return t, err
+}
+
 func (t ttlTable) pass(before period.Period) ttl.Pass {
 	pass := ttl.Pass{Rule: t.rule.Rule, Before: before, Table: t}
 	if t.archive != nil {
 		filter := sliceFilter{archive: t.archive, where: t.source.Where, columns: t.rule.Where.Columns(), before: before, byRun: map[ledger.RunID]redshiftsql.Filter{}}
-		pass.Archive = ttlArchive{sliceFilter: filter, rule: t.rule}
+		pass.Archive = ttlArchive{sliceFilter: filter, rule: t.rule, hot: t.source}
 	}
 	return pass
 }
@@ -193,21 +210,24 @@ func (t ttlTable) Count(ctx context.Context, before period.Period) (map[period.P
 }
 
 // Subquery refuses a table of which this user may see only a part, since NOT IN would then match too many rows.
-func (t ttlTable) Subquery(ctx context.Context) (ttl.Subquery, error) {
-	client := t.engine.warehouse
+func (t ttlTable) Subquery(ctx context.Context) (archive.Subquery, error) {
 	other, _ := t.rule.Where.OtherTable()
 	if err := t.engine.checkSubqueryIsWhole(ctx, other, t.rule.AcceptRisks); err != nil {
-		return ttl.Subquery{}, err
+		return archive.Subquery{}, err
 	}
-	digest, err := client.Query(ctx, redshiftsql.DigestSubquery(t.source.Where))
+	return t.engine.readSubquery(ctx, t.source.Where, other)
+}
+
+func (e *Engine) readSubquery(ctx context.Context, where condition.Checked, other sqlname.Relation) (archive.Subquery, error) {
+	digest, err := e.warehouse.Query(ctx, redshiftsql.DigestSubquery(where))
 	if err != nil {
-		return ttl.Subquery{}, fmt.Errorf("reading %s for the subquery: %w", other, err)
+		return archive.Subquery{}, fmt.Errorf("reading %s for the subquery: %w", other, err)
 	}
-	subquery := ttl.Subquery{Digest: strings.Join(digest[0], " ")}
+	subquery := archive.Subquery{Digest: strings.Join(digest[0], " ")}
 	if digest[0][0] != "0" {
 		return subquery, nil
 	}
-	rows, err := client.Query(ctx, redshiftsql.SelectAnyRow(other))
+	rows, err := e.warehouse.Query(ctx, redshiftsql.SelectAnyRow(other))
 	subquery.IsTableEmpty = len(rows) == 0
 	return subquery, err
 }

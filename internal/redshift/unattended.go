@@ -163,6 +163,9 @@ func (l *taskList) addTiers(tiers Tiers) {
 		return
 	}
 	cutoffs, err := tiers.Cutoffs(l.tables[tiers.Table], l.scope.AsOf)
+	if l.scope.ReadsNoArchive {
+		cutoffs = cutoffs.Outlined()
+	}
 	// In a real run the policy has had its turn by now.
 	lookAhead := l.scope.DryRun && l.scope.Archiving() == runner.Archive
 	l.add(runner.Tier, tiers.Table, tiers,

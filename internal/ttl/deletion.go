@@ -107,6 +107,9 @@ func (d *deletion) recordSearched(ctx context.Context, more []ledger.Slice) erro
 	if err != nil || now != d.work.subquery {
 		return err
 	}
+	if err := d.pass.Archive.Files().CheckSameRowsHeld(ctx); err != nil {
+		return err
+	}
 	d.work.searched = slices.Concat(d.work.searched, more)
 	return d.pass.Archive.SetSearched(ctx, lists.Map(d.work.searched, d.work.marker.of))
 }

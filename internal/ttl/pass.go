@@ -11,6 +11,7 @@ import (
 )
 
 // Pass is one plan or apply of a rule. A row matches if it has a plausible time before the cutoff, and meets the condition.
+// One that a row hold keeps never does.
 type Pass struct {
 	Rule Rule
 	// Before is the first day whose rows stay.
@@ -25,7 +26,7 @@ type Table interface {
 	// Count gives, for each day before a cutoff, the rows that meet the condition. It also counts those that belong to no day.
 	Count(ctx context.Context, before period.Period) (map[period.Period]int64, archive.Unplaced, error)
 	// Subquery sums up the result of the condition's subquery. It is called only if there is one.
-	Subquery(ctx context.Context) (Subquery, error)
+	Subquery(ctx context.Context) (archive.Subquery, error)
 	// CheckMayDelete refuses a delete with a hazard that is not accepted.
 	CheckMayDelete(ctx context.Context) error
 	// Delete removes the matches of some days, in bounded transactions that each check the hazards again.
@@ -37,14 +38,6 @@ type Table interface {
 type Day struct {
 	Period period.Period
 	Rows   int64
-}
-
-// Subquery is the state of a condition's subquery.
-type Subquery struct {
-	// Digest changes whenever the set of its values does.
-	Digest string
-	// IsTableEmpty is set if the table that it reads has no row at all.
-	IsTableEmpty bool
 }
 
 // Archive is an engine's archive of the table.
@@ -63,9 +56,11 @@ type Archive interface {
 	Remove(ctx context.Context, slice ledger.Slice, limit int64) (rest ledger.Slice, removed int64, err error)
 	// CountHot counts all the hot rows of one of the archive's periods.
 	CountHot(ctx context.Context, p period.Period) (int64, error)
+	// CountHeld counts the hot rows before a day that would match but for the row holds.
+	CountHeld(ctx context.Context, before period.Period) (int64, error)
 	// Searched reads the marks that SetSearched has stored.
-	Searched(ctx context.Context) ([]Mark, error)
-	SetSearched(ctx context.Context, marks []Mark) error
+	Searched(ctx context.Context) ([]archive.Mark, error)
+	SetSearched(ctx context.Context, marks []archive.Mark) error
 }
 
 // ErrMoreMatches is the outcome of a removal that finds more rows than were counted.

@@ -111,6 +111,11 @@ func (w work) warnOfHotRows() (notices []report.Notice) {
 		warn("a hold blocks the deletion of "+report.Count(rowsOf(w.heldDays), "hot row"),
 			fmt.Sprintf("They are of %s, under a legal hold. The first apply after the hold ends deletes them.", report.Span(periodsOf(w.heldDays))))
 	}
+	if len(w.rowHolds) > 0 {
+		warn("keeps the rows of "+w.rule.Table.String()+" that are under a legal hold",
+			fmt.Sprintf("The hold is on %s. It keeps %s past keep_for, and any such archived ones. The first apply or run after it ends deletes them.",
+				report.Brief(w.rowHolds), report.Count(w.heldRows, "hot row")))
+	}
 	if len(w.waitingDays) > 0 {
 		warn("waits to delete "+report.Count(rowsOf(w.waitingDays), "hot row"),
 			fmt.Sprintf("They are of %s, whose copy in the archive would keep them: it cannot be rewritten now, or the table has changed since it was made. "+

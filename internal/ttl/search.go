@@ -10,9 +10,13 @@ import (
 )
 
 // searchArchive sorts the slices that begin before the cutoff. If they all have a mark, it reads neither a file nor a listing.
-func (p Pass) searchArchive(ctx context.Context, subquery Subquery, how depth) (archived, error) {
+func (p Pass) searchArchive(ctx context.Context, subquery archive.Subquery, how depth) (archived, error) {
 	files := p.Archive.Files()
-	a := archived{marker: newMarker(p.Rule, p.Before, subquery, p.Archive.Renames()), matches: map[ledger.SliceID]int64{}}
+	holds, err := files.CheckedHolds(ctx)
+	if err != nil {
+		return archived{}, err
+	}
+	a := archived{marker: newMarker(p.Rule, p.Before, subquery, p.Archive.Renames(), holds), matches: map[ledger.SliceID]int64{}}
 	declared, err := files.Ledger.Declared(ctx)
 	if err != nil {
 		return a, err
@@ -66,7 +70,7 @@ func (p Pass) unsearched(ctx context.Context, a *archived) ([]ledger.Slice, erro
 	if err != nil {
 		return nil, err
 	}
-	isMark := map[Mark]bool{}
+	isMark := map[archive.Mark]bool{}
 	for _, mark := range marks {
 		isMark[mark] = true
 	}
@@ -77,7 +81,7 @@ func (p Pass) unsearched(ctx context.Context, a *archived) ([]ledger.Slice, erro
 // takesWhole is false of a slice that a restore is still to load, since only a rewrite tells the restore what became of it.
 func (p Pass) takesWhole(slice ledger.Slice, restores []archive.Restore) bool {
 	isNeeded := slices.ContainsFunc(restores, func(r archive.Restore) bool { return r.Needs(slice) })
-	return p.Rule.Where.IsZero() && isWhollyBefore(slice.Period, p.Before) && !isNeeded
+	return p.Rule.Where.IsZero() && isWhollyBefore(slice.Period, p.Before) && !isNeeded && !p.Archive.Files().RowHolds.Cover(slice)
 }
 
 func (p Pass) countMatches(ctx context.Context, a *archived, due []ledger.Slice, inventory archive.Inventory, how depth) error {

@@ -25,13 +25,16 @@ const (
 type work struct {
 	rule     Rule
 	before   period.Period
-	subquery Subquery
+	subquery archive.Subquery
 	unplaced archive.Unplaced
 
 	// days have hot rows to delete.
 	days []Day
 	// heldDays and waitingDays have matches that stay, for a legal hold and for a copy that must lose them first.
 	heldDays, waitingDays []Day
+	// rowHolds keep heldRows hot rows that would match, and any such archived ones.
+	rowHolds archive.RowHolds
+	heldRows int64
 
 	archived
 }
@@ -96,13 +99,20 @@ func (p Pass) findWork(ctx context.Context, how depth) (work, error) {
 	if err != nil {
 		return w, err
 	}
+	w.rowHolds = p.Archive.Files().RowHolds
+	if len(w.rowHolds) > 0 {
+		w.heldRows, err = p.Archive.CountHeld(ctx, p.Before)
+		if err != nil {
+			return w, err
+		}
+	}
 	err = p.spareDays(ctx, &w)
 	return w, err
 }
 
-func (p Pass) readSubquery(ctx context.Context) (Subquery, error) {
+func (p Pass) readSubquery(ctx context.Context) (archive.Subquery, error) {
 	if _, hasSubquery := p.Rule.Where.OtherTable(); !hasSubquery {
-		return Subquery{}, nil
+		return archive.Subquery{}, nil
 	}
 	return p.Table.Subquery(ctx)
 }
@@ -125,7 +135,7 @@ func (p Pass) countHot(ctx context.Context) ([]Day, archive.Unplaced, error) {
 		}
 		days = append(days, Day{Period: day, Rows: rows[day]})
 	}
-	if len(days) > 0 || unplaced.LikelyFormat == "" || !p.Rule.Where.IsZero() {
+	if len(days) > 0 || unplaced.LikelyFormat == "" || !p.Rule.Where.IsZero() || p.Archive != nil && len(p.Archive.Files().RowHolds) > 0 {
 		return days, unplaced, nil
 	}
 	return days, unplaced, p.checkFormatFits(ctx, unplaced.LikelyFormat)

@@ -7,16 +7,16 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/condition"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/sqlname"
-	"terraform-provider-retention/internal/ttl"
 )
 
-func (s source) ReadSubquery(ctx context.Context, where condition.Checked, other sqlname.Relation) (ttl.Subquery, error) {
-	var read ttl.Subquery
+func (s source) ReadSubquery(ctx context.Context, where condition.Checked, other sqlname.Relation) (archive.Subquery, error) {
+	var read archive.Subquery
 	err := s.conn.QueryRow(ctx, digestSubquery(where, other)).Scan(&read.Digest, &read.IsTableEmpty)
 	return read, err
 }

@@ -133,18 +133,18 @@ func (s Source) outside(ranges []period.Range) string {
 	return "(" + name + " IS NULL OR " + inNone + ")"
 }
 
-// CountMatches gives the table's matching rows: how many in all, and how many lie outside the spared ranges.
+// CountMatches gives the table's matching rows: how many in all, and how many are free and lie outside the spared ranges.
 func (s Source) CountMatches(m Match, spared []period.Range) Statement {
-	if s.isJoined() && len(spared) > 0 { // Redshift takes no correlated subquery inside an aggregate.
+	if s.isJoined() && len(spared) > 0 || len(s.Holds) > 0 { // Redshift takes no correlated subquery inside an aggregate.
 		return statementf("SELECT SUM(matches), SUM(outside) FROM (SELECT COUNT(*) AS matches, 0 AS outside FROM %[1]s WHERE %[2]s "+
-			"UNION ALL SELECT 0, COUNT(*) FROM %[1]s WHERE %[2]s AND %[3]s) AS counted", s.Table.SQL(), m.sql(), s.outside(spared)).Private()
+			"UNION ALL SELECT 0, COUNT(*) FROM %[1]s WHERE %[2]s AND %[3]s) AS counted", s.Table.SQL(), m.sql(), s.sparing(s.outside(spared), s.Free())).Private()
 	}
 	return statementf("SELECT COUNT(*), COUNT(CASE WHEN %s THEN 1 END) FROM %s WHERE %s", s.outside(spared), s.Table.SQL(), m.sql()).Private()
 }
 
-// DeleteMatches deletes the matching rows outside the spared ranges, after a guard that there are so many.
+// DeleteMatches deletes the free matching rows outside the spared ranges, after a guard that there are so many.
 func (s Source) DeleteMatches(m Match, spared []period.Range, rows int64) []Statement {
-	matching := fmt.Sprintf("%s WHERE %s AND %s", s.Table.SQL(), m.sql(), s.outside(spared))
+	matching := fmt.Sprintf("%s WHERE %s AND %s", s.Table.SQL(), m.sql(), s.sparing(s.outside(spared), s.Free()))
 	statements := []Statement{Guard(fmt.Sprintf("COUNT(*) = %d", rows), matching).Private()}
 	if rows > 0 {
 		statements = append(statements, statementf("DELETE FROM %s", matching).Private())

@@ -59,6 +59,9 @@ func (s Source) conditions() []string {
 	if !s.Where.IsZero() {
 		conditions = append(conditions, s.Where.SQL(Dialect))
 	}
+	if len(s.Holds) > 0 {
+		conditions = append(conditions, string(s.Free()))
+	}
 	for _, isNeeded := range needs(s.Table, s.spared) {
 		conditions = append(conditions, "NOT "+isNeeded)
 	}
@@ -70,12 +73,13 @@ func (s Source) conditions() []string {
 
 // IsConditional reports whether a period may leave some of its rows behind.
 func (s Source) IsConditional() bool {
-	return !s.Where.IsZero() || len(s.spared) > 0 || s.TimeFrom != nil && s.TimeFrom.Parent.IsConditional()
+	return !s.Where.IsZero() || len(s.Holds) > 0 || len(s.spared) > 0 || s.TimeFrom != nil && s.TimeFrom.Parent.IsConditional()
 }
 
 // Unconditional is the source without its condition, which selects every row of a period.
 func (s Source) Unconditional() Source {
 	s.Where = condition.Checked{}
+	s.Holds = nil
 	s.spared = nil
 	if s.TimeFrom != nil {
 		return s.Under(s.TimeFrom.Parent.Unconditional())
@@ -96,7 +100,11 @@ func (s Source) Outside(periods []period.Period) Predicate {
 
 // SurveySelected is Survey for only the rows that match the source's condition, and belong to a period.
 func (s Source) SurveySelected(before period.Period) Statement {
-	return s.survey(fmt.Sprintf("NOT (%s) AND %s < %s", s.Time.unplaced(), s.Time.value(), s.Time.start(before)))
+	return s.survey(s.placedBefore(before))
+}
+
+func (s Source) placedBefore(before period.Period) string {
+	return fmt.Sprintf("NOT (%s) AND %s < %s", s.Time.unplaced(), s.Time.value(), s.Time.start(before))
 }
 
 // CountSelected gives each table's period, and how many of its rows of that period match a condition.

@@ -21,6 +21,8 @@ type Source struct {
 	Excluded []ExcludedColumn
 	// Where narrows the rows that leave with a period.
 	Where condition.Checked
+	// Holds keep rows from a removal. A purge is none, so its source has no holds.
+	Holds []Hold
 	// TimeFrom is nil for a table with a time column of its own.
 	TimeFrom *TimeFrom
 	// isDetached is set by Detached, and spared by Sparing.

@@ -10,6 +10,7 @@ import (
 
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
+	"terraform-provider-retention/internal/sqlname"
 )
 
 // Following gives a store for work that no one watches. It never declares these objects, and it changes no ledger
@@ -80,3 +81,6 @@ func (s *Store) AlsoFollowing(objects ...Declarable) *Store {
 	}
 	return s.Following(slices.Concat(s.followed, objects)...)
 }
+
+// WritesTable reports whether Writing has given the store a table.
+func (s *Store) WritesTable() bool { return s.written != sqlname.Relation{} }
