@@ -112,7 +112,7 @@ func (holds RowHolds) Group(among []ledger.Slice) [][]ledger.Slice {
 type Spared map[ledger.SliceID]int64
 
 // Blocking says how many rows the holds keep from an action. It is nil if none.
-func (s Spared) Blocking(action string, holds RowHolds) []report.Notice {
+func (s Spared) Blocking(action string) []report.Notice {
 	var rows int64
 	var periods []period.Period
 	for id, spared := range s {
@@ -127,7 +127,6 @@ func (s Spared) Blocking(action string, holds RowHolds) []report.Notice {
 	slices.SortFunc(periods, period.Period.Compare)
 	return []report.Notice{{
 		Summary: fmt.Sprintf("a hold blocks the %s of %s", action, report.Count(rows, "archived row")),
-		Detail: fmt.Sprintf("They are of %s, and a legal hold is on %s. The first apply after the hold ends does the rest.",
-			report.Span(slices.Compact(periods)), report.Brief(lists.Map(holds, RowHold.Redacted))),
+		Detail:  "They are of " + report.Span(slices.Compact(periods)) + ", and meet the condition of a legal hold. The first apply after the hold ends does the rest.",
 	}}
 }

@@ -67,9 +67,13 @@ type Archive interface {
 	Search(ctx context.Context, among []ledger.Slice, files archive.Inventory) (Found, error)
 	// Count gives the matches of a slice that Search has left unread, once its files are not frozen or have been retrieved.
 	Count(ctx context.Context, slice ledger.Slice) (int64, error)
+	// SearchFree is Search for slices with matches that a row hold covers. It gives at least the number of those that are not held.
+	SearchFree(ctx context.Context, among []ledger.Slice, files archive.Inventory) (map[ledger.SliceID]int64, error)
+	// CountFree gives their exact number, for any such slice that Count can read.
+	CountFree(ctx context.Context, slice ledger.Slice) (int64, error)
 	// CountChanged counts the matching hot rows whose copy in a slice does not match.
 	CountChanged(ctx context.Context, copied ledger.Slice) (int64, error)
-	// Remove replaces a slice with one that lacks the matches, once old = new + removed is proved.
+	// Remove replaces a slice with one that lacks the matches that are not held, once old = new + removed is proved.
 	// It commits the record in the same transaction, as AfterRewrite gives it.
 	Remove(ctx context.Context, slice ledger.Slice, matches int64, record *Record) error
 	// PrepareSweep drops any work table that has archived rows, and leaves the sweep nothing to write to the ledger.
@@ -118,6 +122,7 @@ func (p *Pass) Apply(ctx context.Context) error {
 	}
 	p.Record.CompletedAt = p.now()
 	p.Record.Cleared = nil
+	p.Record.Spared = nil
 	p.Record.MatchDigest = ""
 	return p.Table.Commit(ctx, p.Record)
 }
@@ -163,15 +168,21 @@ func (p *Pass) eraseSlice(ctx context.Context, s search, slice ledger.Slice) err
 	if err != nil {
 		return err
 	}
-	if matches > 0 {
-		return p.Archive.Remove(ctx, slice, matches, &p.Record)
+	free, err := p.spareHeld(ctx, s, slice, matches)
+	if err != nil {
+		return err
 	}
-	needsAnotherPass := len(s.thaw.Awaited)+len(s.held) > 0
-	if slice.State == ledger.Cold && needsAnotherPass {
+	if free > 0 {
+		return p.Archive.Remove(ctx, slice, free, &p.Record)
+	}
+	mayNeedAnotherPass := len(s.thaw.Awaited)+len(s.held)+len(s.rowHolds) > 0
+	if slice.State != ledger.Cold || !mayNeedAnotherPass {
+		return nil
+	}
+	if matches == 0 {
 		p.Record = p.Record.withCleared(slice)
-		return p.Table.Commit(ctx, p.Record)
 	}
-	return nil
+	return p.Table.Commit(ctx, p.Record)
 }
 
 func (p *Pass) matchesIn(ctx context.Context, s search, slice ledger.Slice) (int64, error) {

@@ -45,11 +45,12 @@ func (p *Pass) preview(hot int64, s search) report.Notice {
 	total := hot
 	lines := []string{"Where " + p.describeMatch() + ":", "", "  hot table  " + report.Count(hot, "row")}
 	for _, slice := range lists.Reject(s.matching, s.held.Has) {
-		line := fmt.Sprintf("  %-9s  %s", slice.Period, report.Count(s.Matches[slice.SliceID], "row"))
+		free := s.Matches[slice.SliceID] - s.spared[slice.SliceID]
+		line := fmt.Sprintf("  %-9s  %s", slice.Period, report.Count(free, "row"))
 		if slice.State.CopiesHotRows() {
 			line += " (a copy of hot rows)"
 		} else {
-			total += s.Matches[slice.SliceID]
+			total += free
 		}
 		lines = append(lines, line)
 	}
@@ -76,7 +77,7 @@ func (p *Pass) describeMatch() string {
 
 // warnOfUnmatched counts the values that no matching row has, since a misspelt one leaves a person where they are.
 func (p *Pass) warnOfUnmatched(ctx context.Context, hot Hot, s search) ([]report.Notice, error) {
-	if p.Record.HotRows+p.Record.ArchivedRows > 0 {
+	if p.Record.HotRows+p.Record.ArchivedRows > 0 || len(p.Record.Spared) > 0 {
 		return nil, nil // The values whose rows it has erased would count too.
 	}
 	matched, err := p.Table.Matched(ctx, hot.Erased+hot.Left > 0, s.matching)
@@ -103,14 +104,14 @@ func (p *Pass) warnOfUnmatched(ctx context.Context, hot Hot, s search) ([]report
 	return notices, nil
 }
 
-// HeldPeriods explains the hot rows that legal holds on periods keep. A table with time_from also keeps those that have no parent.
+// HeldPeriods explains the hot rows that legal holds keep. A table with time_from also keeps those that have no parent.
 func HeldPeriods(rows int64, hasParent bool) []report.Notice {
 	if rows == 0 {
 		return nil
 	}
-	cause := "They lie in periods under a legal hold."
+	cause := "They are under a legal hold."
 	if hasParent {
-		cause = "They lie in periods under a legal hold, or have no parent to show that they do not."
+		cause = "They are under a legal hold, or have no parent to show that they are not."
 	}
 	return []report.Notice{{
 		Summary: "a hold blocks the erasure of " + report.Count(rows, "hot row"),

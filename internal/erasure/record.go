@@ -22,6 +22,8 @@ type Record struct {
 	Cleared []string `json:"cleared,omitempty"`
 	// MatchDigest lets an apply that has no state go on with the record. A short value can be guessed from it, so it ends with the work.
 	MatchDigest string `json:"match_digest,omitempty"`
+	// Spared has the cold slices with held matches, by the same marks as Cleared.
+	Spared map[string]Sparing `json:"spared,omitempty"`
 }
 
 // IsComplete reports whether every match was once gone.
@@ -32,10 +34,13 @@ func (r Record) AfterRewrite(old, rest ledger.Slice, removed int64) Record {
 	if !old.State.CopiesHotRows() {
 		r.ArchivedRows += removed
 	}
-	if rest.State == ledger.Cold {
-		return r.withCleared(rest)
+	if rest.State != ledger.Cold {
+		return r
 	}
-	return r
+	if held, found := r.Spared[clearedMark(old)]; found {
+		return r.withSparing(old, Sparing{}).withSparing(rest, held)
+	}
+	return r.withCleared(rest)
 }
 
 func (r Record) withCleared(slice ledger.Slice) Record {

@@ -18,6 +18,9 @@ type search struct {
 	thaw    archive.Thaw
 	held    archive.Holds
 	damaged []ledger.Slice
+	// spared counts the matches that rowHolds keep in the slices that are not held whole.
+	rowHolds archive.CheckedHolds
+	spared   archive.Spared
 }
 
 func (p *Pass) search(ctx context.Context) (s search, err error) {
@@ -32,6 +35,12 @@ func (p *Pass) search(ctx context.Context) (s search, err error) {
 	candidates := lists.Reject(stored.Ledger.Current().Slices(ledger.Kept...), func(slice ledger.Slice) bool {
 		return p.Record.hasCleared(slice) || len(files.BySlice[slice.SliceID]) == 0
 	})
+	s.rowHolds, err = stored.CheckedHolds(ctx)
+	if err != nil {
+		return s, err
+	}
+	s.spared = p.recallSpared(candidates, s.rowHolds)
+	candidates = lists.Reject(candidates, func(slice ledger.Slice) bool { return s.spared[slice.SliceID] > 0 })
 	s.damaged = lists.Reject(candidates, files.IsIntact)
 	intact := lists.Filter(candidates, files.IsIntact)
 	s.Found, err = p.Archive.Search(ctx, intact, files)
@@ -49,12 +58,16 @@ func (p *Pass) search(ctx context.Context) (s search, err error) {
 	if err != nil {
 		return s, err
 	}
+	if err := p.searchSpared(ctx, s, files); err != nil {
+		return s, err
+	}
 	s.thaw, err = stored.SurveyThaw(ctx, lists.Reject(s.Unread, s.held.Has), files)
 	return s, err
 }
 
 func (s search) blocked() []report.Notice {
 	blocked := s.held.Blocking("erasure", slices.Concat(s.matching, s.Unread))
+	blocked = append(blocked, s.spared.Blocking("erasure")...)
 	if len(s.damaged) > 0 {
 		blocked = append(blocked, report.Notice{
 			Summary: "damage blocks the erasure of " + ledger.SpanOf(s.damaged),

@@ -35,18 +35,6 @@ func (r *eraser) findHotTables(columns []redshiftsql.Column) {
 	}
 }
 
-func (r *eraser) countHotMatches(ctx context.Context, apart []period.Range) (outside, inside int64, err error) {
-	for _, h := range r.hot {
-		out, in, err := r.countIn(ctx, h, apart)
-		if err != nil {
-			return 0, 0, err
-		}
-		outside += out
-		inside += in
-	}
-	return outside, inside, nil
-}
-
 func (r *eraser) countIn(ctx context.Context, h hotMatch, apart []period.Range) (outside, inside int64, err error) {
 	if undatable := r.archive.undatable; undatable != nil && len(apart) > 0 {
 		return 0, 0, report.Problemf("The erasure from %s cannot tell the periods of its hot rows, which a hold or a copy makes it need: %s.", h.Table, undatable)
@@ -61,17 +49,40 @@ func (r *eraser) countIn(ctx context.Context, h hotMatch, apart []period.Range) 
 }
 
 func (r *eraser) Count(ctx context.Context) (erasure.Hot, error) {
-	free, held, err := r.countHotMatches(ctx, r.archive.table.LegalHolds)
-	return r.outcome(free, held), err
+	var free, held int64
+	for _, h := range r.hot {
+		h, err := r.sparingHeld(ctx, h)
+		if err != nil {
+			return erasure.Hot{}, err
+		}
+		out, in, err := r.countIn(ctx, h, r.archive.table.LegalHolds)
+		if err != nil {
+			return erasure.Hot{}, err
+		}
+		free += out
+		held += in
+	}
+	return r.outcome(free, held), nil
+}
+
+func (r *eraser) sparingHeld(ctx context.Context, h hotMatch) (hotMatch, error) {
+	source, err := r.archive.sparingHeld(ctx, h.Source)
+	return hotMatch{Source: source, match: h.match}, err
 }
 
 func (r *eraser) outcome(erased, held int64) erasure.Hot {
 	return erasure.Hot{Erased: erased, Left: held, Blocked: erasure.HeldPeriods(held, r.archive.source.TimeFrom != nil)}
 }
 
-func (r *eraser) CountIn(ctx context.Context, periods []period.Range) (int64, error) {
-	_, inside, err := r.countHotMatches(ctx, periods)
-	return inside, err
+func (r *eraser) CountIn(ctx context.Context, periods []period.Range) (matches int64, err error) {
+	for _, h := range r.hot {
+		_, inside, err := r.countIn(ctx, h, periods)
+		if err != nil {
+			return 0, err
+		}
+		matches += inside
+	}
+	return matches, nil
 }
 
 func (r *eraser) Commit(ctx context.Context, record erasure.Record) error {
@@ -95,6 +106,10 @@ func (r *eraser) Erase(ctx context.Context, record *erasure.Record) (erasure.Hot
 }
 
 func (r *eraser) eraseFrom(ctx context.Context, h hotMatch, record *erasure.Record) (spared int64, err error) {
+	h, err = r.sparingHeld(ctx, h)
+	if err != nil {
+		return 0, err
+	}
 	holds := r.archive.table.LegalHolds
 	// It stands on both sides of the delete, since the catalog and a TRUNCATE are outside the snapshot.
 	noAppend := []redshiftsql.Statement{rewrite.GuardNoPendingAppend(h.Table)}

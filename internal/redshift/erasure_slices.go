@@ -135,8 +135,48 @@ func (r sliceEraser) Count(ctx context.Context, slice ledger.Slice) (int64, erro
 	return rows[0].Int(0)
 }
 
+func (r sliceEraser) sparingHeldIn(ctx context.Context, slice ledger.Slice) (written runMatch, err error) {
+	written = r.written[slice.Run]
+	written.Source, err = r.archive.sparingHeldIn(ctx, written.Source, slice.Period)
+	return written, err
+}
+
+func (r sliceEraser) SearchFree(ctx context.Context, among []ledger.Slice, files archive.Inventory) (map[ledger.SliceID]int64, error) {
+	free := map[ledger.SliceID]int64{}
+	for _, group := range r.archive.table.RowHolds.Group(among) {
+		written, err := r.sparingHeldIn(ctx, group[0])
+		if err != nil {
+			return nil, err
+		}
+		counts, err := r.archive.countMatchesInGlue(ctx, group, files, func(run string, periods []period.Period) redshiftsql.Statement {
+			return written.CountArchivedFreeMatches(written.match, run, periods)
+		})
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(free, counts)
+	}
+	return free, nil
+}
+
+// CountFree loads the slice.
+func (r sliceEraser) CountFree(ctx context.Context, slice ledger.Slice) (int64, error) {
+	written, err := r.sparingHeldIn(ctx, slice)
+	if err != nil {
+		return 0, err
+	}
+	rows, err := r.archive.onStage(ctx, "", slice, written.Source, written.Staged().CountMatches(written.match, nil))
+	if err != nil {
+		return 0, err
+	}
+	return rows[0].Int(1)
+}
+
 func (r sliceEraser) Remove(ctx context.Context, old ledger.Slice, matches int64, record *erasure.Record) error {
-	written := r.written[old.Run]
+	written, err := r.sparingHeldIn(ctx, old)
+	if err != nil {
+		return err
+	}
 	r.archive.logStep(ctx, "erasing", r.archive.source.Table, []period.Period{old.Period})
 	replacement, err := r.archive.rewriteSlice(ctx, old, written.Source, matches, written.Staged().DeleteMatches(written.match, nil, matches)...)
 	if err != nil {
