@@ -56,8 +56,8 @@ type Column struct {
 // Checked is a condition whose names and types fit a table. The zero value is true of every row.
 type Checked struct {
 	root *expression
-	// needsOtherRows is set by ForDeletion.
-	needsOtherRows bool
+	// needsOtherRows is set by ForDeletion, and isHold by ForHold.
+	needsOtherRows, isHold bool
 }
 
 // IsZero reports whether there is no condition.

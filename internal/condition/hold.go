@@ -17,3 +17,9 @@ func (c Checked) NotHeld(d Dialect) string {
 	}
 	return "(" + sql + ")"
 }
+
+// ForHold gives a condition that is true of the rows of which NotHeld is not.
+func (c Checked) ForHold() Checked {
+	c.isHold = true
+	return c
+}

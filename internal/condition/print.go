@@ -20,6 +20,9 @@ func (c Checked) SQL(d Dialect) string {
 	if c.IsZero() {
 		return "TRUE"
 	}
+	if c.isHold {
+		return "(NOT " + c.NotHeld(d) + ")"
+	}
 	sql := "(" + d.printer().expression(*c.root) + ")"
 	if c.needsOtherRows {
 		return "(" + sql + " AND EXISTS (SELECT 1 FROM " + c.root.findSubquery().table.SQL() + "))"

@@ -73,6 +73,9 @@ func (s Slice) In(state State) Slice {
 	return s
 }
 
+// LosesRows reports whether a slice that has just come into its state takes rows out of the archive.
+func (s Slice) LosesRows() bool { return s.State == Expired || s.State == Superseded }
+
 // AllIn gives the slices in another state.
 func AllIn(state State, of []Slice) []Slice {
 	return lists.Map(of, func(slice Slice) Slice { return slice.In(state) })

@@ -16,9 +16,9 @@ func (a *tableArchive) archive() archive.Archive {
 	return archive.Archive{
 		Settings: archive.Settings{
 			Table: a.table.Name.String(), IsOneOfMany: true, Readers: readers,
-			Location: a.at, Calendar: a.ledger.Calendar(), AcceptDamage: a.table.AcceptDamage,
+			Location: a.at, Calendar: a.ledger.Calendar(), AcceptDamage: a.table.AcceptDamage, RowHolds: a.rowHolds(),
 		},
-		Ledger: databaseLedger{a}, Layout: fileLayout{}, Catalog: a.glueCatalog(), Reader: downloader{a},
+		Ledger: databaseLedger{a}, Layout: fileLayout{}, Catalog: a.glueCatalog(), Reader: downloader{a}, Sieve: databaseSieve{a},
 		Bucket: a.bucket, Log: a.log.With("client", a.client.Client), Now: a.Now,
 	}
 }

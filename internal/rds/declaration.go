@@ -87,6 +87,7 @@ type Table struct {
 	// TimeFrom names the table that has TimeColumn, or leads to it. If that is archived too, the rest of the policy must be the same as its.
 	TimeFrom family.Link       `json:"time_from,omitzero"`
 	Excluded archive.Exclusion `json:"exclude_columns,omitempty"`
+	RowHolds archive.RowHolds  `json:"row_holds,omitempty"`
 }
 
 // utcDays cuts days at midnight UTC.
@@ -155,7 +156,7 @@ func (c Archive) checkUnchanged(ctx context.Context) error {
 func (c Archive) formatVersion() int {
 	if c.CatalogID != "" || slices.ContainsFunc(c.Tables, func(t Table) bool {
 		return t.PurgeLimits != archive.PurgeLimits{} || len(t.Key) > 0 || t.LateRows != ArchiveLateRows || !t.Where.IsZero() || t.Dating != Dating{} ||
-			!t.TimeFrom.IsZero() || len(t.Excluded) > 0
+			!t.TimeFrom.IsZero() || len(t.Excluded) > 0 || len(t.RowHolds) > 0
 	}) {
 		return 2
 	}

@@ -40,6 +40,7 @@ func newFilter(rows Selection, where condition.Condition, from, before period.Pe
 	named := lists.Filter(rows.Columns, func(c rowfile.Column) bool {
 		return c.Name == rows.Time.Name || slices.Contains(where.Columns(), sqlname.Identifier(c.Name))
 	})
+	rows.Holds = nil // In a file, heldIn tells the held rows.
 	return Filter{Selection: rows, From: from, Before: before, Named: named}
 }
 
@@ -58,7 +59,7 @@ func comparesAlike(stored, hot rowfile.Column) bool {
 		slices.Contains(integers, stored.Form) && slices.Contains(integers, hot.Form)
 }
 
-// fileFilter finds and removes the archived rows that match.
+// fileFilter finds and removes the archived rows that match, and spares those that a row hold keeps.
 type fileFilter struct {
 	archive *tableArchive
 	match   Filter
@@ -104,11 +105,17 @@ func (f fileFilter) Count(ctx context.Context, slice ledger.Slice) (int64, error
 
 func (f fileFilter) each(ctx context.Context, slice ledger.Slice, receive rowfile.Receiver) error {
 	a := f.archive
-	file, _, err := a.fetch(ctx, slice)
+	file, isHeld, err := a.fetchWithHeld(ctx, slice)
 	if err != nil {
-		return a.archive().UnlessOvertaken(ctx, err)
+		return err
 	}
-	if err := a.source.Matching(ctx, f.match, file, receive); err != nil {
+	err = a.source.Matching(ctx, f.match, file, func(row rowfile.Row) error {
+		if isHeld(row) {
+			return nil
+		}
+		return receive(row)
+	})
+	if err != nil {
 		return fmt.Errorf("searching %s%s: %w", a.at, rowsPath(slice.SliceID), err)
 	}
 	return nil

@@ -217,7 +217,7 @@ func (a *tableArchive) transact(ctx context.Context, edit func(*head), changed [
 	if err != nil {
 		return err
 	}
-	return writeAll(ctx, []change{proposed}, effect)
+	return writeAll(ctx, []change{proposed}, a.guardingHeldRows(ctx, changed, effect))
 }
 
 // commit changes slices and nothing else.

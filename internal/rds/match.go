@@ -34,6 +34,7 @@ type ValueMatch struct {
 	Named  []rowfile.Column
 	Values []ColumnValues
 	// Spared are the days whose rows stay. A row with no time is in none of them. One with no parent may be, and so stays.
+	// The rows of the selection's holds count as spared too.
 	Spared []period.Range
 }
 

@@ -26,6 +26,8 @@ type tableArchive struct {
 	// selection is read only by work that copies or deletes.
 	selection Selection
 	index     *keyIndex
+	// held is read only by work that removes rows.
+	held heldRows
 	// kin has every table of the family, root first, while several are purged together.
 	kin []*tableArchive
 	// keptHot has the days of the restores of its whole family, once that is prepared.

@@ -57,6 +57,8 @@ type Selection struct {
 	FollowsParent bool
 	// Where is met by the rows that leave with their day.
 	Where condition.Checked
+	// Holds keep rows from a removal. A purge is none, so its selection has no holds.
+	Holds []Hold
 	// Omitted rows stay in the table, as if they were of no day.
 	Omitted BadKeys
 	// Obstacles keep the rows that are referred to in the same way, and Skipped lists by day those that are so only indirectly.

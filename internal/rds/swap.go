@@ -62,6 +62,8 @@ type rewritten struct {
 	removed rowfile.Fingerprint
 	// aside has the removed rows, if they are kept as a stranded copy.
 	aside ledger.Slice
+	// expires is set if they are past their retention.
+	expires bool
 }
 
 // rewrite uploads a slice's rows, less those that a filter picks. No reader sees the new file before swap.
@@ -125,6 +127,14 @@ func (a *tableArchive) uploadWithout(ctx context.Context, old ledger.Slice, filt
 	return r, rest.removed, err
 }
 
+// retired is the old slice once the new one has its place.
+func (r rewritten) retired() ledger.Slice {
+	if r.expires {
+		return archive.ExpiredPart(r.old, r.next)
+	}
+	return r.old.In(ledger.Superseded)
+}
+
 // addsUp reports whether old = new + removed.
 func (r rewritten) addsUp() bool {
 	return inLedger(sumOf([]ledger.Slice{r.next}).Plus(r.removed)) == r.old.Fingerprint
@@ -138,7 +148,7 @@ func (a *tableArchive) swap(ctx context.Context, rewrites []rewritten, edit func
 		if !r.addsUp() {
 			return fmt.Errorf("refusing to replace %s%s: its rows are not those of the new file and those that were removed", a.at, rowsPath(r.old.SliceID))
 		}
-		changed = append(changed, r.old.In(ledger.Superseded))
+		changed = append(changed, r.retired())
 		if r.next.Run != "" {
 			changed = append(changed, r.next)
 		}

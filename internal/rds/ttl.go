@@ -105,7 +105,7 @@ func (s *session) inspectTTL(ctx context.Context, f *report.Report, x TTL, befor
 	if err != nil {
 		return archiveFault(x.Table, err)
 	}
-	hot, err = hot.reaching(a)
+	hot, err = hot.reaching(ctx, a)
 	if err != nil {
 		return err
 	}
@@ -181,7 +181,7 @@ func (s *session) deleteDue(ctx context.Context, x TTL, before period.Period) er
 		if err := a.commit(ctx, ledger.AllIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading))...); err != nil {
 			return err
 		}
-		hot, err := hot.reaching(a)
+		hot, err := hot.reaching(ctx, a)
 		if err != nil {
 			return err
 		}

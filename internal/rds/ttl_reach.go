@@ -63,22 +63,31 @@ func (s *session) checkSubqueryIsNotPurged(ctx context.Context, x TTL) error {
 		return err
 	}
 	other, _ := x.Where.OtherTable()
-	sharing, err := s.source.SharingRows(ctx, other)
-	if err != nil {
+	isPurged, err := s.isPurged(ctx, other)
+	if err != nil || !isPurged {
 		return err
 	}
-	archived, err := s.archivedAmong(ctx, append(sharing, other))
+	return x.RefusePurgedSubquery()
+}
+
+// isPurged reports whether a table has lost rows to an archive, or will.
+func (s *session) isPurged(ctx context.Context, name sqlname.Relation) (bool, error) {
+	sharing, err := s.source.SharingRows(ctx, name)
 	if err != nil {
-		return err
+		return false, err
+	}
+	archived, err := s.archivedAmong(ctx, append(sharing, name))
+	if err != nil {
+		return false, err
 	}
 	for _, table := range archived {
 		stored, err := loadLedger(ctx, s.source, table.Name)
 		if err != nil {
-			return err
+			return false, err
 		}
 		if table.Purge == PurgeDelete || len(stored.Slices(ledger.Purged, ledger.Cold)) > 0 {
-			return x.RefusePurgedSubquery()
+			return true, nil
 		}
 	}
-	return nil
+	return false, nil
 }

@@ -1,6 +1,7 @@
 package rds
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,10 +84,14 @@ func (s *session) selectionOfTTL(ctx context.Context, x TTL) (Selection, error) 
 	return rows, err
 }
 
-// reaching gives the table with its archive.
-func (t ttlTable) reaching(a *tableArchive) (ttlTable, error) {
+// reaching gives the table with its archive, and with that one's row holds.
+func (t ttlTable) reaching(ctx context.Context, a *tableArchive) (_ ttlTable, err error) {
 	t.archive = a
-	return t, t.rule.CheckSameTime(a.ledger.TimeColumn, a.ledger.TimeFormat, a.ledger.TimeZone.String())
+	if err := t.rule.CheckSameTime(a.ledger.TimeColumn, a.ledger.TimeFormat, a.ledger.TimeZone.String()); err != nil {
+		return t, err
+	}
+	t.rows, err = a.sparingHeld(ctx, t.rows)
+	return t, err
 }
 
 func (t ttlTable) pass(before period.Period) ttl.Pass {
@@ -235,10 +240,24 @@ func (t ttlArchive) Files() archive.Archive { return t.archive.archive() }
 // Renames is empty, as a database's archive knows a column only by its name.
 func (ttlArchive) Renames() string { return "" }
 
-func (t ttlArchive) CountHot(ctx context.Context, day period.Period) (rows int64, err error) {
+func (t ttlArchive) CountHot(ctx context.Context, day period.Period) (int64, error) {
 	all := t.match.Selection
 	all.Where = condition.Checked{}
-	counts, err := t.archive.source.Survey(ctx, all, day, day.Next())
+	return t.countHot(ctx, all, day, day.Next())
+}
+
+func (t ttlArchive) CountHeld(ctx context.Context, before period.Period) (int64, error) {
+	free, err := t.archive.sparingHeld(ctx, t.match.Selection)
+	if err != nil {
+		return 0, err
+	}
+	freeRows, errFree := t.countHot(ctx, free, FirstDay, before)
+	allRows, errAll := t.countHot(ctx, t.match.Selection, FirstDay, before)
+	return max(allRows-freeRows, 0), cmp.Or(errFree, errAll)
+}
+
+func (t ttlArchive) countHot(ctx context.Context, selected Selection, from, before period.Period) (rows int64, err error) {
+	counts, err := t.archive.source.Survey(ctx, selected, from, before)
 	for _, count := range counts {
 		rows += count.Rows
 	}

@@ -163,8 +163,7 @@ func (a *tableArchive) checkHoldSubquery(ctx context.Context, hold archive.RowHo
 // guardSameRowsHeld ends a transaction that removes rows if a subquery has another result than when its hold was checked.
 // The catalog is outside the snapshot, so its guards come once a lock keeps the subquery's table from being altered.
 func (a *tableArchive) guardSameRowsHeld(through *store.Store, changed []ledger.Slice) (guards []redshiftsql.Statement) {
-	endsSlice := slices.ContainsFunc(changed, func(s ledger.Slice) bool { return s.State == ledger.Expired || s.State == ledger.Superseded })
-	if !endsSlice && !through.WritesTable() {
+	if !slices.ContainsFunc(changed, ledger.Slice.LosesRows) && !through.WritesTable() {
 		return nil
 	}
 	for _, hold := range lists.Filter(a.rowHolds, archive.CheckedHold.HasSubquery) {

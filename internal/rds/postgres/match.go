@@ -74,7 +74,7 @@ func (m match) unreferred() string {
 	return strings.Join(clauses, " AND ")
 }
 
-func (m match) isUnspared() string { return m.rows().outside(m.Spared) }
+func (m match) isUnspared() string { return m.rows().outside(m.Spared) + m.rows().unheld() }
 
 func (m match) isFree() string { return m.sql() + " AND " + m.isUnspared() + " AND " + m.unreferred() }
 

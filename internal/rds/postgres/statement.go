@@ -30,7 +30,7 @@ func (s selection) between(from, before period.Period) string {
 
 // narrowing has the clauses, each with its AND, that leave out some rows of those days.
 func (s selection) narrowing(from, before period.Period) string {
-	clause := s.unobstructed(from, before)
+	clause := s.unobstructed(from, before) + s.unheld()
 	if !s.Where.IsZero() {
 		clause += " AND " + s.Where.SQL(dialect)
 	}

@@ -1,0 +1,174 @@
+package rds
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/condition"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/sqlname"
+)
+
+// Whatever removes hot rows takes its selection from sparingHeld, and commits through transact.
+// Whatever removes archived rows leaves those of heldIn, in the slices that HoldsOn does not hold whole.
+
+// Hold keeps the hot rows that meet a condition from a removal.
+type Hold struct {
+	// Where is zero for a hold on every row.
+	Where condition.Checked
+	// Days is empty for a hold on every day.
+	Days []period.Range
+}
+
+func (a *tableArchive) rowHolds() archive.RowHolds { return a.table.RowHolds }
+
+// sparingHeld gives a selection whose counts and deletes leave out the held rows. If it has no time, a hold has every day.
+func (a *tableArchive) sparingHeld(ctx context.Context, rows Selection) (Selection, error) {
+	holds, err := a.checkedHolds(ctx)
+	rows.Holds = lists.Map(holds, func(h archive.CheckedHold) Hold {
+		if h.HasPeriods() && (rows.Time.Name != "" || rows.Parent != nil) {
+			return Hold{Where: h.Checked, Days: []period.Range{h.Periods}}
+		}
+		return Hold{Where: h.Checked}
+	})
+	return rows, err
+}
+
+// heldIn tells the rows of a slice's file that a row hold keeps. Equal rows are held alike, so they are known by their values.
+func (a *tableArchive) heldIn(ctx context.Context, slice ledger.Slice, file *rowfile.File) (func(rowfile.Row) bool, error) {
+	holds, err := a.checkedHolds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	held := map[[sha256.Size]byte]bool{}
+	for _, hold := range holds.In(slice.Period) {
+		if !a.canJudge(hold, file.Columns) {
+			return func(rowfile.Row) bool { return true }, nil
+		}
+		match := ValueMatch{Selection: Selection{Description: a.held.table, Where: hold.Checked.ForHold()}, Named: a.columnsOf(hold)}
+		err := a.source.MatchFile(ctx, match, file, func(row rowfile.Row) error {
+			held[sha256.Sum256(row)] = true
+			return nil
+		})
+		if err != nil {
+			return nil, fmt.Errorf("looking for the held rows of %s%s: %w", a.at, rowsPath(slice.SliceID), err)
+		}
+	}
+	return func(row rowfile.Row) bool { return len(held) > 0 && held[sha256.Sum256(row)] }, nil
+}
+
+// canJudge reports whether a file with these columns can say which of its rows a hold keeps.
+func (a *tableArchive) canJudge(hold archive.CheckedHold, columns []rowfile.Column) bool {
+	return !hold.Checked.IsZero() && Filter{Named: a.columnsOf(hold)}.fits(columns)
+}
+
+func (a *tableArchive) columnsOf(hold archive.CheckedHold) []rowfile.Column {
+	return lists.Filter(a.held.table.Columns, func(c rowfile.Column) bool { return slices.Contains(hold.Where.Columns(), sqlname.Identifier(c.Name)) })
+}
+
+// heldRows is a table's row holds, and the table that they were checked against.
+type heldRows struct {
+	holds archive.CheckedHolds
+	table Description
+}
+
+// checkedHolds checks the row holds once, and reads their subqueries. If the table is gone, no condition can be told and each holds every row.
+func (a *tableArchive) checkedHolds(ctx context.Context) (archive.CheckedHolds, error) {
+	wanted := a.rowHolds()
+	isChecked := func(checked archive.CheckedHold, h archive.RowHold) bool { return checked.String() == h.String() }
+	if slices.EqualFunc(a.held.holds, wanted, isChecked) {
+		return a.held.holds, nil
+	}
+	live, err := a.source.Describe(ctx, a.table.Name)
+	if err != nil {
+		return nil, err
+	}
+	held := heldRows{table: live}
+	for _, hold := range wanted {
+		checked := archive.CheckedHold{RowHold: hold}
+		if live.exists() {
+			checked, err = a.checkForRemoval(ctx, hold)
+		}
+		if err != nil {
+			return nil, err
+		}
+		held.holds = append(held.holds, checked)
+	}
+	a.held = held
+	return held.holds, nil
+}
+
+func (a *tableArchive) checkForRemoval(ctx context.Context, hold archive.RowHold) (archive.CheckedHold, error) {
+	checked, err := a.checkRowHold(ctx, a.table, hold)
+	if fault, isInput := errors.AsType[*report.InputError](err); isInput {
+		return checked, hold.Unusable(a.table.Name.String(), fault)
+	}
+	if err != nil {
+		return checked, err
+	}
+	checked.Subquery, err = databaseSieve{a}.ReadSubquery(ctx, checked)
+	return checked, err
+}
+
+// checkRowHold holds a condition to its table, and reads no row. A fault is a report.InputError, whose argument the caller fills in.
+func (s *session) checkRowHold(ctx context.Context, t Table, hold archive.RowHold) (archive.CheckedHold, error) {
+	checked := archive.CheckedHold{RowHold: hold}
+	if err := hold.CheckColumns(t.Excluded); err != nil {
+		return checked, &report.InputError{Err: err}
+	}
+	var err error
+	checked.Checked, err = s.source.CheckCondition(ctx, hold.Where, t.Name)
+	if err != nil || !checked.HasSubquery() {
+		return checked, err
+	}
+	hazards, err := s.source.ArchiveHazards(ctx, Table{Name: t.Name, Purge: PurgeNone, AcceptRisks: t.AcceptRisks, Where: hold.Where}, nil)
+	if err != nil {
+		return checked, err
+	}
+	if len(hazards) > 0 {
+		return checked, report.InputErrorf("", "%s", joinHazards(hazards))
+	}
+	return checked, s.checkKeepsItsRows(ctx, hold)
+}
+
+func (s *session) checkKeepsItsRows(ctx context.Context, hold archive.RowHold) error {
+	other, dependsOnRows := hold.DependsOnRowsOf()
+	if !dependsOnRows {
+		return nil
+	}
+	isPurged, err := s.isPurged(ctx, other)
+	if err != nil {
+		return err
+	}
+	ttls, err := s.declaredTTLs(ctx, s.client)
+	if err != nil {
+		return err
+	}
+	if isPurged || slices.ContainsFunc(ttls, func(x TTL) bool { return x.Table == other }) {
+		return &report.InputError{Err: archive.ShrinkingTableError(other)}
+	}
+	return nil
+}
+
+// guardingHeldRows ends the effect of a transaction that may remove rows with a check that the subqueries of the holds have the same result.
+func (a *tableArchive) guardingHeldRows(ctx context.Context, changed []ledger.Slice, effect func(Tx) error) func(Tx) error {
+	if len(a.held.holds) == 0 || effect == nil && !slices.ContainsFunc(changed, ledger.Slice.LosesRows) {
+		return effect
+	}
+	return func(tx Tx) error {
+		if effect != nil {
+			if err := effect(tx); err != nil {
+				return err
+			}
+		}
+		return a.archive().CheckSameRowsHeld(ctx)
+	}
+}
