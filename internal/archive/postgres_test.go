@@ -45,6 +45,7 @@ func (e inDatabase) job(c config, options ...faulttest.Option) (*rds.Engine, rds
 		Suspended: c.suspended, PurgeLimits: c.limits, AcceptDamage: c.acceptDamage, Adopt: c.adopt, Key: c.key,
 	}
 	table.AcceptRisks = risksOf[rds.Risk](c)
+	table.RowHolds = c.rowHolds
 	table.Where = c.where
 	table.Excluded = c.excluded
 	table.Dating = rds.Dating{TimeFormat: c.timeFormat, TimeZone: rds.Zone(c.zone)}

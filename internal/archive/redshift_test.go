@@ -73,6 +73,7 @@ func (e inWarehouse) job(c config, options ...faulttest.Option) warehouseJob {
 	j.table.Source.Excluded = c.excluded
 	j.table.Source.TimeFormat = c.timeFormat
 	j.table.Source.Zone = cmp.Or(c.zone, "UTC")
+	j.table.RowHolds = c.rowHolds
 	j.table.KMSKey = c.kmsKey
 	j.policy.Where = c.where
 	j.before = check.Must(j.policy.Cutoff(j.table, c.now))

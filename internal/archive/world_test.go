@@ -63,6 +63,7 @@ type config struct {
 	kmsKey   string
 	where    condition.Condition
 	excluded archive.Exclusion
+	rowHolds archive.RowHolds
 	// timeFormat and zone are those of happened_at.
 	timeFormat period.TimeFormat
 	zone       string
