@@ -56,7 +56,7 @@ linters:
             - terraform-provider-retention/internal/strictjson
         archive:
           list-mode: lax
-          files: ["**/internal/{archive,erasure,runner,status,ttl}/*.go", "!$test"]
+          files: ["**/internal/{archive,erasure,runner,status,trail,ttl}/*.go", "!$test"]
           deny: [{ pkg: terraform-provider-retention/internal/, desc: "what every archive does knows no engine" }]
           allow:
             - terraform-provider-retention/internal/archive
@@ -73,6 +73,7 @@ linters:
             - terraform-provider-retention/internal/runner
             - terraform-provider-retention/internal/sqlname
             - terraform-provider-retention/internal/strictjson
+            - terraform-provider-retention/internal/trail
             - terraform-provider-retention/internal/ttl
         rds:
           files: ["**/internal/rds/**", "!$test"]

@@ -30,23 +30,24 @@ func ParseAccountID(text string) (string, error) {
 // Accounts guard against credentials of the wrong account. An empty list rules nothing out.
 type Accounts struct{ Allowed, Forbidden []string }
 
-func (a Accounts) check(ctx context.Context, settings aws.Config, spell report.Spelling) error {
+// check gives the ARN of the caller, if it had to ask for it.
+func (a Accounts) check(ctx context.Context, settings aws.Config, spell report.Spelling) (string, error) {
 	if len(a.Allowed) == 0 && len(a.Forbidden) == 0 {
-		return nil
+		return "", nil
 	}
 	caller, err := sts.NewFromConfig(settings).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
-		return fmt.Errorf("finding the account of the credentials: %w", err)
+		return "", fmt.Errorf("finding the account of the credentials: %w", err)
 	}
 	account := aws.ToString(caller.Account)
 	const refusal = "refusing to work as %s, since account %s %s %s: use other credentials, or correct that list"
 	switch {
 	case slices.Contains(a.Forbidden, account):
-		return report.InputErrorf(ArgForbiddenAccounts, refusal, aws.ToString(caller.Arn), account, "is in", spell(ArgForbiddenAccounts))
+		return "", report.InputErrorf(ArgForbiddenAccounts, refusal, aws.ToString(caller.Arn), account, "is in", spell(ArgForbiddenAccounts))
 	case len(a.Allowed) > 0 && !slices.Contains(a.Allowed, account):
-		return report.InputErrorf(ArgAllowedAccounts, refusal, aws.ToString(caller.Arn), account, "is not in", spell(ArgAllowedAccounts))
+		return "", report.InputErrorf(ArgAllowedAccounts, refusal, aws.ToString(caller.Arn), account, "is not in", spell(ArgAllowedAccounts))
 	}
-	return nil
+	return aws.ToString(caller.Arn), nil
 }
 
 // inCatalog sends every call of Glue to one account's catalog. The inputs share the field and no interface, and a call

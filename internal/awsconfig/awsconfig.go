@@ -83,9 +83,11 @@ func Load(ctx context.Context, options Options, spell report.Spelling) (aws.Conf
 	for _, role := range options.Roles {
 		settings.Credentials = role.credentials(settings)
 	}
-	if err := options.Accounts.check(ctx, settings, spell); err != nil {
+	caller, err := options.Accounts.check(ctx, settings, spell)
+	if err != nil {
 		return aws.Config{}, err
 	}
+	settings.ConfigSources = append(settings.ConfigSources, callerARN(cmp.Or(caller, options.lastRole())))
 	return settings, nil
 }
 

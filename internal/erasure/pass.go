@@ -13,6 +13,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Pass is one plan or apply of an erasure that is not complete.
@@ -90,6 +91,7 @@ type Found struct {
 
 // Apply erases what it can reach, and returns report.Incomplete while any match may be left.
 func (p *Pass) Apply(ctx context.Context) error {
+	ctx = trail.WithCause(ctx, trail.Erasure, p.Request.Reference)
 	if p.Record.Name == "" {
 		p.Record = Record{Name: p.Request.Name(), Columns: p.Request.Columns(), StartedAt: p.now()}
 	}

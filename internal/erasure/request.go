@@ -16,6 +16,7 @@ import (
 	"terraform-provider-retention/internal/pasted"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // ArgMatch is the argument that most faults of an erasure are shown on.
@@ -31,6 +32,7 @@ type Request struct {
 	// ExactValues takes each value as given, even if it is blank or has quotes around it.
 	ExactValues bool
 	Retrieval   archive.Retrieval
+	Reference   trail.Reference
 }
 
 // Name is that of its record.

@@ -31,7 +31,11 @@ func (a *tableArchive) takeOver(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := a.mark(ctx, adopted); err != nil {
+	events, err := a.takeOverEvents(ctx, adopted)
+	if err != nil {
+		return err
+	}
+	if err := a.mark(ctx, adopted, events...); err != nil {
 		return err
 	}
 	a.adopting = false

@@ -56,6 +56,8 @@ type session struct {
 	source Source
 	// purgedEarlier lists the tables from which a plan has so far found rows to delete. What they refer to may then be free to go as well.
 	purgedEarlier []sqlname.Relation
+	// hasTrail is set once the audit trail is known to exist.
+	hasTrail bool
 }
 
 func (e *Engine) inSession(ctx context.Context, client Archive, work func(*session) error) error {

@@ -14,6 +14,7 @@ import (
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/strictjson"
+	"terraform-provider-retention/internal/trail"
 )
 
 // LedgerVersion covers a source's ledger tables and the JSON in them.
@@ -139,6 +140,8 @@ type change struct {
 	of     *tableArchive
 	head   head
 	slices []ledger.Slice
+	// events are what the change itself does, as opposed to its effect.
+	events []trail.Event
 }
 
 func (c change) encode() (LedgerChange, error) {
@@ -155,26 +158,19 @@ func (c change) encode() (LedgerChange, error) {
 }
 
 // writeAll stores changes, in one transaction with an effect if there is one. Each ledger must be as it was read.
-func writeAll(ctx context.Context, changes []change, effect func(Tx) error) error {
+func writeAll(ctx context.Context, changes []change, do effect) error {
 	encoded := make([]LedgerChange, len(changes))
+	var events []trail.Event
 	for i, c := range changes {
+		events = append(events, c.events...)
 		var err error
 		encoded[i], err = c.encode()
 		if err != nil {
 			return err
 		}
 	}
-	tx, err := changes[0].of.source.Begin(ctx, encoded...)
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback(ctx)
-	if effect != nil {
-		if err := effect(tx); err != nil {
-			return err
-		}
-	}
-	if err := tx.Commit(ctx); err != nil {
+	first := changes[0].of
+	if err := first.commitRecorded(ctx, func() (Tx, error) { return first.source.Begin(ctx, encoded...) }, events, do); err != nil {
 		return err
 	}
 	for i, c := range changes {
@@ -185,10 +181,6 @@ func writeAll(ctx context.Context, changes []change, effect func(Tx) error) erro
 		stored.renamedFrom = sqlname.Relation{}
 	}
 	return nil
-}
-
-func (a *tableArchive) write(ctx context.Context, next head, changed []ledger.Slice, effect func(Tx) error) error {
-	return writeAll(ctx, []change{{of: a, head: next, slices: changed}}, effect)
 }
 
 // propose makes a change within the protocol: by an owner, for settings that still stand, through allowed transitions.
@@ -208,16 +200,17 @@ func (a *tableArchive) propose(ctx context.Context, edit func(*head), changed []
 	if edit != nil {
 		edit(&next)
 	}
-	return change{of: a, head: next, slices: changed}, nil
+	events := trail.Derive(trail.CauseOf(ctx), a.table.Name, a.ledger.Ledger, changed)
+	return change{of: a, head: next, slices: changed, events: events}, nil
 }
 
 // transact proposes a change and writes it.
-func (a *tableArchive) transact(ctx context.Context, edit func(*head), changed []ledger.Slice, effect func(Tx) error) error {
+func (a *tableArchive) transact(ctx context.Context, edit func(*head), changed []ledger.Slice, do effect) error {
 	proposed, err := a.propose(ctx, edit, changed)
 	if err != nil {
 		return err
 	}
-	return writeAll(ctx, []change{proposed}, a.guardingHeldRows(ctx, changed, effect))
+	return writeAll(ctx, []change{proposed}, a.guardingHeldRows(ctx, changed, do))
 }
 
 // commit changes slices and nothing else.

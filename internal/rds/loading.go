@@ -14,6 +14,7 @@ import (
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // restoreRecord is a restore as the ledger records it, in the transaction of each load.
@@ -113,15 +114,15 @@ func (a *tableArchive) declareRestore(ctx context.Context, l *restoreRecord, beg
 		return err
 	}
 	l.Created = !live.exists()
-	return a.transact(ctx, l.record, nil, func(tx Tx) error {
+	return a.transact(ctx, l.record, nil, func(tx Tx) ([]trail.Event, error) {
 		exists, err := checkEmpty(ctx, tx, l.Into)
 		if err != nil || exists {
-			return err
+			return nil, err
 		}
 		if err := tx.CreateTable(ctx, l.Into, columns); err != nil {
-			return report.InputErrorf("into", "creating %s: %w", l.Into, err)
+			return nil, report.InputErrorf("into", "creating %s: %w", l.Into, err)
 		}
-		return nil
+		return nil, nil
 	})
 }
 
@@ -150,17 +151,18 @@ func (a *tableArchive) load(ctx context.Context, l *restoreRecord, slice ledger.
 		}
 		changed = append(changed, each.In(ledger.Restored))
 	}
-	err = a.transact(ctx, next.record, changed, func(tx Tx) error {
+	err = a.transact(ctx, next.record, changed, func(tx Tx) ([]trail.Event, error) {
 		if err := tx.LockTable(ctx, l.Target(), a.client.LockTimeout); err != nil {
-			return err
+			return nil, err
 		}
 		if err := a.stage(ctx, tx, others); err != nil {
-			return err
+			return nil, err
 		}
-		if err := insertExactly(ctx, tx, next, file, fingerprint, key); err != nil {
-			return err
+		rows, err := insertExactly(ctx, tx, next, file, fingerprint, key)
+		if err != nil {
+			return nil, err
 		}
-		return a.checkHaveParents(ctx, tx, l.Restore)
+		return []trail.Event{trail.Restored(a.table.Name, l.Target(), all, rows)}, a.checkHaveParents(ctx, tx, l.Restore)
 	})
 	if err != nil {
 		return fmt.Errorf("restoring %s into %s: %w", ledger.SpanOf(all), l.Target(), err)
@@ -170,27 +172,28 @@ func (a *tableArchive) load(ctx context.Context, l *restoreRecord, slice ledger.
 	return nil
 }
 
-func insertExactly(ctx context.Context, tx Tx, r restoreRecord, file *rowfile.File, archived ledger.Fingerprint, key []string) error {
+// insertExactly gives the number of rows that the table gained.
+func insertExactly(ctx context.Context, tx Tx, r restoreRecord, file *rowfile.File, archived ledger.Fingerprint, key []string) (int64, error) {
 	target, err := tx.Describe(ctx, r.Target())
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for _, column := range file.Columns {
 		if rowfile.Index(target.Columns, column.Name) < 0 {
-			return fmt.Errorf("the archived rows have a column %s, and the table has not: add it as %s, or restore into a new table", sqlname.Identifier(column.Name), column.Type)
+			return 0, fmt.Errorf("the archived rows have a column %s, and the table has not: add it as %s, or restore into a new table", sqlname.Identifier(column.Name), column.Type)
 		}
 	}
 	if err := checkRestoreHazards(ctx, tx, r.Restore); err != nil {
-		return err
+		return 0, err
 	}
-	stored, err := tx.Insert(ctx, target, file, key, r.Created)
+	stored, inserted, err := tx.Insert(ctx, target, file, key, r.Created)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if inLedger(stored) != archived {
-		return errors.New("a trigger, a generated column or a changed type would alter the rows, so none was loaded: restore into a new table")
+		return 0, errors.New("a trigger, a generated column or a changed type would alter the rows, so none was loaded: restore into a new table")
 	}
-	return nil
+	return inserted, nil
 }
 
 // checkSameDays refuses rows that would now fall on other days, which the restore does not keep hot.

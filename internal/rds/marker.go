@@ -16,6 +16,7 @@ import (
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 const (
@@ -150,7 +151,7 @@ func (a *tableArchive) saveMarker(ctx context.Context) error {
 }
 
 // mark gives the marker a new token, which the ledger learns first: a crash in between leaves both tokens good.
-func (a *tableArchive) mark(ctx context.Context, adopted []ledger.Slice) error {
+func (a *tableArchive) mark(ctx context.Context, adopted []ledger.Slice, events ...trail.Event) error {
 	token, next := rand.Text(), a.ledger.head
 	next.Marks = slices.Clone(next.Marks[max(0, len(next.Marks)-marksKept):])
 	if a.marker.exists() && !slices.Contains(next.Marks, a.marker.Token) {
@@ -158,7 +159,7 @@ func (a *tableArchive) mark(ctx context.Context, adopted []ledger.Slice) error {
 	}
 	next.Marks = append(next.Marks, token)
 	next.markUncompared(adopted)
-	if err := a.write(ctx, next, adopted, nil); err != nil {
+	if err := writeAll(ctx, []change{{of: a, head: next, slices: adopted, events: events}}, nil); err != nil {
 		return err
 	}
 	m := marker{

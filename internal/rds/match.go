@@ -13,6 +13,7 @@ import (
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Matcher is the part of a Source that finds rows by their values, whatever their time.
@@ -131,19 +132,19 @@ func (d matchDeleter) deleteAll(ctx context.Context, record func(tx Tx, rows int
 
 func (d matchDeleter) deleteChunk(ctx context.Context, record func(tx Tx, rows int64) error) (deleted int64, err error) {
 	client := d.session.client
-	err = d.session.transactOn(ctx, d.archive, func(tx Tx) error {
+	err = d.session.transactOn(ctx, d.archive, func(tx Tx) ([]trail.Event, error) {
 		if err := d.lockTable(ctx, tx); err != nil {
-			return err
+			return nil, err
 		}
 		deleted, err = tx.DeleteMatches(ctx, d.match, client.ChunkRows)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if err := record(tx, deleted); err != nil {
-			return err
+			return nil, err
 		}
 		// The delete may have waited for a lock, and an apply may have changed the settings meanwhile.
-		return client.checkUnchanged(ctx)
+		return []trail.Event{trail.Deleted(trail.Erasure, d.match.Name, nil, deleted)}, client.checkUnchanged(ctx)
 	})
 	return deleted, err
 }
@@ -168,17 +169,9 @@ func (d matchDeleter) lockTable(ctx context.Context, tx Tx) error {
 }
 
 // transactOn moves the table's ledger on if it has one, so that no copy that was made before the effect can be committed.
-func (s *session) transactOn(ctx context.Context, a *tableArchive, effect func(Tx) error) error {
+func (s *session) transactOn(ctx context.Context, a *tableArchive, do effect) error {
 	if a != nil {
-		return a.transact(ctx, nil, nil, effect)
+		return a.transact(ctx, nil, nil, do)
 	}
-	tx, err := s.source.BeginUnrecorded(ctx)
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback(ctx)
-	if err := effect(tx); err != nil {
-		return err
-	}
-	return tx.Commit(ctx)
+	return s.commitRecorded(ctx, func() (Tx, error) { return s.source.BeginUnrecorded(ctx) }, nil, do)
 }

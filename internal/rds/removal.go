@@ -8,7 +8,9 @@ import (
 
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/trail"
 )
 
 // removal is what one transaction deletes from one table.
@@ -39,28 +41,37 @@ func deleteExactly(ctx context.Context, removals ...removal) error {
 		}
 		changes = append(changes, c)
 	}
-	err := writeAll(ctx, changes, func(tx Tx) error {
-		for _, r := range removals {
-			if err := r.lockTable(ctx, tx); err != nil {
-				return err
-			}
-		}
-		for _, r := range removals {
-			if err := r.lockRows(ctx, tx); err != nil {
-				return err
-			}
-		}
-		for _, r := range slices.Backward(removals) {
-			if err := r.delete(ctx, tx); err != nil {
-				return err
-			}
-		}
-		return nil
+	err := writeAll(ctx, changes, func(tx Tx) ([]trail.Event, error) {
+		return lists.Map(removals, removal.event), removeAll(ctx, tx, removals)
 	})
 	if errors.Is(err, ErrReferenced) {
 		removals[0].of.refusal = err
 	}
 	return err
+}
+
+func removeAll(ctx context.Context, tx Tx, removals []removal) error {
+	for _, r := range removals {
+		if err := r.lockTable(ctx, tx); err != nil {
+			return err
+		}
+	}
+	for _, r := range removals {
+		if err := r.lockRows(ctx, tx); err != nil {
+			return err
+		}
+	}
+	for _, r := range slices.Backward(removals) {
+		if err := r.delete(ctx, tx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r removal) event() trail.Event {
+	days := lists.Map(r.parts, func(part Part) period.Period { return part.Day })
+	return trail.Purged(r.of.table.Name, days, r.archived.Rows, r.changed)
 }
 
 // forgetBatches keeps only the batches of the copies that remain.

@@ -15,6 +15,7 @@ import (
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Whatever removes hot rows takes its selection from sparingHeld, and commits through transact.
@@ -159,16 +160,17 @@ func (s *session) checkKeepsItsRows(ctx context.Context, hold archive.RowHold) e
 }
 
 // guardingHeldRows ends the effect of a transaction that may remove rows with a check that the subqueries of the holds have the same result.
-func (a *tableArchive) guardingHeldRows(ctx context.Context, changed []ledger.Slice, effect func(Tx) error) func(Tx) error {
-	if len(a.held.holds) == 0 || effect == nil && !slices.ContainsFunc(changed, ledger.Slice.LosesRows) {
-		return effect
+func (a *tableArchive) guardingHeldRows(ctx context.Context, changed []ledger.Slice, do effect) effect {
+	if len(a.held.holds) == 0 || do == nil && !slices.ContainsFunc(changed, ledger.Slice.LosesRows) {
+		return do
 	}
-	return func(tx Tx) error {
-		if effect != nil {
-			if err := effect(tx); err != nil {
-				return err
+	return func(tx Tx) (events []trail.Event, err error) {
+		if do != nil {
+			events, err = do(tx)
+			if err != nil {
+				return nil, err
 			}
 		}
-		return a.archive().CheckSameRowsHeld(ctx)
+		return events, a.archive().CheckSameRowsHeld(ctx)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // OpenFunc connects to one kind of database.
@@ -74,6 +75,11 @@ type Source interface {
 	// If a ledger's token is not the old one, the error is ledger.ErrOvertaken.
 	Begin(ctx context.Context, changes ...LedgerChange) (Tx, error)
 
+	// PrepareTrail creates the audit trail if there is none. It comes before a transaction that may record an event.
+	PrepareTrail(ctx context.Context) error
+	// ReadTrail sends the events of one client that a query picks, in no order.
+	ReadTrail(ctx context.Context, client string, q trail.Query, receive func(trail.Event)) error
+
 	IsClosed() bool
 	Close(ctx context.Context)
 }
@@ -112,9 +118,11 @@ type Tx interface {
 	// Insert loads a file, and gives the fingerprint of what the table really stored, in the file's columns and types.
 	// Given a key, it leaves out the rows whose key the table has, and counts them in the fingerprint as the file has them.
 	// With mayRetype, a column whose type refuses the values takes their plain type.
-	Insert(ctx context.Context, target Description, file *rowfile.File, key []string, mayRetype bool) (rowfile.Fingerprint, error)
+	Insert(ctx context.Context, target Description, file *rowfile.File, key []string, mayRetype bool) (stored rowfile.Fingerprint, inserted int64, err error)
 	// InsertedOrphans reports whether one of the rows that Insert loaded into a table has no parent.
 	InsertedOrphans(ctx context.Context, rows Selection) (bool, error)
+	// Record adds events to the audit trail, with the name of the database user.
+	Record(ctx context.Context, client string, events []trail.Event) error
 	Commit(ctx context.Context) error
 	// Rollback does nothing after Commit.
 	Rollback(ctx context.Context)

@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/trail"
 )
 
 // comparedAtOnce bounds the rows whose hashes are in memory.
@@ -68,7 +69,11 @@ func (a *tableArchive) release(ctx context.Context, day period.Period, fresh []l
 	if len(stranded) == 0 {
 		return nil
 	}
-	if sum := sumOf(stranded); a.table.DiscardVanished || sum == sumOf(fresh) || sum == sumOf(a.ledger.slicesOf(day, ledger.Verified)) {
+	sum := sumOf(stranded)
+	if sum == sumOf(fresh) || sum == sumOf(a.ledger.slicesOf(day, ledger.Verified)) || a.table.DiscardVanished && len(fresh) > 0 {
+		return a.discardReplaced(ctx, stranded)
+	}
+	if a.table.DiscardVanished {
 		return a.commit(ctx, ledger.AllIn(ledger.Discarded, stranded)...)
 	}
 	files, err := a.listDay(ctx, day)
@@ -93,12 +98,17 @@ func (a *tableArchive) release(ctx context.Context, day period.Period, fresh []l
 		if err != nil && !errors.Is(err, errDamaged) {
 			return err
 		}
-		if err := a.commit(ctx, ledger.AllIn(ledger.Discarded, redundant)...); err != nil {
+		if err := a.discardReplaced(ctx, redundant); err != nil {
 			return err
 		}
 		rest = rest[alike:]
 	}
 	return nil
+}
+
+// discardReplaced is for outdated copies, whose place newer ones or the hot rows have taken. That is no event of the audit trail.
+func (a *tableArchive) discardReplaced(ctx context.Context, outdated []ledger.Slice) error {
+	return a.commit(trail.AsRedundant(ctx), ledger.AllIn(ledger.Discarded, outdated)...)
 }
 
 // notOlderThan leaves out the files that were purged and are older than a stranded copy. They cannot have a later version of its rows.

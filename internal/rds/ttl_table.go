@@ -15,6 +15,7 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/trail"
 	"terraform-provider-retention/internal/ttl"
 )
 
@@ -204,29 +205,34 @@ func (t ttlTable) explainRest(ctx context.Context, day period.Period) error {
 }
 
 func (t ttlTable) deleteChunk(ctx context.Context, within RangeCount, limit int64) (deleted int64, err error) {
-	err = t.session.transactOn(ctx, t.archive, func(tx Tx) error {
-		if err := tx.LockTable(ctx, t.rule.Table, t.session.client.LockTimeout); err != nil {
-			return err
-		}
-		if err := t.rows.CheckUnchanged(ctx, tx); err != nil {
-			return err
-		}
-		if err := t.checkHazards(ctx, tx); err != nil {
-			return err
-		}
-		free := t.rows
-		free.Obstacles = t.obstacles
-		deleted, err = tx.DeleteUpTo(ctx, free, within.Day, within.Range, limit)
-		if err != nil {
-			return err
-		}
-		// The delete may have waited for a lock, and an apply may have stopped the TTL meanwhile.
-		return t.session.client.checkUnchanged(ctx)
+	err = t.session.transactOn(ctx, t.archive, func(tx Tx) ([]trail.Event, error) {
+		deleted, err = t.deleteIn(ctx, tx, within, limit)
+		return []trail.Event{trail.Deleted(trail.TTL, t.rule.Table, []period.Period{within.Day}, deleted)}, err
 	})
 	if err != nil {
 		return 0, err
 	}
 	return deleted, nil
+}
+
+func (t ttlTable) deleteIn(ctx context.Context, tx Tx, within RangeCount, limit int64) (int64, error) {
+	if err := tx.LockTable(ctx, t.rule.Table, t.session.client.LockTimeout); err != nil {
+		return 0, err
+	}
+	if err := t.rows.CheckUnchanged(ctx, tx); err != nil {
+		return 0, err
+	}
+	if err := t.checkHazards(ctx, tx); err != nil {
+		return 0, err
+	}
+	free := t.rows
+	free.Obstacles = t.obstacles
+	deleted, err := tx.DeleteUpTo(ctx, free, within.Day, within.Range, limit)
+	if err != nil {
+		return 0, err
+	}
+	// The delete may have waited for a lock, and an apply may have stopped the TTL meanwhile.
+	return deleted, t.session.client.checkUnchanged(ctx)
 }
 
 // ttlArchive is the ttl.Archive of a table in a database.

@@ -147,7 +147,7 @@ func (a *tableArchive) releaseStillHot(ctx context.Context, hot hotDay) error {
 		return err
 	}
 	if inTable == sumOf(outdated) { // This needs no file, which may be frozen.
-		return a.commit(ctx, ledger.AllIn(ledger.Discarded, outdated)...)
+		return a.discardReplaced(ctx, outdated)
 	}
 	byColumns := map[string][]ledger.Slice{}
 	for _, old := range outdated {
@@ -159,7 +159,7 @@ func (a *tableArchive) releaseStillHot(ctx context.Context, hot hotDay) error {
 			if err != nil && !errors.Is(err, errDamaged) && !errors.Is(err, bucket.ErrFrozen) {
 				return err
 			}
-			if err := a.commit(ctx, ledger.AllIn(ledger.Discarded, redundant)...); err != nil {
+			if err := a.discardReplaced(ctx, redundant); err != nil {
 				return err
 			}
 		}

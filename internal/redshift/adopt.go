@@ -13,6 +13,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/store"
+	"terraform-provider-retention/internal/trail"
 )
 
 // noOwner stands in the marker during an adoption. It shuts the old owner out, and keeps the code valid after a crash.
@@ -47,16 +48,31 @@ func (a *tableArchive) adopt(ctx context.Context) error {
 	if len(chunks) == 0 {
 		chunks = [][]ledger.Slice{nil} // The ledger must pass the marker's sequence number even if no slice changes.
 	}
+	through, err := a.recordingAdoption(ctx, changed)
+	if err != nil {
+		return err
+	}
 	for _, chunk := range chunks {
-		next, err := a.store.Overrule(ctx, a.ledger, max(a.ledger.Sequence, a.marker.Sequence)+1, chunk)
+		next, err := through.Overrule(ctx, a.ledger, max(a.ledger.Sequence, a.marker.Sequence)+1, chunk)
 		if err != nil {
 			return err
 		}
 		a.ledger = next
+		through = a.store
 	}
 	a.adopting = false
 	a.engine.adopted.Store(true)
 	return nil
+}
+
+// recordingAdoption gives the store for an adoption's first commit. An apply that was killed before it saved the marker has recorded it already.
+func (a *tableArchive) recordingAdoption(ctx context.Context, changed []ledger.Slice) (*store.Store, error) {
+	event := trail.Adopted(a.layout.Source, a.table.Adopt, a.ledger.Ledger.With(changed...))
+	isRecorded, err := trail.Reader(a.store.ReadTrail).Has(ctx, event)
+	if err != nil || isRecorded {
+		return a.store, err
+	}
+	return a.store.Recording(event), nil
 }
 
 func (a *tableArchive) fence(ctx context.Context) error {

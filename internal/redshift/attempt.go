@@ -101,8 +101,7 @@ func (a *tableArchive) followColumns(ctx context.Context) error {
 
 func (a *attempt) execute(ctx context.Context, plan policyPlan) error {
 	a.failures = map[period.Period]string{}
-	vanished := slices.Concat(ledger.AllIn(a.policy.stateOfVanished(), plan.toStrand), ledger.AllIn(ledger.Discarded, plan.toDiscard))
-	if err := a.archive.commit(ctx, vanished); err != nil {
+	if err := a.retireVanished(ctx, plan); err != nil {
 		return err
 	}
 	a.compared = plan.lateRows.compared

@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // commit changes slices of which only those of one period need to change together.
@@ -34,16 +35,18 @@ func (a *tableArchive) commitLocking(ctx context.Context, table sqlname.Relation
 }
 
 // commitWriting is commitDeclaring for statements that write to a table which loaders may be using.
-func (a *tableArchive) commitWriting(ctx context.Context, table sqlname.Relation, object store.Declarable, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
+// The effect goes into the audit trail, so a guard among the statements must hold them to its rows.
+func (a *tableArchive) commitWriting(ctx context.Context, table sqlname.Relation, effect trail.Event, object store.Declarable, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
+	through := a.store.Writing(table).Recording(effect)
 	if object == nil {
-		return a.commitThrough(ctx, a.store.Writing(table), changed, statements...)
+		return a.commitThrough(ctx, through, changed, statements...)
 	}
 	declare, err := a.store.DeclareStatements(object)
 	if err != nil {
 		return err
 	}
 	defer a.store.ForgetDeclarations()
-	return a.commitThrough(ctx, a.store.Writing(table), changed, append(statements, declare...)...)
+	return a.commitThrough(ctx, through, changed, append(statements, declare...)...)
 }
 
 func (a *tableArchive) commitThrough(ctx context.Context, through *store.Store, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
@@ -71,7 +74,7 @@ func (a *tableArchive) checkMayCommit() error {
 
 // commitDeclaring changes slices, runs the statements and stores an object, if there is one, all or nothing.
 func (a *tableArchive) commitDeclaring(ctx context.Context, object store.Declarable, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
-	return a.commitWriting(ctx, sqlname.Relation{}, object, changed, statements...)
+	return a.commitWriting(ctx, sqlname.Relation{}, trail.Event{}, object, changed, statements...)
 }
 
 // createClosed makes afresh a table for archived rows, which is granted to no one.

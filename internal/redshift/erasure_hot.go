@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/redshift/rewrite"
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/trail"
 )
 
 // hotMatch is a hot table, and an erasure's match in terms of its columns.
@@ -119,7 +120,8 @@ func (r *eraser) eraseFrom(ctx context.Context, h hotMatch, record *erasure.Reco
 			return 0, err
 		}
 		record.HotRows += rows
-		err = r.archive.commitWriting(ctx, h.Table, ErasureRecord{*record}, nil, slices.Concat(noAppend, h.DeleteMatches(h.match, holds, rows), noAppend)...)
+		effect := trail.Deleted(trail.Erasure, r.archive.layout.Source, nil, rows)
+		err = r.archive.commitWriting(ctx, h.Table, effect, ErasureRecord{*record}, nil, slices.Concat(noAppend, h.DeleteMatches(h.match, holds, rows), noAppend)...)
 		refused, guarded := errors.AsType[*store.GuardError](err)
 		if !guarded {
 			return held, err

@@ -15,7 +15,7 @@ import (
 	"terraform-provider-retention/internal/sqlname"
 )
 
-// maxFamily is how many tables one purge has room for. Each takes four of a transaction's 40 statements, and they share up to 14.
+// maxFamily is how many tables one purge has room for. Each takes four of a transaction's 40 statements, and they share up to 15.
 const maxFamily = 6
 
 // members are the archives that one policy selects the rows of: its own table's, then its descendants', each after its parent.

@@ -15,6 +15,7 @@ import (
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // heldProof is the rows of one member that this attempt has read back from S3, while they wait for those of the others.
@@ -33,6 +34,9 @@ func (h *heldProof) removalIn(periods []period.Period) removal {
 	rows := removalOf(lists.Filter(h.copies, func(s ledger.Slice) bool { return slices.Contains(periods, s.Period) }))
 	for _, p := range periods {
 		rows.fingerprint = redshiftsql.AddFingerprints(rows.fingerprint, h.unchanged[p])
+		if h.unchanged[p].Rows > 0 {
+			rows.periods = append(rows.periods, p)
+		}
 	}
 	return rows
 }
@@ -143,13 +147,15 @@ func (m members) removeChildrenFirst(sources []redshiftsql.Source, periods []per
 
 func (m members) commitTogether(ctx context.Context, removals []removal, statements []redshiftsql.Statement) error {
 	var changes []store.Change
+	var effects []trail.Event
 	for i, a := range m {
 		if err := a.checkMayCommit(); err != nil {
 			return err
 		}
 		changes = append(changes, store.Change{Base: a.ledger, Changed: removals[i].purged})
+		effects = append(effects, removals[i].eventOf(a))
 	}
-	next, err := m.root().store.CommitTogether(ctx, changes, statements...)
+	next, err := m.root().store.Recording(effects...).CommitTogether(ctx, changes, statements...)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"terraform-provider-retention/internal/redshift/warehouse"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // slicesPerLoad leaves room in a batch for a COPY of each slice, the locks, the ledger's statements, the guards, and what a key adds.
@@ -161,7 +162,7 @@ func (r *restoration) loadInPlace(ctx context.Context, loads []load) error {
 		if len(l.slices) == 0 {
 			continue
 		}
-		if err := r.load(ctx, l, ledger.AllIn(ledger.Restored, l.slices)); err != nil {
+		if _, err := r.load(ctx, l, ledger.AllIn(ledger.Restored, l.slices)); err != nil {
 			return err
 		}
 	}
@@ -175,70 +176,83 @@ func (r *restoration) loadNewTable(ctx context.Context, loads []load) error {
 	if err := r.archive.createClosed(ctx, work, redshiftsql.CreateTable(work, r.archive.newTableColumns())); err != nil {
 		return err
 	}
+	var from []ledger.Slice
+	var total int64
 	for _, l := range loads {
-		if err := r.load(ctx, l, nil); err != nil {
+		rows, err := r.load(ctx, l, nil)
+		if err != nil {
 			return err
 		}
+		from = append(from, l.slices...)
+		total += rows
 	}
-	return r.archive.commitDeclaring(ctx, loadedTable{r.restore.Name()}, nil, redshiftsql.RenameTable(work, r.restore.Into.Name))
+	effect := trail.Restored(r.archive.layout.Source, r.restore.Into, from, total)
+	return r.archive.commitWriting(ctx, sqlname.Relation{}, effect, loadedTable{r.restore.Name()}, nil, redshiftsql.RenameTable(work, r.restore.Into.Name))
 }
 
-func (r *restoration) load(ctx context.Context, l load, changed []ledger.Slice) error {
-	return r.archive.files().WithReadable(ctx, l.slices, r.archive.table.KMSKey, func(folders []string) error {
-		return r.loadFrom(ctx, folders, l, changed)
+// load gives the number of rows that arrived.
+func (r *restoration) load(ctx context.Context, l load, changed []ledger.Slice) (rows int64, err error) {
+	err = r.archive.files().WithReadable(ctx, l.slices, r.archive.table.KMSKey, func(folders []string) (err error) {
+		rows, err = r.loadFrom(ctx, folders, l, changed)
+		return err
 	})
+	return rows, err
 }
 
 // loadFrom commits only if the target then holds what it held before and exactly the slices' rows, less those that have a newer version.
-func (r *restoration) loadFrom(ctx context.Context, folders []string, l load, changed []ledger.Slice) error {
+func (r *restoration) loadFrom(ctx context.Context, folders []string, l load, changed []ledger.Slice) (int64, error) {
 	schema, err := r.archive.external.FindSchema(ctx, r.archive.table.Name.Schema)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	periods := ledger.PeriodsOf(l.slices)
 	r.archive.logStep(ctx, "restoring", l.target.Table, periods)
 	before, err := r.archive.fingerprints(ctx, l.target.FingerprintHot(periods), periods)
 	if err != nil {
-		return fmt.Errorf("reading what %s holds of %s: %w", l.target.Table, report.Span(periods), err)
+		return 0, fmt.Errorf("reading what %s holds of %s: %w", l.target.Table, report.Span(periods), err)
 	}
 	stage := l.target.Stage(folders, schema.Role)
 	current, filter, err := r.currentRows(ctx, l, stage)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	record, err := r.vacancyAfter(ctx, periods, before, current)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	want := sumOf(current)
-	isAllOutdated := want.Rows == 0
+	rows := want.Rows
 	for _, p := range periods {
 		want = redshiftsql.AddFingerprints(want, before[p])
 	}
 	addsUp := l.target.GuardUnchanged(periods, want)
 	var statements []redshiftsql.Statement
 	switch {
-	case isAllOutdated:
+	case rows == 0: // They are all outdated.
 		statements = append(slices.Concat(stage, filter), redshiftsql.GuardRows(l.target.Staged().Table, 0))
 	case l.direct:
 		statements = []redshiftsql.Statement{l.target.CopyWithIdentity(folders[0], schema.Role), addsUp}
 	default:
 		statements = append(slices.Concat(stage, filter), l.target.InsertStaged(), addsUp)
 	}
-	err = r.archive.commitWriting(ctx, l.target.Table, record, changed, statements...)
+	var effect trail.Event
+	if r.restore.InPlace() { // A new table has its rows only once it has its name.
+		effect = trail.Restored(r.archive.layout.Source, l.target.Table, l.slices, rows)
+	}
+	err = r.archive.commitWriting(ctx, l.target.Table, effect, record, changed, statements...)
 	_, refused := errors.AsType[*store.GuardError](err)
 	if refused && r.restore.InPlace() && l.target.TimeFrom != nil {
-		return report.Problemf("Refusing to restore %s into %s: some of its rows would no longer have their one row of that period in %s, or something wrote to these periods meanwhile. "+
+		return 0, report.Problemf("Refusing to restore %s into %s: some of its rows would no longer have their one row of that period in %s, or something wrote to these periods meanwhile. "+
 			"The load was rolled back. Put those rows of %[3]s back and apply again, or set into to restore into a new table.", report.Span(periods), l.target.Table, l.target.TimeFrom.Parent.Table)
 	}
 	if refused {
-		return fmt.Errorf("refusing the restore of %s: the rows that were loaded are not those that were archived, so the load was rolled back. "+
+		return 0, fmt.Errorf("refusing the restore of %s: the rows that were loaded are not those that were archived, so the load was rolled back. "+
 			"If something wrote to these periods meanwhile, apply again; otherwise run the verify command", report.Span(periods))
 	}
 	if err != nil {
-		return fmt.Errorf("restoring %s: %w", report.Span(periods), err)
+		return 0, fmt.Errorf("restoring %s: %w", report.Span(periods), err)
 	}
-	return nil
+	return rows, nil
 }
 
 // onStage loads a slice into a temporary table, proves it whole, runs the statements and gives the last one's rows.

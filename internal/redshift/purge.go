@@ -13,6 +13,7 @@ import (
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/trail"
 )
 
 var (
@@ -78,6 +79,10 @@ func removalOf(copies []ledger.Slice) removal {
 	return removal{periods: ledger.PeriodsOf(copies), fingerprint: fingerprintOf(copies), purged: ledger.AllIn(ledger.Purged, copies)}
 }
 
+func (r removal) eventOf(a *tableArchive) trail.Event {
+	return trail.Purged(a.layout.Source, r.periods, r.fingerprint.Rows, r.purged)
+}
+
 // purgeRows removes hot rows within the policy's limit, and counts them.
 func (a *attempt) purgeRows(ctx context.Context, source redshiftsql.Source, rows removal) error {
 	if err := a.policy.checkPurgeSize(a.purgedRows + rows.fingerprint.Rows); err != nil {
@@ -96,7 +101,7 @@ func (a *attempt) purgeRows(ctx context.Context, source redshiftsql.Source, rows
 func (a *attempt) removeHotRows(ctx context.Context, source redshiftsql.Source, rows removal) error {
 	periods := rows.periods
 	unchanged := source.GuardUnchanged(periods, rows.fingerprint)
-	through := a.archive.store.Writing(source.Table)
+	through := a.archive.store.Writing(source.Table).Recording(rows.eventOf(a.archive))
 	if rows.isUncompared {
 		unchanged = source.GuardEachPeriod(rows.purged)
 		through = through.Verifying()

@@ -149,8 +149,8 @@ func (a *attempt) giveUp(r pendingRebuild, reason error) {
 	a.unsettled = slices.AppendSeq(a.unsettled, maps.Keys(r.unchanged))
 }
 
-// swapRoom is what a batch has left beside the locks, the ledger's statements and the purge's own guards.
-const swapRoom = 24
+// swapRoom is what a batch has left beside the locks, the statements of the ledger and the trail, and the purge's own guards.
+const swapRoom = 23
 
 // rebuild commits the slices with a new table that has all the other rows. The checks must pass before it is swapped in.
 func (a *attempt) rebuild(ctx context.Context, source redshiftsql.Source, rows removal, unchanged redshiftsql.Statement, checks []redshiftsql.Statement) error {
@@ -166,7 +166,8 @@ func (a *attempt) rebuild(ctx context.Context, source redshiftsql.Source, rows r
 		return err
 	}
 	addsUp := redshiftsql.GuardRest(swap.Staging, table.Name, rows.fingerprint.Rows)
-	err = a.archive.commitLocking(ctx, table.Name, rows.purged, slices.Concat([]redshiftsql.Statement{unchanged}, checks, swap.Copy, []redshiftsql.Statement{addsUp}, swap.Replace)...)
+	through := a.archive.store.Locking(table.Name).Recording(rows.eventOf(a.archive))
+	err = a.archive.commitThrough(ctx, through, rows.purged, slices.Concat([]redshiftsql.Statement{unchanged}, checks, swap.Copy, []redshiftsql.Statement{addsUp}, swap.Replace)...)
 	refused, guarded := errors.AsType[*store.GuardError](err)
 	switch {
 	case guarded && refused.Guard == addsUp:

@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
+	"terraform-provider-retention/internal/trail"
 )
 
 // replacement is the rows of a purged slice that have a successor.
@@ -179,5 +180,7 @@ func (a *tableArchive) removeVersions(ctx context.Context, old ledger.Slice, by 
 	if a.table.Source.hasDroppedAny(written.Columns) || a.table.Source.hasExcludedAny(written.Columns) { // The successors lack those values.
 		retired = ledger.Stranded
 	}
+	// An erasure or a TTL may have come here by way of the upkeep.
+	ctx = trail.WithCause(ctx, trail.Replacement, trail.CauseOf(ctx).Reference)
 	return a.swap(ctx, rest.Run, []ledger.Slice{old.In(retired), rest}, nil)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"terraform-provider-retention/internal/ledger"
@@ -13,6 +14,17 @@ import (
 	"terraform-provider-retention/internal/redshift/warehouse"
 	"terraform-provider-retention/internal/report"
 )
+
+// retireVanished strands the copies whose hot rows have all vanished, even if it then discards them, so that the trail shows their end.
+func (a *attempt) retireVanished(ctx context.Context, plan policyPlan) error {
+	if err := a.archive.commit(ctx, ledger.AllIn(ledger.Stranded, plan.toStrand)); err != nil {
+		return err
+	}
+	if !a.policy.DiscardVanished {
+		return nil
+	}
+	return a.archive.commit(ctx, ledger.AllIn(ledger.Discarded, slices.Concat(plan.toStrand, plan.toDiscard)))
+}
 
 // retiredState discards an outdated copy only if the newer one has a counterpart of each of its rows and columns.
 func (a *attempt) retiredState(ctx context.Context, old, newer ledger.Slice) (ledger.State, error) {

@@ -19,6 +19,7 @@ import (
 	"terraform-provider-retention/internal/redshift/warehouse"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 	"terraform-provider-retention/internal/ttl"
 )
 
@@ -333,7 +334,8 @@ func (t ttlTable) deleteExactly(ctx context.Context, batch dayBatch) error {
 			noRisk = append(noRisk, protection.GuardAbsent(other))
 		}
 	}
-	err := t.commit(ctx, slices.Concat([]redshiftsql.Statement{sameRows, t.source.Delete(batch.days), rewrite.GuardNoPendingAppend(table)}, noRisk))
+	effect := trail.Deleted(trail.TTL, t.rule.Table, batch.days, batch.rows)
+	err := t.commit(ctx, effect, slices.Concat([]redshiftsql.Statement{sameRows, t.source.Delete(batch.days), rewrite.GuardNoPendingAppend(table)}, noRisk))
 
 	refused, guarded := errors.AsType[*store.GuardError](err)
 	switch {
@@ -346,15 +348,15 @@ func (t ttlTable) deleteExactly(ctx context.Context, batch dayBatch) error {
 }
 
 // commit moves the ledger on if there is one, so that no copy that was made before it can be committed.
-func (t ttlTable) commit(ctx context.Context, statements []redshiftsql.Statement) error {
+func (t ttlTable) commit(ctx context.Context, effect trail.Event, statements []redshiftsql.Statement) error {
 	if t.archive != nil {
-		return t.archive.commitWriting(ctx, t.source.Table, nil, nil, statements...)
+		return t.archive.commitWriting(ctx, t.source.Table, effect, nil, nil, statements...)
 	}
 	noArchive, err := t.engine.store.GuardNoArchiveOf(t.rule.Table)
 	if err != nil {
 		return err
 	}
-	err = t.engine.store.Writing(t.source.Table).CommitUnrecorded(ctx, append([]redshiftsql.Statement{noArchive}, statements...)...)
+	err = t.engine.store.CommitUnrecorded(ctx, t.rule.Table, effect, append([]redshiftsql.Statement{noArchive}, statements...)...)
 	if refused, guarded := errors.AsType[*store.GuardError](err); guarded && refused.Guard == noArchive {
 		return errArchiveBegun
 	}

@@ -8,6 +8,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/trail"
 )
 
 // deletion carries out a pass's work.
@@ -19,6 +20,7 @@ type deletion struct {
 }
 
 func (d *deletion) run(ctx context.Context) error {
+	ctx = trail.WithCause(ctx, trail.TTL, "")
 	w := d.work
 	if err := d.recordSearched(ctx, w.clean); err != nil {
 		return err

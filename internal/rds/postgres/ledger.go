@@ -51,20 +51,29 @@ func findLedgerParts(ctx context.Context, conn *pgx.Conn) (has ledgerParts, err 
 }
 
 func createLedgers(ctx context.Context, conn *pgx.Conn) error {
+	isThere := func() (bool, error) {
+		has, err := findLedgerParts(ctx, conn)
+		return has.heads && has.slices, err
+	}
+	return createOnce(ctx, conn, "the ledger", isThere, ledgerTables+";"+createTrail)
+}
+
+// createOnce runs statements in the schema retention, unless another process has run them.
+func createOnce(ctx context.Context, conn *pgx.Conn, what string, isThere func() (bool, error), statements string) error {
 	err := pgx.BeginFunc(ctx, conn, func(pgx.Tx) error {
 		if _, err := conn.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtextextended('retention', 0))"); err != nil {
 			return err
 		}
-		has, err := findLedgerParts(ctx, conn)
-		if err != nil || has.heads && has.slices {
+		exists, err := isThere()
+		if err != nil || exists {
 			return err
 		}
 		// IF NOT EXISTS would ask for the right to create a schema even where there is one.
-		_, err = conn.Exec(ctx, "DO $$ BEGIN IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'retention') THEN CREATE SCHEMA retention; END IF; END $$;"+ledgerTables)
+		_, err = conn.Exec(ctx, "DO $$ BEGIN IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'retention') THEN CREATE SCHEMA retention; END IF; END $$;"+statements)
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("creating the ledger, for which this user needs USAGE and CREATE on a schema named retention, or the right to create it: %w", err)
+		return fmt.Errorf("creating %s, for which this user needs USAGE and CREATE on a schema named retention, or the right to create it: %w", what, err)
 	}
 	return nil
 }

@@ -93,22 +93,23 @@ func (t transaction) CreateTable(ctx context.Context, table sqlname.Relation, co
 }
 
 // Insert goes through a temporary table, since a COPY FROM cannot return what it stored.
-func (t transaction) Insert(ctx context.Context, target rds.Description, file *rowfile.File, key []string, mayRetype bool) (rowfile.Fingerprint, error) {
+func (t transaction) Insert(ctx context.Context, target rds.Description, file *rowfile.File, key []string, mayRetype bool) (rowfile.Fingerprint, int64, error) {
 	if err := t.Stage(ctx, file); err != nil {
-		return rowfile.Fingerprint{}, err
+		return rowfile.Fingerprint{}, 0, err
 	}
 	columns, err := t.fitTypes(ctx, target, file.Columns, mayRetype)
 	if err != nil {
-		return rowfile.Fingerprint{}, err
+		return rowfile.Fingerprint{}, 0, err
 	}
 	var stored rowfile.Fingerprint
 	if len(key) > 0 {
 		if _, err := t.conn.PgConn().CopyTo(ctx, rowfile.Receiver(stored.Add), unstagePresent(target.Name, columns, key)); err != nil {
-			return rowfile.Fingerprint{}, err
+			return rowfile.Fingerprint{}, 0, err
 		}
 	}
+	present := stored.Rows
 	_, err = t.conn.PgConn().CopyTo(ctx, rowfile.Receiver(stored.Add), insertStaged(target, columns))
-	return stored, classify(err)
+	return stored, stored.Rows - present, classify(err)
 }
 
 func (t transaction) Stage(ctx context.Context, file *rowfile.File) error {

@@ -69,3 +69,8 @@ var DatasharesLookup = Lookup{
 		return "object_name = " + Literal(string(table.Schema+"."+table.Name))
 	},
 }
+
+// SelectTablesWithColumn names the tables of a schema that have a column.
+func SelectTablesWithColumn(schema, column sqlname.Identifier) Statement {
+	return statementf("SELECT c.relname FROM %s AND c.relkind = 'r' AND n.nspname = %s AND a.attname = %s", liveColumns, nameLiteral(schema), nameLiteral(column))
+}

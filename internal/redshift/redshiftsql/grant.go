@@ -67,7 +67,7 @@ func (g Grantee) sql() string {
 	}
 }
 
-// Privilege is the right to read one schema or view.
+// Privilege is one right on one schema, table or view.
 type Privilege struct {
 	on string
 	// Holders is a lookup of Object that gives the kind and name of each grantee.
@@ -89,14 +89,22 @@ func Usage(schema sqlname.Identifier) Privilege {
 	}
 }
 
-// Select is the right to read a view.
-func Select(view sqlname.Relation) Privilege {
+// Select is the right to read a table or a view.
+func Select(view sqlname.Relation) Privilege { return onRelation("SELECT", view) }
+
+// Insert is the right to add rows to a table.
+func Insert(table sqlname.Relation) Privilege { return onRelation("INSERT", table) }
+
+func onRelation(name string, relation sqlname.Relation) Privilege {
 	return Privilege{
-		on:      "SELECT ON " + view.SQL(),
-		Object:  view,
-		Holders: Lookup{columns: identityColumns, from: "svv_relation_privileges WHERE privilege_type = 'SELECT' AND", about: namedIn("namespace_name", "relation_name")},
+		on:      name + " ON " + relation.SQL(),
+		Object:  relation,
+		Holders: Lookup{columns: identityColumns, from: "svv_relation_privileges WHERE privilege_type = '" + name + "' AND", about: namedIn("namespace_name", "relation_name")},
 	}
 }
+
+// Name is the privilege's keyword.
+func (p Privilege) Name() string { return strings.Fields(p.on)[0] }
 
 // Grant gives the privilege.
 func (p Privilege) Grant(to Grantee) Statement { return statementf("GRANT %s TO %s", p.on, to.sql()) }

@@ -8,6 +8,7 @@ import (
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/warehouse"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // loadRemains follows a failed read. That does not prove that a table is absent, so the catalog is asked.
@@ -88,7 +89,7 @@ func (s *Store) Rename(ctx context.Context, base Ledger, layout Layout) (Ledger,
 	next := base
 	next.Layout = layout
 	next.Sequence++
-	return s.compareAndSetIn(ctx, from, base.Sequence, next, changes...)
+	return s.Recording(trail.Renamed(layout.Source, base.Layout.Source)).compareAndSet(ctx, from, base.Sequence, next, changes...)
 }
 
 func (t tables) selectHead() redshiftsql.Statement {

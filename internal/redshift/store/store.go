@@ -18,6 +18,7 @@ import (
 	"terraform-provider-retention/internal/redshift/warehouse"
 	"terraform-provider-retention/internal/retry"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // MaxChange is how many slices one commit may change, so that it fits a batch. Any number may go to one state, if nothing else of theirs changes.
@@ -40,6 +41,8 @@ type Store struct {
 	written sqlname.Relation
 	// verifies is set if a guard of each change compares its slices with the hot rows.
 	verifies bool
+	// effects are the events of Recording.
+	effects []trail.Event
 }
 
 // database is what the stores of one database share.
@@ -51,6 +54,8 @@ type database struct {
 	declared declarations
 	// contended has as its keys the written tables on which a change has lost a conflict.
 	contended sync.Map
+	// trails has as its keys the tables that ensureTrail has found.
+	trails sync.Map
 }
 
 // NewStore calls nothing. The client must have no cache: a store writes, and a cached lookup waits for the declarations.
@@ -124,7 +129,7 @@ func (s *Store) Define(ctx context.Context, base Ledger, layout Layout) (Ledger,
 	if err := s.createIfAbsent(ctx, t.head, t.create()...); err != nil {
 		return Ledger{}, err
 	}
-	return s.compareAndSet(ctx, base.Sequence, Ledger{Layout: layout, Sequence: base.Sequence + 1}, t.clear())
+	return s.compareAndSet(ctx, t, base.Sequence, Ledger{Layout: layout, Sequence: base.Sequence + 1}, t.clear())
 }
 
 // Commit changes slices and runs the statements in the same transaction, unless the ledger has moved on from base.
@@ -132,7 +137,11 @@ func (s *Store) Commit(ctx context.Context, base Ledger, changed []ledger.Slice,
 	if err := s.checkChange(base, changed); err != nil {
 		return Ledger{}, err
 	}
-	return s.Overrule(ctx, base, base.Sequence+1, changed, with...)
+	if err := s.checkRecorded(with); err != nil {
+		return Ledger{}, err
+	}
+	derived := trail.Derive(trail.CauseOf(ctx), base.Layout.Source, base.Ledger, changed)
+	return s.Recording(slices.Concat(s.effects, derived)...).Overrule(ctx, base, base.Sequence+1, changed, with...)
 }
 
 // Verifying gives a store for a transaction whose guard is the verification of its slices. They pass through verified within it.
@@ -150,38 +159,38 @@ func (s *Store) checkChange(base Ledger, changed []ledger.Slice) error {
 	return cmp.Or(base.CheckChange(verified), base.With(verified...).CheckChange(changed))
 }
 
-// Overrule is Commit without the check of transitions, and with a chosen sequence number. It is for adopting an archive.
+// Overrule is Commit with a chosen sequence number, no check of transitions and no derived event. It is for adopting an archive.
 func (s *Store) Overrule(ctx context.Context, base Ledger, sequence int64, changed []ledger.Slice, with ...redshiftsql.Statement) (Ledger, error) {
 	next := base.With(changed...)
 	next.Sequence = sequence
-	changes := append(s.tablesOf(base.Layout.Source).write(base, changed), with...)
-	return s.compareAndSet(ctx, base.Sequence, next, changes...)
+	t := s.tablesOf(base.Layout.Source)
+	return s.compareAndSet(ctx, t, base.Sequence, next, append(t.write(base, changed), with...)...)
 }
 
-// compareAndSet runs the changes and stores the head of next in one transaction, if the stored sequence number is still from.
-func (s *Store) compareAndSet(ctx context.Context, from int64, next Ledger, changes ...redshiftsql.Statement) (Ledger, error) {
-	return s.compareAndSetIn(ctx, s.tablesOf(next.Layout.Source), from, next, changes...)
-}
-
-func (s *Store) compareAndSetIn(ctx context.Context, t tables, from int64, next Ledger, changes ...redshiftsql.Statement) (Ledger, error) {
+// compareAndSet runs the changes, records their events and stores the head of next in one transaction, if the stored sequence number is still from.
+func (s *Store) compareAndSet(ctx context.Context, t tables, from int64, next Ledger, changes ...redshiftsql.Statement) (Ledger, error) {
 	var statements []redshiftsql.Statement
 	followed, err := s.GuardFollowed()
 	if err != nil {
 		return Ledger{}, err
 	}
+	var events []trail.Event
 	err = warehouse.RetryConflicts(ctx, func() error {
 		next.Token = rand.Text()
 		advance, err := t.advance(from, next)
 		if err != nil {
 			return err
 		}
+		events = s.stamped(ctx)
+		record := t.trail.insert(events)
 		// The declarations come last, so that a long change does not keep every apply from locking them.
-		statements = slices.Concat(s.locks(t), advance, changes, s.asRead, followed)
-		err = s.warehouse.Transact(ctx, statements...)
+		statements = slices.Concat(s.locks(t), advance, record, changes, s.asRead, followed)
+		err = s.transactWithTrail(ctx, t.trail, record, statements)
 		s.noteConflict(err)
 		return err
 	})
 	if err == nil {
+		trail.Notify(ctx, events)
 		return next, nil
 	}
 	if index, guarded := warehouse.FailedGuard(err); guarded {
@@ -192,6 +201,7 @@ func (s *Store) compareAndSetIn(ctx context.Context, t tables, from int64, next 
 	if loadErr != nil || current.Token != next.Token {
 		return Ledger{}, fmt.Errorf("changing the ledger of %s: %w", next.Layout.Source, err)
 	}
+	trail.Notify(ctx, events)
 	return current, nil
 }
 

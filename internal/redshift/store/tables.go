@@ -30,6 +30,7 @@ type tables struct {
 	// head has one row, which every change updates first.
 	head   sqlname.Relation
 	slices sqlname.Relation
+	trail  trailTable
 }
 
 var unsafeInName = regexp.MustCompile(`[^a-z0-9_]+`)
@@ -47,7 +48,7 @@ func (s *Store) LedgerTable(source sqlname.Relation) sqlname.Relation {
 }
 
 func (s *Store) tablesOf(source sqlname.Relation) tables {
-	t := tables{head: s.LedgerTable(source), slices: s.LedgerTable(source)}
+	t := tables{head: s.LedgerTable(source), slices: s.LedgerTable(source), trail: trailBeside(s.LedgerTable(source))}
 	t.head.Name += "_head"
 	return t
 }
@@ -57,6 +58,7 @@ func (t tables) create() []redshiftsql.Statement {
 	return []redshiftsql.Statement{
 		t.createHead(),
 		t.createSlices(),
+		t.trail.create(),
 		redshiftsql.Statement(fmt.Sprintf("INSERT INTO %s VALUES (%d, 0, '', '{}')", t.head.SQL(), FormatVersion)),
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/warehouse"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Change is what one transaction does to one of several ledgers. Only the states of its slices may change, and all to one.
@@ -21,8 +22,12 @@ type Change struct {
 }
 
 // CommitTogether is Commit for several ledgers, all or nothing. The statements write to their source tables.
-// It takes two statements for each ledger, and at most six more.
+// It takes two statements for each ledger, and at most seven more. All the events go to the first ledger's trail.
 func (s *Store) CommitTogether(ctx context.Context, changes []Change, with ...redshiftsql.Statement) ([]Ledger, error) {
+	if err := s.checkRecorded(with); err != nil {
+		return nil, err
+	}
+	effects := slices.Clone(s.effects)
 	for _, c := range changes {
 		if err := c.Base.CheckChange(c.Changed); err != nil {
 			return nil, err
@@ -30,13 +35,16 @@ func (s *Store) CommitTogether(ctx context.Context, changes []Change, with ...re
 		if !changeOnlyState(c.Base, c.Changed) {
 			return nil, fmt.Errorf("refusing to change more than the state of the slices of %s beside another ledger", c.Base.Layout.Source)
 		}
+		effects = append(effects, trail.Derive(trail.CauseOf(ctx), c.Base.Layout.Source, c.Base.Ledger, c.Changed)...)
 	}
 	followed, err := s.GuardFollowed()
 	if err != nil {
 		return nil, err
 	}
 	first := changes[0].Base.Layout.Source
+	firstTrail := s.tablesOf(first).trail
 	var next []Ledger
+	var events []trail.Event
 	var statements []redshiftsql.Statement
 	err = warehouse.RetryConflicts(ctx, func() error {
 		next = advanced(changes, rand.Text())
@@ -44,12 +52,15 @@ func (s *Store) CommitTogether(ctx context.Context, changes []Change, with ...re
 		if err != nil {
 			return err
 		}
-		statements = slices.Concat(s.locksTogether(changes), writes, with, s.asRead, followed)
-		err = s.warehouse.Transact(ctx, statements...)
+		events = s.Recording(effects...).stamped(ctx)
+		record := firstTrail.insert(events)
+		statements = slices.Concat(s.locksTogether(changes), writes, record, with, s.asRead, followed)
+		err = s.transactWithTrail(ctx, firstTrail, record, statements)
 		s.Writing(first).noteConflict(err)
 		return err
 	})
 	if err == nil {
+		trail.Notify(ctx, events)
 		return next, nil
 	}
 	if index, guarded := warehouse.FailedGuard(err); guarded {
@@ -60,6 +71,7 @@ func (s *Store) CommitTogether(ctx context.Context, changes []Change, with ...re
 	if loadErr != nil || current.Token != next[0].Token {
 		return nil, fmt.Errorf("changing the ledgers of %s and its children: %w", first, err)
 	}
+	trail.Notify(ctx, events)
 	return next, nil
 }
 

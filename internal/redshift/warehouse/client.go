@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"terraform-provider-retention/internal/awsconfig"
 	"terraform-provider-retention/internal/memo"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 )
@@ -39,6 +40,8 @@ type Target struct {
 type Client struct {
 	api    *redshiftdata.Client
 	target Target
+	// awsIdentity is empty if the configuration does not tell it.
+	awsIdentity string
 	// slots has one unit for each statement that may run at a time.
 	slots *semaphore.Weighted
 	// alternate is looked up at the first denial.
@@ -50,8 +53,14 @@ type Client struct {
 
 // New makes a client that runs at most concurrency statements at a time. It calls nothing.
 func New(config aws.Config, target Target, concurrency int) *Client {
-	return &Client{api: redshiftdata.NewFromConfig(config), target: target, slots: semaphore.NewWeighted(int64(concurrency)), alternate: new(memo.Value[string])}
+	return &Client{
+		api: redshiftdata.NewFromConfig(config), target: target, awsIdentity: awsconfig.Identity(config),
+		slots: semaphore.NewWeighted(int64(concurrency)), alternate: new(memo.Value[string]),
+	}
 }
+
+// AWSIdentity is the ARN under which the client calls, if that is known.
+func (c *Client) AWSIdentity() string { return c.awsIdentity }
 
 // Exec runs one statement.
 func (c *Client) Exec(ctx context.Context, statement redshiftsql.Statement) error {
@@ -72,15 +81,28 @@ func (c *Client) Transact(ctx context.Context, statements ...redshiftsql.Stateme
 
 // Query runs one statement and returns all its rows. It repeats a query that another session's DDL has spoilt.
 func (c *Client) Query(ctx context.Context, query redshiftsql.Statement) ([]Row, error) {
+	var rows []Row
+	err := c.QueryEach(ctx, query, func(row Row) error {
+		rows = append(rows, row)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return rows, nil
+}
+
+// QueryEach is Query for a result of any size. It holds one page at a time.
+func (c *Client) QueryEach(ctx context.Context, query redshiftsql.Statement, receive func(Row) error) error {
 	var id string
 	err := RetryConflicts(ctx, func() (err error) {
 		id, err = c.run(ctx, request{statements: []redshiftsql.Statement{query}})
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return c.fetch(ctx, id)
+	return c.fetchEach(ctx, id, func(record []types.Field) error { return receive(rowOf(record)) })
 }
 
 // QueryLast runs statements as one transaction, under a name if one is given, and returns the last one's rows.
@@ -98,15 +120,28 @@ func (c *Client) fetch(ctx context.Context, id string) ([]Row, error) {
 
 func (c *Client) fetchAs(ctx context.Context, id string, read func([]types.Field) Row) ([]Row, error) {
 	var rows []Row
+	err := c.fetchEach(ctx, id, func(record []types.Field) error {
+		rows = append(rows, read(record))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return rows, nil
+}
+
+func (c *Client) fetchEach(ctx context.Context, id string, receive func([]types.Field) error) error {
 	pages := redshiftdata.NewGetStatementResultPaginator(c.api, &redshiftdata.GetStatementResultInput{Id: &id})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("fetching the result of statement %s: %w", id, err)
+			return fmt.Errorf("fetching the result of statement %s: %w", id, err)
 		}
 		for _, record := range page.Records {
-			rows = append(rows, read(record))
+			if err := receive(record); err != nil {
+				return err
+			}
 		}
 	}
-	return rows, nil
+	return nil
 }
