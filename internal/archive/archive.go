@@ -53,11 +53,14 @@ type Settings struct {
 }
 
 // spanOf names slices in a sentence of pending work.
-func (s Settings) spanOf(of []ledger.Slice) string {
+func (s Settings) spanOf(of []ledger.Slice) string { return s.ofTable(ledger.SpanOf(of)) }
+
+// ofTable adds the table's name to some of its periods, where a resource has several tables.
+func (s Settings) ofTable(periods string) string {
 	if s.IsOneOfMany {
-		return ledger.SpanOf(of) + " of " + s.Table
+		return periods + " of " + s.Table
 	}
-	return ledger.SpanOf(of)
+	return periods
 }
 
 // Ledger is an engine's store of one table's ledger.

@@ -27,7 +27,7 @@ func (c Cutoffs) Behind(children []ledger.Slice) Cutoffs {
 // waitingForChildren warns of the moves that Behind holds back.
 func (c Cutoffs) waitingForChildren(l ledger.Ledger) []report.Notice {
 	const remedy = "Rows that take their time from these are still in their own archive, and would be left with no parent. " +
-		"Give those tables tiers that are as early. This happens in the first apply that finds them gone, which may be this one."
+		"Give those tables tiers that are as early, unless a hold keeps them. This happens in the first apply that finds them gone, which may be this one."
 	var warnings []report.Notice
 	expires := func(s ledger.Slice) bool { return !c.Expiry.IsZero() && s.Period.Before(c.Expiry) }
 	if kept := lists.Filter(l.Slices(ledger.Purged, ledger.Cold, ledger.Stranded), func(s ledger.Slice) bool { return expires(s) && c.kept[s.Period] }); len(kept) > 0 {

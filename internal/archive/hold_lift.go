@@ -29,7 +29,7 @@ func (a Archive) HoldsToDeclare(ctx context.Context) ([]period.Range, error) {
 		return nil, err
 	}
 	if len(toKeep) > 0 {
-		report.Notify(ctx, keptHoldNotice(toKeep))
+		report.Notify(ctx, a.keptHoldNotice(toKeep))
 	}
 	return slices.Concat(a.LegalHolds, toKeep), nil
 }
@@ -41,22 +41,22 @@ func (a Archive) InspectHolds(ctx context.Context, f *report.Report) error {
 		return err
 	}
 	if len(toKeep) > 0 {
-		f.Warnings = append(f.Warnings, keptHoldNotice(toKeep))
+		f.Warnings = append(f.Warnings, a.keptHoldNotice(toKeep))
 	}
 	for _, hold := range toLift {
 		held := lists.Filter(a.Ledger.Current().Slices(ledger.Kept...), func(s ledger.Slice) bool { return hold.Contains(s.Period) })
-		f.AddPending("lift the legal hold on %s", hold)
+		f.AddPending("lift the legal hold on %s", a.ofTable(hold.String()))
 		f.Preview = append(f.Preview, report.Notice{
-			Summary: "will lift the legal hold on " + hold.String(),
+			Summary: "will lift the legal hold on " + a.ofTable(hold.String()),
 			Detail:  fmt.Sprintf("Expiry and erasure can then reach %s, and any hot rows of these periods.", report.Count(ledger.RowsOf(held), "archived row")),
 		})
 	}
 	return nil
 }
 
-func keptHoldNotice(holds []period.Range) report.Notice {
+func (s Settings) keptHoldNotice(holds []period.Range) report.Notice {
 	return report.Notice{
-		Summary: "keeps the legal hold on " + report.Brief(holds) + ", which this configuration lacks",
+		Summary: "keeps the legal hold on " + s.ofTable(report.Brief(holds)) + ", which this configuration lacks",
 		Detail:  "Another apply declared it, and this plan does not lift it. Add a legal_hold block to keep it, or the next plan will offer to lift it.",
 	}
 }

@@ -87,7 +87,7 @@ func (a Archive) InspectLocks(ctx context.Context, f *report.Report, files Inven
 		return err
 	}
 	if len(lacking) > 0 {
-		f.AddPending("lock the files of %s", ledger.SpanOf(lacking))
+		f.AddPending("lock the files of %s", a.spanOf(lacking))
 	}
 	if a.Lock.IsIrreversible() && (len(lacking) > 0 || earlier == nil || *earlier != *a.Lock) {
 		f.Preview = append(f.Preview, a.Lock.Notice())

@@ -75,6 +75,9 @@ func (e inWarehouse) job(c config, options ...faulttest.Option) warehouseJob {
 	j.table.Source.Zone = cmp.Or(c.zone, "UTC")
 	j.table.RowHolds = c.rowHolds
 	j.table.KMSKey = c.kmsKey
+	j.table.Lock = c.lock
+	j.table.LegalHolds = c.holds
+	j.table.SeenHolds = c.seenHolds
 	j.policy.Where = c.where
 	j.before = check.Must(j.policy.Cutoff(j.table, c.now))
 	if c.tiers != nil {

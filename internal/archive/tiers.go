@@ -70,6 +70,9 @@ func (a Archive) freeToExpire(ctx context.Context, due []ledger.Slice, files Inv
 	}
 
 	warnings := held.Blocking("expiry", due)
+	for i := range warnings {
+		warnings[i].Summary = a.ofTable(warnings[i].Summary)
+	}
 	free := lists.Reject(due, held.Has)
 	if declared.Suspended && len(free) > 0 {
 		return nil, append(warnings, report.Notice{

@@ -67,6 +67,10 @@ type config struct {
 	// timeFormat and zone are those of happened_at.
 	timeFormat period.TimeFormat
 	zone       string
+
+	lock *archive.ObjectLock
+	// seenHolds are those that the plan of an apply has found declared.
+	holds, seenHolds []period.Range
 }
 
 // engine is one engine's resources over the table events. Each call is a new process.

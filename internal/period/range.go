@@ -62,3 +62,9 @@ func (r Range) without(other Range) []Range {
 	}
 	return rest
 }
+
+// Union gives the periods that lie in either of two lists of ranges. The first list stays as it is.
+func Union(ranges, others []Range) []Range { return slices.Concat(ranges, Subtract(others, ranges)) }
+
+// SamePeriods reports whether two lists of ranges have the same periods, however they are cut.
+func SamePeriods(x, y []Range) bool { return len(Subtract(x, y)) == 0 && len(Subtract(y, x)) == 0 }

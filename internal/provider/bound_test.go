@@ -7,27 +7,16 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
-
 	"terraform-provider-retention/internal/sandbox"
-	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/dataapi"
 )
 
 const heldQuarter = "legal_hold {\n from = \"2024-01\"\n through = \"2024-03\"\n }"
 
-// lockableWorld has a bucket with Object Lock, which cannot be turned off again, so it runs only in the sandbox.
 func lockableWorld(t *testing.T) *world {
 	t.Helper()
 	w := newWorld(t)
-	w.Sandbox()
-	check.Must(w.S3.PutBucketVersioning(t.Context(), &s3.PutBucketVersioningInput{
-		Bucket: &w.Bucket, VersioningConfiguration: &s3types.VersioningConfiguration{Status: s3types.BucketVersioningStatusEnabled},
-	}))
-	check.Must(w.S3.PutObjectLockConfiguration(t.Context(), &s3.PutObjectLockConfigurationInput{
-		Bucket: &w.Bucket, ObjectLockConfiguration: &s3types.ObjectLockConfiguration{ObjectLockEnabled: s3types.ObjectLockEnabledEnabled},
-	}))
+	w.TurnOnObjectLock()
 	return w
 }
 

@@ -122,7 +122,7 @@ func (databaseArchiveKind) Load(ctx context.Context, s *databaseSite, name strin
 	set("chunk_rows", declared.ChunkRows)
 	set("lock_timeout", stringOrNull(declared.LockTimeout))
 	set("pause", stringOrNull(declared.Pause))
-	set("table", blocksOf(declared))
+	set("table", blocksOf(ctx, declared))
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -143,12 +144,16 @@ type databaseTableModel struct {
 	Where          types.String `tfsdk:"where"`
 	PreviousTable  types.String `tfsdk:"previous_table"`
 	TimeFrom       types.Object `tfsdk:"time_from"`
+	ObjectLock     types.Object `tfsdk:"object_lock"`
+	LegalHolds     types.List   `tfsdk:"legal_hold"`
 }
 
 func databaseTableBlock() schema.Block {
 	return schema.ListNestedBlock{
 		MarkdownDescription: "A table to archive. An archive with none only gives a `retention_ttl` its database. They are taken in this order, so put a table before those that its foreign keys refer to. A family is taken at the place of its root.",
-		NestedObject: schema.NestedBlockObject{Blocks: map[string]schema.Block{"time_from": timeFromBlock()}, Attributes: map[string]schema.Attribute{
+		NestedObject: schema.NestedBlockObject{Blocks: map[string]schema.Block{
+			"time_from": timeFromBlock(), "object_lock": objectLockBlock(), "legal_hold": legalHoldBlock(),
+		}, Attributes: map[string]schema.Attribute{
 			"name":        schema.StringAttribute{Required: true, MarkdownDescription: "A plain or partitioned table, as `schema.name`. Double quotes keep capitals, as in SQL."},
 			"time_column": schema.StringAttribute{Required: true, MarkdownDescription: "A `date`, a `timestamp` (taken as UTC), a `timestamptz`, or an integer or text with `time_format`. With `time_from`, it is a column of the table at the end of that chain."},
 			"time_format": schema.StringAttribute{Optional: true, MarkdownDescription: timeFormatDescription + " It cannot change once rows are archived."},
@@ -227,6 +232,7 @@ func parseDatabaseTables(p *parser, value types.List) (tables []rds.Table, dimen
 		t.Where = parseDatabaseWhere(p, at.AtName("where"), m.Where)
 		t.Previous = parse(p, at.AtName("previous_table"), m.PreviousTable, rds.ParseRelation)
 		t.TimeFrom = parseTimeFrom(p, at.AtName("time_from"), m.TimeFrom, nameReaders{table: rds.ParseRelation, column: rds.ParseIdentifier})
+		t.Lock, t.LegalHolds = parseDatabaseHolds(p, at, m)
 		switch {
 		case len(t.Key) == 0 && !m.Key.IsNull() && !m.Key.IsUnknown():
 			p.refuse(at.AtName("key"), "it names no column: give those that identify a row, or remove key")
@@ -251,7 +257,7 @@ func parseDatabaseTables(p *parser, value types.List) (tables []rds.Table, dimen
 	return inheritPolicies(p, familyBlocks{tables, blocks[databaseTableModel](p, value)})
 }
 
-func databaseTableModelOf(t rds.Table) databaseTableModel {
+func databaseTableModelOf(ctx context.Context, t rds.Table) databaseTableModel {
 	key := types.ListNull(types.StringType)
 	if len(t.Key) > 0 {
 		key = types.ListValueMust(types.StringType, stringValues(t.Key))
@@ -276,5 +282,7 @@ func databaseTableModelOf(t rds.Table) databaseTableModel {
 		Where:          stringOrNull(t.Where),
 		PreviousTable:  stringOrNull(t.Previous),
 		TimeFrom:       timeFromValueOf(t.TimeFrom),
+		ObjectLock:     objectLockValueOf(ctx, t.Lock),
+		LegalHolds:     legalHoldsValueOf(ctx, t.LegalHolds),
 	}
 }

@@ -66,6 +66,9 @@ func inheritPolicies(p *parser, b familyBlocks) (tables []rds.Table, dimensions 
 			if !t.Where.IsZero() {
 				p.refuse(at.AtName("where"), "%s has no purge, so it only leads other tables to their time: add purge, or remove where", t.Name)
 			}
+			if t.Lock != nil || len(t.LegalHolds) > 0 {
+				p.refuse(at, "%s has no purge, so it has no archive to hold: add purge, or put object_lock and legal_hold on the tables that take their time from it", t.Name)
+			}
 			dimensions = append(dimensions, rds.Dimension{Name: t.Name, TimeColumn: t.TimeColumn, TimeFrom: t.TimeFrom, Block: i})
 			continue
 		default:
@@ -77,14 +80,14 @@ func inheritPolicies(p *parser, b familyBlocks) (tables []rds.Table, dimensions 
 }
 
 // blocksOf leaves out of each child the optional settings that it has from its root.
-func blocksOf(declared rds.Archive) []databaseTableModel {
+func blocksOf(ctx context.Context, declared rds.Archive) []databaseTableModel {
 	archived := rds.LinksOf(declared.Tables)
 	return lists.Map(declared.Blocks(), func(t rds.Table) databaseTableModel {
 		if _, isChild := archived[t.TimeFrom.Parent]; isChild {
 			t.PurgeAfter = period.Age{}
 			t.Dating = rds.Dating{}
 		}
-		m := databaseTableModelOf(t)
+		m := databaseTableModelOf(ctx, t)
 		if t.Purge == "" {
 			m.HotFor = types.StringValue(defaultHotFor)
 		}

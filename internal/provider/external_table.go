@@ -107,8 +107,8 @@ func (externalTableKind) Parse(p *parser, m *externalTableModel) (resourceID, re
 		Adopt:         strings.ToLower(p.text(m.Adopt)),
 		AcceptDamage:  parseAcceptDamage(p, path.Root("accept_damage"), m.AcceptDamage),
 		Source:        parseSource(p, m.Source),
-		Lock:          parseObjectLock(p, m.ObjectLock),
-		LegalHolds:    parseLegalHolds(p, m.LegalHolds),
+		Lock:          parseObjectLock(p, path.Root("object_lock"), m.ObjectLock),
+		LegalHolds:    parseLegalHolds(p, path.Root("legal_hold"), m.LegalHolds),
 		Columns:       parseColumns(p, "column", m.Columns, taken),
 		PartitionKeys: parseColumns(p, "partition_key", m.PartitionKeys, taken),
 	}

@@ -14,9 +14,10 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift"
+	"terraform-provider-retention/internal/report"
 )
 
-// Object Lock and legal holds are blocks of the external table, and not resources of their own.
+// Object Lock and legal holds are blocks of the archive, and not resources of their own.
 // They are therefore in force before Terraform applies any resource that could delete files.
 
 type objectLockModel struct {
@@ -42,18 +43,17 @@ func objectLockBlock() schema.Block {
 
 func legalHoldBlock() schema.Block {
 	return schema.ListNestedBlock{
-		MarkdownDescription: "Puts an S3 legal hold on the files of some periods, which blocks their expiry, and the erasure of their rows in S3 and in the hot table. " +
+		MarkdownDescription: "Puts an S3 legal hold on the files of some periods, which keeps their rows from expiry, TTLs and erasure, in S3 and in the hot table. " +
 			"The bucket must have Object Lock turned on. Removing the block lifts the hold; destroying the resource does not.",
 		NestedObject: schema.NestedBlockObject{Attributes: rangeAttributes()},
 	}
 }
 
-func parseObjectLock(p *parser, value types.Object) *archive.ObjectLock {
+func parseObjectLock(p *parser, at path.Path, value types.Object) *archive.ObjectLock {
 	m := block[objectLockModel](p, value)
 	if m == nil {
 		return nil
 	}
-	at := path.Root("object_lock")
 	if m.Mode.IsNull() || m.RetainFor.IsNull() {
 		p.refuse(at, `the object_lock block needs both mode and retain_for, such as "GOVERNANCE" and "7 years"`)
 	}
@@ -63,32 +63,42 @@ func parseObjectLock(p *parser, value types.Object) *archive.ObjectLock {
 	}
 }
 
-func parseLegalHolds(p *parser, values types.List) (holds []period.Range) {
+func parseLegalHolds(p *parser, at path.Path, values types.List) (holds []period.Range) {
 	for i, m := range blocks[rangeModel](p, values) {
-		holds = append(holds, m.periods(p, path.Root("legal_hold").AtListIndex(i).AtName))
+		holds = append(holds, m.periods(p, at.AtListIndex(i).AtName))
 	}
 	return holds
 }
 
+func objectLockModelOf(lock archive.ObjectLock) objectLockModel {
+	return objectLockModel{Mode: stringOrNull(lock.Mode), RetainFor: stringOrNull(lock.RetainFor)}
+}
+
 func loadHolds(t redshift.Table, set setter) {
 	if t.Lock != nil {
-		set("object_lock", objectLockModel{Mode: stringOrNull(t.Lock.Mode), RetainFor: stringOrNull(t.Lock.RetainFor)})
+		set("object_lock", objectLockModelOf(*t.Lock))
 	}
 	set("legal_hold", lists.Map(t.LegalHolds, rangeModelOf))
 }
 
 var _ holder[externalTableModel, redshift.Table, *warehouseSite] = externalTableKind{}
 
-func (externalTableKind) DeclaredHolds(ctx context.Context, s *warehouseSite, spec redshift.Table) ([]period.Range, error) {
-	return s.engine.DeclaredHolds(ctx, spec)
+func (k externalTableKind) Refresh(ctx context.Context, s *warehouseSite, spec redshift.Table, m *externalTableModel) (report.Report, tableHolds, error) {
+	declared, err := s.engine.DeclaredHolds(ctx, spec)
+	if err != nil {
+		return report.Report{}, nil, err
+	}
+	seen := tableHolds{onlyTable: declared}
+	findings, err := k.Inspect(ctx, s, k.Seeing(spec, seen), m)
+	return findings, seen, err
 }
 
-func (externalTableKind) Holds(spec redshift.Table, m *externalTableModel) ([]period.Range, bool) {
-	return spec.LegalHolds, !m.LegalHolds.IsUnknown() && !slices.Contains(spec.LegalHolds, period.Range{})
+func (externalTableKind) Holds(spec redshift.Table, m *externalTableModel) (tableHolds, bool) {
+	return tableHolds{onlyTable: spec.LegalHolds}, !m.LegalHolds.IsUnknown() && !slices.Contains(spec.LegalHolds, period.Range{})
 }
 
-func (externalTableKind) Seeing(spec redshift.Table, seen []period.Range) redshift.Table {
-	spec.SeenHolds = seen
+func (externalTableKind) Seeing(spec redshift.Table, seen tableHolds) redshift.Table {
+	spec.SeenHolds = seen[onlyTable]
 	return spec
 }
 
@@ -104,8 +114,11 @@ func (erasureKind) Target(p *parser, m *erasureModel) resourceID {
 func (erasureKind) HoldChanges(m *erasureModel) *types.List { return &m.HoldChanges }
 
 func (lifecycleTiersKind) Target(p *parser, m *lifecycleTiersModel) resourceID {
-	if m.ExternalTable.IsNull() || m.ExpireAfter.IsNull() {
+	if m.ExpireAfter.IsNull() {
 		return nil
+	}
+	if m.ExternalTable.IsNull() {
+		return idOfArchive(p, m.DatabaseArchive)
 	}
 	return parseTableReference(p, m.ExternalTable).id()
 }

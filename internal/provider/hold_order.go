@@ -3,6 +3,9 @@ package provider
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -24,7 +27,7 @@ import (
 func holdChangesAttribute() schema.ListAttribute {
 	return schema.ListAttribute{
 		Computed: true, ElementType: types.StringType,
-		MarkdownDescription: "The legal holds that the same plan adds to the external table or lifts, or null. Terraform refuses to apply this resource before them.",
+		MarkdownDescription: "The legal holds that the same plan adds to the archive or lifts, or null. Terraform refuses to apply this resource before them.",
 	}
 }
 
@@ -34,13 +37,17 @@ type holdChanges struct {
 	unknown   bool
 }
 
-func changesBetween(seen, planned []period.Range) holdChanges {
+// changesBetween passes over a table that is no longer planned, since it keeps its holds.
+func changesBetween(seen, planned tableHolds) holdChanges {
 	var changes holdChanges
-	for _, hold := range period.Subtract(planned, seen) {
-		changes.sentences = append(changes.sentences, "hold "+hold.String())
-	}
-	for _, hold := range period.Subtract(seen, planned) {
-		changes.sentences = append(changes.sentences, "lift "+hold.String())
+	for _, table := range slices.Sorted(maps.Keys(planned)) {
+		add := func(verb string, holds []period.Range) {
+			for _, hold := range holds {
+				changes.sentences = append(changes.sentences, strings.TrimSuffix(verb+" "+hold.String()+" of "+table, " of "))
+			}
+		}
+		add("hold", period.Subtract(planned[table], seen[table]))
+		add("lift", period.Subtract(seen[table], planned[table]))
 	}
 	return changes
 }
@@ -82,7 +89,7 @@ func (o *holdOrder) planDestructive(table resourceID, typeName string) holdChang
 }
 
 // shareHolds tells the destructive resources of this plan how a table's holds change.
-func (r *managed[M, S, T, P]) shareHolds(b bound[M, S, T], seen []period.Range, settled bool, diags *diag.Diagnostics) {
+func (r *managed[M, S, T, P]) shareHolds(b bound[M, S, T], seen tableHolds, settled bool, diags *diag.Diagnostics) {
 	kind, isHolder := r.kind.(holder[M, S, T])
 	if !isHolder || !b.located {
 		return
@@ -95,7 +102,8 @@ func (r *managed[M, S, T, P]) shareHolds(b bound[M, S, T], seen []period.Range, 
 		changes = changesBetween(seen, holds)
 	}
 	order := &r.provider.holdOrder
-	addError(diags, "Cannot Plan "+b.id.String(), order.planTable(b.id, changes, "write external_table = retention_external_table.<name>.id in place of the literal id"))
+	remedy := fmt.Sprintf("write %[1]s = retention_%[1]s.<name>.id in place of the literal id", r.kind.TypeName())
+	addError(diags, "Cannot Plan "+b.id.String(), order.planTable(b.id, changes, remedy))
 	if table, isTable := any(b.spec).(redshift.Table); isTable && table.Source != nil {
 		hot := idOfHotTable(b.id.warehouseName().ValueString(), table.Source.Table)
 		addError(diags, "Cannot Plan "+b.id.String(), order.planTable(hot, changes, "write table = retention_external_table.<name>.source.table in place of the literal name"))
@@ -122,7 +130,7 @@ func (r *managed[M, S, T, P]) planHoldChanges(ctx context.Context, b *bound[M, S
 	switch {
 	case changes.unknown:
 		diags.AddError("Cannot Plan a retention_"+r.kind.TypeName(),
-			"The legal holds of its external table are not known until apply, so this plan cannot tell which rows they keep. Apply that table first, with -target.")
+			"The legal holds of its archive are not known until apply, so this plan cannot tell which rows they keep. Apply the resource that has them first, with -target.")
 	case len(changes.sentences) > 0:
 		*planned = listOf(changes.sentences)
 	case err != nil || !b.known:

@@ -3,28 +3,32 @@ package provider
 import (
 	"context"
 	"encoding/json"
+	"maps"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/report"
 )
 
 // seenHoldsKey is where Read stores the declared holds. A saved plan carries the refreshed state, so its apply knows what the plan saw.
 const seenHoldsKey = "legal_holds"
 
-// refreshHolds records the holds that are declared now.
-func (r *managed[M, S, T, P]) refreshHolds(ctx context.Context, b *bound[M, S, T], private privateState, diags *diag.Diagnostics) error {
+// tableHolds has a resource's legal holds, by the name of their table.
+type tableHolds map[string][]period.Range
+
+// onlyTable is the name in the holds of a resource that has one table.
+const onlyTable = ""
+
+// inspectAndSeeHolds is the inspection of a Read. It records the holds that are declared now.
+func (r *managed[M, S, T, P]) inspectAndSeeHolds(ctx context.Context, b bound[M, S, T], m *M, private privateState, diags *diag.Diagnostics) (report.Report, error) {
 	kind, isHolder := r.kind.(holder[M, S, T])
 	if !isHolder {
-		return nil
+		return r.inspect(ctx, b, m)
 	}
-	declared, err := kind.DeclaredHolds(ctx, b.site, b.spec)
-	if err != nil {
-		return err
-	}
-	storeSeenHolds(ctx, private, declared, diags)
-	b.spec = kind.Seeing(b.spec, declared)
-	return nil
+	findings, seen, err := kind.Refresh(ctx, planningSite(b.site), b.spec, m)
+	storeSeenHolds(ctx, private, seen, diags)
+	return findings, err
 }
 
 // storeAppliedHolds lets a plan with no refresh lift the holds of the last apply.
@@ -35,14 +39,16 @@ func (r *managed[M, S, T, P]) storeAppliedHolds(ctx context.Context, b bound[M, 
 	}
 }
 
-func (r *managed[M, S, T, P]) seeing(spec S, seen []period.Range) S {
+func (r *managed[M, S, T, P]) seeing(spec S, seen tableHolds) S {
 	if kind, isHolder := r.kind.(holder[M, S, T]); isHolder {
 		return kind.Seeing(spec, seen)
 	}
 	return spec
 }
 
-func storeSeenHolds(ctx context.Context, private privateState, holds []period.Range, diags *diag.Diagnostics) {
+func storeSeenHolds(ctx context.Context, private privateState, holds tableHolds, diags *diag.Diagnostics) {
+	holds = maps.Clone(holds)
+	maps.DeleteFunc(holds, func(_ string, ranges []period.Range) bool { return len(ranges) == 0 })
 	var stored []byte // Empty removes the key.
 	if len(holds) > 0 {
 		stored, _ = json.Marshal(holds) // Any range can be encoded.
@@ -51,8 +57,8 @@ func storeSeenHolds(ctx context.Context, private privateState, holds []period.Ra
 }
 
 // seenHolds gives none if the record cannot be read, and then none is lifted.
-func seenHolds(ctx context.Context, private privateState) []period.Range {
-	var holds []period.Range
+func seenHolds(ctx context.Context, private privateState) tableHolds {
+	var holds tableHolds
 	stored, _ := private.GetKey(ctx, seenHoldsKey)
 	if err := json.Unmarshal(stored, &holds); err != nil {
 		return nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -84,11 +83,11 @@ type nameable interface {
 
 // holder is a kind that declares legal holds. Private state keeps those that Read found, and the apply lifts no other.
 type holder[M, S any, T site] interface {
-	// DeclaredHolds reads them from the live system.
-	DeclaredHolds(ctx context.Context, s T, spec S) ([]period.Range, error)
+	// Refresh is the Inspect of a Read. It gives the holds that the live system has, and takes them as seen.
+	Refresh(ctx context.Context, s T, spec S, m *M) (report.Report, tableHolds, error)
 	// Holds gives those of the configuration, which may be known while the rest is not.
-	Holds(spec S, m *M) (holds []period.Range, known bool)
-	Seeing(spec S, seen []period.Range) S
+	Holds(spec S, m *M) (holds tableHolds, known bool)
+	Seeing(spec S, seen tableHolds) S
 }
 
 // destructive is a kind that deletes rows for good, and so must come after any change to the holds on them.

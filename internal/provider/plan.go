@@ -12,7 +12,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
 )
 
@@ -40,7 +39,11 @@ func (r *managed[M, S, T, P]) ModifyPlan(ctx context.Context, req resource.Modif
 	unchanged := b.meansTheSameAs(prior)
 	r.checkOnlyResource(ctx, b, diags)
 	r.checkExpiryFollowsPurge(b, diags)
-	r.share(b, diags)
+	var seen tableHolds
+	if exists {
+		seen = seenHolds(ctx, req.Private)
+	}
+	r.share(b, seen, diags)
 
 	planned := P(&b.model).base()
 	was := P(&prior.model).base()
@@ -54,10 +57,6 @@ func (r *managed[M, S, T, P]) ModifyPlan(ctx context.Context, req resource.Modif
 	planned.Problems = listOf([]string{})
 	settled := unchanged && len(was.Pending.Elements()) == 0 && len(was.Problems.Elements()) == 0
 
-	var seen []period.Range
-	if exists {
-		seen = seenHolds(ctx, req.Private)
-	}
 	r.shareHolds(b, seen, settled, diags)
 	r.planHoldChanges(ctx, &b, &prior.model, settled, diags)
 
@@ -110,14 +109,14 @@ func (r *managed[M, S, T, P]) checkOnlyResource(ctx context.Context, b bound[M, 
 }
 
 // share lets the resources that refer to this one see its planned form.
-func (r *managed[M, S, T, P]) share(b bound[M, S, T], diags *diag.Diagnostics) {
+func (r *managed[M, S, T, P]) share(b bound[M, S, T], seen tableHolds, diags *diag.Diagnostics) {
 	kind, isParent := r.kind.(parent[S, T])
 	if !isParent || !b.located {
 		return
 	}
 	var spec *S
 	if b.known {
-		spec = &b.spec
+		spec = new(r.seeing(b.spec, seen))
 	}
 	err := kind.Share(b.site, b.id.localName(), spec)
 	addError(diags, "Cannot Plan "+b.id.String(), err)

@@ -52,9 +52,6 @@ func (r *managed[M, S, T, P]) refresh(ctx context.Context, b *bound[M, S, T], st
 	if err := r.observe(ctx, b); err != nil {
 		return due, findings, err
 	}
-	if err := r.refreshHolds(ctx, b, resp.Private, &resp.Diagnostics); err != nil {
-		return due, findings, err
-	}
 	if kind, isPinned := r.kind.(pinned[M, S, T]); isPinned {
 		if err := kind.Pin(ctx, b.site, b.spec, &b.model); err != nil {
 			return due, findings, err
@@ -68,16 +65,20 @@ func (r *managed[M, S, T, P]) refresh(ctx context.Context, b *bound[M, S, T], st
 	if r.isScheduled() && !r.sameSchedule(ctx, *b, stored, due) {
 		storeClock(ctx, resp.Private, now, &resp.Diagnostics)
 	}
-	findings, err = r.inspect(ctx, *b, &due)
+	findings, err = r.inspectAndSeeHolds(ctx, *b, &due, resp.Private, &resp.Diagnostics)
 	return due, findings, err
 }
 
-// inspect shares its reads with the other resources of this plan.
 func (r *managed[M, S, T, P]) inspect(ctx context.Context, b bound[M, S, T], m *M) (report.Report, error) {
-	if s, isWarehouse := site(b.site).(*warehouseSite); isWarehouse {
-		b.site = site(s.planning()).(T)
+	return r.kind.Inspect(ctx, planningSite(b.site), b.spec, m)
+}
+
+// planningSite shares its reads with the other resources of this plan.
+func planningSite[T site](s T) T {
+	if warehouse, isWarehouse := site(s).(*warehouseSite); isWarehouse {
+		return site(warehouse.planning()).(T)
 	}
-	return r.kind.Inspect(ctx, b.site, b.spec, m)
+	return s
 }
 
 // scheduledAt returns the model with its cutoffs as they stand at an instant.

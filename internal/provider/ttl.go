@@ -216,7 +216,7 @@ func (m *ttlModel) cutoff() (period.Period, error) {
 
 func (ttlKind) Target(p *parser, m *ttlModel) resourceID {
 	if !m.DatabaseArchive.IsNull() {
-		return nil
+		return idOfArchive(p, m.DatabaseArchive)
 	}
 	id := idInWarehouse(p, m.Warehouse, types.StringNull())
 	if table := parse(p, path.Root("table"), m.Table, redshiftsql.ParseRelation); table.Name != "" {

@@ -29,6 +29,9 @@ func (a *tableArchive) prepare(ctx context.Context, f *report.Report) error {
 // ApplyArchive archives each table up to its cutoff. One table's failure does not hold back the others.
 func (e *Engine) ApplyArchive(ctx context.Context, client Archive, cutoffs Cutoffs) error {
 	client.CatalogID = e.catalogOf(client)
+	if err := e.checkCanLock(ctx, client); err != nil {
+		return err
+	}
 	stored, err := archiveDocument.read(ctx, e, client.Folder())
 	isNew := archive.IsLost(err)
 	if err != nil && !isNew {
@@ -141,6 +144,9 @@ func (f *familyArchive) apply(ctx context.Context, before period.Period, do step
 		}
 		// The new copies may have outdated rows of those that were set aside.
 		if err := m.mend(ctx); err != nil {
+			return err
+		}
+		if err := m.lockFiles(ctx); err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,8 @@ func (a *tableArchive) archive() archive.Archive {
 	return archive.Archive{
 		Settings: archive.Settings{
 			Table: a.table.Name.String(), IsOneOfMany: true, Readers: readers,
-			Location: a.at, Calendar: a.ledger.Calendar(), AcceptDamage: a.table.AcceptDamage, RowHolds: a.rowHolds(),
+			Location: a.at, Calendar: a.ledger.Calendar(), AcceptDamage: a.table.AcceptDamage,
+			Lock: a.table.Lock, LegalHolds: a.legalHolds(), RowHolds: a.rowHolds(),
 		},
 		Ledger: databaseLedger{a}, Layout: fileLayout{}, Catalog: a.glueCatalog(), Reader: downloader{a}, Sieve: databaseSieve{a},
 		Bucket: a.bucket, Log: a.log.With("client", a.client.Client), Now: a.Now,
@@ -71,15 +72,18 @@ func (l databaseLedger) Declared(ctx context.Context) (archive.Declared, error) 
 	}
 	_, isDeclared := a.client.table(a.table.Name)
 	return archive.Declared{
-		Restores: lists.Map(restores, func(r restoreRecord) archive.Restore { return archive.Restore{Name: r.Name(), Needs: r.needs} }),
+		LegalHolds: a.ledger.LegalHolds,
+		Restores:   lists.Map(restores, func(r restoreRecord) archive.Restore { return archive.Restore{Name: r.Name(), Needs: r.needs} }),
 		// A table that is no longer declared is not archived, and its tiers go on.
 		Suspended: isDeclared && a.table.Suspended,
 		Schedule:  tiers.Schedule,
 	}, nil
 }
 
-// LatestHolds gives none, as a database has no legal_hold.
-func (databaseLedger) LatestHolds(context.Context) ([]period.Range, error) { return nil, nil }
+// LatestHolds reads nothing, as holds change only under the table's lock.
+func (l databaseLedger) LatestHolds(context.Context) ([]period.Range, error) {
+	return l.of.legalHolds(), nil
+}
 
 // downloader is the archive.Reader that reads files in this process.
 type downloader struct{ of *tableArchive }

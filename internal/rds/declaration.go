@@ -44,6 +44,8 @@ type Archive struct {
 	CatalogID string `json:"catalog_id,omitempty"`
 	// Dimensions are in the order of their blocks.
 	Dimensions []Dimension `json:"dimensions,omitempty"`
+	// SeenHolds are the legal holds that were recorded when the plan was made. An apply lifts no other.
+	SeenHolds HoldsByTable `json:"-"`
 
 	// unchanged is set for work that no one watches. It fails once an apply has changed what the work follows.
 	unchanged func(context.Context) error
@@ -88,6 +90,9 @@ type Table struct {
 	TimeFrom family.Link       `json:"time_from,omitzero"`
 	Excluded archive.Exclusion `json:"exclude_columns,omitempty"`
 	RowHolds archive.RowHolds  `json:"row_holds,omitempty"`
+
+	Lock       *archive.ObjectLock `json:"object_lock,omitempty"`
+	LegalHolds []period.Range      `json:"legal_holds,omitempty"`
 }
 
 // utcDays cuts days at midnight UTC.
@@ -156,7 +161,7 @@ func (c Archive) checkUnchanged(ctx context.Context) error {
 func (c Archive) formatVersion() int {
 	if c.CatalogID != "" || slices.ContainsFunc(c.Tables, func(t Table) bool {
 		return t.PurgeLimits != archive.PurgeLimits{} || len(t.Key) > 0 || t.LateRows != ArchiveLateRows || !t.Where.IsZero() || t.Dating != Dating{} ||
-			!t.TimeFrom.IsZero() || len(t.Excluded) > 0 || len(t.RowHolds) > 0
+			!t.TimeFrom.IsZero() || len(t.Excluded) > 0 || len(t.RowHolds) > 0 || t.hasHolds()
 	}) {
 		return 2
 	}

@@ -58,6 +58,8 @@ type session struct {
 	purgedEarlier []sqlname.Relation
 	// hasTrail is set once the audit trail is known to exist.
 	hasTrail bool
+	// hasObjectLock is nil until the bucket has been asked.
+	hasObjectLock *bool
 }
 
 func (e *Engine) inSession(ctx context.Context, client Archive, work func(*session) error) error {
@@ -80,6 +82,7 @@ func (s *session) change(ctx context.Context, table Table, work func(*tableArchi
 	if err != nil {
 		return err
 	}
+	a.liftable = nil
 	if err := a.checkNotNested(ctx); err != nil {
 		return err
 	}

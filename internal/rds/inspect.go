@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"terraform-provider-retention/internal/archive"
@@ -15,17 +16,35 @@ import (
 
 // InspectArchive reports what an apply with these cutoffs would do. It only reads.
 func (e *Engine) InspectArchive(ctx context.Context, client Archive, cutoffs Cutoffs) (report.Report, error) {
+	return e.inspectArchive(ctx, client, cutoffs, func(*tableArchive) {})
+}
+
+// RefreshArchive is InspectArchive for the start of a plan. It gives the legal holds that are recorded now, and takes them as seen.
+func (e *Engine) RefreshArchive(ctx context.Context, client Archive, cutoffs Cutoffs) (report.Report, HoldsByTable, error) {
+	seen := HoldsByTable{}
+	f, err := e.inspectArchive(ctx, client, cutoffs, func(a *tableArchive) {
+		a.liftable = a.ledger.LegalHolds
+		seen[a.table.Name] = a.ledger.LegalHolds
+	})
+	return f, seen, err
+}
+
+func (e *Engine) inspectArchive(ctx context.Context, client Archive, cutoffs Cutoffs, opened func(*tableArchive)) (report.Report, error) {
 	client.CatalogID = e.catalogOf(client)
 	var f report.Report
+	if err := e.checkCanLock(ctx, client); err != nil {
+		return f, err
+	}
 	isStored, err := archiveDocument.isStored(ctx, e, client.Folder(), client)
 	if err != nil {
 		return f, err
 	}
 	describeDeclaration(&f, client.Folder(), isStored)
+	client.warnOfHoldsWithNoBlock(&f)
 	err = e.inSession(ctx, client, func(s *session) error {
 		var unfit error
 		for _, table := range client.Tables {
-			err := s.inspectTable(ctx, &f, table, cutoffs[table.Name])
+			err := s.inspectTable(ctx, &f, table, cutoffs[table.Name], opened)
 			f, err = f.WithProblem(err)
 			if _, isInput := errors.AsType[*report.InputError](err); err != nil && !isInput {
 				return err
@@ -37,11 +56,12 @@ func (e *Engine) InspectArchive(ctx context.Context, client Archive, cutoffs Cut
 	return f, err
 }
 
-func (s *session) inspectTable(ctx context.Context, f *report.Report, table Table, before period.Period) error {
+func (s *session) inspectTable(ctx context.Context, f *report.Report, table Table, before period.Period, opened func(*tableArchive)) error {
 	a, err := s.open(ctx, table)
 	if err != nil {
 		return err
 	}
+	opened(a)
 	if err := a.inspectUpkeep(ctx, f); err != nil {
 		return err
 	}
@@ -119,6 +139,9 @@ func (a *tableArchive) previewDue(ctx context.Context, f *report.Report, due tri
 		return err
 	}
 	a.previewGivenUp(f)
+	if a.table.Lock.IsIrreversible() && do.copy && len(uncopied) > 0 && !slices.Contains(f.Preview, a.table.Lock.Notice()) {
+		f.Preview = append(f.Preview, a.table.Lock.Notice())
+	}
 	switch {
 	case !a.table.PurgeAfter.IsZero() || len(plan.toPurge) == 0:
 		a.preview(f, "copy", plan.toCopy, before)

@@ -104,6 +104,13 @@ func (x *exporter) storeNewest(ctx context.Context, day period.Period, c chunk) 
 		return err
 	}
 
+	holds, err := x.holdsOn(ctx, archived.slices)
+	if err != nil {
+		return err
+	}
+	if len(holds) > 0 {
+		return report.Incomplete(fmt.Sprintf("Rows of %s in %s have just come to have versions in files that are held. The next run leaves that day hot.", day, x.table.Name))
+	}
 	r, err := x.upload(ctx, x.provenanceOf(day), c)
 	if err != nil {
 		return err
@@ -221,6 +228,23 @@ func (a *tableArchive) findReplaced(ctx context.Context, days []hotDay) (holders
 	}
 	err := count()
 	return replaced, err
+}
+
+// replacesHeld reports whether the rows of a day would take the place of archived rows that a hold keeps.
+func (a *tableArchive) replacesHeld(ctx context.Context, hot hotDay) (bool, error) {
+	if len(a.ledger.Key) == 0 || hot.rows == 0 || a.matchesCopies(hot) || len(a.ledger.Slices(ledger.Purged, ledger.Cold)) == 0 {
+		return false, nil
+	}
+	canLock, err := a.canLock(ctx)
+	if err != nil || !canLock {
+		return false, err
+	}
+	replaced, err := a.findReplaced(ctx, []hotDay{hot})
+	if err != nil {
+		return false, err
+	}
+	holds, err := a.holdsOn(ctx, replaced.slices)
+	return len(holds) > 0, err
 }
 
 func (a *tableArchive) previewReplaced(ctx context.Context, f *report.Report, days []hotDay) error {

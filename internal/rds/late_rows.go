@@ -43,6 +43,8 @@ const (
 	ambiguous
 	frozen
 	badKey
+	// heldVersion days have rows that would replace archived rows under a hold.
+	heldVersion
 )
 
 func (s standing) staysHot() bool { return s != archivable && s != reloaded }
@@ -111,6 +113,12 @@ func (a *tableArchive) triageDue(ctx context.Context, before period.Period, do s
 		if err != nil {
 			return t, err
 		}
+		if s == archivable {
+			s, err = a.standingUnderHolds(ctx, hot)
+			if err != nil {
+				return t, err
+			}
+		}
 		hot.changed = hot.changed || hot.unmatched > 0 && (s == reloaded || len(a.ledger.unsettledCopies(hot.day)) > 0)
 		t.add(hot, s, a.isIdle(hot))
 	}
@@ -148,6 +156,14 @@ func (a *tableArchive) standingWith(ctx context.Context, hot hotDay, faults []Ke
 	return a.standingOf(ctx, hot)
 }
 
+func (a *tableArchive) standingUnderHolds(ctx context.Context, hot hotDay) (standing, error) {
+	isHeld, err := a.replacesHeld(ctx, hot)
+	if isHeld {
+		return heldVersion, err
+	}
+	return archivable, err
+}
+
 func (t *triage) add(hot hotDay, s standing, isIdle bool) {
 	if isIdle && s == frozen { // No row of it waits for the comparison.
 		return
@@ -178,6 +194,12 @@ func (t triage) describe(f *report.Report, table Table) {
 		f.Warnings = append(f.Warnings, report.Notice{
 			Summary: fmt.Sprintf("holds %s in %s of %s", report.Count(rowsOf(days), "late row"), report.Span(daysOf(days)), table.Name),
 			Detail:  `They arrived after their day was purged. They stay in the table while late_rows is "hold".`,
+		})
+	}
+	if days := t.days[heldVersion]; len(days) > 0 {
+		f.Warnings = append(f.Warnings, report.Notice{
+			Summary: fmt.Sprintf("a hold keeps the rows of %s of %s hot", report.Span(daysOf(days)), table.Name),
+			Detail:  "They would replace archived rows that are under a legal hold or Object Lock. The first apply after the hold ends archives them.",
 		})
 	}
 	if days := t.days[reloaded]; len(days) > 0 {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
@@ -24,7 +25,7 @@ const LedgerVersion = 1
 type LedgerRecord struct {
 	// Token is new after every change.
 	Token string
-	// Head is a JSON object. A source reads only its "location". It is nil if someone has removed it.
+	// Head is a JSON object. A source reads only its "location", and whether it has "legal_holds". It is nil if someone has removed it.
 	Head   []byte
 	Slices []SliceRecord
 }
@@ -49,6 +50,8 @@ type LedgerChange struct {
 type LedgerEntry struct {
 	Table    sqlname.Relation
 	Location string
+	// IsHeld is set if the table has a legal hold.
+	IsHeld bool
 }
 
 // storedLedger is one table's ledger, as the client's database keeps it.
@@ -85,6 +88,8 @@ type head struct {
 	// Excluded has every column that was ever kept out. The Unpurged copies were set aside before their first purge, and need not keep such a column.
 	Excluded archive.Exclusion `json:"excluded_columns,omitempty"`
 	Unpurged []ledger.RunID    `json:"unpurged,omitempty"`
+	// LegalHolds stay until an apply lifts them, whatever becomes of the declaration.
+	LegalHolds []period.Range `json:"legal_holds,omitempty"`
 }
 
 func loadLedger(ctx context.Context, source Source, table sqlname.Relation) (storedLedger, error) {
@@ -190,6 +195,11 @@ func (a *tableArchive) propose(ctx context.Context, edit func(*head), changed []
 	}
 	if err := a.client.checkUnchanged(ctx); err != nil {
 		return change{}, err
+	}
+	if slices.ContainsFunc(changed, destroysRows) {
+		if err := a.checkNoNewHold(ctx, a.table.Name, a.legalHolds()); err != nil {
+			return change{}, err
+		}
 	}
 	if !a.marked {
 		if err := a.mark(ctx, nil); err != nil {

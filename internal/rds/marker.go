@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// An archive with a time format, a zone or an excluded column has a marker of the second version, which stops the first release.
+	// An archive with a time format, a zone, an excluded column or a legal hold has a marker of the second version, which stops the first release.
 	firstMarkerVersion = 1
 	markerVersion      = 2
 	// marksKept lets a plan, which takes no lock, recognise a marker that a run has since replaced.
@@ -46,7 +46,8 @@ type marker struct {
 	// TableID is the table's ID when it was last archived, by which it is recognised under another name.
 	TableID string `json:"table_id,omitempty"`
 	Dating
-	Excluded archive.Exclusion `json:"excluded_columns,omitempty"`
+	Excluded   archive.Exclusion `json:"excluded_columns,omitempty"`
+	LegalHolds []period.Range    `json:"legal_holds,omitempty"`
 
 	etag string
 }
@@ -58,13 +59,16 @@ func (e *Engine) readMarker(ctx context.Context, at bucket.Location) (marker, er
 }
 
 func (h head) markerVersion() int {
-	if h.Dating != (Dating{}) || len(h.Excluded) > 0 {
+	if h.Dating != (Dating{}) || len(h.Excluded) > 0 || len(h.LegalHolds) > 0 {
 		return markerVersion
 	}
 	return firstMarkerVersion
 }
 
 func (m marker) exists() bool { return m.etag != "" }
+
+// isUnused reports whether the archive has nothing to lose: no slice, and no legal hold.
+func (m marker) isUnused() bool { return m.ledger().IsUnused() && len(m.LegalHolds) == 0 }
 
 // ledger gives the marker's slices, which have only their ids and states.
 func (m marker) ledger() ledger.Ledger {
@@ -139,7 +143,7 @@ func (a *tableArchive) mirror() map[period.Period]map[ledger.RunID]ledger.State 
 }
 
 func (a *tableArchive) markerIsCurrent() bool {
-	return maps.EqualFunc(a.marker.Days, a.mirror(), maps.Equal)
+	return maps.EqualFunc(a.marker.Days, a.mirror(), maps.Equal) && period.SamePeriods(a.marker.LegalHolds, a.ledger.LegalHolds)
 }
 
 // saveMarker comes before rows or files are deleted, and at the end of all work.
@@ -165,6 +169,7 @@ func (a *tableArchive) mark(ctx context.Context, adopted []ledger.Slice, events 
 	m := marker{
 		Version: next.markerVersion(), Dating: next.Dating, Excluded: next.Excluded, Engine: archive.PostgreSQL, Token: token, Database: a.client.Database.Identity(), Source: a.table.Name,
 		Files: next.Columns, Days: a.mirror(), Receipts: a.receipts.KeptIn(a.ledger.Ledger), TableID: cmp.Or(a.selection.ID, a.marker.TableID),
+		LegalHolds: next.LegalHolds,
 	}
 	for {
 		var err error

@@ -132,7 +132,7 @@ func (d matchDeleter) deleteAll(ctx context.Context, record func(tx Tx, rows int
 
 func (d matchDeleter) deleteChunk(ctx context.Context, record func(tx Tx, rows int64) error) (deleted int64, err error) {
 	client := d.session.client
-	err = d.session.transactOn(ctx, d.archive, func(tx Tx) ([]trail.Event, error) {
+	err = d.session.transactOn(ctx, d.match.Name, d.archive, func(tx Tx) ([]trail.Event, error) {
 		if err := d.lockTable(ctx, tx); err != nil {
 			return nil, err
 		}
@@ -168,8 +168,20 @@ func (d matchDeleter) lockTable(ctx context.Context, tx Tx) error {
 	return d.checkHazards(ctx, tx)
 }
 
-// transactOn moves the table's ledger on if it has one, so that no copy that was made before the effect can be committed.
-func (s *session) transactOn(ctx context.Context, a *tableArchive, do effect) error {
+// transactOn moves the table's ledger on if it has one, so that no copy that was made before a deletion can be committed.
+// It gives way to a hold that is declared while the deletion runs.
+func (s *session) transactOn(ctx context.Context, table sqlname.Relation, a *tableArchive, deletion effect) error {
+	var known []period.Range
+	if a != nil {
+		known = a.legalHolds()
+	}
+	do := func(tx Tx) ([]trail.Event, error) {
+		events, err := deletion(tx)
+		if err != nil {
+			return nil, err
+		}
+		return events, s.checkNoNewHold(ctx, table, known)
+	}
 	if a != nil {
 		return a.transact(ctx, nil, nil, do)
 	}

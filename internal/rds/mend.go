@@ -163,6 +163,8 @@ type mending struct {
 	// outdated slices lose rows, and settled ones have been compared with every newer file.
 	outdated, settled []ledger.Slice
 	rows              int64
+	// blocked names the outdated slices that a hold keeps as they are. They are in neither list.
+	blocked []report.Notice
 }
 
 // planMending reads every uncompared file before any is changed, so that a key that is not unique costs no row.
@@ -176,9 +178,10 @@ func (a *tableArchive) planMending(ctx context.Context) (mending, error) {
 		return mending{}, err
 	}
 	var m mending
+	outdatedRows := map[ledger.SliceID]int64{}
 	err = a.compareEach(ctx, lists.Filter(uncompared, files.IsReadable), func(compared []comparison) error {
 		for _, c := range compared {
-			m.rows += int64(len(c.outdated))
+			outdatedRows[c.slice.SliceID] = int64(len(c.outdated))
 			if len(c.outdated) > 0 {
 				m.outdated = append(m.outdated, c.slice)
 			}
@@ -190,6 +193,16 @@ func (a *tableArchive) planMending(ctx context.Context) (mending, error) {
 	})
 	if err != nil {
 		return mending{}, err
+	}
+	holds, err := a.holdsOn(ctx, m.outdated)
+	if err != nil {
+		return mending{}, err
+	}
+	m.blocked = holds.Blocking("removal of the outdated rows", m.outdated)
+	m.outdated = lists.Reject(m.outdated, holds.Has)
+	m.settled = lists.Reject(m.settled, holds.Has)
+	for _, slice := range m.outdated {
+		m.rows += outdatedRows[slice.SliceID]
 	}
 	if !slices.ContainsFunc(m.outdated, func(s ledger.Slice) bool { return s.State.IsOnlyCopy() }) {
 		return m, nil
@@ -205,6 +218,7 @@ func (a *tableArchive) planMending(ctx context.Context) (mending, error) {
 }
 
 func (m mending) describe(f *report.Report, table sqlname.Relation) {
+	f.Warnings = append(f.Warnings, m.blocked...)
 	if len(m.outdated) == 0 {
 		return
 	}

@@ -33,6 +33,8 @@ type tableArchive struct {
 	// keptHot has the days of the restores of its whole family, once that is prepared.
 	keptHot    []period.Range
 	purgedRows int64
+	// liftable has the recorded holds that a plan may take for lifted. It is empty under the table's lock.
+	liftable []period.Range
 	// refusal is the last purge that a foreign key stopped.
 	refusal error
 	// marked is set once this process has written the marker, and so shut out every copy of the database.
@@ -49,7 +51,7 @@ func (s *session) open(ctx context.Context, table Table) (a *tableArchive, err e
 		return nil, s.client.blamer(table.Name)("time_from", "%s", err)
 	}
 	table.Suspended = s.client.isSuspended(table)
-	a = &tableArchive{session: s, table: table, index: newKeyIndex()}
+	a = &tableArchive{session: s, table: table, index: newKeyIndex(), liftable: s.client.seenHoldsOn(table.Name)}
 	a.at, a.marker, err = s.findArchive(ctx, table)
 	if err != nil {
 		return nil, err
@@ -70,6 +72,7 @@ func (s *session) open(ctx context.Context, table Table) (a *tableArchive, err e
 	a.receipts = a.marker.Receipts.With(nil)
 	a.ledger.Location = a.at
 	a.ledger.Excluded = a.ledger.Excluded.With(a.marker.Excluded).With(table.Excluded)
+	a.ledger.LegalHolds = period.Union(a.ledger.LegalHolds, a.marker.LegalHolds)
 	a.ledger.TimeColumn = cmp.Or(table.TimeColumn, a.ledger.TimeColumn)
 	if _, isDeclared := s.client.table(table.Name); isDeclared {
 		a.ledger.useKey(table.keyNames())

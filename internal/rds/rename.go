@@ -45,7 +45,7 @@ func (s *session) findArchive(ctx context.Context, table Table) (bucket.Location
 	if err != nil || previous.Source != table.Previous || previousAt == at {
 		return at, m, err
 	}
-	if !m.ledger().IsUnused() {
+	if !m.isUnused() {
 		return at, m, s.client.blamer(table.Name)("previous_table", "%s and %s each have an archive, and two cannot be joined: remove previous_table", table.Previous, table.Name)
 	}
 	return previousAt, previous, nil
@@ -84,7 +84,7 @@ func (a *tableArchive) beginRename(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !there.ledger().IsUnused() {
+	if !there.isUnused() {
 		return ledger.ErrOvertaken
 	}
 	pointer := marker{Version: firstMarkerVersion, Engine: archive.PostgreSQL, Source: a.table.Name, Folder: path.Base(a.at.Prefix)}
@@ -142,7 +142,7 @@ func (a *tableArchive) checkWasNot(ctx context.Context, former sqlname.Relation)
 		return err
 	}
 	at, theirs, err := a.findMarker(ctx, a.client.Folder(), former)
-	if err != nil || theirs.ledger().IsUnused() {
+	if err != nil || theirs.isUnused() {
 		return err
 	}
 	remedy := fmt.Sprintf("add previous_table = %q to its table block", former.String())
@@ -150,7 +150,9 @@ func (a *tableArchive) checkWasNot(ctx context.Context, former sqlname.Relation)
 		return report.Problemf("Nothing is archived: %s was called %s, and has an archive at %s. To go on with it, %s.", a.table.Name, former, at, remedy)
 	}
 	underFormerName, err := a.source.Describe(ctx, former)
-	if err != nil || underFormerName.exists() || !areAlike(theirs.Files, live.Columns) {
+	// An archive that has only a hold has no columns to go by.
+	mayBeSame := theirs.ledger().IsUnused() || areAlike(theirs.Files, live.Columns)
+	if err != nil || underFormerName.exists() || !mayBeSame {
 		return err
 	}
 	code := archive.Digest(a.at.String())[:adoptionCodeLength]

@@ -33,7 +33,11 @@ func (e *Engine) Subjects(ctx context.Context, folder bucket.Location, now time.
 	}
 	subjects := lists.Map(tables, func(name sqlname.Relation) status.Subject {
 		count := func(ctx context.Context) (status.Count, error) { return e.Count(ctx, client, name, now) }
-		return status.Subject{Rules: client.statusRules(name, tiers.Schedule), Count: count}
+		// A marker that cannot be read is reported by the table's count.
+		_, m, _ := e.findMarker(ctx, folder, name)
+		rules := client.statusRules(name, tiers.Schedule)
+		rules.LegalHolds = period.Union(rules.LegalHolds, m.LegalHolds)
+		return status.Subject{Rules: rules, Count: count}
 	})
 	return status.WithTTLs(subjects, rulesOf(ttls)), nil
 }
@@ -47,6 +51,8 @@ func (c Archive) statusRules(name sqlname.Relation, tiers archive.Schedule) stat
 	rules.HotFor = t.HotFor
 	rules.Purge = string(t.Purge)
 	rules.Where = t.Where
+	rules.Lock = t.Lock
+	rules.LegalHolds = t.LegalHolds
 	rules.Suspended = c.isSuspended(t)
 	if c.isLed(t) {
 		rules.LeavesWith = c.leavingWith(name)[0].Name.String()

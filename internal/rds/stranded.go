@@ -33,10 +33,15 @@ func (b storedLedger) isAdopted(s ledger.Slice) bool { return b.ranges[s.SliceID
 
 // givenUp lists the stranded copies that vanished_rows discards.
 func (a *tableArchive) givenUp() []ledger.Slice {
-	if !a.table.DiscardVanished || a.table.Suspended {
+	if a.table.Suspended {
 		return nil
 	}
-	return lists.Reject(a.ledger.Slices(ledger.Stranded), a.ledger.isAdopted)
+	return lists.Filter(a.ledger.Slices(ledger.Stranded), func(s ledger.Slice) bool { return !a.ledger.isAdopted(s) && a.discardsVanished(s.Period) })
+}
+
+// discardsVanished is false under a legal hold, since a stranded copy may have rows that exist nowhere else.
+func (a *tableArchive) discardsVanished(day period.Period) bool {
+	return a.table.DiscardVanished && !period.InAny(a.legalHolds(), day)
 }
 
 func (a *tableArchive) previewGivenUp(f *report.Report) {
@@ -70,10 +75,10 @@ func (a *tableArchive) release(ctx context.Context, day period.Period, fresh []l
 		return nil
 	}
 	sum := sumOf(stranded)
-	if sum == sumOf(fresh) || sum == sumOf(a.ledger.slicesOf(day, ledger.Verified)) || a.table.DiscardVanished && len(fresh) > 0 {
+	if sum == sumOf(fresh) || sum == sumOf(a.ledger.slicesOf(day, ledger.Verified)) || a.discardsVanished(day) && len(fresh) > 0 {
 		return a.discardReplaced(ctx, stranded)
 	}
-	if a.table.DiscardVanished {
+	if a.discardsVanished(day) {
 		return a.commit(ctx, ledger.AllIn(ledger.Discarded, stranded)...)
 	}
 	files, err := a.listDay(ctx, day)

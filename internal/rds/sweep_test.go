@@ -140,6 +140,24 @@ func TestSweepTiers(t *testing.T) {
 	})
 }
 
+func TestSweepHolds(t *testing.T) {
+	lastOfMay := []period.Range{{From: day("2025-05-31"), Through: day("2025-05-31")}}
+	sweep(t, operation{
+		writeSample: 2, run: (*world).apply, always: eachRowOnce,
+		prepare: func(w *world) {
+			w.TurnOnObjectLock()
+			w.table().LegalHolds = firstOfMay
+			check.NoError(w.t, w.apply())
+			w.refresh()
+			w.table().LegalHolds = lastOfMay
+		},
+		done: func(w *world) {
+			locks := check.Must(bucket.New(w.AWS).Locks(w.t.Context(), w.Bucket, w.files()))
+			check.Equal(w.t, []bucket.Lock{{}, {}, {LegalHold: true}}, locks, "the locks of the files")
+		},
+	})
+}
+
 // The database's own calls are swept by ending the session inside each write of the ledger, and at each commit.
 func TestSweepLostConnections(t *testing.T) {
 	t.Parallel()

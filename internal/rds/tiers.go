@@ -95,6 +95,12 @@ func (s *session) inspectMoves(ctx context.Context, f *report.Report, tables []T
 		if err != nil {
 			return err
 		}
+		if len(m.ToExpire) > 0 {
+			m, err = a.previewBehindChildren(ctx, m, c, ahead)
+			if err != nil {
+				return err
+			}
+		}
 		all.Add(m)
 	}
 	all.Describe(f, c, readers)
@@ -195,13 +201,7 @@ func (s *session) tier(ctx context.Context, table Table, c archive.Cutoffs) erro
 		return err
 	}
 	return s.change(ctx, table, func(a *tableArchive) error {
-		own := a.ledger.tierCutoffs(c)
-		for _, day := range kept { // No day expires while a child has it.
-			if !own.Expiry.IsZero() && day.Before(own.Expiry) {
-				own.Expiry = day
-			}
-		}
-		return a.archive().Tier(ctx, own)
+		return a.archive().Tier(ctx, a.ledger.tierCutoffs(c).Behind(kept))
 	})
 }
 
@@ -264,27 +264,4 @@ func (e *Engine) untier(ctx context.Context, folder bucket.Location) error {
 		}
 		return nil
 	})
-}
-
-// tierChildren moves a table's children before it, and lists the days that they still have in the archive.
-func (s *session) tierChildren(ctx context.Context, parent Table, c archive.Cutoffs) (kept []period.Period, err error) {
-	if _, isDeclared := s.client.table(parent.Name); !isDeclared {
-		return nil, nil
-	}
-	links := s.client.links()
-	if _, err := links.Chain(parent.Name); err != nil {
-		return nil, err
-	}
-	for _, name := range links.Children(parent.Name) {
-		child, _ := s.client.table(name)
-		if err := s.tier(ctx, child, c); err != nil {
-			return nil, err
-		}
-		left, err := loadLedger(ctx, s.source, name)
-		if err != nil {
-			return nil, err
-		}
-		kept = append(kept, ledger.PeriodsOf(left.Slices(ledger.Purged, ledger.Cold))...)
-	}
-	return kept, nil
 }

@@ -20,11 +20,14 @@ func (s *session) archiveOf(ctx context.Context, name sqlname.Relation) (table T
 		return table, true, nil
 	}
 	stored, err := loadLedger(ctx, s.source, name)
-	if err != nil || !stored.IsUnused() {
+	if err != nil || !stored.IsUnused() || len(stored.LegalHolds) > 0 {
 		return table, true, err
 	}
 	_, m, err := s.findMarker(ctx, s.client.Folder(), name)
-	return table, m.Source == name && !m.ledger().IsUnused(), err
+	if err != nil || m.Source == name && !m.isUnused() {
+		return table, true, err
+	}
+	return table, false, s.checkNoHeldTableIsMissing(ctx, name)
 }
 
 // archivedAmong picks the tables that are archived, or were.

@@ -21,6 +21,9 @@ func (a *tableArchive) inspectUpkeep(ctx context.Context, f *report.Report) erro
 	if a.isRenaming() {
 		archive.DescribeRename(f, a.marker.Source.String(), a.table.Name.String())
 	}
+	if err := a.inspectHolds(ctx, f); err != nil {
+		return err
+	}
 	if a.adopting {
 		f.AddPending("adopt the archive of %s", a.table.Name)
 		f.Preview = append(f.Preview, archive.AdoptionNotice(a.at, a.copiedFrom))
@@ -37,12 +40,18 @@ func (a *tableArchive) inspectUpkeep(ctx context.Context, f *report.Report) erro
 		f.AddPending("bring Glue table %s up to date", a.client.glueName(a.table.Name))
 	}
 	a.warnOfStranded(f)
-	_, err = a.archive().Inspect(ctx, f)
-	return err
+	files, err := a.archive().Inspect(ctx, f)
+	if err != nil {
+		return err
+	}
+	return a.inspectLocks(ctx, f, files)
 }
 
 // repair clears away the claims of runs that died, mends all else that can be mended, and returns the rest as a Problem.
 func (a *tableArchive) repair(ctx context.Context) (archive.Inventory, error) {
+	if err := a.declareHolds(ctx); err != nil {
+		return archive.Inventory{}, err
+	}
 	if err := a.commit(ctx, ledger.AllIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading))...); err != nil {
 		return archive.Inventory{}, err
 	}

@@ -178,34 +178,6 @@ func TestLockedObsoleteFilesDoNotStopTheArchiving(t *testing.T) {
 	w.wantIncomplete(w.erase(w.erasing("id", "5")), "Object Lock keeps 1 discarded file")
 }
 
-func TestHoldsNeedABucketWithObjectLock(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.table.LegalHolds = []period.Range{monthsOf2024(1, 1)}
-	check.Error(w.t, w.apply(), "does not have Object Lock")
-}
-
-func TestNoLockBecomesIrreversibleUnasked(t *testing.T) {
-	w := lockableWorld(t, &s3types.ObjectLockRule{DefaultRetention: &s3types.DefaultRetention{Mode: s3types.ObjectLockRetentionModeCompliance, Days: new(int32(1))}})
-	check.NoError(w.t, w.apply())
-	before := w.lockOf("1")
-	w.table.Lock = &archive.ObjectLock{Mode: bucket.Governance, RetainFor: period.Age{Months: 50 * 12}}
-	check.NoError(w.t, w.apply())
-	check.Equal(w.t, before, w.lockOf("1"), "January's lock")
-}
-
-func TestGovernanceBecomesComplianceOnlyForAtLeastAsLong(t *testing.T) {
-	w := lockableWorld(t, nil)
-	w.table.Lock = &archive.ObjectLock{Mode: bucket.Governance, RetainFor: period.Age{Months: 50 * 12}}
-	w.converge()
-	w.table.Lock = &archive.ObjectLock{Mode: bucket.Compliance, RetainFor: period.Age{Months: 40 * 12}}
-	check.Error(w.t, w.apply(), "would shorten that")
-	check.Equal(w.t, []string{"GOVERNANCE 2074-02-01"}, w.lockOf("1"), "January's lock")
-	w.table.Lock.RetainFor.Months = 50 * 12
-	w.converge()
-	check.Equal(w.t, []string{"COMPLIANCE 2074-02-01"}, w.lockOf("1"), "January's lock")
-}
-
 func TestAnApplyGivesWayToAHoldThatCameAfterItReadTheTable(t *testing.T) {
 	w := lockableWorld(t, nil)
 	w.converge()

@@ -1,0 +1,183 @@
+package archive_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/sqlname"
+)
+
+// holdOn covers whole months of 2025.
+func holdOn(from, through time.Month) []period.Range {
+	return []period.Range{{
+		From:    period.Of(period.Day, time.Date(2025, from, 1, 0, 0, 0, 0, time.UTC)),
+		Through: period.Of(period.Day, time.Date(2025, through+1, 0, 0, 0, 0, 0, time.UTC)),
+	}}
+}
+
+func lockFor(mode bucket.LockMode, years int) *archive.ObjectLock {
+	return &archive.ObjectLock{Mode: mode, RetainFor: period.Age{Months: years * 12}}
+}
+
+// lockOn spells the retention of a month's file or, if it has none, its legal hold.
+func (w *world) lockOn(month time.Month) string {
+	w.t.Helper()
+	head := check.Must(w.S3.HeadObject(w.t.Context(), &s3.HeadObjectInput{Bucket: &w.Bucket, Key: new(w.file(month))}))
+	if head.ObjectLockRetainUntilDate == nil {
+		return string(head.ObjectLockLegalHoldStatus)
+	}
+	return fmt.Sprint(head.ObjectLockMode, " ", head.ObjectLockRetainUntilDate.Format(time.DateOnly))
+}
+
+func TestObjectLockCountsFromTheDataAndBeatsExpiryAndTTLs(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.lock = lockFor(bucket.Governance, 50)
+		check.Error(w.t, w.apply(), "does not have Object Lock")
+		w.wantHot("1", "2", "3", "4")
+
+		w.turnOnObjectLock(nil)
+		check.NoError(w.t, w.apply())
+		check.Equal(w.t, "GOVERNANCE 2075-01-11", w.lockOn(time.January), "the lock that the first apply sets")
+
+		w.lock = lockFor(bucket.Compliance, 40)
+		check.Contains(w.t, w.plan().Preview, "COMPLIANCE cannot be undone")
+		check.Error(w.t, w.apply(), "would shorten that")
+		check.Equal(w.t, "GOVERNANCE 2075-01-11", w.lockOn(time.January), "January's lock")
+
+		w.lock = lockFor(bucket.Compliance, 50)
+		w.tiers = expireAfter(30)
+		w.converge()
+		check.Equal(w.t, "COMPLIANCE 2075-01-11", w.lockOn(time.January), "January's lock")
+
+		w.lock = nil
+		w.converge()
+		check.Contains(w.t, w.plan().Warnings, "a hold blocks the expiry of 2025-01-10", "Object Lock (COMPLIANCE) until 2075-01-11")
+		w.convergeTTL(keepFor("events", 30, ""))
+		w.wantServed("1", "2", "3", "4")
+	})
+}
+
+func TestNoLockBecomesIrreversibleUnasked(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.turnOnObjectLock(&s3types.ObjectLockRule{DefaultRetention: &s3types.DefaultRetention{Mode: s3types.ObjectLockRetentionModeCompliance, Days: new(int32(1))}})
+		check.NoError(w.t, w.apply())
+		before := w.lockOn(time.January)
+		w.lock = lockFor(bucket.Governance, 50)
+		check.NoError(w.t, w.apply())
+		check.Equal(w.t, before, w.lockOn(time.January), "January's lock")
+	})
+}
+
+func TestALegalHoldProtectsItsPeriodsUntilAPlanHasShownItLifted(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.turnOnObjectLock(nil)
+		held := slices.Concat(holdOn(time.January, time.February), holdOn(time.June, time.June))
+		w.holds = held
+		w.tiers = expireAfter(60)
+		w.converge()
+		check.Equal(w.t, "ON", w.lockOn(time.January), "January's hold")
+		check.Contains(w.t, w.plan().Warnings, "a hold blocks the expiry of 2025-01-10")
+		w.wantServed("1", "3", "4")
+
+		check.NoError(w.t, w.s3().ReleaseLegalHold(w.t.Context(), w.Bucket, []string{w.file(time.January)}))
+		check.Contains(w.t, w.plan().Pending, "lock the files of 2025-01-10")
+		check.Equal(w.t, nil, w.run(), "the failures of a run")
+		check.Equal(w.t, "ON", w.lockOn(time.January), "January's hold")
+
+		// This configuration was planned before the holds were declared.
+		w.holds = nil
+		check.Contains(w.t, w.plan().Warnings, "keeps the legal hold on 2025-01-01 to 2025-02-28")
+		check.NoError(w.t, w.apply())
+		check.NoError(w.t, w.applyTTL(keepFor("events", 1, "")))
+		w.wantServed("1", "4")
+
+		w.seenHolds = held
+		w.tiers = nil
+		check.Contains(w.t, w.plan().Preview, "will lift the legal hold on 2025-01-01 to 2025-02-28", "1 archived row")
+		w.converge()
+		check.Equal(w.t, "OFF", w.lockOn(time.January), "January's hold")
+		w.convergeTTL(keepFor("events", 1, ""))
+		w.wantServed()
+	})
+}
+
+// declareMeanwhile starts an apply, and returns once that has ended or has stored a database's declaration, after which it waits for any run.
+func (w *world) declareMeanwhile(c config) (ended <-chan error) {
+	outcome := make(chan error, 1)
+	declared, signal := context.WithCancel(w.t.Context())
+	go func() {
+		defer signal()
+		outcome <- w.engine.apply(c, faulttest.AroundCalls(false, func(call *faulttest.Call, send func() error) error {
+			err := send()
+			if call.Name == "PutObject _declaration.json" {
+				signal()
+			}
+			return err
+		}))
+	}()
+	<-declared.Done()
+	return outcome
+}
+
+func TestALegalHoldStopsWorkThatHasBegun(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.turnOnObjectLock(nil)
+		w.converge()
+		held := w.config
+		held.holds = holdOn(time.June, time.June)
+		var declared <-chan error
+		err := w.applyTTLStalled(keepFor("events", 1, "id = 4"), func() { declared = w.declareMeanwhile(held) })
+		check.Error(w.t, err, "gave way")
+		check.NoError(w.t, <-declared)
+		w.wantHot("4")
+
+		// An expiry reads the locks of its files once it has chosen them.
+		w.holds = held.holds
+		held.holds = holdOn(time.January, time.June)
+		w.tiers = expireAfter(30)
+		declare := sync.OnceFunc(func() { declared = w.declareMeanwhile(held) })
+		err = w.apply(faulttest.AroundCalls(false, func(call *faulttest.Call, send func() error) error {
+			err := send()
+			if call.Name == "GetObjectLegalHold" {
+				declare()
+			}
+			return err
+		}))
+		check.NoError(w.t, <-declared)
+		w.wantServed("1", "2", "3", "4")
+		check.Error(w.t, err, "gave way")
+	})
+}
+
+func TestANewVersionOfAHeldRowStaysHot(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.turnOnObjectLock(nil)
+		w.key = []sqlname.Identifier{"id"}
+		w.holds = holdOn(time.January, time.February)
+		w.converge()
+		january := w.file(time.January)
+		w.engine.exec("INSERT INTO events VALUES (1, '2025-04-10'), (2, '2025-02-10')")
+		w.converge()
+		check.Contains(w.t, w.plan().Warnings, "a hold keeps the rows of 2025-04-10")
+		w.wantHot("1", "4")
+		check.Equal(w.t, january, w.file(time.January), "the held file")
+		check.Equal(w.t, "ON", w.lockOn(time.February), "the hold on the file that has replaced a free row")
+
+		w.holds, w.seenHolds = nil, w.holds
+		w.converge()
+		w.wantHot("4")
+		w.wantServed("1", "2", "3", "4")
+	})
+}
