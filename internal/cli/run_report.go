@@ -48,6 +48,9 @@ func (r runReport) writeText(out io.Writer) error {
 		for _, work := range task.Work {
 			fmt.Fprintf(&page, "  - %s\n", work)
 		}
+		for _, entry := range task.Events {
+			fmt.Fprintf(&page, "  Done: %s\n", entry.Sentence())
+		}
 		for _, notice := range task.Notices {
 			fmt.Fprintf(&page, "  Note: %s\n%s\n", notice.Summary, indented(notice.Detail, "    "))
 		}

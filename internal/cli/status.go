@@ -1,23 +1,22 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
-	"terraform-provider-retention/internal/report"
-	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/status"
+	"terraform-provider-retention/internal/trail"
 )
 
 type statusReport struct {
@@ -34,7 +33,7 @@ type statusFlags struct {
 	archive               archiveFlags
 	tables                []string
 	format                string
-	asOf                  string
+	asOf, since           string
 	asJSON, failOnOverdue bool
 }
 
@@ -57,6 +56,7 @@ func newStatus() *cobra.Command {
 	flags.StringVar(&f.format, "format", "text", "text, markdown, html or json")
 	flags.BoolVar(&f.asJSON, "json", false, "the same as --format json")
 	flags.StringVar(&f.asOf, "as-of", "", "the clock, as a date or an RFC 3339 time (default: now)")
+	flags.StringVar(&f.since, "since", "", "also list the audit trail from a date or an age, such as 2025-01-31 or 90d (default: none; for html, 1 year)")
 	flags.BoolVar(&f.failOnOverdue, "fail-on-overdue", false, "exit with 2 if any work is overdue or blocked, or a table has a problem")
 	return command
 }
@@ -76,11 +76,20 @@ func (f statusFlags) run(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	gather := f.gatherWarehouse
-	if f.archive.isSet() {
-		gather = f.gatherDatabase
+	now = now.UTC().Truncate(time.Second)
+	span, err := f.trailSpan(now, command.Flags().Changed("since"))
+	if err != nil {
+		return err
 	}
-	found, err := gather(command.Context(), newLog(command.ErrOrStderr()), now.UTC().Truncate(time.Second))
+	open := f.openWarehouse
+	if f.archive.isSet() {
+		open = f.openDatabase
+	}
+	site, err := open(command.Context(), newLog(command.ErrOrStderr()), now)
+	if err != nil {
+		return err
+	}
+	found, err := site.gather(command.Context(), now, f.tables, span)
 	if err != nil {
 		return err
 	}
@@ -90,6 +99,9 @@ func (f statusFlags) run(command *cobra.Command) error {
 
 	if unread := found.Unread(); len(unread) > 0 {
 		return fmt.Errorf("could not read %s: the report says why", strings.Join(unread, ", "))
+	}
+	if found.Trail != nil && found.Trail.Problem != "" {
+		return errors.New("could not read the audit trail: the report says why")
 	}
 	if found.Has(func(s status.Standing) bool { return s == status.Unknown || f.failOnOverdue && s.NeedsAttention() }) {
 		return errDifferences
@@ -115,69 +127,60 @@ func (f statusFlags) writer() (func(statusReport, io.Writer) error, error) {
 	return nil, fmt.Errorf("there is no format %q: give --format text, markdown, html or json", f.format)
 }
 
-func (f statusFlags) gatherWarehouse(ctx context.Context, log *slog.Logger, now time.Time) (status.Report, error) {
+// pageTrailAge is how much of the audit trail the HTML page has without --since.
+const pageTrailAge = "1 year"
+
+// trailSpan is nil if the report is to have no audit trail. The trail ends at an --as-of that was given.
+func (f statusFlags) trailSpan(now time.Time, hasSince bool) (*trail.Query, error) {
+	text := f.since
+	if !hasSince {
+		if !strings.EqualFold(strings.TrimSpace(f.format), "html") {
+			return nil, nil
+		}
+		text = pageTrailAge
+	}
+	since, err := period.ParseSince(text, now)
+	if err != nil {
+		return nil, fmt.Errorf("reading --since: %w", err)
+	}
+	if since.After(now) {
+		return nil, fmt.Errorf("--since %s is later than the report's own time, %s: give an earlier one", text, now.Format(time.RFC3339))
+	}
+	if f.asOf == "" {
+		return &trail.Query{Since: since}, nil
+	}
+	return &trail.Query{Since: since, Until: now}, nil
+}
+
+func (f statusFlags) openWarehouse(ctx context.Context, log *slog.Logger, now time.Time) (statusSite, error) {
 	s, err := f.connection.open(ctx, log)
 	if err != nil {
-		return status.Report{}, err
+		return statusSite{}, err
 	}
-	all, err := s.engine.Subjects(ctx, now)
+	subjects, err := s.engine.Subjects(ctx, now)
 	if err != nil {
-		return status.Report{}, err
+		return statusSite{}, err
 	}
-	if len(all) == 0 {
-		return status.Report{}, errNoArchive
-	}
-	subjects, err := chooseSubjects(all, f.tables, redshiftsql.ParseRelation)
-	if err != nil {
-		return status.Report{}, err
+	if len(subjects) == 0 {
+		// The trail outlives what was declared.
+		wasUsed, err := s.store.WasEverUsed(ctx)
+		if err != nil || !wasUsed || f.since == "" {
+			return statusSite{}, cmp.Or(err, errNoArchive)
+		}
 	}
 	tasks, err := s.engine.Tasks(ctx, status.Scope(now))
-	if err != nil {
-		return status.Report{}, err
-	}
-	return status.Gather(ctx, status.Redshift, now, subjects, tasks), nil
+	return statusSite{engine: status.Redshift, subjects: subjects, tasks: tasks, readTrail: s.engine.ReadTrail, parse: redshiftsql.ParseRelation}, err
 }
 
-func (f statusFlags) gatherDatabase(ctx context.Context, log *slog.Logger, now time.Time) (status.Report, error) {
+func (f statusFlags) openDatabase(ctx context.Context, log *slog.Logger, now time.Time) (statusSite, error) {
 	engine, folder, err := f.archive.open(ctx, f.connection, log)
 	if err != nil {
-		return status.Report{}, err
+		return statusSite{}, err
 	}
-	all, err := engine.Subjects(ctx, folder, now)
+	subjects, err := engine.Subjects(ctx, folder, now)
 	if err != nil {
-		return status.Report{}, err
-	}
-	subjects, err := chooseSubjects(all, f.tables, rds.ParseRelation)
-	if err != nil {
-		return status.Report{}, err
+		return statusSite{}, err
 	}
 	tasks, err := engine.Tasks(ctx, folder, status.Scope(now))
-	if err != nil {
-		return status.Report{}, err
-	}
-	return status.Gather(ctx, status.Database, now, subjects, tasks), nil
-}
-
-// chooseSubjects keeps those that --table names, or all if it names none.
-func chooseSubjects(all []status.Subject, names []string, parse func(string) (sqlname.Relation, error)) ([]status.Subject, error) {
-	if len(names) == 0 {
-		return all, nil
-	}
-	var chosen []string
-	for _, name := range names {
-		table, err := parse(name)
-		if err != nil {
-			return nil, fmt.Errorf("reading --table: %w", err)
-		}
-		subject, found := lists.Find(all, func(s status.Subject) bool {
-			own, _ := parse(s.Table) // A table_pattern is printed without the quotes that a name would need.
-			return own == table || s.ExternalTable == table.String()
-		})
-		if !found {
-			known := lists.Map(all, func(s status.Subject) string { return s.Table })
-			return nil, fmt.Errorf("%s has no archive and no TTL: leave --table out, or choose from %s", table, report.Brief(known))
-		}
-		chosen = append(chosen, subject.Table)
-	}
-	return lists.Filter(all, func(s status.Subject) bool { return slices.Contains(chosen, s.Table) }), nil
+	return statusSite{engine: status.Database, subjects: subjects, tasks: tasks, readTrail: engine.TrailIn(folder), parse: rds.ParseRelation}, err
 }

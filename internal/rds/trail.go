@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/awsconfig"
+	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/trail"
@@ -66,6 +67,17 @@ func (s *session) readTrail(ctx context.Context, q trail.Query, receive func(tra
 // ReadTrail sends a client's events, also of tables that are no longer declared.
 func (e *Engine) ReadTrail(ctx context.Context, client Archive, q trail.Query, receive func(trail.Event)) error {
 	return e.inSession(ctx, client, func(s *session) error { return s.readTrail(ctx, q, receive) })
+}
+
+// TrailIn gives the trail of the client that a folder declares.
+func (e *Engine) TrailIn(folder bucket.Location) trail.Reader {
+	return func(ctx context.Context, q trail.Query, receive func(trail.Event)) error {
+		client, _, err := e.Archives(ctx, folder)
+		if err != nil {
+			return err
+		}
+		return e.ReadTrail(ctx, client, q, receive)
+	}
 }
 
 // takeOverEvents leaves out those of an apply that was killed before it saved the marker.

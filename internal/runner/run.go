@@ -12,6 +12,7 @@ import (
 
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Outcome is how a task ended.
@@ -46,6 +47,10 @@ type Result struct {
 	// Reason explains any outcome that left work undone.
 	Reason  string  `json:"reason,omitempty"`
 	Seconds float64 `json:"seconds"`
+	// Events are what it has added to the audit trail, also if it then failed. Rows and Bytes add up those that move or delete rows.
+	Events []trail.Entry `json:"events,omitempty"`
+	Rows   int64         `json:"rows"`
+	Bytes  int64         `json:"bytes"`
 }
 
 // Runner holds the settings of a run.
@@ -136,10 +141,22 @@ func (r Runner) attempt(ctx context.Context, task Task) (Result, error) {
 
 	r.Log.InfoContext(ctx, "starting", "table", task.Table, "step", task.Step, "work", found.Pending)
 	collecting, collected := report.Collect(ctx)
+	collecting, committed := trail.Collect(trail.WithRun(collecting))
 	err = task.Apply(collecting)
+	result.addEvents(committed())
 	result.Outcome = Done
 	result.Notices = slices.Concat(found.Warnings, collected())
 	return result, err
+}
+
+func (r *Result) addEvents(entries []trail.Entry) {
+	for _, entry := range entries {
+		r.Events = append(r.Events, entry)
+		if entry.Action.MovesRows() {
+			r.Rows += entry.Rows
+			r.Bytes += entry.Bytes
+		}
+	}
 }
 
 // classify gives the outcome of a task that ended in an error.

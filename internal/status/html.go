@@ -35,6 +35,7 @@ type page struct {
 	Sections []section
 	// Flagged are the sections that need someone's attention.
 	Flagged []section
+	Trail   *trailSection
 }
 
 type section struct {
@@ -67,6 +68,9 @@ func (r Report) WriteHTML(out io.Writer) error {
 		})
 	}
 	p.Flagged = lists.Filter(p.Sections, func(s section) bool { return s.Standing.NeedsAttention() })
+	if r.Trail != nil {
+		p.Trail = r.Trail.section()
+	}
 	return pageTemplate.Execute(out, p)
 }
 

@@ -31,6 +31,8 @@ type Report struct {
 	AsOf   time.Time `json:"as_of"`
 	Tables []Table   `json:"tables"`
 	Totals Totals    `json:"totals"`
+	// Trail is nil unless it was asked for.
+	Trail *Trail `json:"trail,omitempty"`
 }
 
 // Rules is what is declared for a table.

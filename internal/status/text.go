@@ -35,6 +35,9 @@ func (r Report) WriteText(out io.Writer) error {
 		fmt.Fprintf(page, "\n  %s\n\n", strings.Join(t.findings(), "\n  "))
 	}
 	fmt.Fprintln(page, r.legend())
+	if r.Trail != nil {
+		r.Trail.writeText(page)
+	}
 	return page.Flush()
 }
 
@@ -60,6 +63,9 @@ func (r Report) WriteMarkdown(out io.Writer) error {
 		for _, line := range t.findings() {
 			fmt.Fprintf(&page, "- %s\n", markdownText.Replace(line))
 		}
+	}
+	if r.Trail != nil {
+		r.Trail.writeMarkdown(&page)
 	}
 	_, err := io.WriteString(out, page.String())
 	return err

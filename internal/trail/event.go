@@ -34,6 +34,9 @@ const (
 	// Discard gave up a stranded copy.
 	Discard Action = "discard"
 
+	// ErasureCompleted ends an erasure, also one that found nothing. Its detail names the columns.
+	ErasureCompleted Action = "erasure_completed"
+
 	HoldPlaced Action = "hold_placed"
 	HoldLifted Action = "hold_lifted"
 	// LockSet and LockUnset change the Object Lock that files are given.
@@ -50,7 +53,8 @@ func (a Action) Destroys() bool {
 	return slices.Contains([]Action{Expiry, TTL, Erasure, Replacement, Discard}, a)
 }
 
-func (a Action) movesRows() bool { return a.Destroys() || a == Purge || a == Tier || a == Restore }
+// MovesRows is false for an action whose rows only say what it covered, and so cannot be added up.
+func (a Action) MovesRows() bool { return a.Destroys() || a == Purge || a == Tier || a == Restore }
 
 // Place is where an event's rows were.
 type Place string
@@ -121,4 +125,4 @@ func Renamed(table, previous sqlname.Relation) Event {
 }
 
 // isEmpty is true of the zero value, and of a deletion or a move that found no rows.
-func (e Event) isEmpty() bool { return e.Action == "" || e.Action.movesRows() && e.Rows == 0 }
+func (e Event) isEmpty() bool { return e.Action == "" || e.Action.MovesRows() && e.Rows == 0 }

@@ -28,7 +28,7 @@ type entryKey struct {
 
 func entryKeyOf(e Event) entryKey {
 	key := entryKey{totalKey: totalKeyOf(e), day: e.At.UTC().Format(time.DateOnly), detail: e.Detail, reference: e.Reference, actor: e.Actor}
-	if !e.Action.movesRows() {
+	if !e.Action.MovesRows() {
 		key.at = e.At
 		key.periods = e.Periods.String()
 	}
@@ -99,7 +99,7 @@ func (e *Entry) add(event Event) {
 }
 
 func (s *Summary) addToTotal(event Event) {
-	if !event.Action.movesRows() {
+	if !event.Action.MovesRows() {
 		return
 	}
 	key := totalKeyOf(event)
