@@ -50,8 +50,11 @@ type Table interface {
 	Commit(ctx context.Context, record Record) error
 	// Elsewhere names the matches that the erasure does not delete, and is not complete with.
 	Elsewhere(ctx context.Context) ([]report.Notice, error)
-	// Matched gives the values that the matching rows have in the columns of the match: those of some slices, and the hot ones if asked.
-	Matched(ctx context.Context, hot bool, in []ledger.Slice) ([][]string, error)
+	// Matched gives the values that the matching rows have in some columns: those of some slices, and the hot ones if asked.
+	// It leaves out the rows in which one of them is null or absent.
+	Matched(ctx context.Context, columns []sqlname.Identifier, hot bool, in []ledger.Slice) ([][]string, error)
+	// Children lists the tables that take their time from this one.
+	Children(ctx context.Context) ([]Child, error)
 }
 
 // Hot counts the matches of a hot table.
@@ -85,7 +88,7 @@ type Archive interface {
 type Found struct {
 	Matches map[ledger.SliceID]int64
 	Unread  []ledger.Slice
-	// Lacking slices were written before a column of the match was added.
+	// Lacking slices were written before a column of the match was added. One that may have it under another name can be Unread too.
 	Lacking []ledger.Slice
 }
 
@@ -102,6 +105,13 @@ func (p *Pass) Apply(ctx context.Context) error {
 	}
 	if err := p.checkUnreadCopies(ctx, s); err != nil {
 		return err
+	}
+	children, err := p.findChildren(ctx, s, asApply)
+	if err != nil {
+		return err
+	}
+	if len(children) > 0 {
+		return incomplete(children)
 	}
 	// The hot rows go first, so that no later run can copy them.
 	hot, err := p.Table.Erase(ctx, &p.Record)
@@ -181,7 +191,7 @@ func (p *Pass) eraseSlice(ctx context.Context, s search, slice ledger.Slice) err
 	if slice.State != ledger.Cold || !mayNeedAnotherPass {
 		return nil
 	}
-	if matches == 0 {
+	if matches == 0 && !slices.Contains(s.Lacking, slice) {
 		p.Record = p.Record.withCleared(slice)
 	}
 	return p.Table.Commit(ctx, p.Record)

@@ -37,7 +37,11 @@ func (p *Pass) Inspect(ctx context.Context, f *report.Report) error {
 	if err != nil {
 		return err
 	}
-	f.Warnings = slices.Concat(f.Warnings, s.blocked(), hot.Blocked, elsewhere, unmatched)
+	children, err := p.findChildren(ctx, s, asPlan)
+	if err != nil {
+		return err
+	}
+	f.Warnings = slices.Concat(f.Warnings, children, s.blocked(), hot.Blocked, elsewhere, unmatched)
 	return nil
 }
 
@@ -80,7 +84,7 @@ func (p *Pass) warnOfUnmatched(ctx context.Context, hot Hot, s search) ([]report
 	if p.Record.HotRows+p.Record.ArchivedRows > 0 || len(p.Record.Spared) > 0 {
 		return nil, nil // The values whose rows it has erased would count too.
 	}
-	matched, err := p.Table.Matched(ctx, hot.Erased+hot.Left > 0, s.matching)
+	matched, err := p.Table.Matched(ctx, p.Request.Columns(), hot.Erased+hot.Left > 0, s.matching)
 	if err != nil {
 		return nil, fmt.Errorf("counting the values that match: %w", err)
 	}

@@ -13,7 +13,7 @@ import (
 // search is where the archived matches are, as far as a plan can tell.
 type search struct {
 	Found
-	matching []ledger.Slice
+	intact, matching []ledger.Slice
 	// thaw sorts the unread slices that are not held.
 	thaw    archive.Thaw
 	held    archive.Holds
@@ -23,37 +23,45 @@ type search struct {
 	spared   archive.Spared
 }
 
-func (p *Pass) search(ctx context.Context) (s search, err error) {
+// locate sorts the slices by what a plan finds in them.
+func (p *Pass) locate(ctx context.Context) (s search, files archive.Inventory, err error) {
 	if p.Archive == nil {
-		return s, nil
+		return s, files, nil
 	}
 	stored := p.Archive.Files()
-	files, err := stored.List(ctx, "")
+	files, err = stored.List(ctx, "")
 	if err != nil {
-		return s, err
+		return s, files, err
 	}
 	candidates := lists.Reject(stored.Ledger.Current().Slices(ledger.Kept...), func(slice ledger.Slice) bool {
 		return p.Record.hasCleared(slice) || len(files.BySlice[slice.SliceID]) == 0
 	})
 	s.rowHolds, err = stored.CheckedHolds(ctx)
 	if err != nil {
-		return s, err
+		return s, files, err
 	}
 	s.spared = p.recallSpared(candidates, s.rowHolds)
 	candidates = lists.Reject(candidates, func(slice ledger.Slice) bool { return s.spared[slice.SliceID] > 0 })
 	s.damaged = lists.Reject(candidates, files.IsIntact)
-	intact := lists.Filter(candidates, files.IsIntact)
-	s.Found, err = p.Archive.Search(ctx, intact, files)
-	if err != nil {
+	s.intact = lists.Filter(candidates, files.IsIntact)
+	s.Found, err = p.Archive.Search(ctx, s.intact, files)
+	s.matching = lists.Filter(s.intact, func(slice ledger.Slice) bool { return s.Matches[slice.SliceID] > 0 })
+	return s, files, err
+}
+
+// search also refuses a match that would leave a copy behind, and finds what is held or frozen.
+func (p *Pass) search(ctx context.Context) (search, error) {
+	s, files, err := p.locate(ctx)
+	if err != nil || p.Archive == nil {
 		return s, err
 	}
-	s.matching = lists.Filter(intact, func(slice ledger.Slice) bool { return s.Matches[slice.SliceID] > 0 })
 	if err := p.checkCopiesCanFollow(ctx, copiesAmong(s.Lacking)); err != nil {
 		return s, err
 	}
-	if err := p.checkCopiesAgree(ctx, ledger.Without(copiesAmong(intact), slices.Concat(s.Lacking, s.Unread))); err != nil {
+	if err := p.checkCopiesAgree(ctx, ledger.Without(copiesAmong(s.intact), slices.Concat(s.Lacking, s.Unread))); err != nil {
 		return s, err
 	}
+	stored := p.Archive.Files()
 	s.held, err = stored.HoldsOn(ctx, slices.Concat(s.matching, s.Unread), files)
 	if err != nil {
 		return s, err

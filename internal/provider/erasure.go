@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +15,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/redshift"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/report"
@@ -25,18 +29,27 @@ const maxMatchBytes = 20_000
 type erasureKind struct{}
 
 var (
-	_ observed[erasureModel, redshift.Erasure, *warehouseSite] = erasureKind{}
-	_ randomlyNamed[redshift.Erasure]                          = erasureKind{}
+	_ observed[erasureModel, erasureSpec, site] = erasureKind{}
+	_ randomlyNamed[erasureSpec]                = erasureKind{}
 )
 
 type erasureModel struct {
 	common
 	retrieving
 	erasureOutcome
-	Match       types.Map  `tfsdk:"match"`
-	ExactValues types.Bool `tfsdk:"exact_values"`
-	AcceptRisks types.Set  `tfsdk:"accept_risks"`
-	HoldChanges types.List `tfsdk:"hold_changes"`
+	DatabaseArchive types.String `tfsdk:"database_archive"`
+	Table           types.String `tfsdk:"table"`
+	Match           types.Map    `tfsdk:"match"`
+	ExactValues     types.Bool   `tfsdk:"exact_values"`
+	AcceptRisks     types.Set    `tfsdk:"accept_risks"`
+	HoldChanges     types.List   `tfsdk:"hold_changes"`
+}
+
+// erasureSpec has the erasure of only one engine, and a folder only for a database.
+type erasureSpec struct {
+	inWarehouse redshift.Erasure
+	inDatabase  rds.Erasure
+	folder      bucket.Location
 }
 
 type erasureOutcome struct {
@@ -52,11 +65,14 @@ func (erasureKind) Schema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Removes matching rows for good, from the hot table and from every archived file, old versions included. " +
 			"It runs until it is complete, and then never again. Destroying it brings nothing back, and keeps its record.",
-		Attributes: withRetrieval(map[string]schema.Attribute{
+		Attributes: withRetrievalSettings(map[string]schema.Attribute{
+			"external_table":   schema.StringAttribute{Optional: true, MarkdownDescription: "For a table of a warehouse: the `id` of its `retention_external_table`."},
+			"database_archive": schema.StringAttribute{Optional: true, MarkdownDescription: "For a table of a database: the `id` of its `retention_database_archive`, which need not archive the table."},
+			"table":            schema.StringAttribute{Optional: true, MarkdownDescription: "With `database_archive`: the table, as `schema.name`. It needs no time column."},
 			"match": schema.MapAttribute{
 				Required: true, Sensitive: true, ElementType: types.ListType{ElemType: types.StringType},
 				MarkdownDescription: "Values by column. A row is erased if **every** named column has **one** of its values. " +
-					"Columns may be text, integers, decimals, booleans or dates. Text must match in letter case; as in Redshift, trailing blanks do not count. " +
+					"Columns may be text, integers, decimals, booleans or dates, and in a database also UUIDs or IP addresses. Text is compared as the table compares it, so letter case counts as a rule. " +
 					"A byte order mark, line endings and blank values are left out. A plan never shows the values.",
 			},
 			"exact_values": schema.BoolAttribute{
@@ -65,11 +81,12 @@ func (erasureKind) Schema() schema.Schema {
 			},
 			"accept_risks": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Allows the erasure although `masking` or `row_level_security` applies to the table, or cannot be ruled out. Either can hide a matching row.",
+				MarkdownDescription: "Allows the erasure although `masking` or `row_level_security` applies to the table, or cannot be ruled out. Either can hide a matching row. " +
+					"A database has the other choices of its purge too, such as `delete_triggers`, and a refusal names the one to add.",
 			},
 			"hold_changes":  holdChangesAttribute(),
 			"id":            schema.StringAttribute{Computed: true, MarkdownDescription: "The table's id and a random name, which is also that of the record. It is not known until the first apply. An erasure cannot be imported."},
-			"complete":      schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether every match is gone. It is `false` while a retrieval or a hold is in the way, or while a restored table or one of a view's `extra_tables` has a match."},
+			"complete":      schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether every match is gone. It is `false` while a retrieval, a hold or a row that refers to a match is in the way, or while a restored table or one of a view's `extra_tables` has a match."},
 			"completed_at":  schema.StringAttribute{Computed: true, MarkdownDescription: "When it became complete, or null."},
 			"hot_rows":      schema.Int64Attribute{Computed: true, MarkdownDescription: "How many rows it has erased from the hot table."},
 			"archived_rows": schema.Int64Attribute{Computed: true, MarkdownDescription: "How many rows it has erased from the archive, not counting copies of hot rows."},
@@ -77,58 +94,91 @@ func (erasureKind) Schema() schema.Schema {
 	}
 }
 
-func (erasureKind) Parse(p *parser, m *erasureModel) (resourceID, redshift.Erasure) {
-	table := parseTableReference(p, m.ExternalTable)
-	spec := redshift.Erasure{Table: table.name, Match: parseMatch(p, m.Match), ExactValues: p.flag(m.ExactValues)}
-	// The id depends only on the table and the match, so it is settled before the other arguments are read.
-	var id erasureID
-	if !p.unknown {
-		id = erasureID{warehouseID: table.idOf(types.StringValue(spec.Table.String() + "/erasure")), match: fmt.Sprintf("%q %t", spec.Match, spec.ExactValues)}
+func (erasureKind) Parse(p *parser, m *erasureModel) (resourceID, erasureSpec) {
+	switch inDatabase := !m.DatabaseArchive.IsNull(); {
+	case inDatabase == !m.ExternalTable.IsNull():
+		p.refuse(path.Root("external_table"), "a table is in a warehouse or in a database: set either external_table, or database_archive and table")
+	case inDatabase && m.Table.IsNull():
+		p.refuse(path.Root("table"), `database_archive needs the table to erase from: add one, such as table = "public.users"`)
+	case inDatabase:
+		return m.parseInDatabase(p)
+	case !m.Table.IsNull():
+		p.refuse(path.Root("table"), "external_table names the table already: remove table")
+	default:
+		return m.parseInWarehouse(p)
 	}
-	spec.Retrieval = m.retrieval(p)
-	spec.AcceptRisks = parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(redshiftsql.Protections...))
-	return id, spec
+	return warehouseID{}, erasureSpec{}
+}
+
+func (m *erasureModel) parseInWarehouse(p *parser) (resourceID, erasureSpec) {
+	table := parseTableReference(p, m.ExternalTable)
+	x := redshift.Erasure{Table: table.name, Match: parseMatch(p, m.Match, redshiftsql.ParseIdentifier), ExactValues: p.flag(m.ExactValues)}
+	checkMatchSize(p, x.Match)
+	id := newErasureID(p, table.idOf(types.StringValue(x.Table.String()+"/erasure")), x.Match, x.ExactValues)
+	x.Retrieval = m.retrieval(p)
+	x.AcceptRisks = parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(redshiftsql.Protections...))
+	return id, erasureSpec{inWarehouse: x}
+}
+
+func (m *erasureModel) parseInDatabase(p *parser) (resourceID, erasureSpec) {
+	folder := parseArchiveReference(p, m.DatabaseArchive)
+	x := rds.Erasure{Table: parse(p, path.Root("table"), m.Table, rds.ParseRelation), Match: parseMatch(p, m.Match, rds.ParseIdentifier), ExactValues: p.flag(m.ExactValues)}
+	id := newErasureID(p, idInFolder(folder, x.Table.String()+"/erasure"), x.Match, x.ExactValues)
+	x.Retrieval = m.retrieval(p)
+	x.AcceptRisks = parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(rds.ArchiveRisks...))
+	return id, erasureSpec{inDatabase: x, folder: folder}
 }
 
 // erasureID tells erasures apart within one process. It prints without its match, and is not the id in state.
 type erasureID struct {
-	warehouseID
+	resourceID
 	match string
 }
 
+// newErasureID must come before the other arguments are read, since the id depends only on the table and the match.
+func newErasureID(p *parser, table resourceID, match map[sqlname.Identifier][]string, exactValues bool) erasureID {
+	if p.unknown {
+		return erasureID{resourceID: warehouseID{}}
+	}
+	return erasureID{resourceID: table, match: fmt.Sprintf("%q %t", match, exactValues)}
+}
+
 func (id erasureID) locate(data *providerData) (site, resourceID, error) {
-	s, inFull, err := id.warehouseID.locate(data)
+	s, inFull, err := id.resourceID.locate(data)
 	if err != nil {
 		return nil, nil, err
 	}
-	id.warehouseID = inFull.(warehouseID)
+	id.resourceID = inFull
 	return s, id, nil
 }
 
-func (erasureKind) WithID(spec redshift.Erasure, id types.String) redshift.Erasure {
-	spec.ID = id.ValueString()[strings.LastIndex(id.ValueString(), "/")+1:]
-	return spec
+func (erasureKind) WithID(spec erasureSpec, id types.String) erasureSpec {
+	return spec.withID(id.ValueString()[strings.LastIndex(id.ValueString(), "/")+1:])
+}
+
+func (s erasureSpec) withID(id string) erasureSpec {
+	s.inWarehouse.ID = id
+	s.inDatabase.ID = id
+	return s
 }
 
 // identified gives the spec the ID that is in state or, for a new resource, the one that the engine chooses.
-func (k erasureKind) identified(ctx context.Context, s *warehouseSite, spec redshift.Erasure, m *erasureModel) (redshift.Erasure, error) {
+func (k erasureKind) identified(ctx context.Context, engine erasureEngine, spec erasureSpec, m *erasureModel) (erasureSpec, error) {
 	if !m.ID.IsUnknown() {
 		return k.WithID(spec, m.ID), nil
 	}
-	var err error
-	spec.ID, err = s.engine.IdentifyErasure(ctx, spec)
-	return spec, err
+	id, err := engine.identifyErasure(ctx, spec)
+	return spec.withID(id), err
 }
 
-func parseMatch(p *parser, value types.Map) map[sqlname.Identifier][]string {
+func parseMatch(p *parser, value types.Map, parseColumn func(string) (sqlname.Identifier, error)) map[sqlname.Identifier][]string {
 	if !p.has(value) {
 		return nil
 	}
 	at := path.Root("match")
 	match := map[sqlname.Identifier][]string{}
-	size := 0
 	for key, element := range value.Elements() {
-		column := parse(p, at, types.StringValue(key), redshiftsql.ParseIdentifier)
+		column := parse(p, at, types.StringValue(key), parseColumn)
 		values := element.(types.List)
 		if _, twice := match[column]; twice {
 			p.refuse(at, "column %s is named twice: put all its values in one list", column)
@@ -136,35 +186,40 @@ func parseMatch(p *parser, value types.Map) map[sqlname.Identifier][]string {
 		if !values.IsUnknown() && len(values.Elements()) == 0 {
 			p.refuse(at, "column %s has no values: list at least one", column)
 		}
-		match[column] = parseSet(p, at, values, func(text string) (string, error) {
-			size += len(redshiftsql.Literal(text)) + len(", ")
-			if decomposed := norm.NFD.String(text); decomposed != text {
-				size += len(redshiftsql.Literal(decomposed)) + len(", ")
-			}
-			return text, nil
-		})
+		match[column] = parseSet(p, at, values, func(text string) (string, error) { return text, nil })
 	}
 	if len(match) == 0 {
 		p.refuse(at, `no column is named: write match = { account_id = ["7781"] }`)
 	}
-	if size > maxMatchBytes {
-		p.refuse(at, "the values take %d bytes of SQL, and the limit is %d: split them between several erasures", size, maxMatchBytes)
-	}
 	return match
 }
 
-func (erasureKind) Load(context.Context, *warehouseSite, string, setter) error {
+// checkMatchSize is for Redshift, where the values are part of each statement.
+func checkMatchSize(p *parser, match map[sqlname.Identifier][]string) {
+	size := 0
+	for _, text := range slices.Concat(slices.Collect(maps.Values(match))...) {
+		size += len(redshiftsql.Literal(text)) + len(", ")
+		if decomposed := norm.NFD.String(text); decomposed != text {
+			size += len(redshiftsql.Literal(decomposed)) + len(", ")
+		}
+	}
+	if size > maxMatchBytes {
+		p.refuse(path.Root("match"), "the values take %d bytes of SQL, and the limit is %d: split them between several erasures", size, maxMatchBytes)
+	}
+}
+
+func (erasureKind) Load(context.Context, site, string, setter) error {
 	return errors.New("an erasure cannot be imported, because its record does not hold its values: apply its configuration, which erases whatever matches then")
 }
 
-func (k erasureKind) Observe(ctx context.Context, s *warehouseSite, spec redshift.Erasure, m *erasureModel) error {
-	record, err := s.engine.FindErasureRecord(ctx, k.WithID(spec, m.ID))
+func (k erasureKind) Observe(ctx context.Context, s site, spec erasureSpec, m *erasureModel) error {
+	record, err := s.(erasureEngine).erasureRecord(ctx, k.WithID(spec, m.ID))
 	m.erasureOutcome = erasureOutcome{
-		Complete:     types.BoolValue(!record.CompletedAt.IsZero()),
+		Complete:     types.BoolValue(record.IsComplete()),
 		HotRows:      types.Int64Value(record.HotRows),
 		ArchivedRows: types.Int64Value(record.ArchivedRows),
 	}
-	if !record.CompletedAt.IsZero() {
+	if record.IsComplete() {
 		m.CompletedAt = types.StringValue(record.CompletedAt.Format(time.RFC3339))
 	}
 	return err
@@ -183,31 +238,25 @@ func (erasureKind) Expect(m, same *erasureModel) {
 	}
 }
 
-func (k erasureKind) Inspect(ctx context.Context, s *warehouseSite, spec redshift.Erasure, m *erasureModel) (report.Report, error) {
-	table, err := s.table(ctx, spec.Table)
+func (k erasureKind) Inspect(ctx context.Context, s site, spec erasureSpec, m *erasureModel) (report.Report, error) {
+	engine := s.(erasureEngine)
+	spec, err := k.identified(ctx, engine, spec, m)
 	if err != nil {
 		return report.Report{}, err
 	}
-	spec, err = k.identified(ctx, s, spec, m)
-	if err != nil {
-		return report.Report{}, err
-	}
-	return s.engine.InspectErasure(ctx, table, spec)
+	return engine.inspectErasure(ctx, spec)
 }
 
-func (k erasureKind) Apply(ctx context.Context, s *warehouseSite, spec redshift.Erasure, m *erasureModel) error {
-	table, err := s.table(ctx, spec.Table)
+func (k erasureKind) Apply(ctx context.Context, s site, spec erasureSpec, m *erasureModel) error {
+	engine := s.(erasureEngine)
+	spec, err := k.identified(ctx, engine, spec, m)
 	if err != nil {
 		return err
 	}
-	spec, err = k.identified(ctx, s, spec, m)
-	if err != nil {
-		return err
-	}
-	m.ID = types.StringValue(warehouseID{warehouse: s.name, name: spec.Name()}.String())
-	return s.engine.ApplyErasure(ctx, table, spec)
+	m.ID = types.StringValue(engine.erasureID(spec))
+	return engine.applyErasure(ctx, spec)
 }
 
-func (erasureKind) Drop(ctx context.Context, s *warehouseSite, spec redshift.Erasure) error {
-	return s.engine.DropErasure(ctx, spec)
+func (erasureKind) Drop(ctx context.Context, s site, spec erasureSpec) error {
+	return s.(erasureEngine).dropErasure(ctx, spec)
 }

@@ -108,6 +108,9 @@ var (
 )
 
 func (erasureKind) Target(p *parser, m *erasureModel) resourceID {
+	if !m.DatabaseArchive.IsNull() {
+		return idOfArchive(p, m.DatabaseArchive)
+	}
 	return parseTableReference(p, m.ExternalTable).id()
 }
 

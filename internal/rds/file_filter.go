@@ -122,45 +122,49 @@ func (f fileFilter) each(ctx context.Context, slice ledger.Slice, receive rowfil
 }
 
 // Remove replaces a slice with one that lacks the matches, unless there are more than the limit.
-// Equal rows match alike, so the matches are known by their values.
 func (f fileFilter) Remove(ctx context.Context, old ledger.Slice, limit int64) (ledger.Slice, int64, error) {
+	done, err := f.archive.rewriteWithout(ctx, old, limit, func(receive rowfile.Receiver) error { return f.each(ctx, old, receive) })
+	if err != nil || done.removed.Rows == 0 {
+		return old, 0, err
+	}
+	if err := f.archive.swap(ctx, []rewritten{done}, done.uncount); err != nil {
+		return old, 0, err
+	}
+	return done.next, done.removed.Rows, nil
+}
+
+// rewriteWithout uploads a slice's rows, less those that find sends. It does nothing if there are none, or more than the limit.
+// Equal rows match alike, so the matches are known by their values.
+func (a *tableArchive) rewriteWithout(ctx context.Context, old ledger.Slice, limit int64, find func(rowfile.Receiver) error) (rewritten, error) {
 	var matches rowfile.Fingerprint
 	isMatch := map[[sha256.Size]byte]bool{}
-	err := f.each(ctx, old, func(row rowfile.Row) error {
+	err := find(func(row rowfile.Row) error {
 		isMatch[sha256.Sum256(row)] = true
 		return matches.Add(row)
 	})
 	if err != nil || matches.Rows == 0 {
-		return old, 0, err
+		return rewritten{}, err
 	}
 	if matches.Rows > limit {
-		return old, 0, ttl.ErrMoreMatches
+		return rewritten{}, ttl.ErrMoreMatches
 	}
-
-	a := f.archive
 	done, err := a.rewrite(ctx, old, func([]rowfile.Column) func(rowfile.Row) bool {
 		return func(row rowfile.Row) bool { return isMatch[sha256.Sum256(row)] }
 	})
 	if err != nil {
-		return old, 0, err
+		return rewritten{}, err
 	}
 	if done.removed != matches {
-		return old, 0, fmt.Errorf("refusing to replace %s%s: the rows that it would lose are not those that match", a.at, rowsPath(old.SliceID))
+		return rewritten{}, fmt.Errorf("refusing to replace %s%s: the rows that it would lose are not those that match", a.at, rowsPath(old.SliceID))
 	}
-	if done.next.Run != "" {
-		if err := f.checkWillLast(ctx, done.next); err != nil {
-			return old, 0, err
-		}
+	if done.next.Run == "" {
+		return done, nil
 	}
-	if err := a.swap(ctx, []rewritten{done}, func(*head) {}); err != nil {
-		return old, 0, err
-	}
-	return done.next, matches.Rows, nil
+	return done, a.checkReplacementWillLast(ctx, done.next)
 }
 
-// checkWillLast comes before a swap, after which the new file is all that is left of its rows.
-func (f fileFilter) checkWillLast(ctx context.Context, next ledger.Slice) error {
-	a := f.archive
+// checkReplacementWillLast comes before a swap, after which the new file is all that is left of its rows.
+func (a *tableArchive) checkReplacementWillLast(ctx context.Context, next ledger.Slice) error {
 	files, err := a.listDay(ctx, next.Period)
 	if err != nil {
 		return err

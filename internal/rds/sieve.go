@@ -107,7 +107,7 @@ func (s databaseSieve) Expire(ctx context.Context, old ledger.Slice, free int64)
 	if done.removed.Rows != free {
 		return old, archive.ErrHeldRowsChanged
 	}
-	if err := (fileFilter{archive: a}).checkWillLast(ctx, done.next); err != nil {
+	if err := a.checkReplacementWillLast(ctx, done.next); err != nil {
 		return old, err
 	}
 	done.expires = true

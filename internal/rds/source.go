@@ -71,6 +71,8 @@ type Source interface {
 	ListLedgers(ctx context.Context) ([]LedgerEntry, error)
 	// LoadLedger reads a ledger from one snapshot. It refuses one that is newer than LedgerVersion.
 	LoadLedger(ctx context.Context, table sqlname.Relation) (record LedgerRecord, found bool, err error)
+	// LoadRecords gives the records of a kind whose names have a prefix, in order of name.
+	LoadRecords(ctx context.Context, kind RecordKind, prefix string) ([][]byte, error)
 	// Begin starts a transaction with a change of one or more ledgers, so that no row is deleted or restored without one.
 	// If a ledger's token is not the old one, the error is ledger.ErrOvertaken.
 	Begin(ctx context.Context, changes ...LedgerChange) (Tx, error)
@@ -123,6 +125,8 @@ type Tx interface {
 	InsertedOrphans(ctx context.Context, rows Selection) (bool, error)
 	// Record adds events to the audit trail, with the name of the database user.
 	Record(ctx context.Context, client string, events []trail.Event) error
+	// PutRecord stores a JSON document beside the ledgers, or removes it if it is nil. Its text appears in no statement and no error.
+	PutRecord(ctx context.Context, kind RecordKind, name string, body []byte) error
 	Commit(ctx context.Context) error
 	// Rollback does nothing after Commit.
 	Rollback(ctx context.Context)

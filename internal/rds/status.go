@@ -39,7 +39,12 @@ func (e *Engine) Subjects(ctx context.Context, folder bucket.Location, now time.
 		rules.LegalHolds = period.Union(rules.LegalHolds, m.LegalHolds)
 		return status.Subject{Rules: rules, Count: count}
 	})
-	return status.WithTTLs(subjects, rulesOf(ttls)), nil
+	var erasures map[string]int
+	err = e.inSession(ctx, client, func(s *session) (err error) {
+		erasures, err = s.unfinishedErasures(ctx)
+		return err
+	})
+	return status.WithErasures(status.WithTTLs(subjects, rulesOf(ttls)), erasures), err
 }
 
 func (c Archive) statusRules(name sqlname.Relation, tiers archive.Schedule) status.Rules {

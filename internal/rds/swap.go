@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"terraform-provider-retention/internal/archive"
@@ -135,6 +136,17 @@ func (r rewritten) retired() ledger.Slice {
 	return r.old.In(ledger.Superseded)
 }
 
+// uncount keeps what the head has noted of a day true, when rows leave its archive for good.
+func (r rewritten) uncount(h *head) {
+	day := r.old.Period
+	h.Stamps = maps.Clone(h.Stamps)
+	delete(h.Stamps, day)
+	if _, isRecorded := h.Totals[day]; isRecorded && r.old.State.IsOnlyCopy() {
+		h.Totals = maps.Clone(h.Totals)
+		h.Totals[day] -= r.removed.Rows
+	}
+}
+
 // addsUp reports whether old = new + removed.
 func (r rewritten) addsUp() bool {
 	return inLedger(sumOf([]ledger.Slice{r.next}).Plus(r.removed)) == r.old.Fingerprint
@@ -143,6 +155,10 @@ func (r rewritten) addsUp() bool {
 // swap puts each new file in the place of its old one, in one transaction with any other changes.
 // The next reconcile takes the old files out of Glue and deletes them.
 func (a *tableArchive) swap(ctx context.Context, rewrites []rewritten, edit func(*head), others ...ledger.Slice) error {
+	return a.swapWith(ctx, rewrites, edit, nil, others...)
+}
+
+func (a *tableArchive) swapWith(ctx context.Context, rewrites []rewritten, edit func(*head), do effect, others ...ledger.Slice) error {
 	changed := slices.Clone(others)
 	for _, r := range rewrites {
 		if !r.addsUp() {
@@ -161,7 +177,7 @@ func (a *tableArchive) swap(ctx context.Context, rewrites []rewritten, edit func
 		for _, r := range rewrites {
 			h.replaceRun(r.old.Run, r.next.Run)
 		}
-	}, changed, nil)
+	}, changed, do)
 }
 
 // replaceRun hands what the head says of a run to its successor, which is empty if there is none.

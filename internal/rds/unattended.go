@@ -36,7 +36,12 @@ func (e *Engine) Tasks(ctx context.Context, folder bucket.Location, scope runner
 
 	var tiered []Table
 	var restores []Restore
+	var erasures []Erasure
 	err = e.inSession(ctx, client, func(s *session) (err error) {
+		erasures, err = s.awaitedErasures(ctx)
+		if err != nil {
+			return err
+		}
 		tiered, err = s.tieredTables(ctx)
 		if err != nil || !scope.Has(runner.Restore) {
 			return err
@@ -67,6 +72,9 @@ func (e *Engine) Tasks(ctx context.Context, folder bucket.Location, scope runner
 		return isDeclared
 	})
 	tasks = append(tasks, e.ttlTasks(client, unarchived, scope)...)
+	if scope.Has(runner.Erase) {
+		tasks = append(tasks, e.erasureTasks(client, erasures)...)
+	}
 	for _, r := range restores {
 		tasks = append(tasks, runner.Task{
 			Table: r.Table.String(), Step: runner.Restore,

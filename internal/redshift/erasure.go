@@ -56,7 +56,7 @@ func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, e
 	}
 	r := &eraser{archive: a, erasure: x, values: map[sqlname.Identifier][]string{}, written: map[ledger.RunID]runMatch{}}
 	var columns []redshiftsql.Column
-	known := slices.Concat(a.source.Columns, a.newTableColumns())
+	known := r.knownColumns()
 	for _, name := range slices.Sorted(maps.Keys(x.Match)) {
 		if t.Source.Excluded.Has(name) {
 			return nil, report.InputErrorf(ArgMatch, "column %s is in exclude_columns, so archived rows cannot be found by it: match by a column that is archived", name)
@@ -78,6 +78,11 @@ func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, e
 	return r, a.checkUnprotected(ctx, "erase from", x.AcceptRisks, lists.Map(r.hot, func(h hotMatch) sqlname.Relation { return h.Table }))
 }
 
+// knownColumns has those of the source, and then those that only the files still have.
+func (r *eraser) knownColumns() []redshiftsql.Column {
+	return slices.Concat(r.archive.source.Columns, r.archive.newTableColumns())
+}
+
 func (r *eraser) addCondition(name sqlname.Identifier, column redshiftsql.Column) error {
 	values, err := r.erasure.request().Values(name, column.Type.IsText())
 	if err != nil {
@@ -96,11 +101,17 @@ func (r *eraser) addCondition(name sqlname.Identifier, column redshiftsql.Column
 func (r *eraser) pass(ctx context.Context) (*erasure.Pass, error) {
 	r.archive.store.ForgetDeclarations()
 	record, err := r.archive.engine.FindErasureRecord(ctx, r.erasure)
+	pass := r.newPass()
+	pass.Record = record.Record
+	return pass, err
+}
+
+func (r *eraser) newPass() *erasure.Pass {
 	conditions := lists.Map(r.match, func(c redshiftsql.Condition) erasure.Condition {
 		name := c.Column().Name
 		return erasure.Condition{Column: name, Values: c.Len(), HasBlanks: len(r.values[name.Folded()]) < len(r.erasure.Match[name.Folded()])}
 	})
-	return &erasure.Pass{Request: r.erasure.request(), Conditions: conditions, Record: record.Record, Table: r, Archive: sliceEraser{r}, Now: r.archive.Now}, err
+	return &erasure.Pass{Request: r.erasure.request(), Conditions: conditions, Table: r, Archive: sliceEraser{r}, Now: r.archive.Now}
 }
 
 // InspectErasure counts the matches of an erasure that is not complete. A complete one reads nothing.

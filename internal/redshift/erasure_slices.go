@@ -11,7 +11,6 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/erasure"
 	"terraform-provider-retention/internal/ledger"
-	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/report"
@@ -184,26 +183,4 @@ func (r sliceEraser) Remove(ctx context.Context, old ledger.Slice, matches int64
 	}
 	*record = record.AfterRewrite(old, replacement, matches)
 	return r.archive.swap(ctx, replacement.Run, []ledger.Slice{old.In(ledger.Superseded), replacement}, ErasureRecord{*record})
-}
-
-func (r *eraser) Matched(ctx context.Context, hot bool, in []ledger.Slice) ([][]string, error) {
-	var queries []redshiftsql.Statement
-	if hot {
-		queries = lists.Map(r.hot, func(h hotMatch) redshiftsql.Statement { return h.SelectMatched(h.match) })
-	}
-	for _, run := range ledger.ByRun(in) {
-		written := r.written[run[0].Run]
-		queries = append(queries, written.SelectArchivedMatched(written.match, string(run[0].Run), ledger.PeriodsOf(run)))
-	}
-	var matched [][]string
-	for _, query := range queries {
-		rows, err := r.archive.warehouse.Query(ctx, query)
-		if err != nil {
-			return nil, err
-		}
-		for _, row := range rows {
-			matched = append(matched, row)
-		}
-	}
-	return matched, nil
 }

@@ -11,13 +11,9 @@ import (
 	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"pgregory.net/rapid"
 
-	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/lists"
-	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift"
-	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
-	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/dataapi"
 	"terraform-provider-retention/internal/sqlname"
@@ -56,63 +52,6 @@ func (w *world) turnOnVersioning() {
 		Bucket: &w.Bucket, VersioningConfiguration: &s3types.VersioningConfiguration{Status: s3types.BucketVersioningStatusEnabled},
 	})
 	check.NoError(w.t, err)
-}
-
-func TestErasurePicksExactlyItsValues(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.turnOnVersioning()
-	notes := []string{`O''Hara`, `q:\\in`, `OHara`, `O''''Hara`, `q:in`, `q:\\\\in`, `o''hara`}
-	for i, note := range notes {
-		w.insert(fmt.Sprintf("(1%d, '2024-01-10', 1, '%s')", i, note), fmt.Sprintf("(2%d, '2025-01-10', 1, '%s')", i, note))
-	}
-	w.converge()
-	march := w.files("event_month=3/")
-
-	x := w.erasing("note", "O'Hara", `q:\in`)
-	check.Contains(w.t, w.planErasure(x).Preview, "ERASE 4 rows", "note is one of 2 values", "hot table  2 rows", "2024-01    2 rows")
-	check.NoError(w.t, w.erase(x))
-	w.forget("10", "11", "20", "21")
-	w.wantSettled()
-	w.wantErased(x, "2 hot, 2 archived, complete: true")
-	check.Equal(w.t, march, w.files("event_month=3/"), "the files of a slice with no match")
-	check.Equal(w.t, []string{"0"}, w.Query("SELECT COUNT(*) FROM retention.declarations WHERE body || name LIKE '%Hara%'")[0], "stored text with a value")
-
-	w.insert(`(30, '2025-02-01', 1, 'O''Hara')`)
-	w.ResetHistory()
-	check.Equal(w.t, nil, w.planErasure(x).Pending, "the plan of a complete erasure")
-	check.NoError(w.t, w.erase(x))
-	if listed := w.Count(sandbox.S3, "ListObjectsV2"); listed > 0 {
-		t.Errorf("a complete erasure listed the archive %d times", listed)
-	}
-	w.wantEachRowOnce()
-
-	x.ID = check.Must(w.process().IdentifyErasure(t.Context(), x))
-	check.Contains(w.t, w.planErasure(x).Preview, "will permanently ERASE 1 row")
-	check.NoError(w.t, w.erase(x))
-	w.wantErased(x, "1 hot, 0 archived, complete: true")
-	check.Equal(w.t, []string{"2"}, w.Query("SELECT COUNT(*) FROM retention.declarations WHERE kind = 'erasure'")[0], "the records")
-}
-
-func TestErasureReachesEveryKindOfCopy(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.insert("(7, '2024-02-01', 1, 'a')", "(8, '2024-02-02', 1, 'b')")
-	w.policy.Purge = redshift.PurgeNone
-	w.converge()
-	w.write("DELETE FROM events WHERE id IN (7, 8)")
-	w.converge()
-	w.wantSlices("2024-01 verified", "2024-02 stranded", "2024-03 verified")
-
-	x := w.erasing("id", " 01 ", "3", "4", "7")
-	check.Contains(w.t, w.planErasure(x).Preview, "id is one of 4 values", "a copy of hot rows", "cannot read 2024-02")
-	check.NoError(w.t, w.erase(x))
-	w.forget("1", "3", "4")
-	w.wantSettled()
-	check.Equal(w.t, []string{"2"}, w.Query("SELECT id FROM archive.events")[0], "the copies")
-	w.wantErased(x, "3 hot, 1 archived, complete: true")
-	check.Equal(w.t, []string{"2024-01 verified 1", "2024-02 stranded 1"}, slices.Concat(w.Query(
-		"SELECT period || ' ' || state || ' ' || row_count FROM "+store.Table(w.table.Source.Table).SQL()+" WHERE state NOT IN ('discarded', 'superseded') ORDER BY 1")...), "the kept slices")
 }
 
 func TestErasureFollowsAColumnThroughARenameAndARetype(t *testing.T) {
@@ -160,54 +99,6 @@ func TestErasureRefusesABadRewrite(t *testing.T) {
 	check.Error(w.t, w.erase(w.erasing("id", "1")), "rewritten files of 2024-01")
 	remove()
 	w.wantSettled()
-}
-
-func TestErasureIsIncompleteUntilColdSlicesAreDone(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.freezeJanuary()
-	x := w.erasing("id", "1", "3", "5")
-
-	w.wantIncomplete(w.erase(x), "retrieving 2024-01")
-	w.forget("3", "5")
-	w.wantEachRowOnce()
-	w.wantErased(x, "1 hot, 1 archived, complete: false")
-	check.Contains(w.t, w.planErasure(x).Pending, "not complete", "still retrieving")
-
-	w.S3Server().FinishRestores(w.Bucket)
-	check.NoError(w.t, w.erase(x))
-	w.wantErased(x, "1 hot, 2 archived, complete: true")
-	w.wantSettled()
-	check.Equal(w.t, w.files("event_month=1/"), w.taggedFiles(), "the files that are bound for Deep Archive")
-	check.NoError(w.t, w.restore(w.restoring(restoredTable)))
-	check.Equal(w.t, []string{"2", "4"}, slices.Concat(w.Query("SELECT id FROM public.restored ORDER BY id")...), "what is left")
-}
-
-func TestErasureRefusesAMatchThatItCannotRead(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	check.Error(w.t, w.erase(w.erasing("acount", "1")), "has no column acount")
-	check.Error(w.t, w.erase(w.erasing("id", "1 OR 1=1")), "column id has type integer", "plain digits")
-	check.Error(w.t, w.erase(w.erasing("id", "1.5")), "plain digits")
-	check.Error(w.t, w.erase(w.erasing("event_ts", "2024-01-01")), "cannot be matched exactly")
-	w.wantEachRowOnce()
-}
-
-func TestSweepErasure(t *testing.T) {
-	erase := func(p *process, ctx context.Context) error {
-		return p.ApplyErasure(ctx, p.w.table, p.w.erasing("id", "1"))
-	}
-	sweep(t, operation{
-		prepare: func(w *world) {
-			w.turnOnVersioning()
-			check.NoError(w.t, w.applyPolicy())
-			w.also = erase
-			w.forget("1")
-		},
-		run:    erase,
-		always: (*world).wantNoRowTwiceInGlue,
-		done:   func(w *world) { w.wantErased(w.erasing("id", "1"), "0 hot, 1 archived, complete: true") },
-	})
 }
 
 func TestRandomRacesOfErasureRestoreAndPolicy(t *testing.T) {
@@ -271,33 +162,6 @@ func TestErasureNeverMatchesADroppedNamesake(t *testing.T) {
 	check.NoError(w.t, w.erase(x))
 	check.NoError(w.t, w.erase(w.erasing("note_old", "first")))
 	check.Equal(w.t, []string{"2", "3", "4", "7"}, slices.Concat(w.Query("SELECT id FROM archive.events ORDER BY id")...), "the rows that stay")
-}
-
-func TestErasureRefusesToLeaveACopyOfWhatItErases(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.policy.Purge = redshift.PurgeNone
-	w.converge()
-	w.Exec("ALTER TABLE events ADD COLUMN account INTEGER", "UPDATE events SET account = id")
-	check.Error(w.t, w.erase(w.erasing("account", "1")), "it would keep 1 matching row")
-	w.wantEachRowOnce()
-}
-
-func TestErasureIsIncompleteWhileAHiddenVersionMayMatch(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.turnOnVersioning()
-	w.converge()
-	w.DeleteObject(w.files("event_month=1/")[0])
-	x := w.erasing("id", "1", "3")
-	w.wantIncomplete(w.erase(x), "damage blocks the erasure of 2024-01")
-	w.wantErased(x, "0 hot, 1 archived, complete: false")
-
-	w.tiers = &redshift.Tiers{Table: w.table.Name, Schedule: archive.Schedule{ExpireAfter: period.Age{Months: 15}, ForeignRules: true}}
-	check.NoError(w.t, w.process().applyTiers(t.Context()))
-	check.NoError(w.t, w.erase(x))
-	w.forget("1", "2", "3")
-	w.wantSettled()
 }
 
 func TestErasureRefusesTwoColumnsOfOneName(t *testing.T) {

@@ -356,7 +356,7 @@ func TestAForeignKeyStopsAPurgeUnlessItIsTheTablesOwn(t *testing.T) {
 	check.Equal(t, w.want, w.rows(w.table.Source.Table))
 }
 
-func TestAHeldChildOutlivesTheErasureOfItsParent(t *testing.T) {
+func TestAHeldChildOutlivesItsParent(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.turnOnVersioning()
@@ -367,7 +367,8 @@ func TestAHeldChildOutlivesTheErasureOfItsParent(t *testing.T) {
 	april := check.Must(period.Parse("2024-04"))
 	notes.table.LegalHolds = []period.Range{{From: april, Through: april}}
 	check.NoError(t, notes.process().define(t.Context()))
-	check.NoError(t, w.erase(w.erasing("id", "5")))
+	w.wantIncomplete(w.erase(w.erasing("id", "5")), "has children of 1 matching row")
+	w.write("DELETE FROM events WHERE id = 5")
 
 	x := notes.erasing("id", "31", "51")
 	w.wantIncomplete(notes.erase(x), "a hold blocks the erasure of 1 hot row", "no parent")

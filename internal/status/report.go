@@ -4,6 +4,7 @@ package status
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"time"
 
@@ -92,6 +93,19 @@ func WithTTLs(subjects []Subject, rules []ttl.Rule) []Subject {
 			subjects = append(subjects, Subject{Rules: Rules{Table: rule.Table.String()}})
 		}
 		subjects[i].TTLs = append(subjects[i].TTLs, rule)
+	}
+	return subjects
+}
+
+// WithErasures gives each table its number of unfinished erasures, and adds the tables that have nothing else.
+func WithErasures(subjects []Subject, unfinished map[string]int) []Subject {
+	for _, table := range slices.Sorted(maps.Keys(unfinished)) {
+		i := slices.IndexFunc(subjects, func(s Subject) bool { return s.Table == table })
+		if i < 0 {
+			i = len(subjects)
+			subjects = append(subjects, Subject{Rules: Rules{Table: table}})
+		}
+		subjects[i].UnfinishedErasures = unfinished[table]
 	}
 	return subjects
 }

@@ -16,6 +16,12 @@ import (
 	"terraform-provider-retention/internal/strictjson"
 )
 
+const (
+	lockSchema = "SELECT pg_advisory_xact_lock(hashtextextended('retention', 0))"
+	// IF NOT EXISTS would ask for the right to create a schema even where there is one.
+	createSchema = "DO $$ BEGIN IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'retention') THEN CREATE SCHEMA retention; END IF; END $$"
+)
+
 const ledgerTables = `
 CREATE TABLE IF NOT EXISTS retention.archives (source text PRIMARY KEY, format_version integer NOT NULL, token text NOT NULL, head jsonb NOT NULL);
 CREATE TABLE IF NOT EXISTS retention.slices (
@@ -61,15 +67,14 @@ func createLedgers(ctx context.Context, conn *pgx.Conn) error {
 // createOnce runs statements in the schema retention, unless another process has run them.
 func createOnce(ctx context.Context, conn *pgx.Conn, what string, isThere func() (bool, error), statements string) error {
 	err := pgx.BeginFunc(ctx, conn, func(pgx.Tx) error {
-		if _, err := conn.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtextextended('retention', 0))"); err != nil {
+		if _, err := conn.Exec(ctx, lockSchema); err != nil {
 			return err
 		}
 		exists, err := isThere()
 		if err != nil || exists {
 			return err
 		}
-		// IF NOT EXISTS would ask for the right to create a schema even where there is one.
-		_, err = conn.Exec(ctx, "DO $$ BEGIN IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'retention') THEN CREATE SCHEMA retention; END IF; END $$;"+statements)
+		_, err = conn.Exec(ctx, createSchema+";"+statements)
 		return err
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package rowfile
 
 import (
+	"math/big"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -73,10 +74,12 @@ func (c Column) Spell(typed string) (string, bool) {
 
 // Fold spells alike those values of the column that are equal.
 func (c Column) Fold(spelt string) string {
-	canonical := c.canonicalizer()
-	if c.Form == Numeric {
-		canonical = canonicalNumber
+	if c.Equality() == AsDecimal && plainNumber.MatchString(spelt) {
+		number, _ := new(big.Rat).SetString(spelt)
+		digits, _ := number.FloatPrec()
+		return number.FloatString(digits)
 	}
+	canonical := c.canonicalizer()
 	if canonical == nil {
 		return spelt
 	}

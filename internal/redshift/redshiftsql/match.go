@@ -159,16 +159,20 @@ func (s Source) CountArchivedMatches(m Match, run string, periods []period.Perio
 		s.keyList(), m.sql(), s.External.SQL(), RunColumn.SQL(), Literal(run), s.inPartitions(periods)).Private()
 }
 
-// SelectMatched gives the values of the match that the table's matching rows have, each combination once.
-func (s Source) SelectMatched(m Match) Statement { return m.selectMatched(s.Table, "TRUE") }
-
-// SelectArchivedMatched gives the same for some periods of a run, through Spectrum.
-func (s Source) SelectArchivedMatched(m Match, run string, periods []period.Period) Statement {
-	return m.selectMatched(s.External, s.inRun(run, periods))
+// SelectMatched gives the values that the table's matching rows have in some columns, each combination once, and none with a null.
+func (s Source) SelectMatched(m Match, columns []Column) Statement {
+	return m.selectMatched(columns, s.Table, "TRUE")
 }
 
-func (m Match) selectMatched(table sqlname.Relation, condition string) Statement {
-	return statementf("SELECT DISTINCT %s FROM %s WHERE %s AND %s", joinEach(m, ", ", Condition.operand), table.SQL(), condition, m.sql()).Private()
+// SelectArchivedMatched gives the same for some periods of a run, through Spectrum.
+func (s Source) SelectArchivedMatched(m Match, columns []Column, run string, periods []period.Period) Statement {
+	return m.selectMatched(columns, s.External, s.inRun(run, periods))
+}
+
+func (m Match) selectMatched(columns []Column, table sqlname.Relation, condition string) Statement {
+	values := joinEach(columns, ", ", func(c Column) string { return Condition{column: c}.operand() })
+	notNull := joinEach(columns, " AND ", func(c Column) string { return c.Name.SQL() + " IS NOT NULL" })
+	return statementf("SELECT DISTINCT %s FROM %s WHERE %s AND %s AND %s", values, table.SQL(), condition, notNull, m.sql()).Private()
 }
 
 func (s Source) inRun(run string, periods []period.Period) string {

@@ -1,0 +1,126 @@
+package archive_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
+	"terraform-provider-retention/internal/sqlname"
+)
+
+// inDatabaseOnly runs a test of what only a database has, on the table with notes.
+func inDatabaseOnly(t *testing.T) (*world, inDatabase) {
+	t.Parallel()
+	box := sandboxtest.New(t)
+	box.Sandbox()
+	w := &world{World: box, t: t, config: config{now: today}, engine: newDatabase(t, box)}
+	w.exec(createNotes, "INSERT INTO events VALUES "+history)
+	return w, w.engine.(inDatabase)
+}
+
+func erasingFrom(table, column sqlname.Identifier, values ...string) request {
+	r := erasing(column, values...)
+	r.table = table
+	return r
+}
+
+func TestAnErasureFromATableWithNoArchiveTakesOnlyWhatItCounted(t *testing.T) {
+	w, e := inDatabaseOnly(t)
+	w.converge()
+	w.exec("CREATE TABLE people (id int PRIMARY KEY, token uuid, balance numeric)",
+		"CREATE TABLE carts (id int, person int REFERENCES people ON DELETE CASCADE)",
+		"INSERT INTO people SELECT n, md5(n::text)::uuid, n + 0.50 FROM generate_series(1, 4) n", "INSERT INTO carts VALUES (20, 2)",
+		"CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE EXCEPTION 'keep %', OLD.token USING ERRCODE = '23514'; END $$",
+		"CREATE TRIGGER told BEFORE DELETE ON people FOR EACH ROW EXECUTE FUNCTION tell()")
+	x := erasingFrom("people", "token", "C4CA4238A0B923820DCC509A6F75849B", "c81e728d-9d4c-2f63-6f06-7f89cc14862c")
+	check.Error(t, w.erase(x), "trigger told", `accept_risks = ["delete_triggers"]`)
+	w.acceptRisks = []string{"delete_triggers"}
+	err := w.erase(x)
+	check.Error(t, err, "23514")
+	check.Equal(t, false, strings.Contains(err.Error(), "c4ca"), "the value in", err.Error())
+
+	w.exec("DROP TRIGGER told ON people")
+	plan := w.planErasure(x)
+	check.Contains(t, plan.Preview, "ERASE 1 row")
+	check.Contains(t, plan.Warnings, "leaves 1 hot row, which others refer to", "public.carts")
+	w.wantWaiting(x, "which others refer to")
+	w.wantIDs("carts", "20")
+	check.Equal(t, 1, e.unfinishedErasures(w.config), "the unfinished erasures")
+	check.Contains(t, string(w.ReadObject("acme/_declaration.json")), `"format_version": 2`)
+
+	check.NoError(t, w.erase(erasingFrom("carts", "person", "2")))
+	check.Equal(t, nil, w.run(), "the run's failures")
+	w.wantRecord(x, "2 hot, 0 archived, complete: true")
+	check.NoError(t, w.erase(erasingFrom("people", "balance", "3.5")))
+	w.wantIDs("people", "4")
+	check.Error(t, w.erase(erasingFrom("peple", "id", "1")), "has no table public.peple")
+}
+
+func TestAnErasureLetsNoCascadeTakeARowThatArrivesMeanwhile(t *testing.T) {
+	w, e := inDatabaseOnly(t)
+	w.converge()
+	w.exec("CREATE TABLE people (id int PRIMARY KEY)", "CREATE TABLE carts (id int, person int REFERENCES people ON DELETE CASCADE)", "INSERT INTO people VALUES (1)")
+	ctx := t.Context()
+	other := check.Must(pgx.Connect(ctx, fmt.Sprintf("host=%s port=%d dbname=%s user=%s sslmode=disable", e.db.Host, e.db.Port, e.db.Name, e.db.User)))
+	defer other.Close(ctx)
+	check.Must(other.Exec(ctx, "BEGIN; INSERT INTO carts VALUES (10, 1)"))
+
+	outcome := make(chan error, 1)
+	go func() { outcome <- w.erase(erasingFrom("people", "id", "1")) }()
+	for len(outcome) == 0 && len(e.db.Query("SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'")) == 0 {
+		time.Sleep(5 * time.Millisecond)
+	}
+	check.Must(other.Exec(ctx, "COMMIT"))
+	check.Error(t, <-outcome, "public.people")
+	w.wantIDs("carts", "10")
+}
+
+func TestAnErasureFollowsADatabasesTableThroughRenamesAndRetypes(t *testing.T) {
+	w, _ := inDatabaseOnly(t)
+	w.converge()
+	w.exec("ALTER TABLE events ALTER id TYPE text", "ALTER TABLE events RENAME note TO label")
+	w.insert("('x5', '2025-06-10', 'a')")
+	check.NoError(t, w.erase(erasing("id", "2", "no number")))
+
+	byNewName := erasing("label", "a")
+	w.wantWaiting(byNewName, "the rows of 2025-01-10 that have one of the values in column note")
+	check.NoError(t, w.erase(erasing("note", "a")))
+	check.NoError(t, w.erase(byNewName))
+	w.wantRecord(byNewName, "1 hot, 0 archived, complete: true")
+	check.Equal(t, 0, w.versions(time.January), "the files of January")
+
+	w.exec("ALTER TABLE events RENAME TO happenings")
+	x := erasingFrom("happenings", "id", "3")
+	check.Error(t, w.erase(x), "was called public.events", "previous_table")
+	w.renamed = public("happenings")
+	w.previous = events
+	check.NoError(t, w.erase(x))
+	w.wantRecord(x, "0 hot, 1 archived, complete: true")
+}
+
+func TestAnErasureRefusesAColumnThatADatabaseDidNotAlwaysArchive(t *testing.T) {
+	w, _ := inDatabaseOnly(t)
+	w.excluded = archive.Exclusion{"note"}
+	w.converge()
+	check.Error(t, w.erase(erasing("note", "a")), "is in exclude_columns")
+	w.excluded = nil
+	check.Error(t, w.erase(erasing("note", "a")), "was in exclude_columns", "2025-01-10")
+	w.exec("ALTER TABLE events RENAME note TO label")
+	check.Error(t, w.erase(erasing("label", "a")), "may be the excluded column note")
+}
+
+func TestAnErasureKeepsTheTotalsOfADatabaseTrue(t *testing.T) {
+	w, e := inDatabaseOnly(t)
+	w.setWhere("note <> 'b'")
+	w.converge()
+	totals := func() string { return e.db.Query("SELECT head->>'totals' FROM retention.archives")[0][0] }
+	check.Equal(t, `{"2025-01-10": 2}`, totals())
+	check.NoError(t, w.erase(erasing("id", "1")))
+	check.Equal(t, `{"2025-01-10": 1}`, totals())
+}

@@ -1,0 +1,163 @@
+package rds
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"terraform-provider-retention/internal/erasure"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/sqlname"
+)
+
+// What keeps an erasure from being called complete while matching rows are under another name, or in another table.
+
+// checkSharesNoArchive refuses a table whose rows are archived under the name of its partition or its parent.
+func (s *session) checkSharesNoArchive(ctx context.Context, table sqlname.Relation) error {
+	sharing, err := s.source.SharingRows(ctx, table)
+	if err != nil {
+		return err
+	}
+	archived, err := s.archivedAmong(ctx, sharing)
+	if err != nil || len(archived) == 0 {
+		return err
+	}
+	return report.InputErrorf("table", "%s shares its rows with %s, whose archive this erasure would not reach: name the archived table", table, report.Brief(namesOfTables(archived)))
+}
+
+// checkIsNotArchivedAsAnother is for a table that seems to have no archive. It may have one under a former name.
+func (s *session) checkIsNotArchivedAsAnother(ctx context.Context, table sqlname.Relation) error {
+	live, err := s.source.Describe(ctx, table)
+	if err != nil || live.ID == "" {
+		return err
+	}
+	archived, err := s.archivedTables(ctx)
+	if err != nil {
+		return err
+	}
+	for _, former := range archived {
+		at, m, err := s.findMarker(ctx, s.client.Folder(), former.Name)
+		if err != nil {
+			return err
+		}
+		if m.TableID == live.ID && m.Database == s.client.Database.Identity() && !m.ledger().IsUnused() {
+			return report.InputErrorf("table", "%s was called %s, and this erasure would not reach its archive at %s: give it a table block with previous_table = %q",
+				table, former.Name, at, former.Name.String())
+		}
+	}
+	return nil
+}
+
+// predecessorsIn gives, for a file that lacks a column of the match, those of its own that may be that one under an earlier name, with its values.
+// An archive knows a column only by its name. The suspects are those that the table has lost or, with none, those that it has after the missing one.
+func (r fileEraser) predecessorsIn(slice ledger.Slice, stored []rowfile.Column) ([]ColumnValues, error) {
+	missing, _ := lists.Find(r.columns(), func(name string) bool { return rowfile.Index(stored, name) < 0 })
+	for _, name := range r.columns() {
+		if rowfile.Index(stored, name) < 0 && r.archive.ledger.Excluded.Has(sqlname.Identifier(name)) {
+			return nil, report.InputErrorf(erasure.ArgMatch, "column %s was in exclude_columns, so the matching rows of %s cannot be found: match by a column that was always archived",
+				sqlname.Identifier(name), slice.Period)
+		}
+	}
+	place := rowfile.Index(r.live.Columns, missing)
+	if place < 0 {
+		return nil, nil
+	}
+	if was, isGone := lists.Find(r.archive.ledger.Excluded, func(name sqlname.Identifier) bool { return rowfile.Index(r.live.Columns, string(name)) < 0 }); isGone {
+		return nil, report.InputErrorf(erasure.ArgMatch, "the files of %s lack a column of the match, which may be the excluded column %s under a new name: match by a column that was always archived",
+			slice.Period, was)
+	}
+	suspects := lists.Filter(stored, func(c rowfile.Column) bool { return rowfile.Index(r.live.Columns, c.Name) < 0 })
+	if len(suspects) == 0 {
+		suspects = lists.Filter(stored, func(c rowfile.Column) bool { return rowfile.Index(r.live.Columns, c.Name) > place })
+	}
+	spelt := lists.Map(suspects, func(c rowfile.Column) ColumnValues { return spellFor(c, r.values[missing]) })
+	return lists.Filter(spelt, func(v ColumnValues) bool { return len(v.Values) > 0 }), nil
+}
+
+// searchPredecessors erases nothing, as the column may as well be another that was dropped.
+func (r fileEraser) searchPredecessors(ctx context.Context, slice ledger.Slice, file *rowfile.File) error {
+	suspects, err := r.predecessorsIn(slice, file.Columns)
+	if err != nil {
+		return err
+	}
+	for _, suspect := range suspects {
+		note := func(rowfile.Row) error {
+			r.renamed[slice.SliceID] = suspect.Column.Name
+			return nil
+		}
+		if err := r.each(ctx, slice, file, note, suspect); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Elsewhere looks at the columns that may have been renamed, and at the tables that restores have made.
+func (r *eraser) Elsewhere(ctx context.Context) ([]report.Notice, error) {
+	if r.archive == nil {
+		return nil, nil
+	}
+	notices := r.explainRenamed()
+	tables := lists.Map(lists.Reject(r.archive.ledger.Restores, restoreRecord.GoesBack), restoreRecord.Target)
+	for i, table := range tables {
+		if slices.Index(tables, table) < i {
+			continue
+		}
+		matches, err := r.countElsewhere(ctx, table)
+		if err != nil {
+			return nil, fmt.Errorf("counting the matching rows of %s: %w", table, err)
+		}
+		if matches > 0 {
+			notices = append(notices, erasure.Unreached(matches, table, erasure.RestoredRemedy))
+		}
+	}
+	return notices, nil
+}
+
+func (r *eraser) explainRenamed() []report.Notice {
+	var notices []report.Notice
+	for _, column := range slices.Compact(slices.Sorted(maps.Values(r.renamed))) {
+		in := lists.Filter(r.archive.ledger.Slices(ledger.Kept...), func(s ledger.Slice) bool { return r.renamed[s.SliceID] == column })
+		notices = append(notices, report.Notice{
+			Summary: fmt.Sprintf("does not reach the rows of %s that have one of the values in column %s", ledger.SpanOf(in), sqlname.Identifier(column)),
+			Detail: "Those files lack a column of the match, and this may be its former name. If it is, add an erasure that matches by that name: this one is not complete until then. " +
+				"If it is another column, those rows do not match, and you can destroy this resource.",
+		})
+	}
+	return notices
+}
+
+// countElsewhere finds no match in a table that is gone, or that lacks a column of the match.
+func (r *eraser) countElsewhere(ctx context.Context, table sqlname.Relation) (int64, error) {
+	other, err := r.session.source.Describe(ctx, table)
+	if err != nil || !rowfile.HasAll(other.Columns, r.columns()) {
+		return 0, err
+	}
+	values, err := r.valuesFor(other.Columns)
+	if err != nil {
+		return 0, err
+	}
+	count, err := r.session.source.CountMatches(ctx, ValueMatch{Selection: Selection{Description: other}, Values: values})
+	return count.All(), err
+}
+
+func (r *eraser) Children(context.Context) ([]erasure.Child, error) {
+	links := r.session.client.links()
+	return lists.Map(links.Children(r.erasure.Table), func(name sqlname.Relation) erasure.Child {
+		return erasure.Child{Table: name, Link: links[name], Open: func(ctx context.Context, match map[sqlname.Identifier][]string) (*erasure.Pass, error) {
+			a, err := r.session.openIfArchived(ctx, name)
+			if err != nil {
+				return nil, err
+			}
+			child, err := r.session.openEraser(ctx, a, Erasure{Table: name, Match: match, ExactValues: true})
+			if err != nil {
+				return nil, err
+			}
+			return child.pass(), nil
+		}}
+	}), nil
+}
