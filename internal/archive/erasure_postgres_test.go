@@ -52,7 +52,7 @@ func TestAnErasureFromATableWithNoArchiveTakesOnlyWhatItCounted(t *testing.T) {
 	w.wantWaiting(x, "which others refer to")
 	w.wantIDs("carts", "20")
 	check.Equal(t, 1, e.unfinishedErasures(w.config), "the unfinished erasures")
-	check.Contains(t, string(w.ReadObject("acme/_declaration.json")), `"format_version": 2`)
+	check.Contains(t, string(w.ReadObject("acme/_declaration.json")), `"format_version":2`)
 
 	check.NoError(t, w.erase(erasingFrom("carts", "person", "2")))
 	check.Equal(t, nil, w.run(), "the run's failures")
@@ -77,7 +77,7 @@ func TestAnErasureLetsNoCascadeTakeARowThatArrivesMeanwhile(t *testing.T) {
 		time.Sleep(5 * time.Millisecond)
 	}
 	check.Must(other.Exec(ctx, "COMMIT"))
-	check.Error(t, <-outcome, "public.people")
+	check.Error(t, <-outcome, "which others refer to")
 	w.wantIDs("carts", "10")
 }
 

@@ -40,7 +40,8 @@ func TestAnErasurePicksExactlyItsValuesAndLeavesNoTraceOfThem(t *testing.T) {
 		check.Equal(w.t, 1, w.versions(time.January)+w.versions(time.February), "the files of January and February")
 		check.Equal(w.t, march, w.file(time.March), "the file with no match")
 		check.Equal(w.t, false, strings.Contains(w.erasures().storedText(), "Hara"), "whether a record has a value")
-		check.Equal(w.t, nil, slices.Concat(w.plan().Pending, w.plan().Problems, w.audit().Problems), "the archive's plan and audit")
+		check.Equal(w.t, nil, slices.Concat(w.plan().Pending, w.plan().Problems), "the archive's plan")
+		check.Equal(w.t, 0, w.audit().Differences(), "the differences from the receipts")
 
 		w.insert(`(32, '2025-06-11', 'zO''Hara')`)
 		w.ResetHistory()

@@ -149,10 +149,7 @@ func (r fileEraser) Remove(ctx context.Context, old ledger.Slice, matches int64,
 
 // CountChanged pairs the rows of a day by their time, or by their parent. It takes all the day's copies together, since an updated row moves.
 func (r fileEraser) CountChanged(ctx context.Context, copied ledger.Slice) (int64, error) {
-	tally := pairing{by: r.hot.DatedBy(), gained: map[rowfile.Hash]int64{}, lost: map[rowfile.Hash]int64{}}
-	if err := r.tallyHot(ctx, tally, copied.Period); err != nil {
-		return 0, fmt.Errorf("comparing the matching rows of %s with their copy: %w", copied.Period, err)
-	}
+	tally := pairing{by: r.hot.DatedBy(), gained: map[rowfile.Hash]int64{}, lost: map[rowfile.Hash]int64{}, isCopied: map[rowfile.Hash]bool{}}
 	files, err := r.archive.listDay(ctx, copied.Period)
 	if err != nil {
 		return 0, err
@@ -167,6 +164,9 @@ func (r fileEraser) CountChanged(ctx context.Context, copied ledger.Slice) (int6
 			return 0, err
 		}
 	}
+	if err := r.tallyHot(ctx, tally, copied.Period); err != nil {
+		return 0, fmt.Errorf("comparing the matching rows of %s with their copy: %w", copied.Period, err)
+	}
 	return tally.changed(), nil
 }
 
@@ -175,22 +175,21 @@ func (r fileEraser) CountChanged(ctx context.Context, copied ledger.Slice) (int6
 type pairing struct {
 	by           []string
 	gained, lost map[rowfile.Hash]int64
+	// isCopied leaves out the hot matches of other days.
+	isCopied map[rowfile.Hash]bool
 }
 
 // adding gives a receiver that counts each row into both sums.
 func (p pairing) adding(columns []rowfile.Column, gained, lost int64) rowfile.Receiver {
-	hasher := rowfile.NewHasher(columns, p.by)
-	return func(row rowfile.Row) error {
-		hash, _ := hasher.Hash(row)
+	return hashed(columns, p.by, func(hash rowfile.Hash) {
 		p.gained[hash] += gained
 		p.lost[hash] += lost
-		return nil
-	}
+	})
 }
 
 func (p pairing) changed() (rows int64) {
 	for hash, gained := range p.gained {
-		if gained > 0 && p.lost[hash] > 0 {
+		if p.isCopied[hash] && gained > 0 && p.lost[hash] > 0 {
 			rows += gained
 		}
 	}
@@ -225,7 +224,11 @@ func (r fileEraser) tallyCopy(ctx context.Context, tally pairing, slice ledger.S
 	if err != nil || !rowfile.HasAll(file.Columns, slices.Concat(tally.by, r.columns())) {
 		return err
 	}
-	if err := file.Each(tally.adding(file.Columns, 0, 1)); err != nil {
+	err = file.Each(hashed(file.Columns, tally.by, func(hash rowfile.Hash) {
+		tally.isCopied[hash] = true
+		tally.lost[hash]++
+	}))
+	if err != nil {
 		return err
 	}
 	return r.each(ctx, slice, file, tally.adding(file.Columns, -1, -1))
