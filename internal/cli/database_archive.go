@@ -5,16 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"terraform-provider-retention/internal/bucket"
-	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/rds/postgres"
-	"terraform-provider-retention/internal/report"
-	"terraform-provider-retention/internal/sqlname"
 )
 
 // archiveFlags name a database archive. They mirror the resource's arguments.
@@ -59,23 +55,4 @@ func (c archiveFlags) open(ctx context.Context, account connection, log *slog.Lo
 	engine := rds.New(settings, bucket.New(settings), postgres.Open, log)
 	engine.CatalogID = account.options.CatalogID
 	return engine, location.Sub(client), nil
-}
-
-// chooseTables keeps the tables of a client that --table names, or all if it names none.
-func chooseTables(all []sqlname.Relation, names []string) ([]sqlname.Relation, error) {
-	if len(names) == 0 {
-		return all, nil
-	}
-	chosen := map[sqlname.Relation]bool{}
-	for _, name := range names {
-		table, err := rds.ParseRelation(name)
-		if err != nil {
-			return nil, fmt.Errorf("reading --table: %w", err)
-		}
-		if !slices.Contains(all, table) {
-			return nil, fmt.Errorf("%s has no archive: leave --table out, or choose from %s", table, report.Brief(all))
-		}
-		chosen[table] = true
-	}
-	return lists.Filter(all, func(table sqlname.Relation) bool { return chosen[table] }), nil
 }

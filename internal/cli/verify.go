@@ -12,7 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/sqlname"
 )
 
 type verifyReport struct {
@@ -104,7 +106,8 @@ func (f verifyFlags) auditDatabase(ctx context.Context, log *slog.Logger) ([]arc
 	if err != nil {
 		return nil, err
 	}
-	tables, err := chooseTables(all, f.tables)
+	namesOf := func(table sqlname.Relation) []sqlname.Relation { return []sqlname.Relation{table} }
+	tables, err := chooseTables(all, namesOf, f.tables, rds.ParseRelation)
 	if err != nil {
 		return nil, err
 	}

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"terraform-provider-retention/internal/redshift"
 	"terraform-provider-retention/internal/redshift/history"
@@ -14,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/redshift/warehouse"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/runner"
+	"terraform-provider-retention/internal/sqlname"
 )
 
 // warehouseSite is a warehouse, and the engine of its archives.
@@ -27,7 +26,7 @@ var errNoArchive = errors.New("this database declares no archive: check the clus
 
 // archives returns the archives that --table names, or all of them if it names none.
 // It refuses a warehouse that has none, because an empty report would pass for a clean one.
-func (s warehouseSite) archives(ctx context.Context, names []string) (chosen []redshift.Table, err error) {
+func (s warehouseSite) archives(ctx context.Context, names []string) ([]redshift.Table, error) {
 	all, err := s.engine.Archives(ctx)
 	if err != nil {
 		return nil, err
@@ -35,24 +34,8 @@ func (s warehouseSite) archives(ctx context.Context, names []string) (chosen []r
 	if len(all) == 0 {
 		return nil, errNoArchive
 	}
-	if len(names) == 0 {
-		return all, nil
-	}
-	for _, name := range names {
-		relation, err := redshiftsql.ParseRelation(name)
-		if err != nil {
-			return nil, fmt.Errorf("reading --table: %w", err)
-		}
-		isNamed := func(t redshift.Table) bool { return t.Name == relation || t.Source.Table == relation }
-		i := slices.IndexFunc(all, isNamed)
-		if i < 0 {
-			return nil, fmt.Errorf("%s has no archive: leave --table out to take all that do, such as %s", relation, all[0].Source.Table)
-		}
-		if !slices.ContainsFunc(chosen, isNamed) {
-			chosen = append(chosen, all[i])
-		}
-	}
-	return chosen, nil
+	namesOf := func(t redshift.Table) []sqlname.Relation { return []sqlname.Relation{t.Source.Table, t.Name} }
+	return chooseTables(all, namesOf, names, redshiftsql.ParseRelation)
 }
 
 // tasks lists the tasks of all that is declared in the warehouse.

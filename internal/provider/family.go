@@ -70,7 +70,7 @@ func (partitionKind) PlanFamily(ctx context.Context, p *providerData, b *bound[p
 // planJoining takes a nil site for a warehouse or an external table that is not known yet.
 func (m *archiving) planJoining(ctx context.Context, p *providerData, s *warehouseSite, policy redshift.Policy, isKnown bool) (isJoined bool, err error) {
 	m.JoiningTables = types.ListNull(types.StringType)
-	planned := plannedPolicy{table: policy.Table, purges: policy.Purge != redshift.PurgeNone && !policy.Suspended, declared: map[sqlname.Relation]linkedTable{}}
+	planned := plannedPolicy{table: policy.Table, purges: policy.Purge != redshift.PurgeNone && !policy.Suspended}
 	if planned.purges {
 		if err := p.unknownFamilies.planPolicy(s == nil || s.hasUnknownSource(policy.Table)); err != nil {
 			return false, err
@@ -82,9 +82,8 @@ func (m *archiving) planJoining(ctx context.Context, p *providerData, s *warehou
 	// A plan with unknown values calls AWS only if it cannot otherwise tell the policy's table.
 	if s.isOnline() && (isKnown && !s.isUnknown(policy.Table) || !s.families.has(policy.Table)) {
 		// The inspection that follows reports a failure of this read.
-		declared, _ := s.engine.Archives(ctx)
-		for _, t := range declared {
-			planned.declared[t.Name] = linkedTableOf(t)
+		if declared, err := s.engine.Archives(ctx); err == nil {
+			s.families.setDeclared(declared)
 		}
 	}
 	if planned.purges {

@@ -67,62 +67,66 @@ type linkedTable struct {
 
 // plannedPolicy is a policy that has work to do.
 type plannedPolicy struct {
-	table    sqlname.Relation
-	purges   bool
-	declared map[sqlname.Relation]linkedTable
-	joining  []string
+	table   sqlname.Relation
+	purges  bool
+	joining []string
 }
 
 // familyOrder is what one warehouse's tables and policies have planned so far. Its zero value is ready to use.
 type familyOrder struct {
-	mu       sync.Mutex
-	tables   map[sqlname.Relation]linkedTable
-	policies []plannedPolicy
+	mu sync.Mutex
+	// declared has the tables as they were last read from the warehouse, and tables has those that were planned.
+	declared, tables map[sqlname.Relation]linkedTable
+	policies         []plannedPolicy
 }
 
-// view gives the links as the plan leaves them, and the source of a policy's table.
-func (o *familyOrder) view(policy plannedPolicy) (links family.Links, root sqlname.Relation) {
-	tables := maps.Clone(policy.declared)
-	maps.Copy(tables, o.tables)
-	links = family.Links{}
-	for _, t := range tables {
-		links[t.source] = t.link
-	}
-	return links, o.sourceOf(policy)
+// plannedFamilies is the families as the plan leaves them.
+type plannedFamilies struct {
+	// tables is by the name of the external table.
+	tables map[sqlname.Relation]linkedTable
+	links  family.Links
+	// joined are the sources to which the plan gives a link.
+	joined []sqlname.Relation
 }
 
-func (o *familyOrder) sourceOf(policy plannedPolicy) sqlname.Relation {
-	if planned, isPlanned := o.tables[policy.table]; isPlanned {
-		return planned.source
-	}
-	return policy.declared[policy.table].source
-}
-
-func (o *familyOrder) joining(policy plannedPolicy) []string {
-	if !policy.purges {
-		return nil
-	}
-	links, root := o.view(policy)
-	chain, _ := links.Chain(root) // The table's own plan reports a cycle.
-	relatives := slices.Concat(links.Members(root)[1:], chain.Parents())
-	var joining []string
-	for _, t := range o.tables {
-		if t.applied != nil && slices.Contains(relatives, t.source) {
-			joining = append(joining, t.source.String())
+func (o *familyOrder) families() plannedFamilies {
+	f := plannedFamilies{tables: map[sqlname.Relation]linkedTable{}, links: family.Links{}}
+	maps.Copy(f.tables, o.declared)
+	maps.Copy(f.tables, o.tables)
+	for _, t := range f.tables {
+		f.links[t.source] = t.link
+		if t.applied != nil {
+			f.joined = append(f.joined, t.source)
 		}
 	}
-	slices.Sort(joining)
-	return joining
+	return f
+}
+
+func (f plannedFamilies) sourceOf(policy plannedPolicy) sqlname.Relation {
+	return f.tables[policy.table].source
+}
+
+func (f plannedFamilies) ancestorsOf(policy plannedPolicy) []sqlname.Relation {
+	chain, _ := f.links.Chain(f.sourceOf(policy)) // The table's own plan reports a cycle.
+	return chain.Parents()
+}
+
+func (f plannedFamilies) joining(policy plannedPolicy) []string {
+	if !policy.purges || len(f.joined) == 0 {
+		return nil
+	}
+	relatives := slices.Concat(f.links.Members(f.sourceOf(policy))[1:], f.ancestorsOf(policy))
+	joining := lists.Filter(f.joined, func(source sqlname.Relation) bool { return slices.Contains(relatives, source) })
+	return slices.Sorted(slices.Values(lists.Map(joining, sqlname.Relation.String)))
 }
 
 // checkOnePolicy refuses two policies of this plan in one family. The engine sees only those that are declared.
-func (o *familyOrder) checkOnePolicy() error {
-	for _, policy := range o.policies {
-		links, child := o.view(policy)
-		chain, _ := links.Chain(child)
-		for _, other := range o.policies {
-			if ancestor := o.sourceOf(other); slices.Contains(chain.Parents(), ancestor) {
-				return errors.New(redshift.RefuseChildPolicy(child, ancestor).Error()) // The resource in hand may be neither policy.
+func (f plannedFamilies) checkOnePolicy(policies []plannedPolicy) error {
+	governed := lists.Map(policies, f.sourceOf)
+	for _, policy := range policies {
+		for _, ancestor := range f.ancestorsOf(policy) {
+			if slices.Contains(governed, ancestor) {
+				return errors.New(redshift.RefuseChildPolicy(f.sourceOf(policy), ancestor).Error()) // The resource in hand may be neither policy.
 			}
 		}
 	}
@@ -136,22 +140,33 @@ func (o *familyOrder) planTable(name sqlname.Relation, t linkedTable, isApplying
 		o.tables = map[sqlname.Relation]linkedTable{}
 	}
 	o.tables[name] = t
+	families := o.families()
 	for _, policy := range o.policies {
 		// During an apply, Terraform has stopped such a policy already.
-		if missed := lists.Without(o.joining(policy), policy.joining); len(missed) > 0 && !isApplying {
+		if missed := lists.Without(families.joining(policy), policy.joining); len(missed) > 0 && !isApplying {
 			return fmt.Errorf("the policy of %s was planned before %s joined its family, so it would neither count nor wait for those rows. Nothing has changed: "+
 				"add this external table to the depends_on of that policy, or apply it first with -target", policy.table, report.Brief(missed))
 		}
 	}
-	return o.checkOnePolicy()
+	return families.checkOnePolicy(o.policies)
+}
+
+func (o *familyOrder) setDeclared(declared []redshift.Table) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.declared = map[sqlname.Relation]linkedTable{}
+	for _, t := range declared {
+		o.declared[t.Name] = linkedTableOf(t)
+	}
 }
 
 func (o *familyOrder) planPolicy(policy plannedPolicy) (joining []string, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	policy.joining = o.joining(policy)
+	families := o.families()
+	policy.joining = families.joining(policy)
 	o.policies = append(o.policies, policy)
-	return policy.joining, o.checkOnePolicy()
+	return policy.joining, families.checkOnePolicy(o.policies)
 }
 
 // release ends the wait for a table, whether or not its apply has succeeded.

@@ -164,19 +164,15 @@ func (a *tableArchive) countMatching(ctx context.Context, where condition.Checke
 }
 
 // countUnmatched counts the rows that a policy leaves hot at an instant, although they are old enough.
-func (e *Engine) countUnmatched(ctx context.Context, t Table, p Policy, now time.Time) (int64, error) {
+func (a *tableArchive) countUnmatched(ctx context.Context, p Policy, now time.Time) (int64, error) {
 	if p.Where.IsZero() {
 		return 0, nil
 	}
-	before, err := p.Cutoff(t, now)
+	before, err := p.Cutoff(a.table, now)
 	if err != nil {
 		return 0, err
 	}
-	a, err := e.openWithSource(ctx, t)
-	if err != nil {
-		return 0, err
-	}
-	if p.Table != t.Name {
+	if p.Table != a.table.Name {
 		plan, err := a.planUnder(ctx, p, policyScope{before: before, step: runner.Archive, isPreview: true})
 		return rowsBefore(plan.hot.unmatched, before), err
 	}

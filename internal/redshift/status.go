@@ -142,7 +142,7 @@ func (a *tableArchive) describeHot(ctx context.Context, rows archive.Status, pol
 	if err != nil {
 		return nil, err
 	}
-	unmatched, err := a.engine.countUnmatched(ctx, a.table, policy, now)
+	unmatched, err := a.countUnmatched(ctx, policy, now)
 	if err != nil {
 		return nil, err
 	}

@@ -204,6 +204,8 @@ func complaints(found []foundHazard, toAccept []rds.Risk) []string {
 func findHazards(ctx context.Context, conn *pgx.Conn, table sqlname.Relation, sought []hazard) ([]foundHazard, error) {
 	var found []foundHazard
 	var batch pgx.Batch
+	// These cost far more to plan than to run, and every purge asks them again.
+	batch.Queue("SELECT set_config('plan_cache_mode', 'force_generic_plan', true)")
 	for _, h := range sought {
 		batch.Queue(family+h.culprits+" ORDER BY 1", table.SQL()).Query(func(rows pgx.Rows) error {
 			culprits, err := pgx.CollectRows(rows, pgx.RowTo[string])
@@ -213,6 +215,7 @@ func findHazards(ctx context.Context, conn *pgx.Conn, table sqlname.Relation, so
 			return err
 		})
 	}
+	batch.Queue("SELECT set_config('plan_cache_mode', 'auto', true)")
 	if err := conn.SendBatch(ctx, &batch).Close(); err != nil {
 		return nil, fmt.Errorf("reading the keys, triggers and rules of %s: %w", table, classify(err))
 	}

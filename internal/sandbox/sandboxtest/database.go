@@ -2,7 +2,6 @@ package sandboxtest
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"testing"
 
@@ -56,7 +55,7 @@ func (d *Database) create(name, template string) *Database {
 	d.t.Helper()
 	lobby, made := *d, *d
 	lobby.Name, made.Name = "postgres", name
-	lobby.Exec(fmt.Sprintf("CREATE DATABASE %s TEMPLATE %s", name, template))
+	lobby.Exec(d.server.CopyDatabaseSQL(name, template))
 	d.t.Cleanup(made.tryDrop)
 	return &made
 }
