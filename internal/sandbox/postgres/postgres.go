@@ -4,7 +4,6 @@ package postgres
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -38,7 +37,6 @@ type Config struct {
 type Server struct {
 	folder    string
 	superuser string
-	major     int
 	lifeline  io.Closer
 	exited    chan struct{}
 	log       bytes.Buffer // read only once exited is closed
@@ -108,8 +106,7 @@ func (s *Server) launch(ctx context.Context, programs string, settings []string)
 func (s *Server) awaitReady(ctx context.Context) error {
 	for {
 		if conn, err := s.Connect(ctx, "postgres"); err == nil {
-			_, err := fmt.Sscanf(conn.ParameterStatus("server_version"), "%d", &s.major)
-			return errors.Join(err, conn.Close(ctx))
+			return conn.Close(ctx)
 		}
 		select {
 		case <-s.exited:
@@ -124,13 +121,9 @@ func (s *Server) awaitReady(ctx context.Context) error {
 // Folder holds the server's socket, and so is its host to any client.
 func (s *Server) Folder() string { return s.folder }
 
-// CopyDatabaseSQL makes a database from a template. From release 15, copying its files is no longer the default, and takes less time.
-func (s *Server) CopyDatabaseSQL(name, template string) string {
-	create := "CREATE DATABASE " + name + " TEMPLATE " + template
-	if s.major < 15 {
-		return create
-	}
-	return create + " STRATEGY FILE_COPY"
+// CopyDatabaseSQL makes a database from a template by copying its files, which is quicker than the default.
+func CopyDatabaseSQL(name, template string) string {
+	return "CREATE DATABASE " + name + " TEMPLATE " + template + " STRATEGY FILE_COPY"
 }
 
 // Connect opens a superuser's connection. Ending a statement's context cancels it on the server.

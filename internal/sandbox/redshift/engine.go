@@ -248,7 +248,7 @@ func (e *Engine) database(ctx context.Context, t Target) (database, error) {
 func (e *Engine) copyDatabase(ctx context.Context, template string) (string, error) {
 	e.made++
 	name := fmt.Sprintf("database_%d", e.made)
-	return name, e.system(ctx, e.server.CopyDatabaseSQL(name, template))
+	return name, e.system(ctx, postgres.CopyDatabaseSQL(name, template))
 }
 
 // system runs a statement that belongs to no warehouse.

@@ -55,7 +55,7 @@ func (d *Database) create(name, template string) *Database {
 	d.t.Helper()
 	lobby, made := *d, *d
 	lobby.Name, made.Name = "postgres", name
-	lobby.Exec(d.server.CopyDatabaseSQL(name, template))
+	lobby.Exec(postgres.CopyDatabaseSQL(name, template))
 	d.t.Cleanup(made.tryDrop)
 	return &made
 }
