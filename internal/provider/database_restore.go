@@ -27,6 +27,7 @@ type databaseRestoreModel struct {
 	DatabaseArchive types.String `tfsdk:"database_archive"`
 	Table           types.String `tfsdk:"table"`
 	Into            types.String `tfsdk:"into"`
+	Where           types.String `tfsdk:"where"`
 	IncludeStranded types.Bool   `tfsdk:"include_stranded"`
 	AcceptRisks     types.Set    `tfsdk:"accept_risks"`
 	Complete        types.Bool   `tfsdk:"complete"`
@@ -54,6 +55,7 @@ func (databaseRestoreKind) Schema() schema.Schema {
 				MarkdownDescription: "A new or empty table, as `schema.name`, in a schema that exists. If unset, the rows go back into their own table, " +
 					"and their days are not archived again until this resource is removed.",
 			},
+			"where": restoreWhereAttribute(),
 			"include_stranded": schema.BoolAttribute{
 				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
 				MarkdownDescription: "With `into`, also loads stranded copies, whose rows may repeat those of other files. Defaults to `false`.",
@@ -76,7 +78,9 @@ func (databaseRestoreKind) Parse(p *parser, m *databaseRestoreModel) (resourceID
 		IncludeStranded: p.flag(m.IncludeStranded),
 		Retrieval:       m.retrieval(p),
 		AcceptTriggers:  len(parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(rds.InsertTriggers))) > 0,
+		Where:           parseDatabaseWhere(p, path.Root("where"), m.Where),
 	}
+	checkRestoreWhere(p, r.Where, m.Into, r.Into)
 	from := r.Days.From
 	switch {
 	case from.IsZero() || r.Table.Name == "" || m.Into.IsUnknown():
@@ -116,6 +120,7 @@ func (databaseRestoreKind) Load(ctx context.Context, s *databaseSite, name strin
 	set("from", stringOrNull(r.Days.From))
 	set("through", stringOrNull(r.Days.Through))
 	set("into", stringOrNull(r.Into))
+	set("where", stringOrNull(r.Where))
 	set("include_stranded", r.IncludeStranded)
 	if r.AcceptTriggers {
 		set("accept_risks", setOrNull([]rds.Risk{rds.InsertTriggers}))
@@ -148,7 +153,8 @@ func (databaseRestoreKind) Inspect(ctx context.Context, s *databaseSite, spec da
 	if err != nil {
 		return report.Report{}, err
 	}
-	return s.engine.InspectRestore(ctx, declared, spec.Restore)
+	findings, err := s.engine.InspectRestore(ctx, declared, spec.Restore)
+	return s.restoreTargets.excuse(spec.Where, findings, err)
 }
 
 func (databaseRestoreKind) Apply(ctx context.Context, s *databaseSite, spec databaseRestore, _ *databaseRestoreModel) error {

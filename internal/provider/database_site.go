@@ -21,6 +21,8 @@ type databaseSite struct {
 	// archives has each archive of this plan by its folder, so that a resource can preview its work before its archive exists.
 	// An archive that is not fully known is nil.
 	archives map[bucket.Location]*rds.Archive
+
+	restoreTargets restoreTargets
 }
 
 func newDatabaseSite(now func() time.Time) *databaseSite {

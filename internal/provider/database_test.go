@@ -116,8 +116,9 @@ func TestDatabaseArchiveFromFirstPlanToDestroy(t *testing.T) {
 	w.S3Server().RunLifecycle(time.Now().Add(48*time.Hour), w.Bucket)
 	w.binary(exitOK, "lookup", "--table", "public.issuance", "--where", "ID = '2'").says("2025-05-31 23:59:00+00", "Found 1 row. Opened 1 of 3 files")
 	w.binary(exitChanges, "lookup", "--table", "public.issuance", "--where", "id=1").says("are in Glacier: 2025-01-05")
-	w.configure(w.archive(), databaseTiers, databaseRestore)
-	w.apply(exitOK).says("will restore 2 rows", "S3 is retrieving 2025-01-05")
+	restore := replace(t, databaseRestore, "  into", `  where = "id < 3"`+"\n  into")
+	w.configure(w.archive(), databaseTiers, restore)
+	w.apply(exitOK).says("will search 2 archived rows", "S3 is retrieving 2025-01-05")
 	w.S3Server().FinishRestores(w.Bucket)
 	w.binary(exitOK, "run", "--step", "restore")
 	w.wantIDs("dispute", "1 2")
@@ -137,7 +138,7 @@ func TestDatabaseArchiveFromFirstPlanToDestroy(t *testing.T) {
 	for to, id := range map[string]string{"database_archive.acme": "acme", "lifecycle_tiers.acme": "acme/", "database_restore.dispute": "acme/public.issuance/2025-01-01..2025-05-31/public.dispute"} {
 		imports += fmt.Sprintf("import {\n to = retention_%s\n id = %q\n}\n", to, w.Location(id))
 	}
-	w.configure(w.archive(), databaseTiers, databaseRestore, imports)
+	w.configure(w.archive(), databaseTiers, restore, imports)
 	w.apply(exitOK).says("3 imported, 0 added, 0 changed")
 
 	w.destroy()

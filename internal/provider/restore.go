@@ -21,6 +21,7 @@ type restoreModel struct {
 	retrieving
 	rangeModel
 	Into     types.String `tfsdk:"into"`
+	Where    types.String `tfsdk:"where"`
 	Complete types.Bool   `tfsdk:"complete"`
 }
 
@@ -33,6 +34,7 @@ func (restoreKind) Schema() schema.Schema {
 		MarkdownDescription: "A new table, as `schema.name`, in a schema that exists. If unset, the rows go back into the hot table, " +
 			"and no policy archives their periods again until this resource is removed.",
 	}
+	attributes["where"] = restoreWhereAttribute()
 	attributes["complete"] = schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the rows are loaded. It is `false` while S3 is retrieving files."}
 	return schema.Schema{
 		MarkdownDescription: "Brings archived periods back into Redshift, and checks each load against its fingerprint before it commits. " +
@@ -48,7 +50,9 @@ func (restoreKind) Parse(p *parser, m *restoreModel) (resourceID, redshift.Resto
 		Periods:   m.periods(p, path.Root),
 		Retrieval: m.retrieval(p),
 		Into:      parse(p, path.Root("into"), m.Into, redshiftsql.ParseRelation),
+		Where:     parseWarehouseWhere(p, path.Root("where"), m.Where),
 	}
+	checkRestoreWhere(p, r.Where, m.Into, r.Into)
 	if r.Periods.From.IsZero() || m.Into.IsUnknown() {
 		return warehouseID{}, r
 	}
@@ -64,6 +68,7 @@ func (restoreKind) Load(ctx context.Context, s *warehouseSite, name string, set 
 	set("from", stringOrNull(r.Periods.From))
 	set("through", stringOrNull(r.Periods.Through))
 	set("into", stringOrNull(r.Into))
+	set("where", stringOrNull(r.Where))
 	set("retrieval_tier", stringOrNull(r.Retrieval.Tier))
 	set("retrieval_days", r.Retrieval.Days)
 	return nil
@@ -92,7 +97,8 @@ func (restoreKind) Inspect(ctx context.Context, s *warehouseSite, spec redshift.
 	if err != nil {
 		return report.Report{}, err
 	}
-	return s.engine.InspectRestore(ctx, table, spec, s.plannedSchemas()...)
+	findings, err := s.engine.InspectRestore(ctx, table, spec, s.plannedSchemas()...)
+	return s.restoreTargets.excuse(spec.Where, findings, err)
 }
 
 func (restoreKind) Apply(ctx context.Context, s *warehouseSite, spec redshift.Restore, _ *restoreModel) error {

@@ -39,8 +39,9 @@ type plannedObjects struct {
 	// schemas has each archive schema of this plan, which is nil if it is not fully known.
 	schemas map[sqlname.Identifier]*external.Schema
 	// stopped has the tables whose problem this apply has isolated.
-	stopped  map[sqlname.Relation]error
-	families familyOrder
+	stopped        map[sqlname.Relation]error
+	families       familyOrder
+	restoreTargets restoreTargets
 }
 
 func newWarehouseSite(name string, now func() time.Time) *warehouseSite {

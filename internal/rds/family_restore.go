@@ -66,7 +66,7 @@ func (a *tableArchive) confirmRestore(ctx context.Context, r Restore) error {
 
 // standsFor reports whether an apply has left a restore on record with these settings.
 func (l restoreRecord) standsFor(r Restore) bool {
-	return l.Restore == r && (!l.Tentative || r.isForAnother())
+	return l.isSame(r) && (!l.Tentative || r.isForAnother())
 }
 
 // familyRestores lists the standing restores that need a table's files: its own, and those that bring back its family.
@@ -128,6 +128,9 @@ func (a *tableArchive) loadEach(ctx context.Context, l *restoreRecord, rest []le
 		}
 		if !errors.Is(err, ErrReferenced) {
 			return err
+		}
+		if !l.Where.IsZero() {
+			return fmt.Errorf("%w. The matching rows refer to others that are not there: restore into a table with no foreign key", err)
 		}
 		keys, keysErr := a.source.References(ctx, l.Target())
 		if keysErr != nil {

@@ -33,6 +33,9 @@ type restoreRecord struct {
 	Moved []period.Period `json:"moved,omitempty"`
 	// BeganAt is set for a restore into the table itself. No older file can have a row that has moved since. The first release stored none.
 	BeganAt time.Time `json:"began_at,omitzero"`
+	// Matches counts the rows that Where has chosen so far, and Subquery is the digest of its subquery's result.
+	Matches  int64  `json:"matches,omitempty"`
+	Subquery string `json:"subquery,omitempty"`
 }
 
 func (h head) standingRestores() []restoreRecord {
@@ -113,7 +116,10 @@ func (a *tableArchive) declareRestore(ctx context.Context, l *restoreRecord, beg
 	if err != nil {
 		return err
 	}
-	l.Created = !live.exists()
+	l.Created = l.Created || !live.exists()
+	if err := a.stopFirstReleaseFor(ctx, l.Restore); err != nil {
+		return err
+	}
 	return a.transact(ctx, l.record, nil, func(tx Tx) ([]trail.Event, error) {
 		exists, err := checkEmpty(ctx, tx, l.Into)
 		if err != nil || exists {
@@ -126,12 +132,20 @@ func (a *tableArchive) declareRestore(ctx context.Context, l *restoreRecord, beg
 	})
 }
 
-// load inserts one slice, less its outdated rows and those whose key the table has, and any others that must arrive with it.
+// load inserts one slice, less its outdated rows, those that do not match and those whose key the table has, and any others that must arrive with it.
 // It commits only if what the table stored is exactly what was archived.
 func (a *tableArchive) load(ctx context.Context, l *restoreRecord, slice ledger.Slice, outdated map[rowfile.Hash]bool, others ...ledger.Slice) error {
 	file, current, err := a.fetchCurrent(ctx, slice, outdated)
 	if err != nil {
 		return err
+	}
+	next := *l
+	if !l.Where.IsZero() {
+		file, current, err = a.keepMatches(ctx, *l, file)
+		if err != nil {
+			return fmt.Errorf("searching %s%s: %w", a.at, rowsPath(slice.SliceID), err)
+		}
+		next.Matches += current.Rows
 	}
 	fingerprint := inLedger(sumOf(others).Plus(sumOf([]ledger.Slice{{Fingerprint: current}})))
 	all := append([]ledger.Slice{slice}, others...)
@@ -140,7 +154,6 @@ func (a *tableArchive) load(ctx context.Context, l *restoreRecord, slice ledger.
 	if l.GoesBack() && rowfile.HasAll(file.Columns, a.ledger.Key) {
 		key = a.ledger.Key
 	}
-	next := *l
 	for _, each := range all {
 		next.Waiting = lists.Without(next.Waiting, []ledger.RunID{each.Run})
 		if !l.GoesBack() {

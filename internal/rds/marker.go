@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// An archive with a time format, a zone, an excluded column or a legal hold has a marker of the second version, which stops the first release.
+	// An archive with a time format, a zone, an excluded column, a legal hold or a restore by condition has a marker of the second version, which stops the first release.
 	firstMarkerVersion = 1
 	markerVersion      = 2
 	// marksKept lets a plan, which takes no lock, recognise a marker that a run has since replaced.
@@ -59,6 +59,9 @@ func (e *Engine) readMarker(ctx context.Context, at bucket.Location) (marker, er
 }
 
 func (h head) markerVersion() int {
+	if slices.ContainsFunc(h.Restores, func(l restoreRecord) bool { return !l.Where.IsZero() }) {
+		return markerVersion
+	}
 	if h.Dating != (Dating{}) || len(h.Excluded) > 0 || len(h.LegalHolds) > 0 {
 		return markerVersion
 	}
@@ -167,7 +170,7 @@ func (a *tableArchive) mark(ctx context.Context, adopted []ledger.Slice, events 
 		return err
 	}
 	m := marker{
-		Version: next.markerVersion(), Dating: next.Dating, Excluded: next.Excluded, Engine: archive.PostgreSQL, Token: token, Database: a.client.Database.Identity(), Source: a.table.Name,
+		Version: max(next.markerVersion(), a.leastMarkerVersion), Dating: next.Dating, Excluded: next.Excluded, Engine: archive.PostgreSQL, Token: token, Database: a.client.Database.Identity(), Source: a.table.Name,
 		Files: next.Columns, Days: a.mirror(), Receipts: a.receipts.KeptIn(a.ledger.Ledger), TableID: cmp.Or(a.selection.ID, a.marker.TableID),
 		LegalHolds: next.LegalHolds,
 	}

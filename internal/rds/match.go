@@ -23,7 +23,8 @@ type Matcher interface {
 	// ReadMatches sends the described columns of every match, spared or not.
 	ReadMatches(ctx context.Context, m ValueMatch, receive rowfile.Receiver) error
 	// MatchFile sends those rows of a file that the database itself finds to match, whatever their day.
-	// The columns of the match's values must be as the file has them. The table need not exist, unless the match has a Where.
+	// The columns of the match's values must be as the file has them. The table need not exist, unless the match has its columns.
+	// A named column that the file lacks is null.
 	MatchFile(ctx context.Context, m ValueMatch, file *rowfile.File, receive rowfile.Receiver) error
 }
 

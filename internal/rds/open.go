@@ -33,6 +33,8 @@ type tableArchive struct {
 	// keptHot has the days of the restores of its whole family, once that is prepared.
 	keptHot    []period.Range
 	purgedRows int64
+	// leastMarkerVersion is set ahead of a change of the ledger that the first release must not act on.
+	leastMarkerVersion int
 	// liftable has the recorded holds that a plan may take for lifted. It is empty under the table's lock.
 	liftable []period.Range
 	// refusal is the last purge that a foreign key stopped.

@@ -2,12 +2,12 @@ package rds
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/condition"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
@@ -25,6 +25,8 @@ type Restore struct {
 	Retrieval       archive.Retrieval `json:"retrieval"`
 	// For names the table of the family whose restore this one goes along with. Its record stays tentative, as the other's stands for both.
 	For sqlname.Relation `json:"for,omitzero"`
+	// Where chooses the rows of another table.
+	Where condition.Condition `json:"where,omitzero"`
 }
 
 // GoesBack reports whether the rows return to the table that they came from.
@@ -120,6 +122,9 @@ func (e *Engine) InspectRestore(ctx context.Context, client Archive, r Restore) 
 
 func (e *Engine) inspectRestore(ctx context.Context, f *report.Report, client Archive, r Restore) error {
 	return e.inArchive(ctx, client, r.Table, func(a *tableArchive) error {
+		if err := a.forgetOtherChoice(ctx, r); err != nil {
+			return err
+		}
 		l, begun := a.ledger.restore(r.Name())
 		if !l.standsFor(r) {
 			f.AddPending("record this restore in the database, which has other settings or none")
@@ -134,20 +139,35 @@ func (e *Engine) inspectRestore(ctx context.Context, f *report.Report, client Ar
 		thaw.Describe(f, r.Retrieval)
 		if len(wanted) > 0 {
 			f.AddPending("restore %s into %s", ledger.SpanOf(wanted), r.Target())
-			f.Preview = append(f.Preview, report.Notice{
-				Summary: fmt.Sprintf("will restore %s of %s into %s", report.Count(ledger.RowsOf(wanted), "row"), ledger.SpanOf(wanted), r.Target()),
-				Detail:  "Each file is loaded in one transaction, which commits only if the table then has the very rows that were archived.",
-			})
+			f.Preview = append(f.Preview, r.notice(wanted))
 		} else if !begun && !r.isForAnother() {
 			f.Warnings = append(f.Warnings, report.Notice{Summary: "has nothing to restore yet", Detail: fmt.Sprintf("The archive of %s has no rows of %s.", r.Table, r.Days)})
 		}
 		if err != nil {
 			return err
 		}
+		chosen, err := a.checkWhere(ctx, r, wanted)
+		if err != nil {
+			return err
+		}
+		f.Warnings = append(f.Warnings, chosen.warnings...)
+		if chosen.isAwaited {
+			f.Warnings = append(f.Warnings, r.filter().AwaitedNotice())
+		}
 		a.warnOfUnloaded(f, r)
 		_, err = a.planLoads(ctx, r, ledger.Without(thaw.Ready, missing.frozen))
 		return err
 	})
+}
+
+func (r Restore) notice(wanted []ledger.Slice) report.Notice {
+	if !r.Where.IsZero() {
+		return r.filter().Notice(wanted)
+	}
+	return report.Notice{
+		Summary: fmt.Sprintf("will restore %s of %s into %s", report.Count(ledger.RowsOf(wanted), "row"), ledger.SpanOf(wanted), r.Target()),
+		Detail:  "Each file is loaded in one transaction, which commits only if the table then has the very rows that were archived.",
+	}
 }
 
 func (a *tableArchive) checkRestore(ctx context.Context, r Restore, wanted []ledger.Slice) (none archive.Thaw, err error) {
@@ -214,97 +234,4 @@ func checkEmpty(ctx context.Context, db Inspector, table sqlname.Relation) (exis
 		return true, report.InputErrorf("into", "%s has rows already: choose a table that is empty or does not exist", table)
 	}
 	return true, nil
-}
-
-// ApplyRestore loads what can be read, and asks S3 for the rest. It then returns Incomplete, and never waits.
-func (e *Engine) ApplyRestore(ctx context.Context, client Archive, r Restore) error {
-	return e.inSession(ctx, client, func(s *session) error { return s.restoreFamily(ctx, r) })
-}
-
-func (a *tableArchive) restore(ctx context.Context, r Restore) error {
-	if l, _ := a.ledger.restore(r.Name()); l.Tentative && !r.GoesBack() {
-		if _, err := checkEmpty(ctx, a.source, r.Into); err == nil {
-			a.ledger.forget(r.Name()) // Nothing is left of the earlier try.
-		}
-	}
-	l, begun := a.ledger.restore(r.Name())
-	if unattended := a.client.unchanged != nil; unattended && !l.standsFor(r) {
-		return ledger.ErrRedeclared
-	}
-	missing, err := a.findLostRows(ctx, r)
-	if err != nil {
-		return err
-	}
-	wanted := slices.Concat(a.ledger.unloaded(r), missing.Archived(), missing.frozen)
-	thaw, err := a.checkRestore(ctx, r, wanted)
-	if err != nil {
-		return err
-	}
-	if err := a.commit(ctx, missing.Archived()...); err != nil {
-		return err
-	}
-	plan, err := a.planLoads(ctx, r, ledger.Without(thaw.Ready, missing.frozen))
-	if err != nil {
-		return err
-	}
-	if l.Restore != r {
-		l.Restore = r
-		l.Tentative = l.Tentative || !begun
-		if err := a.declareRestore(ctx, &l, begun, wanted); err != nil {
-			return err
-		}
-	}
-	if err := a.noteMovedDays(ctx, &l, missing.moved); err != nil {
-		return err
-	}
-	awaiting, err := a.awaitingParents(ctx, r, plan.toLoad)
-	if err != nil {
-		return err
-	}
-	plan.toLoad = ledger.Without(plan.toLoad, awaiting)
-	rivals, err := a.loadAll(ctx, &l, plan)
-	// The rows may refer to those of a file that is still frozen.
-	if mayWait := errors.Is(err, ErrReferenced) && len(thaw.Awaited) > 0; err != nil && !mayWait {
-		return err
-	}
-	if err := a.noteVacantDays(ctx, &l, plan.toLoad); err != nil {
-		return err
-	}
-	if err := a.reconcile(ctx); err != nil {
-		return err
-	}
-	var outcome outcomes
-	outcome.add(a.explainAwaitedParents(awaiting))
-	outcome.add(thaw.Request(ctx, a.bucket, r.Retrieval))
-	outcome.add(a.requestThaw(ctx, ledger.Without(rivals, thaw.Awaited), r.Retrieval))
-	if len(outcome.failures) == 0 && len(a.client.ofFamily(r)) == 1 {
-		outcome.add(a.confirmRestore(ctx, r))
-	}
-	return outcome.err()
-}
-
-// DropRestore lets the days be archived again. It drops no table and no row.
-func (e *Engine) DropRestore(ctx context.Context, client Archive, r Restore) error {
-	err := e.inSession(ctx, client, func(s *session) error {
-		for _, each := range client.ofFamily(r) {
-			if err := s.forgetRestore(ctx, each); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if _, notTheOwner := errors.AsType[report.Problem](err); notTheOwner {
-		return nil
-	}
-	return err
-}
-
-func (s *session) forgetRestore(ctx context.Context, r Restore) error {
-	table, _ := s.client.table(r.Table)
-	return s.change(ctx, table, func(a *tableArchive) error {
-		if _, begun := a.ledger.restore(r.Name()); !begun {
-			return nil
-		}
-		return a.transact(ctx, func(h *head) { h.forget(r.Name()) }, nil, nil)
-	})
 }

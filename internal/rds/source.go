@@ -32,6 +32,8 @@ type Source interface {
 	// CheckCondition holds a condition to a table, and to the table of its subquery, which the user must be able to read in full.
 	// A fault is a report.InputError, whose argument the caller fills in.
 	CheckCondition(ctx context.Context, where condition.Condition, table sqlname.Relation) (condition.Checked, error)
+	// CheckConditionOnFiles does the same for the columns of some files, whatever has become of their table.
+	CheckConditionOnFiles(ctx context.Context, where condition.Condition, table sqlname.Relation, columns []rowfile.Column) (condition.Checked, error)
 	// ExplainMissing tells the user that a table does not exist, and what to try.
 	ExplainMissing(ctx context.Context, table sqlname.Relation) string
 	// Warnings names what will make the job slow, leave rows behind or stop it.

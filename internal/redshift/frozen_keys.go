@@ -14,7 +14,7 @@ import (
 	"terraform-provider-retention/internal/sqlname"
 )
 
-// keyTable holds, while a restore runs, the keys of frozen slices that it does not load.
+// keyTable holds, while a restore runs, the keys of rows that it does not load: those of frozen slices, and those that its condition leaves out.
 func (r Restore) keyTable(records *store.Store) sqlname.Relation {
 	return records.Relation(sqlname.Identifier("restoring_keys_" + archive.Digest(r.Name())[:12]))
 }
@@ -58,7 +58,7 @@ func (r *restoration) readFrozenKeys(ctx context.Context, then func() error) err
 
 // withFrozenKeys runs the loads of a restore. It drops the keys whatever the outcome, since no erasure would reach them.
 func (r *restoration) withFrozenKeys(ctx context.Context, loadAll func() error) error {
-	if len(r.newerFrozen) == 0 {
+	if len(r.newerFrozen) == 0 && !r.listsKeys() {
 		return loadAll()
 	}
 	err := r.readFrozenKeys(ctx, loadAll)

@@ -176,18 +176,29 @@ func (r *restoration) loadNewTable(ctx context.Context, loads []load) error {
 	if err := r.archive.createClosed(ctx, work, redshiftsql.CreateTable(work, r.archive.newTableColumns())); err != nil {
 		return err
 	}
+	var err error
+	r.choice.subquery, err = r.readSubquery(ctx, loads[0])
+	if err != nil {
+		return err
+	}
 	var from []ledger.Slice
 	var total int64
 	for _, l := range loads {
 		rows, err := r.load(ctx, l, nil)
 		if err != nil {
-			return err
+			return r.unlessSubqueryChanged(ctx, l, err)
 		}
 		from = append(from, l.slices...)
 		total += rows
 	}
 	effect := trail.Restored(r.archive.layout.Source, r.restore.Into, from, total)
-	return r.archive.commitWriting(ctx, sqlname.Relation{}, effect, loadedTable{r.restore.Name()}, nil, redshiftsql.RenameTable(work, r.restore.Into.Name))
+	if err := r.archive.commitWriting(ctx, sqlname.Relation{}, effect, r.restore.loadedTable(), nil, redshiftsql.RenameTable(work, r.restore.Into.Name)); err != nil {
+		return err
+	}
+	if !r.restore.Where.IsZero() {
+		report.Notify(ctx, r.filter().Outcome(total))
+	}
+	return nil
 }
 
 // load gives the number of rows that arrived.
@@ -199,7 +210,7 @@ func (r *restoration) load(ctx context.Context, l load, changed []ledger.Slice) 
 	return rows, err
 }
 
-// loadFrom commits only if the target then holds what it held before and exactly the slices' rows, less those that have a newer version.
+// loadFrom commits only if the target then holds what it held before and exactly the slices' rows, less those that have a newer version or do not match.
 func (r *restoration) loadFrom(ctx context.Context, folders []string, l load, changed []ledger.Slice) (int64, error) {
 	schema, err := r.archive.external.FindSchema(ctx, r.archive.table.Name.Schema)
 	if err != nil {
@@ -228,7 +239,7 @@ func (r *restoration) loadFrom(ctx context.Context, folders []string, l load, ch
 	addsUp := l.target.GuardUnchanged(periods, want)
 	var statements []redshiftsql.Statement
 	switch {
-	case rows == 0: // They are all outdated.
+	case rows == 0: // They are all outdated, or none matches.
 		statements = append(slices.Concat(stage, filter), redshiftsql.GuardRows(l.target.Staged().Table, 0))
 	case l.direct:
 		statements = []redshiftsql.Statement{l.target.CopyWithIdentity(folders[0], schema.Role), addsUp}

@@ -24,6 +24,9 @@ func newestFirst(loads []load) {
 
 // deleteOutdated gives the statements that take from a load's staging table the rows that have a newer version.
 func (r *restoration) deleteOutdated(ctx context.Context, l load) ([]redshiftsql.Statement, error) {
+	if r.archive.key() == nil {
+		return nil, nil
+	}
 	a := r.archive
 	versions := a.versions()
 	var deletes []redshiftsql.Statement
@@ -45,19 +48,19 @@ func (r *restoration) deleteOutdated(ctx context.Context, l load) ([]redshiftsql
 	if check.isMissing() || len(check.Unchecked) > 0 || slices.ContainsFunc(l.slices, wasPassedOver) {
 		deletes = append(deletes, versions.DeleteStaged(l.target, versions.After(l.slices[0])))
 	}
-	if len(r.newerFrozen) > 0 {
+	if len(r.newerFrozen) > 0 || r.listsKeys() {
 		deletes = append(deletes, versions.DeleteStaged(l.target, versions.ListedAfter(r.restore.keyTable(r.archive.store), l.slices[0])))
 	}
 	return deletes, nil
 }
 
-// currentRows gives the fingerprints of a load's rows that have no newer version and, if any has one, the statements that leave only those staged.
+// currentRows gives the fingerprints of a load's rows that have no newer version and match any condition, and the statements that leave only those staged.
 func (r *restoration) currentRows(ctx context.Context, l load, stage []redshiftsql.Statement) (fingerprints, []redshiftsql.Statement, error) {
 	all := fingerprints{}
 	for _, slice := range l.slices {
 		all[slice.Period] = slice.Fingerprint
 	}
-	if r.archive.key() == nil {
+	if r.archive.key() == nil && r.restore.Where.IsZero() {
 		return all, nil, nil
 	}
 	deletes, err := r.deleteOutdated(ctx, l)
@@ -67,18 +70,23 @@ func (r *restoration) currentRows(ctx context.Context, l load, stage []redshifts
 	periods := ledger.PeriodsOf(l.slices)
 	staged := l.target.Staged()
 	filter := append([]redshiftsql.Statement{staged.GuardUnchanged(periods, fingerprintOf(l.slices))}, deletes...)
-	rows, err := r.archive.warehouse.QueryLast(ctx, "", slices.Concat(stage, filter, []redshiftsql.Statement{staged.FingerprintHot(periods)})...)
+	rows, err := r.archive.warehouse.QueryLast(ctx, "", slices.Concat(stage, filter, r.deleteUnwanted(l), []redshiftsql.Statement{staged.FingerprintHot(periods)})...)
 	if _, refused := warehouse.FailedGuard(err); refused {
 		err = errors.New("its files do not hold the rows that were archived: run the verify command")
 	}
 	if err != nil {
-		return all, nil, r.archive.files().UnlessOvertaken(ctx, fmt.Errorf("looking for outdated rows in %s: %w", report.Span(periods), err))
+		return all, nil, r.archive.files().UnlessOvertaken(ctx, fmt.Errorf("choosing the rows of %s: %w", report.Span(periods), err))
 	}
 	current, err := parseFingerprints(staged, rows, periods)
 	if err != nil {
 		return all, nil, err
 	}
+	if r.listsKeys() {
+		filter = append(filter, r.archive.key().InsertStaged(r.restore.keyTable(r.archive.store), l.target, l.slices[0]))
+	}
 	switch left := sumOf(current).Rows; {
+	case !r.restore.Where.IsZero():
+		return current, append(filter, r.deleteUnwanted(l)...), nil
 	case left == ledger.RowsOf(l.slices):
 		return all, nil, nil
 	case l.direct && left > 0:

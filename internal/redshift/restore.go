@@ -9,11 +9,10 @@ import (
 	"strings"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/condition"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
-	"terraform-provider-retention/internal/redshift/external"
-	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/redshift/warehouse"
 	"terraform-provider-retention/internal/report"
@@ -27,6 +26,8 @@ type Restore struct {
 	Periods   period.Range      `json:"periods"`
 	Into      sqlname.Relation  `json:"into,omitzero"`
 	Retrieval archive.Retrieval `json:"retrieval"`
+	// Where chooses the rows of a new table.
+	Where condition.Condition `json:"where,omitzero"`
 }
 
 // InPlace reports whether the rows go back into the hot table.
@@ -46,10 +47,16 @@ func (r Restore) Key() store.Key { return store.Key{Kind: store.KindRestore, Nam
 // loadedTable commits with the last step of a restore into a new table, and tells that table from any other of its name.
 type loadedTable struct {
 	Restore string `json:"restore"`
+	// Where is the digest of the condition that chose its rows.
+	Where string `json:"where,omitempty"`
 }
 
 func (l loadedTable) Key() store.Key {
 	return store.Key{Kind: store.KindRestoredTable, Name: l.Restore}
+}
+
+func (r Restore) loadedTable() loadedTable {
+	return loadedTable{Restore: r.Name(), Where: r.whereDigest()}
 }
 
 // FindRestore reads a restore as it was declared, by its Name in any letter case.
@@ -78,7 +85,7 @@ func (a *tableArchive) unfinishedRestores(ctx context.Context) ([]Restore, error
 	all, errAll := standingRestores(ctx, a.store)
 	loaded, errLoaded := store.AllDeclared[loadedTable](ctx, a.store)
 	over, errOver := a.engine.restoresOver(ctx, a.table, all)
-	return lists.Reject(over, func(r Restore) bool { return slices.Contains(loaded, loadedTable{r.Name()}) }), errors.Join(errAll, errLoaded, errOver)
+	return lists.Reject(over, func(r Restore) bool { return slices.Contains(loaded, r.loadedTable()) }), errors.Join(errAll, errLoaded, errOver)
 }
 
 // takes reports whether the restore would load a slice that is the only copy of its rows.
@@ -96,6 +103,8 @@ type restoration struct {
 	missing archive.MissingRows
 	// newerFrozen are read only for their keys. survey finds them.
 	newerFrozen []ledger.Slice
+	// choice is zero for a restore with no condition. survey finds it.
+	choice choice
 }
 
 func (e *Engine) openRestoration(ctx context.Context, t Table, r Restore) (*restoration, error) {
@@ -167,9 +176,12 @@ func (r *restoration) findLoadedTable(ctx context.Context) (exists bool, err err
 	if err != nil {
 		return false, err
 	}
-	_, err = store.Declared(ctx, r.archive.store, loadedTable{r.restore.Name()})
+	loaded, err := store.Declared(ctx, r.archive.store, r.restore.loadedTable())
 	if errors.Is(err, store.ErrNotDeclared) {
 		return false, report.InputErrorf(ArgInto, "%s exists, and a restore never overwrites a table: choose a new name or, to put the rows back in the hot table, remove into", r.restore.Into)
+	}
+	if err == nil && loaded != r.restore.loadedTable() {
+		return false, r.filter().RefuseChange()
 	}
 	return true, err
 }
@@ -189,30 +201,6 @@ func (r *restoration) inRange(states ...ledger.State) []ledger.Slice {
 	return lists.Filter(r.archive.ledger.Slices(states...), func(s ledger.Slice) bool { return r.restore.Periods.Contains(s.Period) })
 }
 
-// omissions names the rows of the range that the restore cannot bring back.
-func (r *restoration) omissions() (text string) {
-	if expired := r.inRange(ledger.Expired); len(expired) > 0 {
-		text += " The rows of " + ledger.SpanOf(expired) + " have expired, and cannot come back."
-	}
-	stranded := lists.Reject(r.inRange(ledger.Stranded), func(s ledger.Slice) bool { return slices.Contains(r.todo, s) })
-	if len(stranded) > 0 {
-		text += " The stranded copy of " + ledger.SpanOf(stranded) + " is left out, since its rows may also be elsewhere."
-	}
-	if r.archive.hasKey() {
-		text += " A row that has a newer version is left out."
-	}
-	return text
-}
-
-// IsRestored reports whether a restore has nothing left to load.
-func (e *Engine) IsRestored(ctx context.Context, t Table, r Restore) (bool, error) {
-	jobs, err := e.openFamilyRestoration(ctx, t, r)
-	if err != nil {
-		return false, err
-	}
-	return len(jobs.unfinished()) == 0, nil
-}
-
 // survey refuses a restore that could only be short, and finds which files can be read.
 func (r *restoration) survey(ctx context.Context) ([]load, archive.Thaw, error) {
 	files, err := r.archive.files().List(ctx, "")
@@ -226,183 +214,14 @@ func (r *restoration) survey(ctx context.Context) ([]load, archive.Thaw, error) 
 	if err != nil {
 		return nil, archive.Thaw{}, err
 	}
+	r.choice, err = r.checkWhere(ctx, loads)
+	if err != nil {
+		return nil, archive.Thaw{}, err
+	}
 	r.newerFrozen, err = r.findNewerFrozen(ctx)
 	if err != nil {
 		return nil, archive.Thaw{}, err
 	}
 	thaw, err := r.archive.files().SurveyThaw(ctx, slices.Concat(r.todo, r.newerFrozen), files)
 	return loads, thaw, err
-}
-
-// InspectRestore finds what a restore has yet to load, and whether S3 has it ready. The planned schemas stand in for what the warehouse has.
-func (e *Engine) InspectRestore(ctx context.Context, t Table, r Restore, planned ...external.Schema) (report.Report, error) {
-	findings, err := e.store.InspectDeclaration(ctx, r)
-	if err != nil {
-		return findings, err
-	}
-	jobs, err := e.openFamilyRestoration(ctx, t, r)
-	if err != nil {
-		return findings.WithProblem(err)
-	}
-	jobs[0].archive.describeRedeclaring(&findings)
-	tentative, err := e.isTentative(ctx, r)
-	if err != nil {
-		return findings, err
-	}
-	if tentative {
-		findings.AddPending("confirm this restore, which no apply has finished with")
-	}
-	findings, err = jobs[0].describe(ctx, findings, planned)
-	if err != nil {
-		return findings, err
-	}
-	for _, child := range jobs[1:] {
-		own, err := child.describe(ctx, report.Report{}, planned)
-		if err != nil {
-			return findings, blameFamily(err, t, child.archive.table)
-		}
-		addOfChild(&findings, child.archive.table.Source, own)
-	}
-	return findings, nil
-}
-
-// describe adds one table's part of a restore to the findings.
-func (r *restoration) describe(ctx context.Context, findings report.Report, planned []external.Schema) (report.Report, error) {
-	t := r.archive.table
-	findings.Warnings = append(findings.Warnings, r.missing.Warnings(t.Source.String())...)
-	if r.done && len(findings.Pending) == 0 {
-		return findings, nil
-	}
-	target := r.restore.Into
-	detail := "Rows of these periods that were never copied to S3 are not included."
-	if r.restore.InPlace() {
-		target = t.Source.Table
-		detail = "No policy archives " + r.restore.Periods.String() + " again until this resource is removed."
-	}
-	findings.Preview = append(findings.Preview, report.Notice{
-		Summary: fmt.Sprintf("will restore %s of %s into %s", report.Count(ledger.RowsOf(r.todo), "row"), r.restore.Periods, target),
-		Detail:  detail + r.omissions(),
-	})
-	if r.done {
-		return findings, nil
-	}
-	findings, err := findings.WithProblem(r.archive.engine.checkRestoreScope(ctx, t, r.restore, planned))
-	if err != nil {
-		return findings, err
-	}
-	_, frozen, err := r.survey(ctx)
-	frozen.Describe(&findings, r.restore.Retrieval)
-	findings.AddPending("restore %s into %s", r.restore.Periods, target)
-	return findings.WithProblem(err)
-}
-
-// ApplyRestore loads the periods once all their files can be read. Until then it returns Incomplete.
-func (e *Engine) ApplyRestore(ctx context.Context, t Table, r Restore) error {
-	release, err := e.takeFamilyTurns(ctx, t)
-	if err != nil {
-		return err
-	}
-	defer release()
-	return e.concludeRestore(ctx, r, e.restore(ctx, t, r))
-}
-
-func (e *Engine) restore(ctx context.Context, t Table, r Restore) error {
-	jobs, err := e.openFamilyRestoration(ctx, t, r)
-	if err != nil {
-		return err
-	}
-	if !jobs[0].done && !jobs.hasRows() {
-		return report.InputErrorf(ArgFrom, "the archive has no rows of %s: check from and through or, if a policy archives them in this apply, add it to depends_on", r.Periods)
-	}
-	loads := map[*restoration][]load{}
-	var thaws []archive.Thaw
-	for _, job := range jobs.unfinished() {
-		if err := e.checkRestoreScope(ctx, job.archive.table, job.restore, nil); err != nil {
-			return err
-		}
-		own, frozen, err := job.survey(ctx)
-		if err != nil {
-			return err
-		}
-		loads[job] = own
-		thaws = append(thaws, frozen)
-	}
-	// The declaration comes before the rows, or a policy could archive them again at once.
-	if err := e.declareRestore(ctx, r); err != nil {
-		return err
-	}
-	for _, job := range jobs.unfinished() {
-		if err := job.begin(ctx); err != nil {
-			return err
-		}
-	}
-	if err := e.requestAll(ctx, thaws, r.Retrieval); err != nil {
-		return err
-	}
-	for _, job := range jobs {
-		if err := job.loadAll(ctx, loads[job]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *restoration) loadAll(ctx context.Context, loads []load) error {
-	if r.restore.InPlace() {
-		return r.withFrozenKeys(ctx, func() error { return r.loadInPlace(ctx, loads) })
-	}
-	if r.done {
-		return nil
-	}
-	err := r.withFrozenKeys(ctx, func() error { return r.loadNewTable(ctx, loads) })
-	if err != nil && !errors.Is(err, ledger.ErrOvertaken) {
-		// No erasure would reach the rows in a half-filled table. If this fails too, the next try drops it.
-		_ = r.archive.commitWith(ctx, nil, redshiftsql.DropTable(r.restore.workTable()))
-	}
-	return err
-}
-
-// begin keeps the slices from expiring. It moves the ledger on, which stops an expiry that looked before the restore was declared.
-func (r *restoration) begin(ctx context.Context) error {
-	if !r.restore.InPlace() { // The record of an earlier load outlives a table that was dropped.
-		if err := r.archive.store.Withdraw(ctx, loadedTable{r.restore.Name()}); err != nil {
-			return err
-		}
-	}
-	if len(r.missing.Lost) == 0 {
-		return r.archive.commitWith(ctx, nil)
-	}
-	if r.archive.hasKey() {
-		if err := r.archive.noteUnchecked(ctx, r.missing.Lost); err != nil {
-			return err
-		}
-	}
-	// The view has these rows again from here on, however far the load gets.
-	if err := r.archive.commit(ctx, r.missing.Archived()); err != nil {
-		return err
-	}
-	_, err := r.archive.files().Reconcile(ctx)
-	return err
-}
-
-// DropRestore lets a policy archive the periods again. The restored rows stay where they are.
-func (e *Engine) DropRestore(ctx context.Context, r Restore) error {
-	t, err := store.DeclaredOrZero(ctx, e.store, Table{Name: r.Table})
-	if err != nil {
-		return err
-	}
-	if err := e.dropKeyRecords(ctx, t, r); err != nil {
-		return err
-	}
-	if !r.InPlace() {
-		errDrop := e.warehouse.Exec(ctx, redshiftsql.DropTable(r.workTable()))
-		errWithdraw := e.store.Withdraw(ctx, loadedTable{r.Name()})
-		if err := errors.Join(errDrop, errWithdraw); err != nil {
-			return err
-		}
-	}
-	if err := e.store.Withdraw(ctx, r); err != nil {
-		return err
-	}
-	return e.unmarkRestore(ctx, r)
 }

@@ -132,7 +132,7 @@ func (l *taskList) addRestore(r Restore) {
 	l.add(runner.Restore, r.Table, r,
 		func(e *Engine, ctx context.Context, t Table) (report.Report, error) {
 			// Whoever dropped a restored table is done with it. Only an apply, whose plan says so, loads it again.
-			_, err := store.Declared(ctx, e.store, loadedTable{r.Name()})
+			_, err := store.Declared(ctx, e.store, r.loadedTable())
 			if !errors.Is(err, store.ErrNotDeclared) {
 				return report.Report{}, err
 			}

@@ -12,7 +12,9 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"terraform-provider-retention/internal/condition"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/rds"
+	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 )
@@ -32,10 +34,17 @@ var kindOfType = map[uint32]condition.Kind{
 	pgtype.BoolOID: condition.Boolean, pgtype.UUIDOID: condition.Symbol,
 }
 
-// baseTypesQuery follows each domain down to its base type.
+// The columns of a table, and those of files. Where a file's type has been dropped, its values have their plain type.
+const (
+	tableColumns = `SELECT attnum, attname, atttypid AS base, false AS is_domain FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped`
+	fileColumns  = `SELECT attnum, attname, coalesce(to_regtype(declared), to_regtype(wire))::oid AS base, false AS is_domain
+		FROM unnest($1::text[], $2::text[], $3::text[]) WITH ORDINALITY AS given (attname, declared, wire, attnum)`
+)
+
+// baseTypesQuery follows each domain among some columns down to its base type.
 const baseTypesQuery = `
 WITH RECURSIVE c AS (
-	SELECT attnum, attname, atttypid AS base, false AS is_domain FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped
+	%s
 	UNION ALL
 	SELECT attnum, attname, typbasetype, true FROM c JOIN pg_type t ON t.oid = base AND typtype = 'd')
 SELECT attname, format_type(base, NULL), base, typtype = 'e', is_domain FROM c JOIN pg_type t ON t.oid = base AND typtype <> 'd' ORDER BY attnum`
@@ -48,6 +57,24 @@ func (s source) CheckCondition(ctx context.Context, where condition.Condition, t
 	if err != nil {
 		return condition.Checked{}, err
 	}
+	return s.checkCondition(ctx, where, own, table.SQL())
+}
+
+func (s source) CheckConditionOnFiles(ctx context.Context, where condition.Condition, table sqlname.Relation, columns []rowfile.Column) (condition.Checked, error) {
+	names := lists.Map(columns, func(c rowfile.Column) string { return c.Name })
+	declared := lists.Map(columns, func(c rowfile.Column) string { return c.Type })
+	rows, _ := s.conn.Query(ctx, fmt.Sprintf(baseTypesQuery, fileColumns), names, declared, lists.Map(columns, rowfile.Column.WireType))
+	own, err := collectColumns(rows, table)
+	if err != nil {
+		return condition.Checked{}, err
+	}
+	nulls := lists.Map(own.Columns, func(c condition.Column) string { return "NULL::" + c.Type + " AS " + c.Name.SQL() })
+	return s.checkCondition(ctx, where, own, "(SELECT "+strings.Join(nulls, ", ")+") AS archived")
+}
+
+// checkCondition takes the SQL of rows that have the table's columns.
+func (s source) checkCondition(ctx context.Context, where condition.Condition, own condition.Table, from string) (condition.Checked, error) {
+	var err error
 	var other condition.Table
 	if name, hasSubquery := where.OtherTable(); hasSubquery {
 		other, err = s.describeForConditions(ctx, name)
@@ -60,14 +87,18 @@ func (s source) CheckCondition(ctx context.Context, where condition.Condition, t
 		return condition.Checked{}, &report.InputError{Err: err}
 	}
 	// Only the server knows an enum's labels, and who may read what. With row_security off, it also refuses a table that a policy would filter.
-	if _, err := s.conn.Exec(ctx, "SELECT FROM "+table.SQL()+" WHERE "+checked.SQL(dialect)+" LIMIT 0"); err != nil {
+	if _, err := s.conn.Exec(ctx, "SELECT FROM "+from+" WHERE "+checked.SQL(dialect)+" LIMIT 0"); err != nil {
 		return condition.Checked{}, explainRefusal(err)
 	}
 	return checked, nil
 }
 
 func (i inspector) describeForConditions(ctx context.Context, table sqlname.Relation) (condition.Table, error) {
-	rows, _ := i.conn.Query(ctx, baseTypesQuery, table.SQL())
+	rows, _ := i.conn.Query(ctx, fmt.Sprintf(baseTypesQuery, tableColumns), table.SQL())
+	return collectColumns(rows, table)
+}
+
+func collectColumns(rows pgx.Rows, table sqlname.Relation) (condition.Table, error) {
 	columns, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (condition.Column, error) {
 		var c condition.Column
 		var base uint32

@@ -100,7 +100,7 @@ func (m match) deleteChosen() string {
 // staged gives back the staged rows that match. As in stagedMatches, the union gives a column the collation that it has in the table.
 func (m match) staged(archived []rowfile.Column) string {
 	read := rowfile.Union(m.Named, lists.Map(m.Values, func(v rds.ColumnValues) rowfile.Column { return v.Column }))
-	read = lists.Map(read, func(c rowfile.Column) rowfile.Column { return archived[rowfile.Index(archived, c.Name)] })
+	read = rowfile.Union(read, lists.Filter(archived, func(c rowfile.Column) bool { return rowfile.Index(read, c.Name) >= 0 }))
 	hotOf := func(c rowfile.Column) rowfile.Column {
 		if i := rowfile.Index(m.Columns, c.Name); i >= 0 {
 			return m.Columns[i]
@@ -108,10 +108,14 @@ func (m match) staged(archived []rowfile.Column) string {
 		return rowfile.Column{}
 	}
 	typed := fmt.Sprintf("SELECT ctid AS retention_address, %s FROM %s", listed(read, func(c rowfile.Column) string {
-		if c.Type != hotOf(c).Type && strings.Contains(c.Type, ".") { // A user's type may have gone with the column's change.
-			return nameOf(c)
+		value := nameOf(c)
+		if rowfile.Index(archived, c.Name) < 0 {
+			value = "NULL::" + c.WireType()
 		}
-		return nameOf(c) + "::" + c.Type + " AS " + nameOf(c)
+		if c.Type != hotOf(c).Type && strings.Contains(c.Type, ".") { // A user's type may have gone with the column's change.
+			return value + " AS " + nameOf(c)
+		}
+		return value + "::" + c.Type + " AS " + nameOf(c)
 	}), stagingTable)
 	if len(m.Columns) > 0 {
 		typed += fmt.Sprintf(" UNION ALL SELECT ctid, %s FROM %s WHERE false", listed(read, func(c rowfile.Column) string {
