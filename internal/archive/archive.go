@@ -39,6 +39,8 @@ type Settings struct {
 	Table string
 	// IsOneOfMany is set where a resource has several tables, so that its pending work must name each.
 	IsOneOfMany bool
+	// ReceiptsHaveValues is set where a receipt has each column's least and greatest value.
+	ReceiptsHaveValues bool
 	// Readers names, for a plan, what rows leave once they are in Glacier, such as "the view".
 	Readers  string
 	Location bucket.Location

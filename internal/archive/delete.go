@@ -24,7 +24,7 @@ func obsoleteFiles(l ledger.Ledger, files Inventory) []File {
 	return obsolete
 }
 
-// splitByLock gives the files that can be deleted, and the data files that Object Lock keeps. A locked receipt has no rows, and is in neither.
+// splitByLock gives the files that can be deleted, and those with values of rows that Object Lock keeps. Any other locked receipt is in neither.
 func (a Archive) splitByLock(ctx context.Context, versions *bucket.Versions, files []File) (free, locked []File, err error) {
 	isLocked, err := versions.LockedKeys(ctx, Keys(a.Location, files))
 	if err != nil {
@@ -34,7 +34,7 @@ func (a Archive) splitByLock(ctx context.Context, versions *bucket.Versions, fil
 		switch {
 		case !isLocked[a.Location.Key(f.Path)]:
 			free = append(free, f)
-		case a.Layout.KindOf(path.Base(f.Path)) == DataFile:
+		case a.ReceiptsHaveValues || a.Layout.KindOf(path.Base(f.Path)) == DataFile:
 			locked = append(locked, f)
 		}
 	}

@@ -2,10 +2,14 @@ package archive_test
 
 import (
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/jackc/pgx/v5"
 
 	"terraform-provider-retention/internal/archive"
@@ -123,4 +127,27 @@ func TestAnErasureKeepsTheTotalsOfADatabaseTrue(t *testing.T) {
 	check.Equal(t, `{"2025-01-10": 2}`, totals())
 	check.NoError(t, w.erase(erasing("id", "1")))
 	check.Equal(t, `{"2025-01-10": 1}`, totals())
+}
+
+func TestAnErasureIsIncompleteWhileAReceiptMayHaveItsValues(t *testing.T) {
+	w, _ := inDatabaseOnly(t)
+	w.converge()
+	receiptOf := func(month time.Month) string { return path.Dir(w.file(month)) + "/" + archive.ReceiptName }
+	lone, locked := receiptOf(time.January), receiptOf(time.March)
+	w.DeleteObject(w.file(time.January))
+	x := erasing("note", "b")
+	w.wantWaiting(x, "1 receipt of lost files", lone)
+	w.DeleteObject(lone)
+	check.NoError(t, w.erase(x))
+
+	w.turnOnObjectLock(nil)
+	setHold := func(status s3types.ObjectLockLegalHoldStatus) {
+		check.Must(w.S3.PutObjectLegalHold(t.Context(), &s3.PutObjectLegalHoldInput{Bucket: &w.Bucket, Key: &locked, LegalHold: &s3types.ObjectLockLegalHold{Status: status}}))
+	}
+	setHold(s3types.ObjectLockLegalHoldStatusOn)
+	x = erasing("note", "c")
+	w.wantWaiting(x, "Object Lock keeps 1 discarded file")
+	setHold(s3types.ObjectLockLegalHoldStatusOff)
+	check.NoError(t, w.erase(x))
+	check.Equal(t, false, slices.Contains(w.Objects(folder), locked), "whether the receipt is there")
 }

@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
@@ -219,6 +220,48 @@ func TestAnErasureIsIncompleteWhileAMatchIsOutOfItsReach(t *testing.T) {
 		check.NoError(w.t, w.apply())
 		check.NoError(w.t, w.erase(x))
 		check.Equal(w.t, 0, w.versions(time.January), "the files of January")
+	})
+}
+
+func TestAnErasureSparesWhatIsHeldAndARunDoesTheRestAfterwards(t *testing.T) {
+	withHistory(t, func(w *world) {
+		w.turnOnObjectLock(nil)
+		w.insert("(5, '2025-03-10', 'e'), (6, '2025-06-10', 'c'), (7, NULL, 'g'), (8, '2025-06-11', 'h')")
+		w.holds = slices.Concat(holdOn(time.January, time.January), []period.Range{days("2025-06-11", "2025-06-11")})
+		w.rowHolds = archive.RowHolds{holdWhere("note = 'c'")}
+		w.converge()
+
+		x := erasing("id", "1", "3", "4", "5", "6", "7", "8")
+		plan := w.planErasure(x)
+		check.Contains(w.t, plan.Preview, "ERASE 3 rows")
+		check.Contains(w.t, plan.Warnings, "the erasure of 2025-01-10", "the erasure of 1 archived row", "the erasure of 2 hot rows")
+		w.wantWaiting(x, "a hold blocks")
+		w.wantServed("1", "2", "3", "6", "8")
+
+		w.holds = nil
+		w.rowHolds = nil
+		w.converge()
+		check.Equal(w.t, nil, w.run(), "the run's failures")
+		w.wantRecord(x, "4 hot, 3 archived, complete: true")
+		w.wantServed("2")
+	})
+}
+
+func TestAnAdoptionWithdrawsTheWaitingErasuresOfASnapshot(t *testing.T) {
+	withHistory(t, func(w *world) {
+		w.freezeJanuary()
+		x := erasing("id", "1")
+		w.wantWaiting(x, "retrieving")
+		w.S3Server().FinishRestores(w.Bucket)
+		head, slices := w.ledgerTables()
+		w.exec("DROP TABLE " + head + ", " + slices)
+		w.takeAdoptionCode()
+		w.converge()
+
+		check.Equal(w.t, nil, w.run(), "the run's failures")
+		w.wantRecord(x, "0 hot, 0 archived, complete: false")
+		check.NoError(w.t, w.erase(x))
+		w.wantRecord(x, "0 hot, 1 archived, complete: true")
 	})
 }
 

@@ -25,6 +25,9 @@ func (a *tableArchive) takeOver(ctx context.Context) error {
 			return err
 		}
 		a.ledger.unconfirmRestores()
+		if err := a.withdrawAwaitedErasures(ctx); err != nil {
+			return err
+		}
 	}
 	if a.isRenaming() {
 		if err := a.beginRename(ctx); err != nil {

@@ -15,7 +15,7 @@ import (
 func (a *tableArchive) archive() archive.Archive {
 	return archive.Archive{
 		Settings: archive.Settings{
-			Table: a.table.Name.String(), IsOneOfMany: true, Readers: readers,
+			Table: a.table.Name.String(), IsOneOfMany: true, ReceiptsHaveValues: true, Readers: readers,
 			Location: a.at, Calendar: a.ledger.Calendar(), AcceptDamage: a.table.AcceptDamage,
 			Lock: a.table.Lock, LegalHolds: a.legalHolds(), RowHolds: a.rowHolds(),
 		},

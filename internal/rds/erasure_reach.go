@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/erasure"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
@@ -96,12 +97,16 @@ func (r fileEraser) searchPredecessors(ctx context.Context, slice ledger.Slice, 
 	return nil
 }
 
-// Elsewhere looks at the columns that may have been renamed, and at the tables that restores have made.
+// Elsewhere looks at the columns that may have been renamed, at the receipts of lost files, and at the tables that restores have made.
 func (r *eraser) Elsewhere(ctx context.Context) ([]report.Notice, error) {
 	if r.archive == nil {
 		return nil, nil
 	}
-	notices := r.explainRenamed()
+	receipts, err := r.findLoneReceipts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	notices := append(r.explainRenamed(), receipts...)
 	tables := lists.Map(lists.Reject(r.archive.ledger.Restores, restoreRecord.GoesBack), restoreRecord.Target)
 	for i, table := range tables {
 		if slices.Index(tables, table) < i {
@@ -116,6 +121,42 @@ func (r *eraser) Elsewhere(ctx context.Context) ([]report.Notice, error) {
 		}
 	}
 	return notices, nil
+}
+
+// findLoneReceipts names the receipts whose file is gone, and whose least or greatest values may be those of a matching row.
+func (r *eraser) findLoneReceipts(ctx context.Context) ([]report.Notice, error) {
+	a := r.archive
+	files, err := a.archive().List(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	conditions := lists.Map(r.columns(), func(name string) rowfile.Condition {
+		return rowfile.Condition{Column: name, Alternatives: r.values[name]}
+	})
+	var urls []string
+	for _, slice := range lists.Filter(a.ledger.Slices(ledger.Kept...), func(s ledger.Slice) bool { return len(files.BySlice[s.SliceID]) == 0 }) {
+		receipt, err := a.readReceipt(ctx, a.at, slice.SliceID)
+		if archive.IsLost(err) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		mayHold, err := receipt.MayHold(conditions)
+		if err != nil {
+			return nil, err
+		}
+		if mayHold {
+			urls = append(urls, a.at.Sub(slice.String()).String()+receiptName)
+		}
+	}
+	if len(urls) == 0 {
+		return nil, nil
+	}
+	return []report.Notice{{
+		Summary: "does not reach " + report.Count(len(urls), "receipt") + " of lost files",
+		Detail:  "A receipt has each column's least and greatest value, which may be those of a matching row. Put the file back, or delete every version of " + report.Brief(urls) + ".",
+	}}, nil
 }
 
 func (r *eraser) explainRenamed() []report.Notice {

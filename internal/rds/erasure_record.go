@@ -122,6 +122,24 @@ func (s *session) awaitedErasures(ctx context.Context) ([]Erasure, error) {
 	return lists.Map(own, func(x awaitedErasure) Erasure { return x.Erasure }), err
 }
 
+// withdrawAwaitedErasures keeps a run from finishing the erasures of a snapshot, which may have been destroyed since.
+// Those that still stand are not complete, so the next apply stores them again.
+func (s *session) withdrawAwaitedErasures(ctx context.Context) error {
+	folder := s.client.Folder()
+	stored, err := loadRecords[awaitedErasure](ctx, s.source, awaitedErasureKind, folder.String())
+	if err != nil || len(stored) == 0 {
+		return err
+	}
+	return s.changeRecords(ctx, func(tx Tx) error {
+		for _, x := range lists.Filter(stored, func(x awaitedErasure) bool { return x.Folder == folder }) {
+			if err := tx.PutRecord(ctx, awaitedErasureKind, x.Name(folder), nil); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
 // DropErasure keeps the record, with nothing in it that follows from the values.
 func (e *Engine) DropErasure(ctx context.Context, client Archive, x Erasure) error {
 	return e.inSession(ctx, client, func(s *session) error {
