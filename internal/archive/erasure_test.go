@@ -238,6 +238,7 @@ func TestAnErasureSparesWhatIsHeldAndARunDoesTheRestAfterwards(t *testing.T) {
 		w.wantWaiting(x, "a hold blocks")
 		w.wantServed("1", "2", "3", "6", "8")
 
+		w.seenHolds = w.holds
 		w.holds = nil
 		w.rowHolds = nil
 		w.converge()

@@ -31,6 +31,13 @@ type runMatch struct {
 	lacksColumn bool
 }
 
+// stagedWithHolds is for counting and deleting the free matches. Staged alone has no holds, since what is unloaded must include the held rows.
+func (m runMatch) stagedWithHolds() redshiftsql.Source {
+	staged := m.Staged()
+	staged.Holds = m.Holds
+	return staged
+}
+
 // matchIn follows each column back through renames and retypes to the name and type that it has in a run's files.
 func (r *eraser) matchIn(ctx context.Context, run ledger.RunID) (runMatch, error) {
 	written, err := r.archive.asWritten(ctx, run)
@@ -164,7 +171,7 @@ func (r sliceEraser) CountFree(ctx context.Context, slice ledger.Slice) (int64, 
 	if err != nil {
 		return 0, err
 	}
-	rows, err := r.archive.onStage(ctx, "", slice, written.Source, written.Staged().CountMatches(written.match, nil))
+	rows, err := r.archive.onStage(ctx, "", slice, written.Source, written.stagedWithHolds().CountMatches(written.match, nil))
 	if err != nil {
 		return 0, err
 	}
@@ -177,7 +184,7 @@ func (r sliceEraser) Remove(ctx context.Context, old ledger.Slice, matches int64
 		return err
 	}
 	r.archive.logStep(ctx, "erasing", r.archive.source.Table, []period.Period{old.Period})
-	replacement, err := r.archive.rewriteSlice(ctx, old, written.Source, matches, written.Staged().DeleteMatches(written.match, nil, matches)...)
+	replacement, err := r.archive.rewriteSlice(ctx, old, written.Source, matches, written.stagedWithHolds().DeleteMatches(written.match, nil, matches)...)
 	if err != nil {
 		return err
 	}

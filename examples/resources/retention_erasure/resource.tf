@@ -6,7 +6,7 @@ resource "retention_erasure" "request_412" {
 
 # The same for a table of a database, which need not be archived.
 resource "retention_erasure" "request_413" {
-  database_archive = "s3://acme-archive/clients/acme/" # retention_database_archive.acme.id
+  database_archive = "s3://acme-rds-archive/acme/" # retention_database_archive.acme.id
   table            = "public.users"
   match            = { email = ["ann@example.com"] }
 }
