@@ -14,6 +14,7 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sqlname"
@@ -41,7 +42,7 @@ func (w *world) lockOn(month time.Month) string {
 	return fmt.Sprint(head.ObjectLockMode, " ", head.ObjectLockRetainUntilDate.Format(time.DateOnly))
 }
 
-func TestObjectLockCountsFromTheDataAndBeatsExpiryAndTTLs(t *testing.T) {
+func TestObjectLockCountsFromTheDataAndBeatsEveryRemoval(t *testing.T) {
 	forEachEngine(t, func(w *world) {
 		w.lock = lockFor(bucket.Governance, 50)
 		check.Error(w.t, w.apply(), "does not have Object Lock")
@@ -65,7 +66,23 @@ func TestObjectLockCountsFromTheDataAndBeatsExpiryAndTTLs(t *testing.T) {
 		w.converge()
 		check.Contains(w.t, w.plan().Warnings, "a hold blocks the expiry of 2025-01-10", "Object Lock (COMPLIANCE) until 2075-01-11")
 		w.convergeTTL(keepFor("events", 30, ""))
-		w.wantServed("1", "2", "3", "4")
+		w.wantWaiting(erasing("id", "1", "4"), "a hold blocks the erasure of 2025-01-10")
+		w.wantServed("1", "2", "3")
+	})
+}
+
+func TestLockedObsoleteFilesStopOnlyAnErasure(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.turnOnObjectLock(&s3types.ObjectLockRule{DefaultRetention: &s3types.DefaultRetention{Mode: s3types.ObjectLockRetentionModeGovernance, Days: new(int32(30))}})
+		w.copyOnly = true
+		check.NoError(w.t, w.apply())
+		w.engine.exec("INSERT INTO events VALUES (5, '2025-01-10')")
+		w.engine.exec("UPDATE events SET id = 1 WHERE id = 1")
+		w.copyOnly = false
+		w.converge()
+		w.wantHot("4")
+		check.Contains(w.t, w.plan().Warnings, "Object Lock keeps", "discarded file")
+		w.wantWaiting(erasing("id", "4"), "Object Lock keeps", "discarded file")
 	})
 }
 
@@ -101,14 +118,17 @@ func TestALegalHoldProtectsItsPeriodsUntilAPlanHasShownItLifted(t *testing.T) {
 		check.Contains(w.t, w.plan().Warnings, "keeps the legal hold on 2025-01-01 to 2025-02-28")
 		check.NoError(w.t, w.apply())
 		check.NoError(w.t, w.applyTTL(keepFor("events", 1, "")))
+		x := erasing("id", "1", "4")
+		w.wantWaiting(x, "the erasure of 2025-01-10", "the erasure of 1 hot row")
 		w.wantServed("1", "4")
 
 		w.seenHolds = held
 		w.tiers = nil
 		check.Contains(w.t, w.plan().Preview, "will lift the legal hold on 2025-01-01 to 2025-02-28", "1 archived row")
+		check.Contains(w.t, w.planErasure(x).Preview, "ERASE 2 rows")
 		w.converge()
 		check.Equal(w.t, "OFF", w.lockOn(time.January), "January's hold")
-		w.convergeTTL(keepFor("events", 1, ""))
+		check.NoError(w.t, w.erase(x))
 		w.wantServed()
 	})
 }
@@ -143,21 +163,32 @@ func TestALegalHoldStopsWorkThatHasBegun(t *testing.T) {
 		check.NoError(w.t, <-declared)
 		w.wantHot("4")
 
-		// An expiry reads the locks of its files once it has chosen them.
-		w.holds = held.holds
-		held.holds = holdOn(time.January, time.June)
-		w.tiers = expireAfter(30)
-		declare := sync.OnceFunc(func() { declared = w.declareMeanwhile(held) })
-		err = w.apply(faulttest.AroundCalls(false, func(call *faulttest.Call, send func() error) error {
-			err := send()
-			if call.Name == "GetObjectLegalHold" {
-				declare()
+		// An erasure and an expiry read the locks of their files once they have chosen them.
+		wantStopped := func(from time.Month, begin func(faulttest.Option) error) {
+			w.holds = held.holds
+			held.holds = holdOn(from, time.June)
+			declare := sync.OnceFunc(func() { declared = w.declareMeanwhile(held) })
+			err := begin(faulttest.AroundCalls(false, func(call *faulttest.Call, send func() error) error {
+				err := send()
+				if call.Name == "GetObjectLegalHold" {
+					declare()
+				}
+				return err
+			}))
+			check.NoError(w.t, <-declared)
+			w.wantServed("1", "2", "3", "4")
+			check.Error(w.t, err, "gave way")
+		}
+		wantStopped(time.March, func(option faulttest.Option) error { return w.erase(erasing("id", "2"), option) })
+		w.tiers = expireAfter(120)
+		wantStopped(time.January, func(option faulttest.Option) error {
+			if e, isDatabase := w.engine.(inDatabase); isDatabase {
+				process, client := e.job(w.config, option)
+				return process.ApplyTiers(w.t.Context(), client, *w.tiers, rds.TierCutoffs(*w.tiers, w.now))
 			}
-			return err
-		}))
-		check.NoError(w.t, <-declared)
-		w.wantServed("1", "2", "3", "4")
-		check.Error(w.t, err, "gave way")
+			j := w.engine.(inWarehouse).job(w.config, option)
+			return j.ApplyTiers(w.t.Context(), j.table, j.tiers, j.cutoffs)
+		})
 	})
 }
 

@@ -35,8 +35,8 @@ resource "retention_restore" %q {
 	w.configure(job{}.String(), replace(t, first, "(1, 3)", "(1)"), second)
 	w.plan(exitError).says("set into to another table, or drop that one first")
 
-	w.run(exitOK, "state", "rm", "retention_restore.first")
-	w.configure(job{}.String(), first, second, `import {
+	w.loseState()
+	w.configure(replace(t, first, "retention_external_table.events.id", `"core/archive.events"`), `import {
   to = retention_restore.first
   id = "core/archive.events/2024-01..2024-03/public.first"
 }`)

@@ -105,7 +105,7 @@ func TestRowsThatChangeAfterTheComparisonStayHot(t *testing.T) {
 }
 
 func TestTheViewHasTheNewestVersionAtOnceAndAHoldKeepsTheOld(t *testing.T) {
-	w := lockableWorld(t, nil)
+	w := lockableWorld(t)
 	w.useKey("id")
 	check.NoError(t, w.apply())
 	w.upsert(movedEvent)
@@ -249,7 +249,7 @@ const keySample = 2
 func sweepKey(t *testing.T, op operation) { faulttest.Sweep(t, keySample, op.try) }
 
 func TestTheViewHidesAnOutdatedRowThatAHoldKeeps(t *testing.T) {
-	w := lockableWorld(t, nil)
+	w := lockableWorld(t)
 	w.archiveTwice(movedEvent)
 	w.useKey("id")
 	w.table.LegalHolds = []period.Range{monthsOf2024(1, 1)}

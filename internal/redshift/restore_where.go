@@ -141,9 +141,13 @@ func (a *tableArchive) nameToday(c redshiftsql.Column) sqlname.Identifier {
 
 // findColumn follows a name through renames and retypes, among columns that are named as in the new table. One that is dropped comes last.
 func (a *tableArchive) findColumn(columns []redshiftsql.Column, name sqlname.Identifier) (redshiftsql.Column, bool) {
-	named := lists.Filter(columns, func(c redshiftsql.Column) bool { return a.nameToday(c) == name })
-	if len(named) == 0 {
+	isNamed := func(c redshiftsql.Column) bool { return a.nameToday(c) == name }
+	if !slices.ContainsFunc(a.newTableColumns(), isNamed) {
 		return lists.Find(columns, func(c redshiftsql.Column) bool { return c.Name.Folded() == name })
+	}
+	named := lists.Filter(columns, isNamed)
+	if len(named) == 0 {
+		return redshiftsql.Column{}, false
 	}
 	if live := lists.Reject(named, func(c redshiftsql.Column) bool { return slices.Contains(a.table.Source.Dropped, c.StoredAs) }); len(live) > 0 {
 		named = live

@@ -63,7 +63,7 @@ func TestATTLCutsInsideAPeriodAndFollowsARenamedColumn(t *testing.T) {
 }
 
 func TestALegalHoldBeatsATTL(t *testing.T) {
-	w := lockableWorld(t, nil)
+	w := lockableWorld(t)
 	w.converge()
 	x := w.keepingFor(30, "")
 	held := w.table
@@ -91,7 +91,7 @@ func TestALegalHoldBeatsATTL(t *testing.T) {
 }
 
 func TestATTLHeedsAnArchiveThatBeginsWhileItRuns(t *testing.T) {
-	w := lockableWorld(t, nil).forTable("logs")
+	w := lockableWorld(t).forTable("logs")
 	w.createEvents()
 	w.Exec("INSERT INTO logs VALUES " + strings.Join(events, ", "))
 	w.table.LegalHolds = []period.Range{monthsOf2024(3, 3)}

@@ -83,7 +83,7 @@ func TestARestoredSliceGivesBackNoRowThatWasArchivedAnewSince(t *testing.T) {
 }
 
 func TestARowThatChangesBackIsNotTakenForItsOutdatedVersion(t *testing.T) {
-	w := lockableWorld(t, nil)
+	w := lockableWorld(t)
 	w.archiveTwice(changedEvent)
 	w.table.LegalHolds = []period.Range{monthsOf2024(3, 3)}
 	w.useKey("id")
