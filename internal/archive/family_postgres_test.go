@@ -24,6 +24,7 @@ func (e inDatabase) familyJob(c familyConfig, options ...faulttest.Option) (*rds
 		table.TimeColumn = m.timeColumn
 		table.TimeFrom = m.link
 		table.Key = m.key
+		table.RowHolds = m.rowHolds
 		if !m.isRoot {
 			table.Where = condition.Condition{}
 			table.MaxPurgeRows = 0

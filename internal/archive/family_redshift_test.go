@@ -25,6 +25,7 @@ func (e inWarehouse) memberJobs(c familyConfig, options ...faulttest.Option) []w
 		source.TimeFrom = m.link
 		source.Key = m.key
 		j.table.Source = &source
+		j.table.RowHolds = m.rowHolds
 		j.table.Name.Name = m.name
 		j.table.Location.Prefix = "acme/" + string(m.name) + "/"
 		j.view = redshift.View{Name: public(m.name + "_all"), Table: j.table.Name}

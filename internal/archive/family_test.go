@@ -36,6 +36,7 @@ type member struct {
 	isRoot     bool
 	key        []sqlname.Identifier
 	tiers      *archive.Schedule
+	rowHolds   archive.RowHolds
 }
 
 // familyConfig is the part of a family's configuration that means the same to every engine.

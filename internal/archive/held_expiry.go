@@ -168,7 +168,7 @@ func (a Archive) requestFrozen(ctx context.Context, e HeldExpiry) error {
 
 func (e HeldExpiry) describe(f *report.Report, expiry period.Period) {
 	if ready := slices.Concat(e.mixed, e.unread); len(ready) > 0 {
-		f.AddPending("expire the rows of %s of %s that no legal hold keeps", ledger.SpanOf(ready), e.table)
+		f.AddPending("expire any rows of %s of %s that no legal hold keeps", ledger.SpanOf(ready), e.table)
 	}
 	if len(e.allHeld) > 0 {
 		f.AddPending("record that every row of %s of %s is held, so that it is not read again", ledger.SpanOf(e.allHeld), e.table)

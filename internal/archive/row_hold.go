@@ -69,8 +69,11 @@ func (h RowHold) Unusable(table string, fault error) error {
 type RowHolds []RowHold
 
 // Cover reports whether a slice may have held rows.
-func (holds RowHolds) Cover(slice ledger.Slice) bool {
-	return slices.ContainsFunc(holds, func(h RowHold) bool { return h.Covers(slice.Period) })
+func (holds RowHolds) Cover(slice ledger.Slice) bool { return holds.CoverPeriod(slice.Period) }
+
+// CoverPeriod reports the same of a period.
+func (holds RowHolds) CoverPeriod(p period.Period) bool {
+	return slices.ContainsFunc(holds, func(h RowHold) bool { return h.Covers(p) })
 }
 
 // Without leaves out each hold whose condition the others have for all of its periods.
@@ -129,4 +132,9 @@ func (s Spared) Blocking(action string) []report.Notice {
 		Summary: fmt.Sprintf("a hold blocks the %s of %s", action, report.Count(rows, "archived row")),
 		Detail:  "They are of " + report.Span(slices.Compact(periods)) + ", and meet the condition of a legal hold. The first apply after the hold ends does the rest.",
 	}}
+}
+
+// IsUnderHold reports whether a legal hold of either kind may have rows in a period.
+func (s Settings) IsUnderHold(p period.Period) bool {
+	return period.InAny(s.LegalHolds, p) || s.RowHolds.CoverPeriod(p)
 }

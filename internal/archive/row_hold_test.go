@@ -5,8 +5,15 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/condition"
+	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
+	"terraform-provider-retention/internal/trail"
 )
 
 const inLitigation = "tenant IN (SELECT id FROM public.litigants)"
@@ -25,6 +32,13 @@ func (w *world) addLitigants() {
 func (w *world) wantFiles(want int) {
 	w.t.Helper()
 	check.Equal(w.t, want, w.versions(time.January)+w.versions(time.March), "the files of January and March")
+}
+
+func (w *world) expiredRows() (rows int64) {
+	for _, event := range w.eventsOf(trail.Expiry) {
+		rows += event.Rows
+	}
+	return rows
 }
 
 func TestAnExpiryKeepsTheHeldRowsAlone(t *testing.T) {
@@ -47,6 +61,8 @@ func TestAnExpiryKeepsTheHeldRowsAlone(t *testing.T) {
 		check.Equal(w.t, 0, w.archiveReads(func() {
 			check.Contains(w.t, w.plan().Warnings, "a legal hold keeps 3 archived rows of public.events past expire_after")
 		}), "the reads of a later plan")
+		check.Equal(w.t, 0, w.audit().Differences(), "the differences that verify finds")
+		check.Equal(w.t, 4, w.expiredRows(), "the expired rows in the trail")
 
 		w.exec("DELETE FROM litigants")
 		w.converge()
@@ -94,4 +110,103 @@ func TestATTLSparesHeldRowsUntilTheyAreFree(t *testing.T) {
 		w.wantServed()
 		w.wantFiles(0)
 	})
+}
+
+func TestAFrozenSliceIsRetrievedBeforeItsFreeRowsExpire(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.addTenants()
+		w.letSmallFilesFreeze()
+		w.rowHolds = archive.RowHolds{holdWhere("id = 11")}
+		w.tiers = tierAfter(60, bucket.Glacier)
+		w.converge()
+		w.S3Server().RunLifecycle(time.Now().AddDate(0, 0, 2), w.Bucket)
+
+		w.now = today.AddDate(0, 3, 0)
+		w.tiers.ExpireAfter = period.Age{Days: 160}
+		check.Contains(w.t, w.plan().Preview, "DELETE up to 4 archived rows", "are kept until they are back from Glacier")
+		check.NoError(w.t, w.apply())
+		check.Contains(w.t, w.plan().Pending, "still retrieving")
+		w.wantFiles(2)
+
+		w.S3Server().FinishRestores(w.Bucket)
+		w.converge()
+		w.S3Server().RunLifecycle(time.Now().AddDate(20, 0, 0), w.Bucket)
+		check.Contains(w.t, w.plan().Warnings, "a legal hold keeps 1 archived row")
+		check.Equal(w.t, nil, w.plan().Pending, "the plan once the rest is frozen")
+		w.wantFiles(1)
+		check.Equal(w.t, 3, w.expiredRows(), "the expired rows in the trail")
+	})
+}
+
+func TestAHeldVersionIsNotReplaced(t *testing.T) {
+	withHistory(t, func(w *world) {
+		w.key = byID
+		w.rowHolds = archive.RowHolds{holdWhere("note = 'a'")}
+		w.converge()
+
+		w.insert("(1, '2025-02-10', 'newer'), (2, '2025-04-10', 'newer')")
+		w.converge()
+		check.Contains(w.t, w.plan().Warnings, "a hold keeps the rows of 2025-02-10")
+		w.wantHot("1", "4")
+		check.Equal(w.t, 1, w.versions(time.January), "the files of January")
+	})
+}
+
+func TestAHeldChildKeepsItsParentsPeriod(t *testing.T) {
+	forEachFamily(t, func(w *familyWorld) {
+		w.members = w.members[:2]
+		w.members[1].rowHolds = archive.RowHolds{holdWhere("id = 12")}
+		w.tiers = expireAfter(45)
+		w.members[0].tiers = w.tiers
+		w.members[1].tiers = w.tiers
+		check.Contains(w.t, w.converge().Warnings, "once their children have expired")
+		w.wantServed("1 2 12 4 41")
+
+		w.restored = days("2025-01-10", "2025-01-10")
+		w.converge()
+		w.wantHot("1 2 12 4 41")
+	})
+}
+
+func TestSweepHeldExpiry(t *testing.T) {
+	for name, start := range map[string]func(*testing.T, *sandboxtest.World) engine{"Redshift": newWarehouse, "PostgreSQL": newDatabase} {
+		t.Run(name, func(t *testing.T) {
+			faulttest.Sweep(t, 2, func(t *testing.T, trial *faulttest.Trial) {
+				box := sandboxtest.New(t)
+				box.Sandbox()
+				w := &world{World: box, t: t, config: config{now: today}, engine: start(t, box)}
+				w.exec(createEvents, "INSERT INTO events VALUES (1, '2025-01-10'), (11, '2025-01-10'), (2, '2025-03-10')")
+				w.rowHolds = archive.RowHolds{holdWhere("id > 10")}
+				check.NoError(t, w.apply())
+				w.tiers = expireAfter(45)
+
+				// A database's lock makes a second apply wait, so it cannot overtake the first.
+				overtake := func() error { return nil }
+				if name == "Redshift" {
+					overtake = func() error { return w.apply() }
+				}
+				err := trial.Strike(t, box, func(option faulttest.Option) error { return w.applyTiers(option) }, overtake)
+				if trial.IsHarmless() {
+					check.NoError(t, err)
+				}
+				if w.isWarehouse() {
+					check.Equal(t, []string{"11"}, lists.Without(w.engine.served(), []string{"1", "2"}), "the held rows in the view")
+				}
+
+				w.converge()
+				w.wantServed("11")
+				w.wantFiles(1)
+				check.Equal(t, 2, w.expiredRows(), "the expired rows in the trail")
+			})
+		})
+	}
+}
+
+func (w *world) applyTiers(options ...faulttest.Option) error {
+	if e, isWarehouse := w.engine.(inWarehouse); isWarehouse {
+		j := e.job(w.config, options...)
+		return j.ApplyTiers(w.t.Context(), j.table, j.tiers, j.cutoffs)
+	}
+	process, client := w.engine.(inDatabase).job(w.config, options...)
+	return process.ApplyTiers(w.t.Context(), client, *w.tiers, rds.TierCutoffs(*w.tiers, w.now))
 }

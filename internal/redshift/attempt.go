@@ -208,10 +208,3 @@ func (a *attempt) reportFailures() error {
 	return fmt.Errorf("the rows of %s stay in %s, because no copy of them could be proved; the other periods of this apply are done\n\n%s\n\n"+
 		"If something still writes to these periods, apply again once it has stopped", report.Span(periods), a.archive.table.Source, strings.Join(lines, "\n"))
 }
-
-func (p Policy) stateOfVanished() ledger.State {
-	if p.DiscardVanished {
-		return ledger.Discarded
-	}
-	return ledger.Stranded
-}

@@ -175,7 +175,7 @@ func (a *tableArchive) inspectKey(ctx context.Context, findings *report.Report) 
 	if err := a.checkIdentifies(ctx, found); err != nil {
 		return err
 	}
-	held, err := a.holdsOn(ctx, found.slices)
+	held, err := a.holdsOnReplaced(ctx, found.slices, a.versions().After)
 	if err != nil {
 		return err
 	}
@@ -237,7 +237,7 @@ func (a *tableArchive) removeOutdated(ctx context.Context) error {
 	if err := a.heedDeclaredHolds(ctx); err != nil {
 		return err
 	}
-	held, err := a.holdsOn(ctx, found.slices)
+	held, err := a.holdsOnReplaced(ctx, found.slices, a.versions().After)
 	if err != nil {
 		return err
 	}

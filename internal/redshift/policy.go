@@ -213,6 +213,13 @@ func (e *Engine) archiveDue(ctx context.Context, t Table, p Policy, scope policy
 		return err
 	}
 	p.DiscardVanished = p.DiscardVanished && !e.adopted.Load()
+	if p.DiscardVanished {
+		for _, member := range m {
+			if err := member.heedDeclaredHolds(ctx); err != nil {
+				return err
+			}
+		}
+	}
 	scope.postponed = e.postponedPeriods(t.Name)
 	return m.archiveDue(ctx, p, scope)
 }

@@ -51,9 +51,10 @@ func (a *tableArchive) countHot(ctx context.Context, before, only period.Period)
 
 // policyPlan is what a policy has to do. A plan shows it, and an apply finds it afresh under the plan's cutoff.
 type policyPlan struct {
-	policy Policy
-	scope  policyScope
-	hot    hotCounts
+	policy    Policy
+	scope     policyScope
+	hot       hotCounts
+	vanishing vanishing
 	// restored are the ranges that a restore keeps in the hot table.
 	restored []period.Range
 
@@ -92,6 +93,8 @@ type tableState struct {
 	// isUsable reports whether a verified slice's files can still serve as the copy of its period.
 	isUsable func(ledger.Slice) bool
 	lateRows lateRows
+	// holds has the table's legal holds.
+	holds archive.Settings
 }
 
 func (a *tableArchive) planPolicy(ctx context.Context, p Policy, scope policyScope) (policyPlan, error) {
@@ -154,6 +157,7 @@ func (a *tableArchive) stateOf(ctx context.Context, p Policy, l ledger.Ledger, s
 		}
 	}
 	state.ledger = l
+	state.holds = a.files().Settings
 	state.isUsable = func(s ledger.Slice) bool {
 		hasSameColumns := s.ColumnsDigest == columnsDigest(a.hotTableOf(s.Period).Columns)
 		if p.Purge == PurgeNone { // An added column is no reason to copy again, but a change of exclude_columns is.
@@ -166,6 +170,7 @@ func (a *tableArchive) stateOf(ctx context.Context, p Policy, l ledger.Ledger, s
 
 func planPeriods(p Policy, scope policyScope, table tableState, now time.Time) policyPlan {
 	plan := policyPlan{policy: p, scope: scope, hot: table.hot, restored: table.restored, late: map[period.Period]bool{}, lateRows: table.lateRows}
+	plan.vanishing = vanishing{discards: p.DiscardVanished, holds: table.holds}
 	copies := map[period.Period][]ledger.Slice{}
 	for _, slice := range table.ledger.Slices() {
 		if !plan.covers(slice.Period) {
@@ -180,7 +185,7 @@ func planPeriods(p Policy, scope policyScope, table tableState, now time.Time) p
 			plan.toWithdraw = append(plan.toWithdraw, slice)
 		case state.CopiesHotRows():
 			copies[slice.Period] = append(copies[slice.Period], slice)
-		case state == ledger.Stranded && p.DiscardVanished:
+		case state == ledger.Stranded && plan.vanishing.isDiscarded(slice):
 			plan.toDiscard = append(plan.toDiscard, slice)
 		case state.IsOnlyCopy() || state == ledger.Expired:
 			plan.late[slice.Period] = table.hot.gained(slice.Period) > 0

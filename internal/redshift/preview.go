@@ -42,7 +42,7 @@ func (plan policyPlan) describe(findings *report.Report) {
 	if len(plan.toCopy) > 0 && !plan.policy.purgesAtOnce(plan.scope.step) {
 		findings.Preview = append(findings.Preview, plan.preview("will copy and verify", plan.toCopy, "This apply deletes none of these rows."))
 	}
-	if discarded := slices.Concat(plan.toDiscard, plan.toStrand, plan.toWithdraw, plan.toReplace); plan.policy.DiscardVanished && len(discarded) > 0 {
+	if discarded := lists.Filter(slices.Concat(plan.toDiscard, plan.toStrand, plan.toWithdraw, plan.toReplace), plan.vanishing.isDiscarded); len(discarded) > 0 {
 		findings.AddPending("discard the copy of %s", ledger.SpanOf(discarded))
 		findings.Preview = append(findings.Preview, report.Notice{
 			Summary: "will DELETE the copy of " + ledger.SpanOf(discarded),

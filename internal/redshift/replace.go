@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
+	"terraform-provider-retention/internal/redshift/warehouse"
 	"terraform-provider-retention/internal/trail"
 )
 
@@ -90,10 +91,45 @@ func (a *tableArchive) holdsOn(ctx context.Context, candidates []ledger.Slice) (
 	return a.files().HoldsOn(ctx, candidates, files)
 }
 
+// holdsOnReplaced adds the slices in which a row that a row hold keeps has a successor.
+func (a *tableArchive) holdsOnReplaced(ctx context.Context, candidates []ledger.Slice, successorsOf func(ledger.Slice) redshiftsql.Successors) (archive.Holds, error) {
+	held, err := a.holdsOn(ctx, candidates)
+	if err != nil {
+		return nil, err
+	}
+	for _, slice := range lists.Reject(candidates, held.Has) {
+		labels, err := a.findHeldVersions(ctx, slice, successorsOf(slice))
+		if err != nil {
+			return nil, err
+		}
+		if len(labels) > 0 {
+			held[slice.SliceID] = "a legal hold"
+		}
+	}
+	return held, nil
+}
+
+// findHeldVersions gives the labels of the successors that would replace a held row of a purged slice.
+func (a *tableArchive) findHeldVersions(ctx context.Context, slice ledger.Slice, by redshiftsql.Successors) ([]string, error) {
+	if !a.table.RowHolds.Cover(slice) {
+		return nil, nil
+	}
+	filter, err := warehouseSieve{a}.freeRows().of(ctx, slice)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := a.warehouse.Query(ctx, a.versions().SelectReplacingHeld(filter.Written, slice.SliceID, by))
+	if err != nil {
+		return nil, a.files().UnlessOvertaken(ctx, fmt.Errorf("looking for held versions of the rows of %s: %w", a.table.Source, err))
+	}
+	return lists.Map(rows, func(row warehouse.Row) string { return row[0] }), nil
+}
+
 // forecastReplacements counts the archived rows that the hot rows of each period replace. A period that would replace a held row stays hot.
 func (a *tableArchive) forecastReplacements(ctx context.Context, periods []period.Period, where condition.Checked, late lateRows) error {
 	for _, run := range a.cutIntoRuns(periods, nil) {
-		found, err := a.findReplaced(ctx, a.versions().InPeriods(a.selectionOf(run[0], where), run), run)
+		successors := a.versions().InPeriods(a.selectionOf(run[0], where), run)
+		found, err := a.findReplaced(ctx, successors, run)
 		if err != nil {
 			return err
 		}
@@ -102,9 +138,13 @@ func (a *tableArchive) forecastReplacements(ctx context.Context, periods []perio
 			return err
 		}
 		for _, r := range found {
+			replacingHeld, err := a.findHeldVersions(ctx, r.slice, successors)
+			if err != nil {
+				return err
+			}
 			for _, p := range run {
 				late.replaced[p] += r.byLabel[p.String()]
-				if held.Has(r.slice) && r.byLabel[p.String()] > 0 {
+				if held.Has(r.slice) && r.byLabel[p.String()] > 0 || slices.Contains(replacingHeld, p.String()) {
 					late.obstacles.add(heldVersion, p)
 				}
 			}
@@ -148,7 +188,7 @@ func (a *attempt) replaceOlderVersions(ctx context.Context, where condition.Chec
 	if err := a.archive.heedDeclaredHolds(ctx); err != nil {
 		return proof{}, err
 	}
-	held, err := a.archive.holdsOn(ctx, slicesOf(found))
+	held, err := a.archive.holdsOnReplaced(ctx, slicesOf(found), func(ledger.Slice) redshiftsql.Successors { return successors })
 	if err != nil {
 		return proof{}, err
 	}

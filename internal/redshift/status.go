@@ -74,7 +74,7 @@ func (e *Engine) subjectOf(ctx context.Context, t Table, archives []Table, now t
 		return status.Subject{}, err
 	}
 	rules := status.Rules{
-		Table: t.Source.String(), ExternalTable: t.Name.String(), Location: t.Location, Lock: t.Lock, LegalHolds: t.LegalHolds,
+		Table: t.Source.String(), ExternalTable: t.Name.String(), Location: t.Location, Lock: t.Lock, LegalHolds: t.LegalHolds, RowHolds: t.RowHolds,
 		HotFor: policy.HotFor, Purge: string(policy.Purge), Where: policy.Where, Suspended: policy.Suspended,
 		Steps: tiers.Steps, ExpireAfter: tiers.ExpireAfter, UnfinishedErasures: erasures,
 	}

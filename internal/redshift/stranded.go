@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
@@ -20,10 +21,30 @@ func (a *attempt) retireVanished(ctx context.Context, plan policyPlan) error {
 	if err := a.archive.commit(ctx, ledger.AllIn(ledger.Stranded, plan.toStrand)); err != nil {
 		return err
 	}
-	if !a.policy.DiscardVanished {
-		return nil
+	givenUp := lists.Filter(slices.Concat(plan.toStrand, plan.toDiscard), plan.vanishing.isDiscarded)
+	return a.archive.commit(ctx, ledger.AllIn(ledger.Discarded, givenUp))
+}
+
+// vanishing says what becomes of a copy whose rows something else has deleted from the hot table.
+type vanishing struct {
+	discards bool
+	holds    archive.Settings
+}
+
+func (a *tableArchive) vanishingUnder(p Policy) vanishing {
+	return vanishing{discards: p.DiscardVanished, holds: a.files().Settings}
+}
+
+// isDiscarded is false under a legal hold, since the copy may have held rows that exist nowhere else.
+func (v vanishing) isDiscarded(s ledger.Slice) bool {
+	return v.discards && !v.holds.IsUnderHold(s.Period)
+}
+
+func (v vanishing) retire(s ledger.Slice) ledger.Slice {
+	if v.isDiscarded(s) {
+		return s.In(ledger.Discarded)
 	}
-	return a.archive.commit(ctx, ledger.AllIn(ledger.Discarded, slices.Concat(plan.toStrand, plan.toDiscard)))
+	return s.In(ledger.Stranded)
 }
 
 // retiredState discards an outdated copy only if the newer one has a counterpart of each of its rows and columns.
@@ -35,8 +56,9 @@ func (a *attempt) retiredState(ctx context.Context, old, newer ledger.Slice) (le
 	if hasMore {
 		return ledger.Stranded, nil
 	}
-	if a.policy.DiscardVanished || newer.Fingerprint.Rows < old.Fingerprint.Rows {
-		return a.policy.stateOfVanished(), nil
+	vanished := a.archive.vanishingUnder(a.policy)
+	if vanished.isDiscarded(old) || newer.Fingerprint.Rows < old.Fingerprint.Rows {
+		return vanished.retire(old).State, nil
 	}
 	files, err := a.archive.files().List(ctx, a.archive.sliceFolder(old.SliceID))
 	if err != nil {
@@ -124,7 +146,7 @@ func (a *tableArchive) warnOfStranded(findings *report.Report) {
 	findings.Warnings = append(findings.Warnings, report.Notice{
 		Summary: "keeps a copy of " + ledger.SpanOf(stranded) + " with rows that vanished from the hot table, or that an adoption set aside",
 		Detail: fmt.Sprintf("Something else deleted rows from %s after they were copied, or the table has other versions of them, or has dropped one of their columns. The copy may be all that is left of them, so it is kept as stranded, outside the view, at %s. "+
-			`Load back what you need. If the rows were meant to go, set vanished_rows = "discard" on the policy.`,
+			`Load back what you need. If the rows were meant to go, set vanished_rows = "discard" on the policy, which waits for any legal hold on them to end.`,
 			a.layout.Source, report.Brief(lists.Map(stranded, a.files().FolderURL))),
 	})
 }

@@ -59,7 +59,7 @@ func (a *tableArchive) outlook(ctx context.Context, c archive.Cutoffs, isChanged
 // forecast gives the slices that the plan adds to those that can expire.
 func (plan policyPlan) forecast() []ledger.Slice {
 	purged := lists.Map(plan.toPurge(), func(p period.Period) ledger.Slice { return archive.Forecast(p, plan.hot.rows[p]) })
-	return append(purged, ledger.AllIn(plan.policy.stateOfVanished(), slices.Concat(plan.toStrand, plan.toWithdraw))...)
+	return append(purged, lists.Map(slices.Concat(plan.toStrand, plan.toWithdraw), plan.vanishing.retire)...)
 }
 
 // previewExpiry counts what the declared tiers will expire of a new policy's rows. Their own plan goes by the old one.

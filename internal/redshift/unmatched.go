@@ -91,7 +91,7 @@ func (a *tableArchive) hasNoRowTwice(plan policyPlan, p period.Period) bool {
 
 // withdrawCopies retires the copies of periods that have hot rows, of which none matches.
 func (a *attempt) withdrawCopies(ctx context.Context, copies []ledger.Slice) error {
-	retired := ledger.AllIn(a.policy.stateOfVanished(), copies)
+	retired := lists.Map(copies, a.archive.vanishingUnder(a.policy).retire)
 	for i, slice := range retired {
 		state, err := a.unlessStillHot(ctx, copies[i], slice.State)
 		if err != nil {

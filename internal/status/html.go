@@ -97,7 +97,20 @@ func (t Table) lanes(engine Engine, years axis) []lane {
 	if len(t.LegalHolds) > 0 {
 		lanes = append(lanes, lane{Kind: "held", Periods: report.Brief(t.LegalHolds), Bars: years.bars(t.LegalHolds)})
 	}
+	if held := t.periodsWithRowHolds(); len(held) > 0 {
+		lanes = append(lanes, lane{Kind: "held", Periods: report.Span(held), Rows: "some", Bars: years.bars(period.Ranges(held))})
+	}
 	return lanes
+}
+
+// periodsWithRowHolds lists those that still have rows, of which a hold by condition may keep some.
+func (t Table) periodsWithRowHolds() []period.Period {
+	var held []period.Period
+	for _, band := range lists.Reject(t.Bands, func(b archive.Band) bool { return b.Temperature == archive.Gone }) {
+		held = append(held, lists.Filter(band.Periods, t.RowHolds.CoverPeriod)...)
+	}
+	slices.SortFunc(held, period.Period.Compare)
+	return slices.Compact(held)
 }
 
 func dollars(amount float64) string {

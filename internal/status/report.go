@@ -53,6 +53,7 @@ type Rules struct {
 	ExpireAfter period.Age          `json:"expire_after,omitzero"`
 	Lock        *archive.ObjectLock `json:"object_lock,omitempty"`
 	LegalHolds  []period.Range      `json:"legal_holds,omitempty"`
+	RowHolds    archive.RowHolds    `json:"row_holds,omitempty"`
 	TTLs        []ttl.Rule          `json:"ttls,omitempty"`
 	// UnfinishedErasures have begun, and may have left a match.
 	UnfinishedErasures int `json:"unfinished_erasures,omitempty"`

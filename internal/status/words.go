@@ -87,6 +87,9 @@ func (t Table) rules(engine Engine) []string {
 	if len(t.LegalHolds) > 0 {
 		say("A legal hold covers %s.", report.Brief(t.LegalHolds))
 	}
+	for _, hold := range t.RowHolds {
+		say("A legal hold keeps %s from being deleted, whatever their age.", hold)
+	}
 	return sentences
 }
 

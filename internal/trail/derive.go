@@ -25,10 +25,11 @@ func Derive(cause Cause, table sqlname.Relation, before ledger.Ledger, changed [
 			}
 			rewrites[slice.Period].add(was, slice)
 		case slice.State == ledger.Expired && isCounted:
-			d.add(Of(cause.removal(Expiry), table, place, []ledger.Slice{was}))
+			// It no longer counts the held rows that a new slice has taken over.
+			d.add(Of(cause.removal(Expiry), table, place, []ledger.Slice{slice}))
 		case slice.State == ledger.Expired && cause.removal(Expiry) == Expiry:
 			// Tiers expire a copy only once its hot rows are gone.
-			d.add(Of(Expiry, table, Stranded, []ledger.Slice{was}))
+			d.add(Of(Expiry, table, Stranded, []ledger.Slice{slice}))
 		case slice.State == ledger.Discarded && isCounted && !cause.IsRedundant:
 			d.add(Of(Discard, table, place, []ledger.Slice{was}))
 		case slice.Class != was.Class && !slice.State.IsTerminal():

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"terraform-provider-retention/internal/condition"
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/sqlname"
 )
@@ -98,4 +99,12 @@ func (s Source) CountHeld(before period.Period) Statement {
 	isHeld := fmt.Sprintf("NOT (%s)", s.Free())
 	s.Holds = nil
 	return statementf("SELECT COUNT(*) FROM %s AND %s", s.selectedAmong(s.placedBefore(before)), isHeld)
+}
+
+// SelectReplacingHeld gives, once each, the labels of the successors of a slice's rows that may be held. The files have the columns and the holds of written.
+func (v Versions) SelectReplacingHeld(written Source, slice ledger.SliceID, by Successors) Statement {
+	k := v.Key
+	return statementf("SELECT DISTINCT newer.label FROM (SELECT %s FROM %s a WHERE %s AND %s) AS older JOIN (%s) AS newer ON %s",
+		k.selectList(inArchive), written.External.SQL(), written.inRun(string(slice.Run), []period.Period{slice.Period}), written.mayBeHeld(),
+		by, allEqual(k.names("older."), k.names("newer.")))
 }
