@@ -17,6 +17,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/sqlname"
 )
 
 // Archive is the files of one table. Its engine supplies the five parts that differ between engines.
@@ -50,8 +51,9 @@ type Settings struct {
 	Lock         *ObjectLock
 	LegalHolds   []period.Range
 	// SeenHolds are the legal holds that were declared when the plan was made. An apply lifts no other.
-	SeenHolds []period.Range
+	SeenHolds HoldSet
 	RowHolds  RowHolds
+	Excluded  Exclusion
 }
 
 // spanOf names slices in a sentence of pending work.
@@ -92,9 +94,11 @@ type Ledger interface {
 
 // Declared is what decides, beside the settings at hand, whether a slice may expire.
 type Declared struct {
-	LegalHolds []period.Range
-	Restores   []Restore
-	Suspended  bool
+	Holds HoldSet
+	// Children take their time from the table.
+	Children  []sqlname.Relation
+	Restores  []Restore
+	Suspended bool
 	// Schedule is zero if the archive has no tiers.
 	Schedule Schedule
 }

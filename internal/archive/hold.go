@@ -18,6 +18,9 @@ type Holds map[ledger.SliceID]string
 // Has reports whether anything holds the slice.
 func (h Holds) Has(slice ledger.Slice) bool { return h[slice.SliceID] != "" }
 
+// AddLegalHold notes that a legal hold keeps a slice.
+func (h Holds) AddLegalHold(slice ledger.Slice) { h[slice.SliceID] = "a legal hold" }
+
 // HoldsOn finds the declared holds on some slices, and the locks that anyone has put on their files.
 // A row hold counts only where it keeps a whole slice for doubt. In the other slices the caller must spare its rows.
 func (a Archive) HoldsOn(ctx context.Context, candidates []ledger.Slice, files Inventory) (Holds, error) {
@@ -39,7 +42,7 @@ func (a Archive) HoldsOn(ctx context.Context, candidates []ledger.Slice, files I
 		for _, f := range files.BySlice[slice.SliceID] {
 			lock := locks[f.Path]
 			// A plan must count on the lifting of a hold that the same apply lifts first.
-			lock.LegalHold = lock.LegalHold && !period.InAny(declared.LegalHolds, slice.Period)
+			lock.LegalHold = lock.LegalHold && !period.InAny(declared.Holds.Periods, slice.Period)
 			held.note(slice, lock, a.Now())
 		}
 	}
@@ -49,7 +52,7 @@ func (a Archive) HoldsOn(ctx context.Context, candidates []ledger.Slice, files I
 func (h Holds) note(slice ledger.Slice, lock bucket.Lock, now time.Time) {
 	switch {
 	case lock.LegalHold:
-		h[slice.SliceID] = "a legal hold"
+		h.AddLegalHold(slice)
 	case lock.IsInForce(now) && !h.Has(slice):
 		h[slice.SliceID] = fmt.Sprintf("Object Lock (%s) until %s", lock.Mode, lock.Until.UTC().Format(time.DateOnly))
 	}
@@ -96,7 +99,7 @@ func (a Archive) released(ctx context.Context) ([]ledger.Slice, error) {
 		return nil, err
 	}
 	return lists.Filter(a.Ledger.Current().Slices(), func(s ledger.Slice) bool {
-		return period.InAny(declared.LegalHolds, s.Period) && !period.InAny(a.LegalHolds, s.Period)
+		return period.InAny(declared.Holds.Periods, s.Period) && !period.InAny(a.LegalHolds, s.Period)
 	}), nil
 }
 
@@ -119,6 +122,9 @@ func (a Archive) ReleaseHolds(ctx context.Context, declare func() error) error {
 func (a Archive) release(ctx context.Context, released []ledger.Slice) error {
 	if len(released) == 0 {
 		return nil
+	}
+	if can, err := a.Bucket.CanLock(ctx, a.Location.Bucket); err != nil || !can {
+		return err
 	}
 	files, err := a.List(ctx, "")
 	if err != nil {

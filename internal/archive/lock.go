@@ -43,17 +43,17 @@ func (a Archive) wantedLock(p period.Period) bucket.Lock {
 	return lock
 }
 
-// CheckCanLock refuses a lock or a hold in a bucket that cannot enforce it.
+// CheckCanLock refuses a lock in a bucket that cannot enforce it.
 func (a Archive) CheckCanLock(ctx context.Context) error {
-	if a.Lock == nil && len(a.LegalHolds) == 0 {
+	if a.Lock == nil {
 		return nil
 	}
 	can, err := a.Bucket.CanLock(ctx, a.Location.Bucket)
 	if err != nil || can {
 		return err
 	}
-	return report.InputErrorf("location", "bucket %s does not have Object Lock, which object_lock and legal_hold need: "+
-		"turn it on, which cannot be undone, or remove those blocks", a.Location.Bucket)
+	return report.InputErrorf("location", "bucket %s does not have Object Lock, which object_lock needs: "+
+		"turn it on, which cannot be undone, or remove that block", a.Location.Bucket)
 }
 
 // unlocked finds the slices that lack their lock. A slice's last file is locked last, so it speaks for the rest.
@@ -65,6 +65,11 @@ func (a Archive) unlocked(ctx context.Context, files Inventory) ([]ledger.Slice,
 		if len(found) > 0 && a.wantedLock(slice.Period).IsInForce(a.Now()) {
 			held = append(held, slice)
 			last = append(last, found[len(found)-1])
+		}
+	}
+	if a.Lock == nil && len(held) > 0 { // A legal hold does without Object Lock.
+		if can, err := a.Bucket.CanLock(ctx, a.Location.Bucket); err != nil || !can {
+			return nil, err
 		}
 	}
 	locks, err := a.Bucket.Locks(ctx, a.Location.Bucket, Keys(a.Location, last))
@@ -82,6 +87,9 @@ func (a Archive) unlocked(ctx context.Context, files Inventory) ([]ledger.Slice,
 
 // InspectLocks reports what LockFiles would do. The earlier lock is the one that was last declared.
 func (a Archive) InspectLocks(ctx context.Context, f *report.Report, files Inventory, earlier *ObjectLock) error {
+	if err := a.warnOfUnenforcedHolds(ctx, f); err != nil {
+		return err
+	}
 	lacking, err := a.unlocked(ctx, files)
 	if err != nil {
 		return err

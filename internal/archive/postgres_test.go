@@ -46,6 +46,7 @@ func (e inDatabase) job(c config, options ...faulttest.Option) (*rds.Engine, rds
 	}
 	table.AcceptRisks = risksOf[rds.Risk](c)
 	table.RowHolds = c.rowHolds
+	table.DiscardVanished = c.discardVanished
 	table.Where = c.where
 	table.Lock = c.lock
 	table.LegalHolds = c.holds
@@ -61,7 +62,7 @@ func (e inDatabase) job(c config, options ...faulttest.Option) (*rds.Engine, rds
 		Client: "acme", Location: bucket.Location{Bucket: cmp.Or(c.bucket, e.box.Bucket)}, GlueDatabase: e.box.GlueDatabase,
 		Database:  rds.Database{Host: e.db.Host, Port: e.db.Port, Name: e.db.Name, User: e.db.User, SSLMode: rds.SSLDisable},
 		ChunkRows: rds.DefaultChunkRows, LockTimeout: rds.DefaultLockTimeout, Tables: []rds.Table{table}, KMSKey: c.kmsKey,
-		SeenHolds: rds.HoldsByTable{events: c.seenHolds},
+		SeenHolds: rds.HoldsByTable{events: {Periods: c.seenHolds, Rows: c.seenRowHolds}},
 	}
 }
 

@@ -77,7 +77,8 @@ func (e inWarehouse) job(c config, options ...faulttest.Option) warehouseJob {
 	j.table.KMSKey = c.kmsKey
 	j.table.Lock = c.lock
 	j.table.LegalHolds = c.holds
-	j.table.SeenHolds = c.seenHolds
+	j.table.SeenHolds = archive.HoldSet{Periods: c.seenHolds, Rows: c.seenRowHolds}
+	j.policy.DiscardVanished = c.discardVanished
 	j.policy.Where = c.where
 	j.before = check.Must(j.policy.Cutoff(j.table, c.now))
 	if c.tiers != nil {

@@ -134,7 +134,13 @@ func (s Spared) Blocking(action string) []report.Notice {
 	}}
 }
 
-// IsUnderHold reports whether a legal hold of either kind may have rows in a period.
-func (s Settings) IsUnderHold(p period.Period) bool {
-	return period.InAny(s.LegalHolds, p) || s.RowHolds.CoverPeriod(p)
+// CheckMayShrink refuses to delete from a table that one of the holds on another selects from.
+func (holds RowHolds) CheckMayShrink(table sqlname.Relation, held string) error {
+	for _, hold := range holds {
+		if other, found := hold.DependsOnRowsOf(); found && other == table {
+			return report.Problemf("Refusing to delete from %s: a legal hold on %s selects from it, so each row that went would lift a part of that hold. "+
+				"Let the hold select from a table of its own.", table, held)
+		}
+	}
+	return nil
 }

@@ -156,15 +156,22 @@ func TestAHeldChildKeepsItsParentsPeriod(t *testing.T) {
 	forEachFamily(t, func(w *familyWorld) {
 		w.members = w.members[:2]
 		w.members[1].rowHolds = archive.RowHolds{holdWhere("id = 12")}
-		w.tiers = expireAfter(45)
-		w.members[0].tiers = w.tiers
-		w.members[1].tiers = w.tiers
-		check.Contains(w.t, w.converge().Warnings, "once their children have expired")
+		w.converge()
+		w.members[0].tiers = expireAfter(45)
+		w.members[1].tiers = expireAfter(45)
+		w.converge()
+		if e, isDatabase := w.engine.(inDatabase); isDatabase {
+			process, client := e.familyJob(w.familyConfig())
+			check.NoError(w.t, process.ApplyTiers(w.t.Context(), client, *expireAfter(45), rds.TierCutoffs(*expireAfter(45), w.now)))
+		}
 		w.wantServed("1 2 12 4 41")
 
 		w.restored = days("2025-01-10", "2025-01-10")
 		w.converge()
 		w.wantHot("1 2 12 4 41")
+
+		w.members[0].rowHolds = archive.RowHolds{holdWhere("id = 1")}
+		check.Contains(w.t, w.plan().Preview, "It does not keep the rows of public.lines")
 	})
 }
 

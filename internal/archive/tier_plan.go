@@ -73,8 +73,8 @@ func (m TierPlan) Leaving() []ledger.Slice {
 	return leaving
 }
 
-// expires reports whether any row may go for good.
-func (m TierPlan) expires() bool {
+// Expires reports whether any row may go for good.
+func (m TierPlan) Expires() bool {
 	return len(m.ToExpire) > 0 || slices.ContainsFunc(m.Held, func(e HeldExpiry) bool { return len(e.losing()) > 0 })
 }
 
@@ -128,7 +128,7 @@ func (m TierPlan) Describe(f *report.Report, c Cutoffs, readers string) {
 	case len(f.Pending) == 0:
 	case len(m.StillHot) > 0:
 		f.Preview = append(f.Preview, HotExpiryNotice(m.StillHot, c.Expiry))
-	case !m.expires() && !c.Expiry.IsZero():
+	case !m.Expires() && !c.Expiry.IsZero():
 		f.Preview = append(f.Preview, report.Notice{
 			Summary: "will permanently DELETE archived rows before " + report.Day(c.Expiry),
 			Detail:  "None can go now. " + alsoNew,

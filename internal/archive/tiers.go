@@ -115,7 +115,7 @@ func (a Archive) Tier(ctx context.Context, c Cutoffs) error {
 		}
 	}
 	var d Drift
-	if m.expires() {
+	if m.Expires() {
 		d, _, err = a.Sweep(ctx)
 	} else {
 		d, err = a.Reconcile(ctx)

@@ -44,26 +44,27 @@ var (
 
 // config is the part of a configuration that means the same to every engine.
 type config struct {
-	copyOnly     bool
-	suspended    bool
-	limits       archive.PurgeLimits
-	acceptDamage []string
-	adopt        string
-	key          []sqlname.Identifier
-	keepBoth     bool
-	acceptRisks  []string
-	tiers        *archive.Schedule
-	now          time.Time
+	copyOnly        bool
+	suspended       bool
+	limits          archive.PurgeLimits
+	acceptDamage    []string
+	adopt           string
+	key             []sqlname.Identifier
+	discardVanished bool
+	keepBoth        bool
+	acceptRisks     []string
+	tiers           *archive.Schedule
+	now             time.Time
 	// renamed and previous are the table's name, if that is no longer events, and its previous_table.
 	renamed, previous sqlname.Relation
 	// dropped are columns that the table has lost. Only Redshift needs to be told.
 	dropped []sqlname.Identifier
 	// bucket is set for an archive that has left the world's own.
-	bucket   string
-	kmsKey   string
-	where    condition.Condition
-	excluded archive.Exclusion
-	rowHolds archive.RowHolds
+	bucket                 string
+	kmsKey                 string
+	where                  condition.Condition
+	excluded               archive.Exclusion
+	rowHolds, seenRowHolds archive.RowHolds
 	// timeFormat and zone are those of happened_at.
 	timeFormat period.TimeFormat
 	zone       string

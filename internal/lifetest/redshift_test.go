@@ -164,7 +164,8 @@ func tableResource(e warehouseProcess, t redshift.Table) resource {
 		apply: func(ctx context.Context) error { return e.ApplyTable(ctx, refreshed(ctx)) },
 		drop: func(ctx context.Context) error {
 			inState := t // A killed apply leaves in state the hold that it was to lift.
-			inState.LegalHolds = refreshed(ctx).SeenHolds
+			inState.LegalHolds = refreshed(ctx).SeenHolds.Periods
+			inState.RowHolds = refreshed(ctx).SeenHolds.Rows
 			return e.DropTable(ctx, inState)
 		},
 		checkImport: imports(t, func(ctx context.Context) (redshift.Table, error) { return e.FindTable(ctx, t.Name) }),

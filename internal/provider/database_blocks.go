@@ -232,7 +232,10 @@ func parseDatabaseTables(p *parser, value types.List) (tables []rds.Table, dimen
 		t.Where = parseDatabaseWhere(p, at.AtName("where"), m.Where)
 		t.Previous = parse(p, at.AtName("previous_table"), m.PreviousTable, rds.ParseRelation)
 		t.TimeFrom = parseTimeFrom(p, at.AtName("time_from"), m.TimeFrom, nameReaders{table: rds.ParseRelation, column: rds.ParseIdentifier})
-		t.Lock, t.LegalHolds = parseDatabaseHolds(p, at, m)
+		t.Lock = parseObjectLock(p, at.AtName("object_lock"), m.ObjectLock)
+		holds := parseDatabaseHolds(p, at.AtName("legal_hold"), m.LegalHolds)
+		t.LegalHolds = holds.Periods
+		t.RowHolds = holds.Rows
 		switch {
 		case len(t.Key) == 0 && !m.Key.IsNull() && !m.Key.IsUnknown():
 			p.refuse(at.AtName("key"), "it names no column: give those that identify a row, or remove key")
@@ -283,6 +286,6 @@ func databaseTableModelOf(ctx context.Context, t rds.Table) databaseTableModel {
 		PreviousTable:  stringOrNull(t.Previous),
 		TimeFrom:       timeFromValueOf(t.TimeFrom),
 		ObjectLock:     objectLockValueOf(ctx, t.Lock),
-		LegalHolds:     legalHoldsValueOf(ctx, t.LegalHolds),
+		LegalHolds:     legalHoldsValueOf(ctx, t.Holds()),
 	}
 }

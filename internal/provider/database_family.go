@@ -66,7 +66,7 @@ func inheritPolicies(p *parser, b familyBlocks) (tables []rds.Table, dimensions 
 			if !t.Where.IsZero() {
 				p.refuse(at.AtName("where"), "%s has no purge, so it only leads other tables to their time: add purge, or remove where", t.Name)
 			}
-			if t.Lock != nil || len(t.LegalHolds) > 0 {
+			if t.Lock != nil || !t.Holds().IsZero() {
 				p.refuse(at, "%s has no purge, so it has no archive to hold: add purge, or put object_lock and legal_hold on the tables that take their time from it", t.Name)
 			}
 			dimensions = append(dimensions, rds.Dimension{Name: t.Name, TimeColumn: t.TimeColumn, TimeFrom: t.TimeFrom, Block: i})

@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/archive"
-	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/report"
@@ -17,16 +16,15 @@ import (
 
 var _ holder[databaseArchiveModel, rds.Archive, *databaseSite] = databaseArchiveKind{}
 
-// parseDatabaseHolds reads the object_lock and legal_hold blocks of a table block.
-func parseDatabaseHolds(p *parser, at path.Path, m databaseTableModel) (*archive.ObjectLock, []period.Range) {
-	holds := parseLegalHolds(p, at.AtName("legal_hold"), m.LegalHolds)
-	for i, hold := range holds {
-		if hold != (period.Range{}) && hold.From.Grain() != period.Day {
-			p.refuse(at.AtName("legal_hold").AtListIndex(i).AtName("from"), "%s is a %s: write days, in quotes, such as %q",
-				hold.From, hold.From.Grain(), period.Of(period.Day, hold.From.FirstDay()))
+// parseDatabaseHolds reads the legal_hold blocks of a table block.
+func parseDatabaseHolds(p *parser, at path.Path, values types.List) archive.HoldSet {
+	for i, m := range blocks[legalHoldModel](p, values) {
+		from, err := period.Parse(m.From.ValueString())
+		if err == nil && from.Grain() != period.Day {
+			p.refuse(at.AtListIndex(i).AtName("from"), "%s is a %s: write days, in quotes, such as %q", from, from.Grain(), period.Of(period.Day, from.FirstDay()))
 		}
 	}
-	return parseObjectLock(p, at.AtName("object_lock"), m.ObjectLock), holds
+	return parseLegalHolds(p, at, values, parseDatabaseWhere)
 }
 
 func objectLockValueOf(ctx context.Context, lock *archive.ObjectLock) types.Object {
@@ -38,9 +36,8 @@ func objectLockValueOf(ctx context.Context, lock *archive.ObjectLock) types.Obje
 	return value
 }
 
-func legalHoldsValueOf(ctx context.Context, holds []period.Range) types.List {
-	models := append([]rangeModel{}, lists.Map(holds, rangeModelOf)...)
-	value, _ := types.ListValueFrom(ctx, legalHoldBlock().Type().(types.ListType).ElemType, models) // The model is that of the block.
+func legalHoldsValueOf(ctx context.Context, holds archive.HoldSet) types.List {
+	value, _ := types.ListValueFrom(ctx, legalHoldBlock().Type().(types.ListType).ElemType, legalHoldModelsOf(holds)) // The model is that of the block.
 	return value
 }
 
@@ -61,10 +58,10 @@ func (databaseArchiveKind) Refresh(ctx context.Context, s *databaseSite, spec rd
 func (databaseArchiveKind) Holds(spec rds.Archive, m *databaseArchiveModel) (tableHolds, bool) {
 	holds := tableHolds{}
 	for _, table := range spec.Tables {
-		if slices.Contains(table.LegalHolds, period.Range{}) || table.Name.Name == "" && len(table.LegalHolds) > 0 {
+		if slices.Contains(table.LegalHolds, period.Range{}) || table.Name.Name == "" && !table.Holds().IsZero() {
 			return nil, false
 		}
-		holds[table.Name.String()] = table.LegalHolds
+		holds[table.Name.String()] = table.Holds()
 	}
 	hasUnknownHolds := func(block attr.Value) bool {
 		blocks, isKnown := block.(types.Object).Attributes()["legal_hold"]

@@ -38,6 +38,7 @@ type externalTableModel struct {
 	MaxFileSizeMB   types.Int64  `tfsdk:"max_file_size_mb"`
 	Adopt           types.String `tfsdk:"adopt"`
 	AcceptDamage    types.Set    `tfsdk:"accept_damage"`
+	AcceptRisks     types.Set    `tfsdk:"accept_risks"`
 	IsolateProblems types.Bool   `tfsdk:"isolate_problems"`
 	Source          types.Object `tfsdk:"source"`
 	ObjectLock      types.Object `tfsdk:"object_lock"`
@@ -81,6 +82,10 @@ func (externalTableKind) Schema() schema.Schema {
 					"The value is the code that the plan gives in that situation, and it works once.",
 			},
 			"isolate_problems": isolateProblemsArgument(),
+			"accept_risks": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "Allows the subquery of a `legal_hold` although `masking` or `row_level_security` applies to its table, or cannot be ruled out. Either can lift a part of the hold.",
+			},
 			"accept_damage": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: "Slices, as `problems` names them, whose missing or changed files are no longer to be reported. Nothing is deleted.",
@@ -99,6 +104,7 @@ func (externalTableKind) Schema() schema.Schema {
 func (externalTableKind) Parse(p *parser, m *externalTableModel) (resourceID, redshift.Table) {
 	schemaRef := parseReference(p, "archive_schema", m.ArchiveSchema, redshiftsql.ParseIdentifier, "retention_archive_schema")
 	taken := map[string]bool{}
+	holds := parseLegalHolds(p, path.Root("legal_hold"), m.LegalHolds, parseWarehouseWhere)
 	t := redshift.Table{
 		Name:          sqlname.Relation{Schema: schemaRef.name, Name: parse(p, path.Root("name"), m.Name, redshiftsql.ParseIdentifier)},
 		Location:      parseLocation(p, m.Location),
@@ -108,14 +114,16 @@ func (externalTableKind) Parse(p *parser, m *externalTableModel) (resourceID, re
 		AcceptDamage:  parseAcceptDamage(p, path.Root("accept_damage"), m.AcceptDamage),
 		Source:        parseSource(p, m.Source),
 		Lock:          parseObjectLock(p, path.Root("object_lock"), m.ObjectLock),
-		LegalHolds:    parseLegalHolds(p, path.Root("legal_hold"), m.LegalHolds),
+		LegalHolds:    holds.Periods,
+		RowHolds:      holds.Rows,
+		AcceptRisks:   parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(redshiftsql.Protections...)),
 		Columns:       parseColumns(p, "column", m.Columns, taken),
 		PartitionKeys: parseColumns(p, "partition_key", m.PartitionKeys, taken),
 	}
 	switch {
 	case t.Source != nil && len(t.Columns)+len(t.PartitionKeys) > 0:
 		p.refuse(path.Root("source"), "the columns come from the source: remove the column and partition_key blocks")
-	case m.Source.IsNull() && (t.Lock != nil || len(t.LegalHolds) > 0):
+	case m.Source.IsNull() && (t.Lock != nil || !holds.IsZero()):
 		p.refuse(path.Root("source"), "holds apply to the periods of an archive: add a source block, or remove object_lock and legal_hold")
 	case m.Source.IsNull() && !m.Columns.IsUnknown() && len(m.Columns.Elements()) == 0:
 		p.refuse(path.Root("source"), "the table has no columns: add a source block or, for files that already exist, column blocks")

@@ -11,7 +11,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
-	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/condition"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift"
 	"terraform-provider-retention/internal/report"
@@ -41,11 +41,27 @@ func objectLockBlock() schema.Block {
 	}
 }
 
+type legalHoldModel struct {
+	rangeModel
+	Where types.String `tfsdk:"where"`
+}
+
 func legalHoldBlock() schema.Block {
 	return schema.ListNestedBlock{
-		MarkdownDescription: "Puts an S3 legal hold on the files of some periods, which keeps their rows from expiry, TTLs and erasure, in S3 and in the hot table. " +
-			"The bucket must have Object Lock turned on. Removing the block lifts the hold; destroying the resource does not.",
-		NestedObject: schema.NestedBlockObject{Attributes: rangeAttributes()},
+		MarkdownDescription: "Keeps some periods, or the rows that match `where`, from expiry, TTLs and erasure, in S3 and in the hot table. " +
+			"In a bucket with Object Lock, a block with no `where` also puts an S3 legal hold on its files. Removing the block lifts the hold; destroying the resource does not.",
+		NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
+			"from": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "The first period, in quotes and in the table's grain, such as `\"2021-01\"`. A database's periods are days. Required unless `where` is set.",
+			},
+			"through": schema.StringAttribute{Optional: true, MarkdownDescription: "The last period, which is included. Required with `from`."},
+			"where": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "A [condition](../guides/conditions.md) on the table's columns, such as `customer_id = 42`. Only the rows that match it are held, " +
+					"in every period unless `from` and `through` are set. Changing it lifts the old hold.",
+			},
+		}},
 	}
 }
 
@@ -63,11 +79,41 @@ func parseObjectLock(p *parser, at path.Path, value types.Object) *archive.Objec
 	}
 }
 
-func parseLegalHolds(p *parser, at path.Path, values types.List) (holds []period.Range) {
-	for i, m := range blocks[rangeModel](p, values) {
-		holds = append(holds, m.periods(p, at.AtListIndex(i).AtName))
+type whereParser func(p *parser, at path.Path, value types.String) condition.Condition
+
+// parseLegalHolds gives the zero range for each block that is unknown or refused in any part.
+func parseLegalHolds(p *parser, at path.Path, values types.List, parseWhere whereParser) (holds archive.HoldSet) {
+	for i, m := range blocks[legalHoldModel](p, values) {
+		at := at.AtListIndex(i)
+		hold := archive.RowHold{Where: parseWhere(p, at.AtName("where"), m.Where), Periods: m.periods(p, at.AtName)}
+		switch {
+		case m.From.IsNull() != m.Through.IsNull():
+			p.refuse(at, "from and through go together: set both or, to hold the rows of every period that match where, neither")
+		case m.From.IsNull() && m.Where.IsNull():
+			p.refuse(at, "the block does not say what to hold: set from and through, where, or all three")
+		}
+		switch {
+		case m.Where.IsNull():
+			holds.Periods = append(holds.Periods, hold.Periods)
+		case hold.Where.IsZero() || hold.HasPeriods() == m.From.IsNull():
+			holds.Periods = append(holds.Periods, period.Range{})
+		default:
+			holds.Rows = append(holds.Rows, hold)
+		}
 	}
 	return holds
+}
+
+// legalHoldModelsOf is never nil, as a block list is never null.
+func legalHoldModelsOf(holds archive.HoldSet) []legalHoldModel {
+	models := []legalHoldModel{}
+	for _, periods := range holds.Periods {
+		models = append(models, legalHoldModel{rangeModel: rangeModelOf(periods)})
+	}
+	for _, hold := range holds.Rows {
+		models = append(models, legalHoldModel{rangeModel: rangeModelOf(hold.Periods), Where: types.StringValue(hold.Where.String())})
+	}
+	return models
 }
 
 func objectLockModelOf(lock archive.ObjectLock) objectLockModel {
@@ -78,7 +124,8 @@ func loadHolds(t redshift.Table, set setter) {
 	if t.Lock != nil {
 		set("object_lock", objectLockModelOf(*t.Lock))
 	}
-	set("legal_hold", lists.Map(t.LegalHolds, rangeModelOf))
+	set("legal_hold", legalHoldModelsOf(t.Holds()))
+	set("accept_risks", setOrNull(t.AcceptRisks))
 }
 
 var _ holder[externalTableModel, redshift.Table, *warehouseSite] = externalTableKind{}
@@ -94,7 +141,7 @@ func (k externalTableKind) Refresh(ctx context.Context, s *warehouseSite, spec r
 }
 
 func (externalTableKind) Holds(spec redshift.Table, m *externalTableModel) (tableHolds, bool) {
-	return tableHolds{onlyTable: spec.LegalHolds}, !m.LegalHolds.IsUnknown() && !slices.Contains(spec.LegalHolds, period.Range{})
+	return tableHolds{onlyTable: spec.Holds()}, !m.LegalHolds.IsUnknown() && !slices.Contains(spec.LegalHolds, period.Range{})
 }
 
 func (externalTableKind) Seeing(spec redshift.Table, seen tableHolds) redshift.Table {

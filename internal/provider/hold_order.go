@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/redshift"
 	"terraform-provider-retention/internal/sqlname"
 )
@@ -41,13 +41,13 @@ type holdChanges struct {
 func changesBetween(seen, planned tableHolds) holdChanges {
 	var changes holdChanges
 	for _, table := range slices.Sorted(maps.Keys(planned)) {
-		add := func(verb string, holds []period.Range) {
-			for _, hold := range holds {
-				changes.sentences = append(changes.sentences, strings.TrimSuffix(verb+" "+hold.String()+" of "+table, " of "))
+		add := func(verb string, holds archive.HoldSet) {
+			for _, hold := range holds.Redacted() {
+				changes.sentences = append(changes.sentences, strings.TrimSuffix(verb+" "+hold+" of "+table, " of "))
 			}
 		}
-		add("hold", period.Subtract(planned[table], seen[table]))
-		add("lift", period.Subtract(seen[table], planned[table]))
+		add("hold", planned[table].Without(seen[table]))
+		add("lift", seen[table].Without(planned[table]))
 	}
 	return changes
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/report"
 )
 
@@ -15,7 +15,7 @@ import (
 const seenHoldsKey = "legal_holds"
 
 // tableHolds has a resource's legal holds, by the name of their table.
-type tableHolds map[string][]period.Range
+type tableHolds map[string]archive.HoldSet
 
 // onlyTable is the name in the holds of a resource that has one table.
 const onlyTable = ""
@@ -48,10 +48,10 @@ func (r *managed[M, S, T, P]) seeing(spec S, seen tableHolds) S {
 
 func storeSeenHolds(ctx context.Context, private privateState, holds tableHolds, diags *diag.Diagnostics) {
 	holds = maps.Clone(holds)
-	maps.DeleteFunc(holds, func(_ string, ranges []period.Range) bool { return len(ranges) == 0 })
+	maps.DeleteFunc(holds, func(_ string, set archive.HoldSet) bool { return set.IsZero() })
 	var stored []byte // Empty removes the key.
 	if len(holds) > 0 {
-		stored, _ = json.Marshal(holds) // Any range can be encoded.
+		stored, _ = json.Marshal(holds) // Any hold can be encoded.
 	}
 	diags.Append(private.SetKey(ctx, seenHoldsKey, stored)...)
 }

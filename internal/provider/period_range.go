@@ -15,7 +15,7 @@ type rangeModel struct {
 
 func rangeAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
-		"from":    schema.StringAttribute{Required: true, MarkdownDescription: "The first period, in quotes and in the table's grain, such as `\"2021-01\"`. A database's periods are days."},
+		"from":    schema.StringAttribute{Required: true, MarkdownDescription: "The first period, in quotes and in the table's grain, such as `\"2021-01\"`."},
 		"through": schema.StringAttribute{Required: true, MarkdownDescription: "The last period, which is included."},
 	}
 }

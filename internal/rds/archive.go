@@ -17,7 +17,7 @@ func (a *tableArchive) archive() archive.Archive {
 		Settings: archive.Settings{
 			Table: a.table.Name.String(), IsOneOfMany: true, ReceiptsHaveValues: true, Readers: readers,
 			Location: a.at, Calendar: a.ledger.Calendar(), AcceptDamage: a.table.AcceptDamage,
-			Lock: a.table.Lock, LegalHolds: a.legalHolds(), RowHolds: a.rowHolds(),
+			Lock: a.table.Lock, LegalHolds: a.legalHolds(), RowHolds: a.holds().Rows, Excluded: a.table.Excluded,
 		},
 		Ledger: databaseLedger{a}, Layout: fileLayout{}, Catalog: a.glueCatalog(), Reader: downloader{a}, Sieve: databaseSieve{a},
 		Bucket: a.bucket, Log: a.log.With("client", a.client.Client), Now: a.Now,
@@ -72,8 +72,9 @@ func (l databaseLedger) Declared(ctx context.Context) (archive.Declared, error) 
 	}
 	_, isDeclared := a.client.table(a.table.Name)
 	return archive.Declared{
-		LegalHolds: a.ledger.LegalHolds,
-		Restores:   lists.Map(restores, func(r restoreRecord) archive.Restore { return archive.Restore{Name: r.Name(), Needs: r.needs} }),
+		Holds:    a.ledger.holds(),
+		Children: a.client.links().Children(a.table.Name),
+		Restores: lists.Map(restores, func(r restoreRecord) archive.Restore { return archive.Restore{Name: r.Name(), Needs: r.needs} }),
 		// A table that is no longer declared is not archived, and its tiers go on.
 		Suspended: isDeclared && a.table.Suspended,
 		Schedule:  tiers.Schedule,

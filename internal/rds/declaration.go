@@ -161,7 +161,7 @@ func (c Archive) checkUnchanged(ctx context.Context) error {
 func (c Archive) formatVersion() int {
 	if c.CatalogID != "" || slices.ContainsFunc(c.Tables, func(t Table) bool {
 		return t.PurgeLimits != archive.PurgeLimits{} || len(t.Key) > 0 || t.LateRows != ArchiveLateRows || !t.Where.IsZero() || t.Dating != Dating{} ||
-			!t.TimeFrom.IsZero() || len(t.Excluded) > 0 || len(t.RowHolds) > 0 || t.hasHolds()
+			!t.TimeFrom.IsZero() || len(t.Excluded) > 0 || t.Lock != nil || !t.Holds().IsZero()
 	}) {
 		return 2
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/cenkalti/backoff/v5"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/sqlname"
@@ -82,7 +83,7 @@ func (s *session) change(ctx context.Context, table Table, work func(*tableArchi
 	if err != nil {
 		return err
 	}
-	a.liftable = nil
+	a.liftable = archive.HoldSet{}
 	if err := a.checkNotNested(ctx); err != nil {
 		return err
 	}

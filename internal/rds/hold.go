@@ -20,45 +20,68 @@ import (
 // That apply writes the declaration before it waits for the lock, and the run gives way as soon as it sees the hold there.
 
 // HoldsByTable has the legal holds of some tables.
-type HoldsByTable map[sqlname.Relation][]period.Range
+type HoldsByTable map[sqlname.Relation]archive.HoldSet
 
 // seenHoldsOn gives the holds that an apply may lift from a table. A table with no block keeps all of its own.
-func (c Archive) seenHoldsOn(name sqlname.Relation) []period.Range {
+func (c Archive) seenHoldsOn(name sqlname.Relation) archive.HoldSet {
 	table, isDeclared := c.table(name)
 	if !isDeclared {
-		return nil
+		return archive.HoldSet{}
 	}
-	return period.Union(c.SeenHolds[table.Name], c.SeenHolds[table.Previous])
+	return c.SeenHolds[table.Name].With(c.SeenHolds[table.Previous])
 }
 
-func (t Table) hasHolds() bool { return t.Lock != nil || len(t.LegalHolds) > 0 }
-
-// legalHolds gives those of the table block, and the recorded ones that are not about to be lifted.
-func (a *tableArchive) legalHolds() []period.Range {
-	return period.Union(a.table.LegalHolds, period.Subtract(a.ledger.LegalHolds, a.liftable))
+// Holds gives the legal holds of both kinds that the table block has.
+func (t Table) Holds() archive.HoldSet {
+	return archive.HoldSet{Periods: t.LegalHolds, Rows: t.RowHolds}
 }
+
+func (h head) holds() archive.HoldSet {
+	return archive.HoldSet{Periods: h.LegalHolds, Rows: h.RowHolds}
+}
+
+func (h *head) setHolds(holds archive.HoldSet) {
+	h.LegalHolds = holds.Periods
+	h.RowHolds = holds.Rows
+}
+
+func (m marker) holds() archive.HoldSet {
+	return archive.HoldSet{Periods: m.LegalHolds, Rows: m.RowHolds}
+}
+
+// holds gives those of the table block, and the recorded ones that are not about to be lifted.
+func (a *tableArchive) holds() archive.HoldSet {
+	return a.table.Holds().With(a.ledger.holds().Without(a.liftable))
+}
+
+// legalHolds gives those of them that are on whole days.
+func (a *tableArchive) legalHolds() []period.Range { return a.holds().Periods }
 
 // asConfigured is the archive with only the holds of its table block, for a comparison with the recorded ones.
-func (a *tableArchive) asConfigured(seen []period.Range) archive.Archive {
+func (a *tableArchive) asConfigured(seen archive.HoldSet) archive.Archive {
 	files := a.archive()
 	files.LegalHolds = a.table.LegalHolds
+	files.RowHolds = a.table.RowHolds
 	files.SeenHolds = seen
 	return files
 }
 
-// checkCanLock comes before a lock or a hold is declared, since no run could then carry it out.
+// checkCanLock comes before a lock is declared, since no run could then carry it out.
 func (e *Engine) checkCanLock(ctx context.Context, client Archive) error {
-	table, isHeld := lists.Find(client.Tables, Table.hasHolds)
-	if !isHeld {
+	table, isLocked := lists.Find(client.Tables, func(t Table) bool { return t.Lock != nil })
+	if !isLocked {
 		return nil
 	}
-	settings := archive.Settings{Location: client.Folder(), Lock: table.Lock, LegalHolds: table.LegalHolds}
+	settings := archive.Settings{Location: client.Folder(), Lock: table.Lock}
 	return archive.Archive{Settings: settings, Bucket: e.bucket}.CheckCanLock(ctx)
 }
 
 // inspectHolds reports what declareHolds would do.
 func (a *tableArchive) inspectHolds(ctx context.Context, f *report.Report) error {
-	if period.SamePeriods(a.table.LegalHolds, a.ledger.LegalHolds) {
+	if err := a.checkRowHolds(ctx); err != nil {
+		return err
+	}
+	if a.table.Holds().IsSame(a.ledger.holds()) {
 		return nil
 	}
 	for _, hold := range period.Subtract(a.table.LegalHolds, a.ledger.LegalHolds) {
@@ -69,20 +92,23 @@ func (a *tableArchive) inspectHolds(ctx context.Context, f *report.Report) error
 
 // declareHolds records the holds of the table block, and lifts only those that the plan has seen.
 func (a *tableArchive) declareHolds(ctx context.Context) error {
-	if period.SamePeriods(a.table.LegalHolds, a.ledger.LegalHolds) {
+	if a.table.Holds().IsSame(a.ledger.holds()) {
 		return nil
+	}
+	if err := a.checkRowHolds(ctx); err != nil {
+		return err
 	}
 	files := a.asConfigured(a.client.seenHoldsOn(a.table.Name))
 	holds, err := files.HoldsToDeclare(ctx)
-	if err != nil || period.SamePeriods(holds, a.ledger.LegalHolds) {
+	if err != nil || holds.IsSame(a.ledger.holds()) {
 		return err
 	}
 	if err := a.client.checkUnchanged(ctx); err != nil {
 		return err
 	}
-	files.LegalHolds = holds
+	files.LegalHolds = holds.Periods
 	return files.ReleaseHolds(ctx, func() error {
-		a.ledger.LegalHolds = holds
+		a.ledger.setHolds(holds)
 		return a.mark(ctx, nil)
 	})
 }
@@ -91,11 +117,11 @@ func (a *tableArchive) declareHolds(ctx context.Context) error {
 func (c Archive) warnOfHoldsWithNoBlock(f *report.Report) {
 	byName := func(x, y sqlname.Relation) int { return cmp.Compare(x.String(), y.String()) }
 	for _, name := range slices.SortedFunc(maps.Keys(c.SeenHolds), byName) {
-		if _, isDeclared := c.table(name); isDeclared || c.isPreviousName(name) || len(c.SeenHolds[name]) == 0 {
+		if _, isDeclared := c.table(name); isDeclared || c.isPreviousName(name) || c.SeenHolds[name].IsZero() {
 			continue
 		}
 		f.Warnings = append(f.Warnings, report.Notice{
-			Summary: fmt.Sprintf("keeps the legal hold on %s of %s, which has no table block any more", report.Brief(c.SeenHolds[name]), name),
+			Summary: fmt.Sprintf("keeps the legal hold on %s of %s, which has no table block any more", c.SeenHolds[name], name),
 			Detail:  "It goes on blocking expiry, TTLs and erasure. To lift it, first apply the table block with no legal_hold.",
 		})
 	}
@@ -127,24 +153,27 @@ func (a *tableArchive) lockFiles(ctx context.Context) error {
 }
 
 // checkNoNewHold comes before anything that destroys rows of a table. The known holds are those that the work spares.
-func (s *session) checkNoNewHold(ctx context.Context, name sqlname.Relation, known []period.Range) error {
+func (s *session) checkNoNewHold(ctx context.Context, name sqlname.Relation, known archive.HoldSet) error {
 	stored, err := archiveDocument.read(ctx, s.Engine, s.client.Folder())
 	if err != nil && !archive.IsLost(err) {
 		return err
 	}
 	table, _ := lists.Find(stored.Tables, func(t Table) bool { return t.Name == name || t.Previous == name })
-	if unknown := period.Subtract(table.LegalHolds, known); len(unknown) > 0 {
-		return fmt.Errorf("gave way to a new legal hold on %s of %s: %w", report.Brief(unknown), name, ledger.ErrRedeclared)
+	if unknown := table.Holds().Without(known); !unknown.IsZero() {
+		return fmt.Errorf("gave way to a new legal hold on %s of %s: %w", report.Brief(unknown.Redacted()), name, ledger.ErrRedeclared)
 	}
 	return nil
 }
 
-// destroysRows reports whether a slice's new state means that rows leave the archive.
-func destroysRows(slice ledger.Slice) bool {
-	return slice.State == ledger.Expired || slice.State == ledger.Superseded
+// mayBeHeld is false if neither a legal hold nor Object Lock can keep an archived row.
+func (a *tableArchive) mayBeHeld(ctx context.Context) (bool, error) {
+	if !a.holds().IsZero() {
+		return true, nil
+	}
+	return a.canLock(ctx)
 }
 
-// canLock asks once whether the bucket has Object Lock, without which no whole file is held.
+// canLock asks once whether the bucket has Object Lock.
 func (s *session) canLock(ctx context.Context) (bool, error) {
 	if s.hasObjectLock != nil {
 		return *s.hasObjectLock, nil
@@ -162,8 +191,8 @@ func (a *tableArchive) holdsOn(ctx context.Context, candidates []ledger.Slice) (
 	if len(candidates) == 0 {
 		return nil, nil
 	}
-	canLock, err := a.canLock(ctx)
-	if err != nil || !canLock {
+	mayBeHeld, err := a.mayBeHeld(ctx)
+	if err != nil || !mayBeHeld {
 		return nil, err
 	}
 	files, err := a.archive().List(ctx, "")

@@ -23,8 +23,8 @@ func (e *Engine) InspectArchive(ctx context.Context, client Archive, cutoffs Cut
 func (e *Engine) RefreshArchive(ctx context.Context, client Archive, cutoffs Cutoffs) (report.Report, HoldsByTable, error) {
 	seen := HoldsByTable{}
 	f, err := e.inspectArchive(ctx, client, cutoffs, func(a *tableArchive) {
-		a.liftable = a.ledger.LegalHolds
-		seen[a.table.Name] = a.ledger.LegalHolds
+		a.liftable = a.ledger.holds()
+		seen[a.table.Name] = a.ledger.holds()
 	})
 	return f, seen, err
 }

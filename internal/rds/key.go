@@ -108,7 +108,11 @@ func (x *exporter) storeNewest(ctx context.Context, day period.Period, c chunk) 
 	if err != nil {
 		return err
 	}
-	if len(holds) > 0 {
+	heldVersions, err := x.withHeldVersions(ctx, archived.slices, older)
+	if err != nil {
+		return err
+	}
+	if len(holds)+len(heldVersions) > 0 {
 		return report.Incomplete(fmt.Sprintf("Rows of %s in %s have just come to have versions in files that are held. The next run leaves that day hot.", day, x.table.Name))
 	}
 	r, err := x.upload(ctx, x.provenanceOf(day), c)
@@ -209,6 +213,11 @@ func (a *tableArchive) findReplaced(ctx context.Context, days []hotDay) (holders
 			return nil
 		}
 		found, err := a.findHolders(ctx, keys, archived)
+		if err != nil {
+			return err
+		}
+		held, err := a.withHeldVersions(ctx, found.slices, withKeyIn(a.ledger.Key, keys.Has))
+		replaced.hasHeld = replaced.hasHeld || len(held) > 0
 		replaced.rows += found.rows
 		replaced.slices = append(ledger.Without(replaced.slices, found.slices), found.slices...)
 		replaced.frozen = append(ledger.Without(replaced.frozen, found.frozen), found.frozen...)
@@ -235,8 +244,8 @@ func (a *tableArchive) replacesHeld(ctx context.Context, hot hotDay) (bool, erro
 	if len(a.ledger.Key) == 0 || hot.rows == 0 || a.matchesCopies(hot) || len(a.ledger.Slices(ledger.Purged, ledger.Cold)) == 0 {
 		return false, nil
 	}
-	canLock, err := a.canLock(ctx)
-	if err != nil || !canLock {
+	mayBeHeld, err := a.mayBeHeld(ctx)
+	if err != nil || !mayBeHeld {
 		return false, err
 	}
 	replaced, err := a.findReplaced(ctx, []hotDay{hot})
@@ -244,7 +253,7 @@ func (a *tableArchive) replacesHeld(ctx context.Context, hot hotDay) (bool, erro
 		return false, err
 	}
 	holds, err := a.holdsOn(ctx, replaced.slices)
-	return len(holds) > 0, err
+	return len(holds) > 0 || replaced.hasHeld, err
 }
 
 func (a *tableArchive) previewReplaced(ctx context.Context, f *report.Report, days []hotDay) error {

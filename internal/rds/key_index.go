@@ -161,6 +161,8 @@ type holders struct {
 	frozen []ledger.Slice
 	// repeating slices have one twice. A file from Glacier has not been through mend, which would have said so.
 	repeating []ledger.Slice
+	// hasHeld is set by findReplaced if a row hold keeps one of the rows.
+	hasHeld bool
 }
 
 // findHolders opens only the files that their receipts do not rule out.

@@ -25,7 +25,7 @@ const LedgerVersion = 1
 type LedgerRecord struct {
 	// Token is new after every change.
 	Token string
-	// Head is a JSON object. A source reads only its "location", and whether it has "legal_holds". It is nil if someone has removed it.
+	// Head is a JSON object. A source reads only its "location", and whether it has "legal_holds" or "row_holds". It is nil if someone has removed it.
 	Head   []byte
 	Slices []SliceRecord
 }
@@ -88,8 +88,9 @@ type head struct {
 	// Excluded has every column that was ever kept out. The Unpurged copies were set aside before their first purge, and need not keep such a column.
 	Excluded archive.Exclusion `json:"excluded_columns,omitempty"`
 	Unpurged []ledger.RunID    `json:"unpurged,omitempty"`
-	// LegalHolds stay until an apply lifts them, whatever becomes of the declaration.
-	LegalHolds []period.Range `json:"legal_holds,omitempty"`
+	// LegalHolds and RowHolds stay until an apply lifts them, whatever becomes of the declaration.
+	LegalHolds []period.Range   `json:"legal_holds,omitempty"`
+	RowHolds   archive.RowHolds `json:"row_holds,omitempty"`
 }
 
 func loadLedger(ctx context.Context, source Source, table sqlname.Relation) (storedLedger, error) {
@@ -196,8 +197,8 @@ func (a *tableArchive) propose(ctx context.Context, edit func(*head), changed []
 	if err := a.client.checkUnchanged(ctx); err != nil {
 		return change{}, err
 	}
-	if slices.ContainsFunc(changed, destroysRows) {
-		if err := a.checkNoNewHold(ctx, a.table.Name, a.legalHolds()); err != nil {
+	if slices.ContainsFunc(changed, ledger.Slice.LosesRows) {
+		if err := a.checkNoNewHold(ctx, a.table.Name, a.holds()); err != nil {
 			return change{}, err
 		}
 	}

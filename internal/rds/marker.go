@@ -48,6 +48,7 @@ type marker struct {
 	Dating
 	Excluded   archive.Exclusion `json:"excluded_columns,omitempty"`
 	LegalHolds []period.Range    `json:"legal_holds,omitempty"`
+	RowHolds   archive.RowHolds  `json:"row_holds,omitempty"`
 
 	etag string
 }
@@ -62,7 +63,7 @@ func (h head) markerVersion() int {
 	if slices.ContainsFunc(h.Restores, func(l restoreRecord) bool { return !l.Where.IsZero() }) {
 		return markerVersion
 	}
-	if h.Dating != (Dating{}) || len(h.Excluded) > 0 || len(h.LegalHolds) > 0 {
+	if h.Dating != (Dating{}) || len(h.Excluded) > 0 || !h.holds().IsZero() {
 		return markerVersion
 	}
 	return firstMarkerVersion
@@ -71,7 +72,7 @@ func (h head) markerVersion() int {
 func (m marker) exists() bool { return m.etag != "" }
 
 // isUnused reports whether the archive has nothing to lose: no slice, and no legal hold.
-func (m marker) isUnused() bool { return m.ledger().IsUnused() && len(m.LegalHolds) == 0 }
+func (m marker) isUnused() bool { return m.ledger().IsUnused() && m.holds().IsZero() }
 
 // ledger gives the marker's slices, which have only their ids and states.
 func (m marker) ledger() ledger.Ledger {
@@ -146,7 +147,7 @@ func (a *tableArchive) mirror() map[period.Period]map[ledger.RunID]ledger.State 
 }
 
 func (a *tableArchive) markerIsCurrent() bool {
-	return maps.EqualFunc(a.marker.Days, a.mirror(), maps.Equal) && period.SamePeriods(a.marker.LegalHolds, a.ledger.LegalHolds)
+	return maps.EqualFunc(a.marker.Days, a.mirror(), maps.Equal) && a.marker.holds().IsSame(a.ledger.holds())
 }
 
 // saveMarker comes before rows or files are deleted, and at the end of all work.
@@ -172,7 +173,7 @@ func (a *tableArchive) mark(ctx context.Context, adopted []ledger.Slice, events 
 	m := marker{
 		Version: max(next.markerVersion(), a.leastMarkerVersion), Dating: next.Dating, Excluded: next.Excluded, Engine: archive.PostgreSQL, Token: token, Database: a.client.Database.Identity(), Source: a.table.Name,
 		Files: next.Columns, Days: a.mirror(), Receipts: a.receipts.KeptIn(a.ledger.Ledger), TableID: cmp.Or(a.selection.ID, a.marker.TableID),
-		LegalHolds: next.LegalHolds,
+		LegalHolds: next.LegalHolds, RowHolds: next.RowHolds,
 	}
 	for {
 		var err error

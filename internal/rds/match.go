@@ -8,6 +8,7 @@ import (
 
 	smithytime "github.com/aws/smithy-go/time"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
@@ -69,6 +70,9 @@ type matchDeleter struct {
 
 // newMatchDeleter refuses a delete with a hazard that is not accepted. A row that another refers to stays, so no cascade takes a row.
 func (s *session) newMatchDeleter(ctx context.Context, a *tableArchive, m ValueMatch, acceptRisks []Risk) (matchDeleter, error) {
+	if err := s.client.checkNoHoldSelectsFrom(m.Name); err != nil {
+		return matchDeleter{}, err
+	}
 	keys, err := s.source.References(ctx, m.Name)
 	if err != nil {
 		return matchDeleter{}, err
@@ -172,9 +176,9 @@ func (d matchDeleter) lockTable(ctx context.Context, tx Tx) error {
 // transactOn moves the table's ledger on if it has one, so that no copy that was made before a deletion can be committed.
 // It gives way to a hold that is declared while the deletion runs.
 func (s *session) transactOn(ctx context.Context, table sqlname.Relation, a *tableArchive, deletion effect) error {
-	var known []period.Range
+	var known archive.HoldSet
 	if a != nil {
-		known = a.legalHolds()
+		known = a.holds()
 	}
 	do := func(tx Tx) ([]trail.Event, error) {
 		events, err := deletion(tx)

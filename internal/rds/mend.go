@@ -178,12 +178,18 @@ func (a *tableArchive) planMending(ctx context.Context) (mending, error) {
 		return mending{}, err
 	}
 	var m mending
+	var heldVersions []ledger.Slice
 	outdatedRows := map[ledger.SliceID]int64{}
 	err = a.compareEach(ctx, lists.Filter(uncompared, files.IsReadable), func(compared []comparison) error {
 		for _, c := range compared {
 			outdatedRows[c.slice.SliceID] = int64(len(c.outdated))
 			if len(c.outdated) > 0 {
 				m.outdated = append(m.outdated, c.slice)
+				held, err := a.withHeldVersions(ctx, []ledger.Slice{c.slice}, withKeyIn(a.ledger.Key, c.isOutdated))
+				if err != nil {
+					return err
+				}
+				heldVersions = append(heldVersions, held...)
 			}
 			if len(c.frozen) == 0 {
 				m.settled = append(m.settled, c.slice)
@@ -197,6 +203,9 @@ func (a *tableArchive) planMending(ctx context.Context) (mending, error) {
 	holds, err := a.holdsOn(ctx, m.outdated)
 	if err != nil {
 		return mending{}, err
+	}
+	for _, slice := range heldVersions {
+		holds.AddLegalHold(slice)
 	}
 	m.blocked = holds.Blocking("removal of the outdated rows", m.outdated)
 	m.outdated = lists.Reject(m.outdated, holds.Has)

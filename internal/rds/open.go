@@ -36,7 +36,7 @@ type tableArchive struct {
 	// leastMarkerVersion is set ahead of a change of the ledger that the first release must not act on.
 	leastMarkerVersion int
 	// liftable has the recorded holds that a plan may take for lifted. It is empty under the table's lock.
-	liftable []period.Range
+	liftable archive.HoldSet
 	// refusal is the last purge that a foreign key stopped.
 	refusal error
 	// marked is set once this process has written the marker, and so shut out every copy of the database.
@@ -74,7 +74,7 @@ func (s *session) open(ctx context.Context, table Table) (a *tableArchive, err e
 	a.receipts = a.marker.Receipts.With(nil)
 	a.ledger.Location = a.at
 	a.ledger.Excluded = a.ledger.Excluded.With(a.marker.Excluded).With(table.Excluded)
-	a.ledger.LegalHolds = period.Union(a.ledger.LegalHolds, a.marker.LegalHolds)
+	a.ledger.setHolds(a.ledger.holds().With(a.marker.holds()))
 	a.ledger.TimeColumn = cmp.Or(table.TimeColumn, a.ledger.TimeColumn)
 	if _, isDeclared := s.client.table(table.Name); isDeclared {
 		a.ledger.useKey(table.keyNames())

@@ -29,8 +29,6 @@ type Hold struct {
 	Days []period.Range
 }
 
-func (a *tableArchive) rowHolds() archive.RowHolds { return a.table.RowHolds }
-
 // sparingHeld gives a selection whose counts and deletes leave out the held rows. If it has no time, a hold has every day.
 func (a *tableArchive) sparingHeld(ctx context.Context, rows Selection) (Selection, error) {
 	holds, err := a.checkedHolds(ctx)
@@ -83,7 +81,7 @@ type heldRows struct {
 
 // checkedHolds checks the row holds once, and reads their subqueries. If the table is gone, no condition can be told and each holds every row.
 func (a *tableArchive) checkedHolds(ctx context.Context) (archive.CheckedHolds, error) {
-	wanted := a.rowHolds()
+	wanted := a.holds().Rows
 	isChecked := func(checked archive.CheckedHold, h archive.RowHold) bool { return checked.String() == h.String() }
 	if slices.EqualFunc(a.held.holds, wanted, isChecked) {
 		return a.held.holds, nil
@@ -173,4 +171,58 @@ func (a *tableArchive) guardingHeldRows(ctx context.Context, changed []ledger.Sl
 		}
 		return events, a.archive().CheckSameRowsHeld(ctx)
 	}
+}
+
+// checkRowHolds refuses a legal_hold block that does not fit its table. A table that is missing has an error of its own.
+func (a *tableArchive) checkRowHolds(ctx context.Context) error {
+	if len(a.table.RowHolds) == 0 {
+		return nil
+	}
+	live, err := a.source.Describe(ctx, a.table.Name)
+	if err != nil || !live.exists() {
+		return err
+	}
+	for _, hold := range a.table.RowHolds {
+		_, err := a.checkRowHold(ctx, a.table, hold)
+		if fault, isInput := errors.AsType[*report.InputError](err); isInput {
+			return a.client.blamer(a.table.Name)("legal_hold", "%s", fault)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkNoHoldSelectsFrom refuses a removal that would lift a part of a hold on another table.
+func (c Archive) checkNoHoldSelectsFrom(table sqlname.Relation) error {
+	for _, t := range c.Tables {
+		if err := t.RowHolds.CheckMayShrink(table, t.Name.String()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withHeldVersions picks the slices in which a row hold keeps an outdated row.
+func (a *tableArchive) withHeldVersions(ctx context.Context, among []ledger.Slice, outdated rowFilter) (found []ledger.Slice, err error) {
+	for _, slice := range lists.Filter(among, a.holds().Rows.Cover) {
+		file, isHeld, err := a.fetchWithHeld(ctx, slice)
+		if err != nil {
+			return nil, err
+		}
+		isOutdated := outdated(file.Columns)
+		var hasOne bool
+		err = file.Each(func(row rowfile.Row) error {
+			hasOne = hasOne || isHeld(row) && isOutdated(row)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if hasOne {
+			found = append(found, slice)
+		}
+	}
+	return found, nil
 }

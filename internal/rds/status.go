@@ -37,6 +37,7 @@ func (e *Engine) Subjects(ctx context.Context, folder bucket.Location, now time.
 		_, m, _ := e.findMarker(ctx, folder, name)
 		rules := client.statusRules(name, tiers.Schedule)
 		rules.LegalHolds = period.Union(rules.LegalHolds, m.LegalHolds)
+		rules.RowHolds = rules.RowHolds.With(m.RowHolds)
 		return status.Subject{Rules: rules, Count: count}
 	})
 	var erasures map[string]int
@@ -58,6 +59,7 @@ func (c Archive) statusRules(name sqlname.Relation, tiers archive.Schedule) stat
 	rules.Where = t.Where
 	rules.Lock = t.Lock
 	rules.LegalHolds = t.LegalHolds
+	rules.RowHolds = t.RowHolds
 	rules.Suspended = c.isSuspended(t)
 	if c.isLed(t) {
 		rules.LeavesWith = c.leavingWith(name)[0].Name.String()

@@ -41,7 +41,7 @@ func (a *tableArchive) givenUp() []ledger.Slice {
 
 // discardsVanished is false under a legal hold, since a stranded copy may have rows that exist nowhere else.
 func (a *tableArchive) discardsVanished(day period.Period) bool {
-	return a.table.DiscardVanished && !period.InAny(a.legalHolds(), day)
+	return a.table.DiscardVanished && !a.archive().IsUnderHold(day)
 }
 
 func (a *tableArchive) previewGivenUp(f *report.Report) {

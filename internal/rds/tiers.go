@@ -95,7 +95,7 @@ func (s *session) inspectMoves(ctx context.Context, f *report.Report, tables []T
 		if err != nil {
 			return err
 		}
-		if len(m.ToExpire) > 0 {
+		if m.Expires() {
 			m, err = a.previewBehindChildren(ctx, m, c, ahead)
 			if err != nil {
 				return err

@@ -20,7 +20,7 @@ func (s *session) archiveOf(ctx context.Context, name sqlname.Relation) (table T
 		return table, true, nil
 	}
 	stored, err := loadLedger(ctx, s.source, name)
-	if err != nil || !stored.IsUnused() || len(stored.LegalHolds) > 0 {
+	if err != nil || !stored.IsUnused() || !stored.holds().IsZero() {
 		return table, true, err
 	}
 	_, m, err := s.findMarker(ctx, s.client.Folder(), name)

@@ -20,7 +20,7 @@ func (a *tableArchive) files() archive.Archive {
 	return archive.Archive{
 		Settings: archive.Settings{
 			Table: t.Source.String(), Readers: readers, Location: t.Location, Calendar: a.source.Time.Calendar,
-			AcceptDamage: t.AcceptDamage, Lock: t.Lock, LegalHolds: t.LegalHolds, SeenHolds: t.SeenHolds, RowHolds: t.RowHolds,
+			AcceptDamage: t.AcceptDamage, Lock: t.Lock, LegalHolds: t.LegalHolds, SeenHolds: t.SeenHolds, RowHolds: t.RowHolds, Excluded: t.Source.Excluded,
 		},
 		Ledger: warehouseLedger{a}, Layout: fileLayout(a.source.Keys), Catalog: glueCatalog{a}, Reader: warehouseReader{a}, Sieve: warehouseSieve{a},
 		Bucket: a.Bucket, Log: a.Log, Now: a.Now,
@@ -66,16 +66,18 @@ func (l warehouseLedger) RecordReceipts(ctx context.Context, sound archive.Recei
 
 func (l warehouseLedger) Declared(ctx context.Context) (archive.Declared, error) {
 	a := l.of
-	table, errTable := store.DeclaredOrZero(ctx, a.store, a.table)
+	holds, errHolds := a.engine.DeclaredHolds(ctx, a.table)
+	archives, errArchives := a.engine.Archives(ctx)
 	policy, errPolicy := a.engine.policyOver(ctx, a.table)
 	tiers, errTiers := store.DeclaredOrZero(ctx, a.store, Tiers{Table: a.table.Name})
 	restores, errRestores := a.unfinishedRestores(ctx)
 	return archive.Declared{
-		LegalHolds: table.LegalHolds,
-		Restores:   lists.Map(restores, func(r Restore) archive.Restore { return archive.Restore{Name: r.Name(), Needs: r.takes} }),
-		Suspended:  policy.Suspended,
-		Schedule:   tiers.Schedule,
-	}, cmp.Or(errTable, errPolicy, errTiers, errRestores)
+		Holds:     holds,
+		Children:  linksOf(archives).Children(a.table.Source.Table),
+		Restores:  lists.Map(restores, func(r Restore) archive.Restore { return archive.Restore{Name: r.Name(), Needs: r.takes} }),
+		Suspended: policy.Suspended,
+		Schedule:  tiers.Schedule,
+	}, cmp.Or(errHolds, errArchives, errPolicy, errTiers, errRestores)
 }
 
 func (l warehouseLedger) LatestHolds(ctx context.Context) ([]period.Range, error) {

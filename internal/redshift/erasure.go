@@ -74,6 +74,13 @@ func (e *Engine) openEraser(ctx context.Context, t Table, x Erasure) (*eraser, e
 		}
 		columns = append(columns, known[i])
 	}
+	archives, err := e.Archives(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkNoHoldSelectsFrom(t.Source.Table, archives); err != nil {
+		return nil, err
+	}
 	r.findHotTables(columns)
 	return r, a.checkUnprotected(ctx, "erase from", x.AcceptRisks, lists.Map(r.hot, func(h hotMatch) sqlname.Relation { return h.Table }))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/store"
@@ -38,10 +39,23 @@ func (a *tableArchive) heedDeclaredHolds(ctx context.Context, others ...store.Ke
 	return err
 }
 
-// DeclaredHolds gives the legal holds that the warehouse has for a table.
-func (e *Engine) DeclaredHolds(ctx context.Context, t Table) ([]period.Range, error) {
+// Holds gives the table's legal holds of both kinds.
+func (t Table) Holds() archive.HoldSet {
+	return archive.HoldSet{Periods: t.LegalHolds, Rows: t.RowHolds}
+}
+
+// DeclaredHolds gives the legal holds that the warehouse has for a table, with those that an earlier archive of its source has left.
+func (e *Engine) DeclaredHolds(ctx context.Context, t Table) (archive.HoldSet, error) {
 	declared, err := store.DeclaredOrZero(ctx, e.store, t)
-	return declared.LegalHolds, err
+	if err != nil || t.Source == nil {
+		return declared.Holds(), err
+	}
+	retained, err := e.retainedHoldsOf(ctx, t.Source.Table, t.Source.Previous)
+	holds := declared.Holds()
+	for _, r := range retained {
+		holds = holds.With(r.Holds)
+	}
+	return holds, err
 }
 
 // declareTable stores the table, and lifts only the holds that its plan has seen.
@@ -50,12 +64,18 @@ func (a *tableArchive) declareTable(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.table.LegalHolds = holds
-	declare := func() error { return a.store.Replace(ctx, a.table) }
+	a.table.LegalHolds = holds.Periods
+	a.table.RowHolds = holds.Rows
+	declare := func() error {
+		if err := a.store.Replace(ctx, a.table); err != nil {
+			return err
+		}
+		return a.forgetRetainedHolds(ctx)
+	}
 	if err := a.files().ReleaseHolds(ctx, declare); err != nil {
 		return err
 	}
-	if len(holds) == 0 {
+	if holds.IsZero() {
 		return nil
 	}
 	// A transaction that has begun cannot see the holds, and must not outlast this apply.
@@ -65,12 +85,12 @@ func (a *tableArchive) declareTable(ctx context.Context) error {
 // checkDropsOnlyOwnHolds refuses to withdraw a table that has been given other holds, which the plan of a destroy does not show.
 // The holds that a clone has protect nothing.
 func (e *Engine) checkDropsOnlyOwnHolds(ctx context.Context, t Table) error {
-	declared, err := e.DeclaredHolds(ctx, t)
+	declared, err := store.DeclaredOrZero(ctx, e.store, t)
 	if err != nil {
 		return err
 	}
-	others := period.Subtract(declared, t.LegalHolds)
-	if len(others) == 0 {
+	others := declared.Holds().Without(t.Holds())
+	if others.IsZero() {
 		return nil
 	}
 	isOwner, err := e.mayDismantle(ctx, t.Location)
@@ -78,5 +98,5 @@ func (e *Engine) checkDropsOnlyOwnHolds(ctx context.Context, t Table) error {
 		return err
 	}
 	return report.Problemf("Refusing to destroy or replace %s: that would lift the legal hold on %s, which another apply declared and the plan did not show. "+
-		"Apply this resource in place first: with a legal_hold block to keep the hold, or with none to lift it.", t.Name, report.Brief(others))
+		"Apply this resource in place first: with a legal_hold block to keep the hold, or with none to lift it.", t.Name, others)
 }

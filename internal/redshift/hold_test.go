@@ -94,7 +94,7 @@ func TestALiftedHoldStaysLiftedBesideAProcessThatStillHasIt(t *testing.T) {
 			w := lockableWorld(t)
 			free := w.table
 			w.table.LegalHolds = []period.Range{monthsOf2024(1, 1)}
-			free.SeenHolds = w.table.LegalHolds
+			free.SeenHolds = w.table.Holds()
 			w.converge()
 			meanwhile := func(isNext func(*faulttest.Call) bool, action func() error) faulttest.Option {
 				once := sync.OnceValue(action)

@@ -103,7 +103,7 @@ func (a *tableArchive) holdsOnReplaced(ctx context.Context, candidates []ledger.
 			return nil, err
 		}
 		if len(labels) > 0 {
-			held[slice.SliceID] = "a legal hold"
+			held.AddLegalHold(slice)
 		}
 	}
 	return held, nil

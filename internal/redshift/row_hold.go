@@ -188,3 +188,13 @@ func (a *tableArchive) unlessHeldRowsChanged(ctx context.Context, failure error)
 	}
 	return failure
 }
+
+// checkNoHoldSelectsFrom refuses a removal that would lift a part of a hold on another table.
+func checkNoHoldSelectsFrom(table sqlname.Relation, archives []Table) error {
+	for _, t := range archives {
+		if err := t.RowHolds.CheckMayShrink(table, t.Source.String()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -31,7 +31,7 @@ type Table struct {
 	Lock         *archive.ObjectLock `json:"object_lock,omitempty"`
 	LegalHolds   []period.Range      `json:"legal_holds,omitempty"`
 	// SeenHolds are the legal holds that were declared when the plan was made. An apply lifts no other.
-	SeenHolds []period.Range `json:"-"`
+	SeenHolds archive.HoldSet `json:"-"`
 	// Adopt is the code with which this warehouse takes the archive over. It works once.
 	Adopt string `json:"-"`
 
@@ -277,6 +277,9 @@ func (e *Engine) DropTable(ctx context.Context, t Table) error {
 	err := e.dropGlueTable(ctx, t)
 	if err != nil && !external.IsAbsent(err) {
 		return fmt.Errorf("dropping external table %s: %w", t.Name, err)
+	}
+	if err := e.retainHolds(ctx, t); err != nil {
+		return err
 	}
 	return e.store.Withdraw(ctx, t)
 }

@@ -48,6 +48,9 @@ func (e *Engine) openTTL(ctx context.Context, x TTL, t Table, planned ...Table) 
 	if err := x.CheckNotInFamily(linksOf(slices.Concat(declared, planned))); err != nil {
 		return ttlTable{}, err
 	}
+	if err := checkNoHoldSelectsFrom(x.Table, declared); err != nil {
+		return ttlTable{}, err
+	}
 	source, err := e.sourceOfTTL(ctx, x)
 	if err != nil {
 		return ttlTable{}, err
@@ -112,7 +115,10 @@ func (e *Engine) isPurged(ctx context.Context, table sqlname.Relation, planned [
 
 // checkNoHeldTableIsMissing is for a table that seems to have no archive. It may be a held one under a new name, of which its archive has yet to learn.
 func (e *Engine) checkNoHeldTableIsMissing(ctx context.Context, table sqlname.Relation, archives []Table) error {
-	for _, t := range lists.Filter(archives, func(t Table) bool { return len(t.LegalHolds)+len(t.RowHolds) > 0 && !t.Source.IsPattern }) {
+	if err := e.checkNoRetainedHold(ctx, table); err != nil {
+		return err
+	}
+	for _, t := range lists.Filter(archives, func(t Table) bool { return !t.Holds().IsZero() && !t.Source.IsPattern }) {
 		_, err := e.warehouse.FindTable(ctx, t.Source.Table)
 		if errors.Is(err, warehouse.ErrNotFound) {
 			return report.Problemf("Refusing to delete from %s: %s has a legal hold and no longer exists, so this may be that table under a new name. "+

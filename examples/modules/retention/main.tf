@@ -96,6 +96,13 @@ resource "retention_external_table" "this" {
   adopt            = each.value.adopt
   accept_damage    = each.value.accept_damage
 
+  # These are the risks of the table that a hold's subquery reads.
+  accept_risks = (
+    each.value.accept_risks != null && anytrue([for hold in each.value.legal_holds : contains(keys(hold), "where")])
+    ? setintersection(each.value.accept_risks, ["masking", "row_level_security"])
+    : null
+  )
+
   # After an error in one instance, Terraform would apply no table's view, policy or tiers.
   isolate_problems = true
 
@@ -136,8 +143,9 @@ resource "retention_external_table" "this" {
     for_each = each.value.legal_holds
 
     content {
-      from    = legal_hold.value.from
-      through = legal_hold.value.through
+      from    = lookup(legal_hold.value, "from", null)
+      through = lookup(legal_hold.value, "through", null)
+      where   = lookup(legal_hold.value, "where", null)
     }
   }
 }

@@ -134,7 +134,7 @@ func (s source) ListLedgers(ctx context.Context) ([]rds.LedgerEntry, error) {
 	if err != nil || !has.heads {
 		return nil, err
 	}
-	rows, _ := s.conn.Query(ctx, "SELECT source, head->>'location', head->'legal_holds' IS NOT NULL FROM retention.archives ORDER BY 1")
+	rows, _ := s.conn.Query(ctx, "SELECT source, head->>'location', coalesce(head->'legal_holds', head->'row_holds') IS NOT NULL FROM retention.archives ORDER BY 1")
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (entry rds.LedgerEntry, err error) {
 		var table string
 		if err := row.Scan(&table, &entry.Location, &entry.IsHeld); err != nil {

@@ -35,12 +35,13 @@ const (
 	KindTentativeRestore Kind = "tentative_restore"
 	KindTTL              Kind = "ttl"
 	KindTTLSearch        Kind = "ttl_search"
+	KindRetainedHolds    Kind = "retained_holds"
 )
 
 var kinds = []Kind{
 	KindSchema, KindTable, KindView, KindPolicy, KindTiers, KindRestore, KindRestoredTable, KindErasure, KindAwaitedErasure,
 	KindHandover, KindHistory, KindLoad, KindLoadedSnapshot, KindCompaction, KindFutileRepair, KindKeyCheck, KindTotals, KindWithheldRun, KindVacancy,
-	KindTentativeRestore, KindTTL, KindTTLSearch,
+	KindTentativeRestore, KindTTL, KindTTLSearch, KindRetainedHolds,
 }
 
 // check refuses a kind from a newer release, which may be one that keeps data from being deleted.

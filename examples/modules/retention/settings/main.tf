@@ -23,7 +23,7 @@ variable "settings" {
     adopt            = optional(string)
     accept_damage    = optional(set(string))
     object_lock      = optional(object({ mode = string, retain_for = string }))
-    legal_holds      = optional(list(map(string)), []) # A legal_hold block each.
+    legal_holds      = optional(list(map(string)), []) # A legal_hold block each: from and through, where, or all three.
 
     # Its source block
     time_column      = string
