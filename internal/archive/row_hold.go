@@ -60,9 +60,14 @@ func ShrinkingTableError(table sqlname.Relation) error {
 	return fmt.Errorf("a policy or a TTL takes the old rows out of %s, and each that left would lift a part of the hold: select from a table that keeps its rows", table)
 }
 
+// Misfit says which hold a fault is in.
+func (h RowHold) Misfit(fault error) error {
+	return fmt.Errorf("the legal hold on %s does not fit the table: %w", h.Redacted(), fault)
+}
+
 // Unusable is the error of a removal that cannot tell which rows the hold keeps.
 func (h RowHold) Unusable(table string, fault error) error {
-	return report.Problemf("Refusing to remove any row of %s until the legal hold on %s is put right or lifted: %s.", table, h, fault)
+	return report.Problemf("Refusing to remove any row of %s until the legal hold on %s is put right or lifted: %s.", table, h.Redacted(), fault)
 }
 
 // RowHolds are those of one table. A row is held if any of them holds it.

@@ -24,7 +24,7 @@ func TestASliceThatCannotTellItsHeldRowsIsKeptWhole(t *testing.T) {
 
 		w.exec("DROP TABLE litigants")
 		w.wantInputError("public.litigants does not exist")
-		check.Error(w.t, w.applyTiers(), "until the legal hold on the rows where tenant IN", "public.litigants does not exist")
+		check.Error(w.t, w.applyTiers(), "until the legal hold on the rows that meet a condition on tenant", "public.litigants does not exist")
 		check.Error(w.t, w.applyTTL(keepFor("events", 1, "")), "until the legal hold")
 		check.Contains(w.t, w.run(), "public.litigants does not exist")
 

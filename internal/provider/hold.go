@@ -88,7 +88,7 @@ func parseLegalHolds(p *parser, at path.Path, values types.List, parseWhere wher
 		hold := archive.RowHold{Where: parseWhere(p, at.AtName("where"), m.Where), Periods: m.periods(p, at.AtName)}
 		switch {
 		case m.From.IsNull() != m.Through.IsNull():
-			p.refuse(at, "from and through go together: set both or, to hold the rows of every period that match where, neither")
+			p.refuse(at, "the block has only one of from and through: set both or, to hold the rows of every period that match where, neither")
 		case m.From.IsNull() && m.Where.IsNull():
 			p.refuse(at, "the block does not say what to hold: set from and through, where, or all three")
 		}

@@ -185,7 +185,7 @@ func (a *tableArchive) checkRowHolds(ctx context.Context) error {
 	for _, hold := range a.table.RowHolds {
 		_, err := a.checkRowHold(ctx, a.table, hold)
 		if fault, isInput := errors.AsType[*report.InputError](err); isInput {
-			return a.client.blamer(a.table.Name)("legal_hold", "%s", fault)
+			return a.client.blamer(a.table.Name)("legal_hold", "%s", hold.Misfit(fault))
 		}
 		if err != nil {
 			return err

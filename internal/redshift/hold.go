@@ -2,6 +2,7 @@ package redshift
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"terraform-provider-retention/internal/archive"
@@ -18,7 +19,11 @@ func (a *tableArchive) checkHolds(ctx context.Context) error {
 		}
 	}
 	for _, hold := range a.table.RowHolds {
-		if _, err := a.checkRowHold(ctx, hold); err != nil {
+		_, err := a.checkRowHold(ctx, hold)
+		if fault, isInput := errors.AsType[*report.InputError](err); isInput {
+			return &report.InputError{Argument: ArgLegalHold, Err: hold.Misfit(fault.Err)}
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -114,7 +114,7 @@ func (a *tableArchive) checkForRemoval(ctx context.Context, hold archive.RowHold
 	return checked, err
 }
 
-// checkRowHold holds a condition to the table. It reads no row.
+// checkRowHold holds a condition to the table. It reads no row. A fault is a report.InputError, whose argument the caller fills in.
 func (a *tableArchive) checkRowHold(ctx context.Context, hold archive.RowHold) (archive.CheckedHold, error) {
 	checked := archive.CheckedHold{RowHold: hold}
 	if hold.HasPeriods() {
@@ -133,11 +133,7 @@ func (a *tableArchive) checkRowHold(ctx context.Context, hold archive.RowHold) (
 	if err != nil || !checked.HasSubquery() {
 		return checked, err
 	}
-	err = a.checkHoldSubquery(ctx, hold)
-	if fault, isInput := errors.AsType[*report.InputError](err); isInput {
-		return checked, &report.InputError{Argument: ArgLegalHold, Err: fault.Err}
-	}
-	return checked, err
+	return checked, a.checkHoldSubquery(ctx, hold)
 }
 
 // checkHoldSubquery refuses a table that hides rows from this user or loses them, since either lifts a part of the hold.

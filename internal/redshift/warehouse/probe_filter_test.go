@@ -23,4 +23,12 @@ func (p *probe) filters() {
 	stage := s.Stage([]string{p.januaryURL(s)}, redshiftsql.Role(p.Role))
 	check.NoError(p.t, p.client.Transact(p.t.Context(), slices.Concat(stage, filter.DeleteStaged(2), []redshiftsql.Statement{redshiftsql.GuardRows(s.Staged().Table, 1)})...))
 	check.Equal(p.t, "1", p.Query(string(redshiftsql.DigestSubquery(where)))[0][0], "the subquery's different values")
+
+	digest := p.Query(string(redshiftsql.DigestSubquery(where)))[0]
+	s.Holds = []redshiftsql.Hold{{Where: where, Columns: filter.Columns, IsInFiles: true}}
+	free := redshiftsql.Filter{Written: s}
+	p.want(free.CountArchived("r", p.january()), "2024", "1", "3", "1")
+	p.want(s.CountArchivedHeld("r", p.january()), "2024", "1", "3", "2")
+	guards := []redshiftsql.Statement{redshiftsql.GuardRows(s.Staged().Table, 2), redshiftsql.GuardSubquery(where, digest[0], digest[1])}
+	check.NoError(p.t, p.client.Transact(p.t.Context(), slices.Concat(stage, free.DeleteStaged(1), guards)...))
 }
