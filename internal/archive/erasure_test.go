@@ -240,6 +240,7 @@ func TestAnErasureSparesWhatIsHeldAndARunDoesTheRestAfterwards(t *testing.T) {
 
 		w.seenHolds = w.holds
 		w.holds = nil
+		w.seenRowHolds = w.rowHolds
 		w.rowHolds = nil
 		w.converge()
 		check.Equal(w.t, nil, w.run(), "the run's failures")

@@ -20,6 +20,7 @@ import (
 
 // Whatever removes rows takes its source from sparingHeld or sparingHeldIn, after heedDeclaredHolds.
 // The source's counts and deletes then leave out the held rows, and a statement of another kind adds the source's Free.
+// Staged drops the holds, since a rewrite must unload the held rows.
 
 // sparingHeld gives one of the hot tables with the row holds on it. An old period table that lacks a column of one is held whole.
 func (a *tableArchive) sparingHeld(ctx context.Context, hot redshiftsql.Source) (redshiftsql.Source, error) {
