@@ -143,7 +143,7 @@ func (e inDatabase) restoreInto(c config, table sqlname.Identifier) error {
 }
 
 func (e inDatabase) storedText() string {
-	return fmt.Sprint(e.db.Query("SELECT concat(name, body) FROM retention.records UNION ALL SELECT head::text FROM retention.archives"))
+	return fmt.Sprint(e.db.Query("SELECT schema_to_xml('retention', true, false, '')::text"))
 }
 
 func (e inDatabase) unfinishedErasures(c config) (count int) {

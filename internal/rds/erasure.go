@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
@@ -22,7 +20,7 @@ import (
 type Erasure struct {
 	Table       sqlname.Relation                `json:"table"`
 	ID          string                          `json:"id"`
-	Match       map[sqlname.Identifier][]string `json:"match"`
+	Match       map[sqlname.Identifier][]string `json:"-"`
 	ExactValues bool                            `json:"exact_values,omitempty"`
 	Retrieval   archive.Retrieval               `json:"retrieval"`
 	AcceptRisks []Risk                          `json:"accept_risks,omitempty"`
@@ -156,21 +154,23 @@ func (s *session) erasurePass(ctx context.Context, a *tableArchive, x Erasure, r
 func (e *Engine) erasureTasks(client Archive, awaited []Erasure) []runner.Task {
 	return lists.Map(awaited, func(x Erasure) runner.Task {
 		return e.task(client, Table{Name: x.Table}, runner.Erase,
-			func(ctx context.Context, s *session, f *report.Report) error { return s.inspectErasure(ctx, f, x) },
+			func(ctx context.Context, s *session, f *report.Report) error {
+				whole, err := s.withStoredMatch(ctx, x)
+				if err != nil {
+					return err
+				}
+				return s.inspectErasure(ctx, f, whole)
+			},
 			func(ctx context.Context, s *session) error {
 				return s.underLock(ctx, x.Table, func() error { return s.resumeErasure(ctx, x) })
 			})
 	})
 }
 
-// resumeErasure gives way if an apply has finished, changed or withdrawn the erasure since it was listed.
-func (s *session) resumeErasure(ctx context.Context, x Erasure) error {
-	awaited, err := s.awaitedErasures(ctx)
+func (s *session) resumeErasure(ctx context.Context, awaited Erasure) error {
+	x, err := s.withStoredMatch(ctx, awaited)
 	if err != nil {
 		return err
-	}
-	if !slices.ContainsFunc(awaited, func(stored Erasure) bool { return reflect.DeepEqual(stored, x) }) {
-		return ledger.ErrRedeclared
 	}
 	return s.erase(ctx, x)
 }

@@ -4,12 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/erasure"
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/strictjson"
 	"terraform-provider-retention/internal/trail"
 )
@@ -23,7 +26,11 @@ type RecordKind string
 const (
 	erasureKind        RecordKind = "erasure"
 	awaitedErasureKind RecordKind = "awaited_erasure"
+	erasureValuesKind  RecordKind = "erasure_values"
 )
+
+// IsPrivate is true of the records that have values of rows. A source keeps them where default privileges let no one read them.
+func (k RecordKind) IsPrivate() bool { return k == erasureValuesKind }
 
 // loadRecords reads the records of one kind whose names have a prefix, in order of name.
 func loadRecords[T any](ctx context.Context, source Source, kind RecordKind, prefix string) ([]T, error) {
@@ -54,19 +61,30 @@ func (s *session) changeRecords(ctx context.Context, change func(Tx) error) erro
 	return s.commitRecorded(ctx, begin, nil, func(tx Tx) ([]trail.Event, error) { return nil, change(tx) })
 }
 
-func savingErasure(ctx context.Context, record erasure.Record) effect {
-	return func(tx Tx) ([]trail.Event, error) { return nil, saveErasure(ctx, tx, record) }
+// savingErasure also forgets the values of an erasure that is complete.
+func (s *session) savingErasure(ctx context.Context, record erasure.Record) effect {
+	return func(tx Tx) ([]trail.Event, error) {
+		if err := saveErasure(ctx, tx, record); err != nil || !record.IsComplete() {
+			return nil, err
+		}
+		return nil, s.stopAwaiting(ctx, tx, record.Name)
+	}
 }
 
-// saveErasure also forgets the values of an erasure that is complete.
 func saveErasure(ctx context.Context, tx Tx, record erasure.Record) error {
-	if err := putRecord(ctx, tx, erasureKind, record.Name, record); err != nil {
+	return putRecord(ctx, tx, erasureKind, record.Name, record)
+}
+
+// stopAwaiting touches the private records only if the erasure was waiting, since another user may own them.
+func (s *session) stopAwaiting(ctx context.Context, tx Tx, name string) error {
+	awaited, err := s.source.LoadRecords(ctx, awaitedErasureKind, name)
+	if err != nil || len(awaited) == 0 {
 		return err
 	}
-	if !record.IsComplete() {
-		return nil
+	if err := tx.PutRecord(ctx, erasureValuesKind, name, nil); err != nil {
+		return err
 	}
-	return tx.PutRecord(ctx, awaitedErasureKind, record.Name, nil)
+	return tx.PutRecord(ctx, awaitedErasureKind, name, nil)
 }
 
 // erasureRecord gives the zero record for an erasure that has not begun.
@@ -97,7 +115,7 @@ func (e *Engine) IdentifyErasure(ctx context.Context, client Archive, x Erasure)
 	return id, err
 }
 
-// awaitedErasure is stored, values and all, only while something is in its way, so that a run can finish it.
+// awaitedErasure is stored only while something is in its way, so that a run can finish it. Its match is a record of its own.
 type awaitedErasure struct {
 	Erasure
 	Folder bucket.Location `json:"folder"`
@@ -111,10 +129,31 @@ func (s *session) await(ctx context.Context, x Erasure) error {
 		return err
 	}
 	return s.changeRecords(ctx, func(tx Tx) error {
+		if err := putRecord(ctx, tx, erasureValuesKind, x.Name(folder), x.Match); err != nil {
+			return err
+		}
 		return putRecord(ctx, tx, awaitedErasureKind, x.Name(folder), awaitedErasure{Erasure: x, Folder: folder, Database: s.client.Database.Identity()})
 	})
 }
 
+// withStoredMatch completes an erasure that was listed as waiting. It gives way if an apply has finished, changed or withdrawn it since.
+func (s *session) withStoredMatch(ctx context.Context, x Erasure) (Erasure, error) {
+	awaited, err := s.awaitedErasures(ctx)
+	if err != nil {
+		return x, err
+	}
+	matches, err := loadRecords[map[sqlname.Identifier][]string](ctx, s.source, erasureValuesKind, x.Name(s.client.Folder()))
+	if err != nil {
+		return x, err
+	}
+	if len(matches) == 0 || !slices.ContainsFunc(awaited, func(stored Erasure) bool { return reflect.DeepEqual(stored, x) }) {
+		return x, ledger.ErrRedeclared
+	}
+	x.Match = matches[0]
+	return x, nil
+}
+
+// awaitedErasures gives them without their matches.
 func (s *session) awaitedErasures(ctx context.Context) ([]Erasure, error) {
 	folder := s.client.Folder()
 	stored, err := loadRecords[awaitedErasure](ctx, s.source, awaitedErasureKind, folder.String())
@@ -132,7 +171,7 @@ func (s *session) withdrawAwaitedErasures(ctx context.Context) error {
 	}
 	return s.changeRecords(ctx, func(tx Tx) error {
 		for _, x := range lists.Filter(stored, func(x awaitedErasure) bool { return x.Folder == folder }) {
-			if err := tx.PutRecord(ctx, awaitedErasureKind, x.Name(folder), nil); err != nil {
+			if err := s.stopAwaiting(ctx, tx, x.Name(folder)); err != nil {
 				return err
 			}
 		}
@@ -153,7 +192,7 @@ func (s *session) forgetErasure(ctx context.Context, x Erasure) error {
 		return err
 	}
 	return s.changeRecords(ctx, func(tx Tx) error {
-		if err := tx.PutRecord(ctx, awaitedErasureKind, x.Name(s.client.Folder()), nil); err != nil {
+		if err := s.stopAwaiting(ctx, tx, x.Name(s.client.Folder())); err != nil {
 			return err
 		}
 		if record.Name == "" {
