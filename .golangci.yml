@@ -56,7 +56,7 @@ linters:
             - terraform-provider-retention/internal/strictjson
         archive:
           list-mode: lax
-          files: ["**/internal/{archive,erasure,runner,status,trail,ttl}/*.go", "!$test"]
+          files: ["**/internal/{archive,erasure,queue,runner,status,trail,ttl}/*.go", "!$test"]
           deny: [{ pkg: terraform-provider-retention/internal/, desc: "what every archive does knows no engine" }]
           allow:
             - terraform-provider-retention/internal/archive
@@ -69,6 +69,7 @@ linters:
             - terraform-provider-retention/internal/lists
             - terraform-provider-retention/internal/pasted
             - terraform-provider-retention/internal/period
+            - terraform-provider-retention/internal/queue
             - terraform-provider-retention/internal/report
             - terraform-provider-retention/internal/runner
             - terraform-provider-retention/internal/sqlname

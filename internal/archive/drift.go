@@ -24,6 +24,16 @@ type Drift struct {
 // LockedFiles counts the files of discarded or expired rows that Object Lock keeps.
 func (d Drift) LockedFiles() int { return len(d.locked) }
 
+// CountLockedFiles is LockedFiles for a caller that needs no other drift.
+func (a Archive) CountLockedFiles(ctx context.Context) (int, error) {
+	files, err := a.List(ctx, "")
+	if err != nil {
+		return 0, err
+	}
+	_, locked, err := a.splitByLock(ctx, a.Bucket.VersionsIn(a.Location), obsoleteFiles(a.Ledger.Current(), files))
+	return len(locked), err
+}
+
 func (a Archive) findDrift(ctx context.Context) (Drift, error) {
 	l := a.Ledger.Current()
 	files, err := a.List(ctx, "")

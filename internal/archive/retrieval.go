@@ -62,12 +62,24 @@ func (t Thaw) Describe(f *report.Report, how Retrieval) {
 	}
 }
 
+// IsRequested reports whether S3 has been asked for every file that is awaited.
+func (t Thaw) IsRequested() bool { return len(t.unrequested) == 0 }
+
+// Ask asks for what has not been asked for, and gives the thaw as it is then.
+func (t Thaw) Ask(ctx context.Context, client *bucket.Client, how Retrieval) (Thaw, error) {
+	if err := client.Retrieve(ctx, t.bucket, t.unrequested, how.Tier, how.Days); err != nil {
+		return t, err
+	}
+	t.unrequested = nil
+	return t, nil
+}
+
 // Request asks for what has not been asked for, and returns Incomplete if anything is awaited. It never waits.
 func (t Thaw) Request(ctx context.Context, client *bucket.Client, how Retrieval) error {
 	if len(t.Awaited) == 0 {
 		return nil
 	}
-	if err := client.Retrieve(ctx, t.bucket, t.unrequested, how.Tier, how.Days); err != nil {
+	if _, err := t.Ask(ctx, client, how); err != nil {
 		return err
 	}
 	return report.Incomplete("S3 is retrieving " + ledger.SpanOf(t.Awaited) + ", which takes from minutes to two days. A plan says when it is ready; apply again within " +

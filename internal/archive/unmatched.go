@@ -63,6 +63,15 @@ func (t Totals) Updated(l ledger.Ledger, judged map[period.Period]int64, isEmpty
 	return next
 }
 
+// Less takes off the rows that are deleted for good. A total that kept them would hide as many that are loaded again.
+func (t Totals) Less(deleted map[period.Period]int64) Totals {
+	less := maps.Clone(t)
+	for p := range less {
+		less[p] = max(0, less[p]-deleted[p])
+	}
+	return less
+}
+
 // IdentityWithout stands in for a key: it is the columns that a row keeps when it stops matching. The time is always among them.
 func IdentityWithout(where condition.Condition, columns []sqlname.Identifier, time sqlname.Identifier) []sqlname.Identifier {
 	tested := where.Columns()

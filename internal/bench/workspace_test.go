@@ -50,9 +50,10 @@ func (w *workspace) write(name, content string) {
 type cost struct {
 	time time.Duration
 	// cpu is that of the CLI and its providers, without the sandbox.
-	cpu        time.Duration
-	calls      int
-	stateBytes int64
+	cpu         time.Duration
+	calls       int
+	stateBytes  int64
+	outputLines int
 	usage
 }
 
@@ -99,6 +100,7 @@ func (w *workspace) run(args ...string) cost {
 	state, err := os.Stat(filepath.Join(w.dir, "terraform.tfstate"))
 	check.NoError(w.t, err)
 	c.stateBytes = state.Size()
+	c.outputLines = strings.Count(output.String(), "\n")
 	return c
 }
 

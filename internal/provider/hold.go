@@ -154,23 +154,23 @@ var (
 	_ destructive[lifecycleTiersModel] = lifecycleTiersKind{}
 )
 
-func (erasureKind) Target(p *parser, m *erasureModel) resourceID {
+func (erasureKind) Targets(p *parser, m *erasureModel) []resourceID {
 	if !m.DatabaseArchive.IsNull() {
-		return idOfArchive(p, m.DatabaseArchive)
+		return []resourceID{idOfArchive(p, m.DatabaseArchive)}
 	}
-	return parseTableReference(p, m.ExternalTable).id()
+	return []resourceID{parseTableReference(p, m.ExternalTable).id()}
 }
 
 func (erasureKind) HoldChanges(m *erasureModel) *types.List { return &m.HoldChanges }
 
-func (lifecycleTiersKind) Target(p *parser, m *lifecycleTiersModel) resourceID {
+func (lifecycleTiersKind) Targets(p *parser, m *lifecycleTiersModel) []resourceID {
 	if m.ExpireAfter.IsNull() {
 		return nil
 	}
 	if m.ExternalTable.IsNull() {
-		return idOfArchive(p, m.DatabaseArchive)
+		return []resourceID{idOfArchive(p, m.DatabaseArchive)}
 	}
-	return parseTableReference(p, m.ExternalTable).id()
+	return []resourceID{parseTableReference(p, m.ExternalTable).id()}
 }
 
 func (lifecycleTiersKind) HoldChanges(m *lifecycleTiersModel) *types.List { return &m.HoldChanges }

@@ -126,7 +126,7 @@ func (r *managed[M, S, T, P]) planHoldChanges(ctx context.Context, b *bound[M, S
 		*planned = *kind.HoldChanges(prior)
 		return
 	}
-	changes, err := r.holdChangesOf(kind.Target(&parser{ctx: ctx, diags: &diag.Diagnostics{}}, &b.model))
+	changes, err := r.holdChangesOf(kind.Targets(&parser{ctx: ctx, diags: &diag.Diagnostics{}}, &b.model))
 	switch {
 	case changes.unknown:
 		diags.AddError("Cannot Plan a retention_"+r.kind.TypeName(),
@@ -140,17 +140,19 @@ func (r *managed[M, S, T, P]) planHoldChanges(ctx context.Context, b *bound[M, S
 	}
 }
 
-// holdChangesOf fails if the table is not known yet.
-func (r *managed[M, S, T, P]) holdChangesOf(table resourceID) (holdChanges, error) {
-	if table == nil {
-		return holdChanges{}, nil
+// holdChangesOf fails if a table is not known yet.
+func (r *managed[M, S, T, P]) holdChangesOf(tables []resourceID) (all holdChanges, err error) {
+	for _, table := range tables {
+		if table.localName() == "" {
+			return all, errUnknown
+		}
+		_, id, err := table.locate(r.provider)
+		if err != nil {
+			return all, err
+		}
+		changes := r.provider.holdOrder.planDestructive(id, r.kind.TypeName())
+		all.sentences = append(all.sentences, changes.sentences...)
+		all.unknown = all.unknown || changes.unknown
 	}
-	if table.localName() == "" {
-		return holdChanges{}, errUnknown
-	}
-	_, id, err := table.locate(r.provider)
-	if err != nil {
-		return holdChanges{}, err
-	}
-	return r.provider.holdOrder.planDestructive(id, r.kind.TypeName()), nil
+	return all, nil
 }

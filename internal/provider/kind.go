@@ -92,8 +92,8 @@ type holder[M, S any, T site] interface {
 
 // destructive is a kind that deletes rows for good, and so must come after any change to the holds on them.
 type destructive[M any] interface {
-	// Target gives the id of the holder whose rows it deletes, or nil if there is none.
-	Target(p *parser, m *M) resourceID
+	// Targets gives the ids of the holders whose rows it deletes.
+	Targets(p *parser, m *M) []resourceID
 	// HoldChanges gives the attribute that ties its plan to the holder's.
 	HoldChanges(m *M) *types.List
 }

@@ -77,6 +77,7 @@ func (p *retentionProvider) Resources(context.Context) []func() resource.Resourc
 		newResource(lifecycleTiersKind{}),
 		newResource(restoreKind{}),
 		newResource(erasureKind{}),
+		newResource(queueKind{}),
 		newResource(ttlKind{}),
 		newResource(compactionKind{}),
 		newResource(snapshotLoadKind{}),

@@ -214,15 +214,15 @@ func (m *ttlModel) cutoff() (period.Period, error) {
 	return plannedDay(m.DeletedBefore)
 }
 
-func (ttlKind) Target(p *parser, m *ttlModel) resourceID {
+func (ttlKind) Targets(p *parser, m *ttlModel) []resourceID {
 	if !m.DatabaseArchive.IsNull() {
-		return idOfArchive(p, m.DatabaseArchive)
+		return []resourceID{idOfArchive(p, m.DatabaseArchive)}
 	}
 	id := idInWarehouse(p, m.Warehouse, types.StringNull())
 	if table := parse(p, path.Root("table"), m.Table, redshiftsql.ParseRelation); table.Name != "" {
-		return idOfHotTable(id.warehouse, table)
+		return []resourceID{idOfHotTable(id.warehouse, table)}
 	}
-	return id
+	return []resourceID{id}
 }
 
 func (ttlKind) HoldChanges(m *ttlModel) *types.List { return &m.HoldChanges }

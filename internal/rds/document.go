@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
@@ -30,6 +31,28 @@ type envelope[T any] struct {
 func (d document[T]) read(ctx context.Context, e *Engine, folder bucket.Location) (T, error) {
 	stored, err := archive.ReadDocument[envelope[T]](ctx, e.bucket, folder, string(d), newestDeclarationVersion)
 	return stored.Declared, err
+}
+
+// documentsIn reads those of a subfolder. It passes over a copy that someone has made under another name, which no apply would withdraw.
+func documentsIn[T versioned](ctx context.Context, e *Engine, folder bucket.Location, subfolder string, nameOf func(T) document[T]) (declared []T, err error) {
+	objects, err := e.bucket.List(ctx, folder.Sub(subfolder))
+	if err != nil {
+		return nil, err
+	}
+	for _, object := range objects {
+		if !strings.HasSuffix(object.Key, ".json") {
+			continue
+		}
+		doc := document[T](strings.TrimPrefix(object.Key, folder.Prefix))
+		x, err := doc.read(ctx, e, folder)
+		if err != nil {
+			return nil, err
+		}
+		if doc == nameOf(x) {
+			declared = append(declared, x)
+		}
+	}
+	return declared, nil
 }
 
 // isStored takes a damaged document for an absent one, so that an apply writes it again.

@@ -109,26 +109,30 @@ func (s *session) erase(ctx context.Context, x Erasure) error {
 }
 
 func (s *session) eraseMatches(ctx context.Context, x Erasure, record erasure.Record) error {
-	apply := func(a *tableArchive) error {
+	return s.changeIfArchived(ctx, x.Table, func(a *tableArchive) error {
 		pass, err := s.erasurePass(ctx, a, x, record)
 		if err != nil {
 			return err
 		}
 		return pass.Apply(ctx)
-	}
-	table, isArchived, err := s.archiveOf(ctx, x.Table)
+	})
+}
+
+// changeIfArchived gives nil to the work on a table that has no archive.
+func (s *session) changeIfArchived(ctx context.Context, name sqlname.Relation, work func(*tableArchive) error) error {
+	table, isArchived, err := s.archiveOf(ctx, name)
 	if err != nil {
 		return err
 	}
 	if !isArchived {
-		return apply(nil)
+		return work(nil)
 	}
 	return s.change(ctx, table, func(a *tableArchive) error {
 		// A run that died may have left a file with matching rows, which the sweep then deletes.
 		if err := a.commit(ctx, ledger.AllIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading))...); err != nil {
 			return err
 		}
-		return apply(a)
+		return work(a)
 	})
 }
 

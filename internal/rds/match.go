@@ -21,6 +21,10 @@ import (
 // The values of a ValueMatch appear in no statement's text, and in no error.
 type Matcher interface {
 	CountMatches(ctx context.Context, m ValueMatch) (MatchCount, error)
+	// CountMatchesByDay counts the matches that are not spared. The selection must have a time or a parent.
+	CountMatchesByDay(ctx context.Context, m ValueMatch) (map[period.Period]int64, error)
+	// Progress calls nothing. Each of its changes commits only if mayCommit then gives no error.
+	Progress(r Requests, mayCommit func(context.Context) error) Progress
 	// ReadMatches sends the described columns of every match, spared or not.
 	ReadMatches(ctx context.Context, m ValueMatch, receive rowfile.Receiver) error
 	// MatchFile sends those rows of a file that the database itself finds to match, whatever their day.
@@ -45,6 +49,8 @@ type ValueMatch struct {
 type ColumnValues struct {
 	Column rowfile.Column
 	Values []string
+	// Subjects, if set, stand in for the values.
+	Subjects *Subjects
 }
 
 // MatchCount sorts the matches of a table. Each row is in one count.

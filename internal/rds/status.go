@@ -45,7 +45,12 @@ func (e *Engine) Subjects(ctx context.Context, folder bucket.Location, now time.
 		erasures, err = s.unfinishedErasures(ctx)
 		return err
 	})
-	return status.WithErasures(status.WithTTLs(subjects, rulesOf(ttls)), erasures), err
+	if err != nil {
+		return nil, err
+	}
+	subjects = status.WithErasures(status.WithTTLs(subjects, rulesOf(ttls)), erasures)
+	queues, err := e.queuesAt(ctx, client, now)
+	return status.WithQueues(subjects, queues), err
 }
 
 func (c Archive) statusRules(name sqlname.Relation, tiers archive.Schedule) status.Rules {

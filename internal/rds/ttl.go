@@ -198,27 +198,9 @@ func (e *Engine) DropTTL(ctx context.Context, folder bucket.Location, rule ttl.R
 }
 
 // declaredTTLs lists the TTLs that were applied for the client's database.
-func (e *Engine) declaredTTLs(ctx context.Context, client Archive) (declared []TTL, err error) {
-	folder := client.Folder()
-	objects, err := e.bucket.List(ctx, folder.Sub(ttlFolder))
-	if err != nil {
-		return nil, err
-	}
-	for _, object := range objects {
-		doc := document[TTL](strings.TrimPrefix(object.Key, folder.Prefix))
-		if !strings.HasSuffix(object.Key, ".json") {
-			continue
-		}
-		x, err := doc.read(ctx, e, folder)
-		if err != nil {
-			return nil, err
-		}
-		// No apply would withdraw a copy that someone has made under another name.
-		if doc == ttlDocument(x.Rule) && x.Database == client.Database.Identity() {
-			declared = append(declared, x)
-		}
-	}
-	return declared, nil
+func (e *Engine) declaredTTLs(ctx context.Context, client Archive) ([]TTL, error) {
+	all, err := documentsIn(ctx, e, client.Folder(), ttlFolder, func(x TTL) document[TTL] { return ttlDocument(x.Rule) })
+	return lists.Filter(all, func(x TTL) bool { return x.Database == client.Database.Identity() }), err
 }
 
 // ttlTasks gives a task for each of some TTLs.
@@ -268,11 +250,13 @@ func (e *Engine) versionBesideTTLs(ctx context.Context, folder bucket.Location, 
 	if version >= ttlVersion {
 		return version, nil
 	}
-	declared, err := e.bucket.List(ctx, folder.Sub(ttlFolder))
-	if len(declared) > 0 {
-		return ttlVersion, err
+	for _, subfolder := range []string{ttlFolder, queueFolder} {
+		declared, err := e.bucket.List(ctx, folder.Sub(subfolder))
+		if err != nil || len(declared) > 0 {
+			return ttlVersion, err
+		}
 	}
-	return version, err
+	return version, nil
 }
 
 func rulesOf(ttls []TTL) []ttl.Rule {

@@ -53,7 +53,10 @@ func (e *Engine) Tasks(ctx context.Context, folder bucket.Location, scope runner
 		return nil, err
 	}
 
-	var tasks []runner.Task
+	tasks, err := e.queueTasks(ctx, client, scope)
+	if err != nil {
+		return nil, err
+	}
 	for _, table := range client.Tables {
 		checked := &checkup{}
 		tasks = append(tasks, e.upkeepTask(client, table, checked))

@@ -16,7 +16,7 @@ import (
 
 // Elsewhere names the other tables that show matching rows as this table's. An erasure deletes from none of them, and is not complete while they have any.
 func (r *eraser) Elsewhere(ctx context.Context) ([]report.Notice, error) {
-	remedies, err := r.otherTables(ctx)
+	remedies, err := r.archive.otherTables(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -34,12 +34,12 @@ func (r *eraser) Elsewhere(ctx context.Context) ([]report.Notice, error) {
 }
 
 // otherTables gives the extra tables of the archive's views and the tables that its restores made, each with its remedy.
-func (r *eraser) otherTables(ctx context.Context) (map[sqlname.Relation]string, error) {
-	views, err := r.archive.engine.viewsOf(ctx, r.archive.table)
+func (a *tableArchive) otherTables(ctx context.Context) (map[sqlname.Relation]string, error) {
+	views, err := a.engine.viewsOf(ctx, a.table)
 	if err != nil {
 		return nil, err
 	}
-	restores, err := store.AllDeclared[Restore](ctx, r.archive.store)
+	restores, err := store.AllDeclared[Restore](ctx, a.store)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (r *eraser) otherTables(ctx context.Context) (map[sqlname.Relation]string, 
 		}
 	}
 	for _, restore := range restores {
-		if restore.Table == r.archive.table.Name && !restore.InPlace() {
+		if restore.Table == a.table.Name && !restore.InPlace() {
 			remedies[restore.Into] = erasure.RestoredRemedy
 		}
 	}

@@ -108,7 +108,8 @@ func (a *tableArchive) withdrawOrders(ctx context.Context) error {
 	erasures, errErasures := store.AllDeclared[awaitedErasure](ctx, a.store)
 	restores, errRestores := standingRestores(ctx, a.store)
 	ttls, errTTLs := a.engine.TTLs(ctx)
-	if err := cmp.Or(errPolicies, errTiers, errErasures, errRestores, errTTLs); err != nil {
+	queues, errQueues := store.AllDeclared[Queue](ctx, a.store)
+	if err := cmp.Or(errPolicies, errTiers, errErasures, errRestores, errTTLs, errQueues); err != nil {
 		return err
 	}
 	table := a.table.Name
@@ -122,6 +123,9 @@ func (a *tableArchive) withdrawOrders(ctx context.Context) error {
 		return err
 	}
 	if err := withdrawEach(ctx, a.store, ttls, func(x TTL) bool { return x.Table == a.table.Source.Table }); err != nil {
+		return err
+	}
+	if err := withdrawEach(ctx, a.store, queues, func(x Queue) bool { return x.Lists(a.table.Source.Table) }); err != nil {
 		return err
 	}
 	for _, r := range lists.Filter(restores, func(r Restore) bool { return r.Table == table }) {

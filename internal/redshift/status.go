@@ -57,7 +57,8 @@ func (e *Engine) Subjects(ctx context.Context, now time.Time) ([]status.Subject,
 		}
 		subjects = append(subjects, subject)
 	}
-	return status.WithTTLs(subjects, rulesOf(ttls)), nil
+	queues, err := e.queuesAt(ctx, now)
+	return status.WithQueues(status.WithTTLs(subjects, rulesOf(ttls)), queues), err
 }
 
 func (e *Engine) subjectOf(ctx context.Context, t Table, archives []Table, now time.Time) (status.Subject, error) {

@@ -24,9 +24,15 @@ func (t ttlArchive) Files() archive.Archive { return t.archive.files() }
 func (t ttlArchive) Renames() string { return warehouseSieve{t.archive}.Renames() }
 
 func (t ttlArchive) CountHot(ctx context.Context, p period.Period) (int64, error) {
-	rows, err := t.archive.warehouse.Query(ctx, t.archive.source.Unconditional().CountHot([]period.Period{p}))
+	return t.archive.countHotIn(ctx, p)
+}
+
+// countHotIn counts all the hot rows of a period.
+func (a *tableArchive) countHotIn(ctx context.Context, p period.Period) (int64, error) {
+	hot := a.hotTableOf(p)
+	rows, err := a.warehouse.Query(ctx, hot.Unconditional().CountHot([]period.Period{p}))
 	if err != nil {
-		return 0, fmt.Errorf("counting the rows of %s: %w", t.rule.Table, err)
+		return 0, fmt.Errorf("counting the rows of %s: %w", hot.Table, err)
 	}
 	return rows[0].Int(0)
 }

@@ -358,11 +358,16 @@ func (t ttlTable) commit(ctx context.Context, effect trail.Event, statements []r
 	if t.archive != nil {
 		return t.archive.commitWriting(ctx, t.source.Table, effect, nil, nil, statements...)
 	}
-	noArchive, err := t.engine.store.GuardNoArchiveOf(t.rule.Table)
+	return t.engine.commitUnarchived(ctx, t.rule.Table, effect, statements)
+}
+
+// commitUnarchived returns errArchiveBegun if the table has an archive after all.
+func (e *Engine) commitUnarchived(ctx context.Context, table sqlname.Relation, effect trail.Event, statements []redshiftsql.Statement) error {
+	noArchive, err := e.store.GuardNoArchiveOf(table)
 	if err != nil {
 		return err
 	}
-	err = t.engine.store.CommitUnrecorded(ctx, t.rule.Table, effect, append([]redshiftsql.Statement{noArchive}, statements...)...)
+	err = e.store.CommitUnrecorded(ctx, table, effect, append([]redshiftsql.Statement{noArchive}, statements...)...)
 	if refused, guarded := errors.AsType[*store.GuardError](err); guarded && refused.Guard == noArchive {
 		return errArchiveBegun
 	}

@@ -27,6 +27,7 @@ func (e *Engine) Tasks(ctx context.Context, scope runner.Scope) ([]runner.Task, 
 	policies, errPolicies := store.AllDeclared[Policy](ctx, e.store)
 	tiers, errTiers := store.AllDeclared[Tiers](ctx, e.store)
 	ttls, errTTLs := e.TTLs(ctx)
+	queues, errQueues := store.AllDeclared[Queue](ctx, e.store)
 	// A run applies no schema and no view, but a setting of theirs that this release does not know must stop it.
 	_, errSchemas := store.AllDeclared[external.Schema](ctx, e.store)
 	_, errViews := store.AllDeclared[createdView](ctx, e.store)
@@ -43,6 +44,9 @@ func (e *Engine) Tasks(ctx context.Context, scope runner.Scope) ([]runner.Task, 
 	// Restores go before policies, and erasures before tiers, since each needs files that the other would take away.
 	for _, x := range erasures {
 		list.addErasure(x)
+	}
+	for _, x := range queues {
+		list.addQueue(x)
 	}
 	for _, r := range restores {
 		list.addRestore(r)
@@ -62,7 +66,7 @@ func (e *Engine) Tasks(ctx context.Context, scope runner.Scope) ([]runner.Task, 
 	for _, t := range tiers {
 		list.addTiers(t)
 	}
-	return list.tasks, errors.Join(errErasures, errRestores, errPolicies, errTiers, errTTLs, errSchemas, errViews)
+	return list.tasks, errors.Join(errErasures, errRestores, errPolicies, errTiers, errTTLs, errQueues, errSchemas, errViews)
 }
 
 type taskList struct {

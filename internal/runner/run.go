@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/trail"
 )
@@ -65,6 +66,14 @@ type Runner struct {
 
 // Run gives a result for every task, by table. One table's failure does not stop the others.
 func (r Runner) Run(ctx context.Context, tasks []Task) []Result {
+	in := func(phase Phase) []Task { return lists.Filter(tasks, func(t Task) bool { return t.Phase == phase }) }
+	// Two tasks that reach many tables may reach the same.
+	before := r.runTable(ctx, in(Before))
+	byTable := r.runTables(ctx, in(ByTable))
+	return slices.Concat(before, byTable, r.runTable(ctx, in(After)))
+}
+
+func (r Runner) runTables(ctx context.Context, tasks []Task) []Result {
 	var tables []string
 	byTable := map[string][]Task{}
 	for _, task := range tasks {

@@ -67,6 +67,16 @@ func (s Scope) Archiving() Step {
 	return ""
 }
 
+// Phase orders the tasks that reach many tables around those of single tables.
+type Phase int
+
+// The phases of a run, in order. Each ends before the next begins.
+const (
+	Before Phase = iota - 1
+	ByTable
+	After
+)
+
 // Task is one step for one table. The tasks of a table run in the order given.
 type Task struct {
 	Table string
@@ -75,6 +85,7 @@ type Task struct {
 	// Root is the table whose policy may reach this one, if that is another. The tasks of a family run one after another.
 	Root    string
 	Step    Step
+	Phase   Phase
 	Inspect func(context.Context) (report.Report, error)
 	Apply   func(context.Context) error
 }

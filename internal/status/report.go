@@ -55,6 +55,9 @@ type Rules struct {
 	LegalHolds  []period.Range      `json:"legal_holds,omitempty"`
 	RowHolds    archive.RowHolds    `json:"row_holds,omitempty"`
 	TTLs        []ttl.Rule          `json:"ttls,omitempty"`
+	// Queues take their requests from the table. ErasedFor names the request tables of those that erase from it.
+	Queues    []Queue  `json:"erasure_queues,omitempty"`
+	ErasedFor []string `json:"erased_for,omitempty"`
 	// UnfinishedErasures have begun, and may have left a match.
 	UnfinishedErasures int `json:"unfinished_erasures,omitempty"`
 }
@@ -122,6 +125,8 @@ type Table struct {
 	Standing Standing `json:"standing"`
 	Overdue  []string `json:"overdue,omitempty"`
 	Problems []string `json:"problems,omitempty"`
+	// Requests has the progress of each of the Queues that could be read.
+	Requests []QueueStatus `json:"requests,omitempty"`
 	// Notes are the warnings of tiers and TTLs that have nothing to do, such as that a hold keeps rows past their time.
 	Notes         []string `json:"notes,omitempty"`
 	MonthlySaving float64  `json:"monthly_saving_usd"`
@@ -141,6 +146,7 @@ func Gather(ctx context.Context, engine Engine, asOf time.Time, subjects []Subje
 		if !t.IsUnread {
 			t.findOverdue(ctx, tasks)
 		}
+		t.readQueues(ctx)
 		t.Standing = t.standing()
 		r.Tables = append(r.Tables, t)
 		r.Totals = r.Totals.plus(t.totals())

@@ -2,6 +2,7 @@ package status
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -41,11 +42,11 @@ func (t Table) standing() Standing {
 		return Unknown
 	case len(t.Problems) > 0:
 		return Problem
-	case t.UnfinishedErasures > 0:
+	case t.UnfinishedErasures > 0 || slices.ContainsFunc(t.Requests, QueueStatus.isBlocked):
 		return Blocked
 	case len(t.Overdue) > 0:
 		return Overdue
-	case len(t.Notes) > 0 || t.keepsDueRows():
+	case len(t.Notes) > 0 || t.keepsDueRows() || slices.ContainsFunc(t.Requests, QueueStatus.isWaiting):
 		return Waiting
 	case t.IsRetired:
 		return Retired
@@ -67,7 +68,7 @@ func (r Report) legend() string {
 func (t Table) rules(engine Engine) []string {
 	ttls := lists.Map(t.TTLs, ttl.Rule.Sentence)
 	if t.Location == (bucket.Location{}) {
-		return ttls
+		return append(ttls, t.queueRules()...)
 	}
 	sentences := t.policyRules(engine)
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
@@ -80,7 +81,7 @@ func (t Table) rules(engine Engine) []string {
 	case len(ttls) == 0:
 		say("They never expire.")
 	}
-	sentences = append(sentences, ttls...)
+	sentences = slices.Concat(sentences, ttls, t.queueRules())
 	if t.Lock != nil {
 		say("Files are locked in %s mode until their data is %s old.", t.Lock.Mode, t.Lock.RetainFor)
 	}
@@ -131,6 +132,9 @@ func (t Table) findings() (lines []string) {
 	}
 	for _, work := range t.Overdue {
 		lines = append(lines, "Overdue: "+work+".")
+	}
+	for _, q := range t.Requests {
+		lines = append(lines, q.findings()...)
 	}
 	for _, note := range t.Notes {
 		lines = append(lines, "Note: "+note+".")

@@ -2,9 +2,10 @@
 
 locals {
   # History is first, because Redshift forgets it. A purge proves each copy again, so it is safe after a failed copy.
+  # An erasure queue goes before the copy too, so that the rows of its subjects are not archived.
   warehouse_states = [
     { name = "History", steps = ["history"] },
-    { name = "Copy", steps = ["copy"] },
+    { name = "Copy", steps = ["erase", "copy"] },
     { name = "Purge", steps = ["purge"] },
     { name = "Maintenance", steps = ["tier", "restore", "erase", "ttl", "compact"] },
   ]

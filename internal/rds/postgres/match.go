@@ -36,6 +36,10 @@ func (m match) rows() selection { return selection(m.Selection) }
 func (m match) sql() string {
 	clauses := []string{m.Where.SQL(dialect)}
 	for place, v := range m.Values {
+		if v.Subjects != nil {
+			clauses = append(clauses, isSubject(v.Column, *v.Subjects))
+			continue
+		}
 		equality := v.Column.Equality()
 		column := fmt.Sprintf(valueSQL[equality], nameOf(v.Column))
 		if equality == rowfile.AsInteger { // A cast to a wider integer would hide the column's index.
@@ -97,8 +101,13 @@ func (m match) deleteChosen() string {
 	return fmt.Sprintf("DELETE FROM %s WHERE ctid = ANY ($2) AND (tableoid, ctid) IN (SELECT * FROM unnest($1::oid[], $2::tid[])) AND %s", m.Name.SQL(), m.isFree())
 }
 
-// staged gives back the staged rows that match. As in stagedMatches, the union gives a column the collation that it has in the table.
+// staged gives back the staged rows that match.
 func (m match) staged(archived []rowfile.Column) string {
+	return copyOut("SELECT %s FROM %s WHERE ctid IN (SELECT retention_address FROM (%s) AS typed WHERE %s)", listed(archived, nameOf), stagingTable, m.typed(archived), m.sql())
+}
+
+// typed selects the staged rows' addresses, and the columns that the match reads. As in stagedMatches, the union gives a column the collation that it has in the table.
+func (m match) typed(archived []rowfile.Column) string {
 	read := rowfile.Union(m.Named, lists.Map(m.Values, func(v rds.ColumnValues) rowfile.Column { return v.Column }))
 	read = rowfile.Union(read, lists.Filter(archived, func(c rowfile.Column) bool { return rowfile.Index(read, c.Name) >= 0 }))
 	hotOf := func(c rowfile.Column) rowfile.Column {
@@ -126,12 +135,12 @@ func (m match) staged(archived []rowfile.Column) string {
 			return "NULL"
 		}), m.Name.SQL())
 	}
-	return copyOut("SELECT %s FROM %s WHERE ctid IN (SELECT retention_address FROM (%s) AS typed WHERE %s)", listed(archived, nameOf), stagingTable, typed, m.sql())
+	return typed
 }
 
 // loadValues fills a table that ends with the transaction.
 func (t transaction) loadValues(ctx context.Context, m rds.ValueMatch) error {
-	if len(m.Values) == 0 {
+	if !slices.ContainsFunc(m.Values, func(v rds.ColumnValues) bool { return v.Subjects == nil }) {
 		return nil
 	}
 	var rows [][]any

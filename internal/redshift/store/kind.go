@@ -36,12 +36,13 @@ const (
 	KindTTL              Kind = "ttl"
 	KindTTLSearch        Kind = "ttl_search"
 	KindRetainedHolds    Kind = "retained_holds"
+	KindQueue            Kind = "erasure_queue"
 )
 
 var kinds = []Kind{
 	KindSchema, KindTable, KindView, KindPolicy, KindTiers, KindRestore, KindRestoredTable, KindErasure, KindAwaitedErasure,
 	KindHandover, KindHistory, KindLoad, KindLoadedSnapshot, KindCompaction, KindFutileRepair, KindKeyCheck, KindTotals, KindWithheldRun, KindVacancy,
-	KindTentativeRestore, KindTTL, KindTTLSearch, KindRetainedHolds,
+	KindTentativeRestore, KindTTL, KindTTLSearch, KindRetainedHolds, KindQueue,
 }
 
 // check refuses a kind from a newer release, which may be one that keeps data from being deleted.

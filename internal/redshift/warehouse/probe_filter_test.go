@@ -32,3 +32,18 @@ func (p *probe) filters() {
 	guards := []redshiftsql.Statement{redshiftsql.GuardRows(s.Staged().Table, 2), redshiftsql.GuardSubquery(where, digest[0], digest[1])}
 	check.NoError(p.t, p.client.Transact(p.t.Context(), slices.Concat(stage, free.DeleteStaged(1), guards)...))
 }
+
+func (p *probe) subjects() {
+	s := p.source("hot", []redshiftsql.Column{p.column("id", "varchar(8)")}, "'7 '", "'70'", "''")
+	p.createExternalSchema()
+	p.unload(s)
+	p.register(s)
+	p.Exec("CREATE TABLE requests (id CHAR(4))", "INSERT INTO requests VALUES ('7'), ('7'), (' '), (NULL)")
+	q := redshiftsql.Queue{Requests: sqlname.Relation{Schema: "public", Name: "requests"}, Column: "id", IsText: true, MaxBytes: 16}
+	m := redshiftsql.SubjectMatch{Source: s, Column: "id", IsText: true, Subjects: q.Requested()}
+
+	p.want(redshiftsql.CountSubjectRows([]redshiftsql.SubjectMatch{m}), "1", "1", "1")
+	p.want(m.CountArchived("r", p.january()), "2024", "1", "3", "1")
+	census := check.Must(p.client.Query(p.t.Context(), q.Census(false)))[0]
+	check.Equal(p.t, []string{"1", "2"}, []string{census[0], census[7]}, "the new subjects, and the ignored requests")
+}

@@ -40,6 +40,7 @@ var probes = []probeCase{
 	{"Conditions", "A subquery works inside CASE, and what a rebuild keeps under a condition is what a DELETE leaves.", (*probe).conditions},
 	{"Families", "UNLOAD and DELETE take the subqueries that find a parent, LOCK takes several tables, and the catalog spells a foreign key.", (*probe).families},
 	{"Filters", "A condition with a subquery picks the same rows through Spectrum as in a staging table, and FNV_HASH takes the subquery's values.", (*probe).filters},
+	{"Subjects", "The subjects of a request table pick the same rows in a table and through Spectrum, and a blank one picks none.", (*probe).subjects},
 	{"Identity", "The catalog marks an IDENTITY column, and COPY from Parquet with EXPLICIT_IDS keeps its values.", (*probe).identity},
 
 	{"ErasedFile", "A file can be deleted by the version ids that S3 lists, and a conditional write over it is then refused.", (*probe).erasedFile},

@@ -1,0 +1,408 @@
+package archive_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/queue"
+	"terraform-provider-retention/internal/redshift"
+	"terraform-provider-retention/internal/sandbox"
+	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
+	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/status"
+)
+
+func TestAQueueErasesEachSubjectFromEveryTableAndAgainIfTheyComeBack(t *testing.T) {
+	forEachQueue(t, func(w *queueWorld) {
+		w.keepVersions()
+		w.exec("CREATE TABLE profiles (id INTEGER, person CHAR(12))",
+			"INSERT INTO profiles VALUES (1, '"+ann+"'), (2, '"+bob+"'), (3, ''), (4, NULL), (5, '0"+cyd+"')", "INSERT INTO events VALUES (33, '2025-05-10', "+cyd+")")
+		w.list("profiles", "person")
+		w.converge()
+		w.convergeQueue()
+
+		w.request(ann, ann, "", "  ", "0"+cyd, cyd+".0", "99999999999999999999999", "o''brien", strings.Repeat("7", 1025))
+		w.exec("INSERT INTO requests VALUES (NULL)")
+		w.ResetHistory()
+		plan := w.planQueue()
+		check.Contains(w.t, plan.Preview, "ERASE 6 rows", "5 new subjects", "1 hot, 3 archived", "2 hot")
+		check.Contains(w.t, plan.Warnings, "ignores 4 rows of public.requests", "can find no row of 3 new subjects in public.events")
+		check.NoError(w.t, w.erase())
+		w.wantNoSubjectIn(append(w.Statements(), fmt.Sprint(plan))...)
+		w.wantServed("1", "2", "3", "4", "21", "24", "33")
+		w.wantIDs("profiles", "2", "3", "4")
+		w.wantFiles(2)
+		w.exec("DELETE FROM requests WHERE who <> '" + ann + "'")
+		w.wantStanding(status.Waiting, "1 complete", "forget the subjects")
+		check.Equal(w.t, 0, w.archiveReads(func() { check.Equal(w.t, nil, w.run(), "the run's failures") }), "the reads of a run with no new request")
+		w.wantProgress(ann, "")
+		w.wantStanding(status.OnTime, "Each who in public.requests is erased from public.events and public.profiles")
+
+		// A sync brings Ann back, and the policy archives one of the rows before the queue has run.
+		w.exec("INSERT INTO events VALUES (15, '2025-02-10', "+ann+"), (5, '2025-02-10', NULL), (16, NULL, "+ann+")", "INSERT INTO profiles VALUES (6, '"+ann+"')")
+		w.converge()
+		january := w.file(time.January)
+		w.ResetHistory()
+		check.Equal(w.t, nil, w.run(), "the run's failures")
+		check.Equal(w.t, false, slices.ContainsFunc(w.Calls(), func(c sandbox.Call) bool { return c.Operation == "GetObject" && c.Key == january }), "whether January was read again")
+		w.wantServed("1", "2", "3", "4", "5", "21", "24", "33")
+		w.wantIDs("profiles", "2", "3", "4")
+		w.wantIdle()
+
+		w.request(bob)
+		w.rule.Suspended = true
+		check.NoError(w.t, w.erase())
+		check.Equal(w.t, nil, w.run(), "the run's failures")
+		w.rule.Suspended = false
+		check.NoError(w.t, w.queues.destroyQueue(w.config, w.rule))
+		check.Equal(w.t, nil, w.run(), "the run's failures")
+		w.wantHot("4", "24")
+		w.wantProgress("", "")
+	})
+}
+
+func TestAQueueErasesOnlySubjectsThatWereCountedAndAreStillRequested(t *testing.T) {
+	forEachQueue(t, func(w *queueWorld) {
+		w.converge()
+		w.request(ann, bob)
+		w.rule.MaxSubjects = 1
+		w.wantRefusal("has 2 new subjects", "set max_subjects = 2")
+		check.Error(w.t, w.erase(), "max_subjects")
+		w.rule.MaxSubjects = 2
+		w.exec("DELETE FROM requests")
+		check.Equal(w.t, nil, w.run(), "the failures of a run after a create that failed")
+
+		w.request(cyd)
+		saved := w.bound()
+		w.request(ann)
+		check.Error(w.t, w.queues.applyQueue(w.config, w.rule, saved, quiet), "2 subjects is not complete", "have arrived since they were counted")
+		w.wantHot("4", "14", "24")
+
+		// Ann's request is withdrawn, and Bob's arrives, once the hot rows are about to go.
+		err := w.eraseStalled("deleting", func() {
+			w.exec("DELETE FROM requests WHERE who = '" + ann + "'")
+			w.request(bob)
+		})
+		check.Error(w.t, err, "1 subject is not complete")
+		w.wantProgress(cyd, "")
+		w.wantServed("1", "2", "3", "4", "11", "12", "13", "21", "24")
+
+		// A plan that has counted one new subject does not take another in its place.
+		saved = w.bound()
+		check.Equal(w.t, nil, w.run(), "the run's failures")
+		w.request(ann)
+		check.Error(w.t, w.queues.applyQueue(w.config, w.rule, saved, quiet), "1 subject is not complete")
+		w.wantServed("1", "2", "3", "4", "11", "12", "13")
+
+		// The number of a batch that was emptied is not given again, or its marks would pass for those of the next.
+		w.exec("DELETE FROM requests")
+		w.convergeQueue()
+		w.request(ann)
+		w.convergeQueue()
+		w.wantServed("1", "2", "3", "4")
+	})
+}
+
+func TestAHoldKeepsOnlyItsOwnSubjectsOpen(t *testing.T) {
+	forEachQueue(t, func(w *queueWorld) {
+		w.turnOnObjectLock(nil)
+		w.exec("INSERT INTO events VALUES (33, '2025-05-10', " + cyd + ")")
+		w.rowHolds = archive.RowHolds{holdWhere("id = 21")}
+		w.converge()
+		w.request(ann, bob)
+		check.Contains(w.t, w.planQueue().Preview, "ERASE 5 rows")
+		err := w.erase()
+		check.Error(w.t, err, "1 subject is not complete", "a hold keeps 1 archived row of public.events")
+		w.wantNoSubjectIn(err.Error())
+		w.wantServed("1", "2", "3", "4", "21", "33")
+		w.wantProgress(ann, bob)
+		check.Contains(w.t, w.wantIdle(), "a hold keeps 1 archived row")
+		w.wantStanding(status.Blocked, "1 complete, 0 waiting and 1 blocked")
+
+		may := w.file(time.May)
+		lock := func(state s3types.ObjectLockLegalHoldStatus) {
+			check.Must(w.S3.PutObjectLegalHold(w.t.Context(), &s3.PutObjectLegalHoldInput{Bucket: &w.Bucket, Key: &may, LegalHold: &s3types.ObjectLockLegalHold{Status: state}}))
+		}
+		lock(s3types.ObjectLockLegalHoldStatusOn)
+		w.request(cyd, "4")
+		check.Error(w.t, w.erase(), "2 subjects is not complete", "2025-05-10 is under a legal hold")
+		w.wantProgress(ann+" 4", bob+" "+cyd)
+		w.wantIdle()
+
+		lock(s3types.ObjectLockLegalHoldStatusOff)
+		w.exec("INSERT INTO events VALUES (21, '2025-06-11', " + ann + ")")
+		check.Error(w.t, w.erase(), "a legal hold keeps 1 hot row")
+		w.wantProgress(cyd+" 4", ann+" "+bob)
+		w.wantServed("1", "2", "3", "4", "21", "21")
+	})
+}
+
+func TestFrozenSlicesAreRetrievedTogetherAndOnlySoOften(t *testing.T) {
+	forEachQueue(t, func(w *queueWorld) {
+		w.letSmallFilesFreeze()
+		w.tiers = tierAfter(120, bucket.DeepArchive)
+		w.converge()
+		freeze := func() { w.S3Server().RunLifecycle(time.Now().AddDate(0, 0, 30), w.Bucket) }
+		freeze()
+		w.request(ann)
+		check.Contains(w.t, w.planQueue().Preview, "ERASE up to 6 rows", "needs the files of 2025-01-10 of public.events back from Glacier")
+		check.Error(w.t, w.erase(), "waits for S3, which is retrieving 2025-01-10")
+		w.wantProgress("", ann)
+		w.wantIdle()
+		w.S3Server().FinishRestores(w.Bucket)
+		w.convergeQueue()
+
+		freeze()
+		w.request(bob)
+		w.ResetHistory()
+		check.Error(w.t, w.erase(), "waits for the next retrieval of 2025-01-10", "retrieve_every is 7 days")
+		check.Equal(w.t, 0, w.Count(sandbox.S3, "RestoreObject"), "the retrievals")
+		w.wantProgress(ann, bob)
+		w.wantIdle()
+		w.wantStanding(status.Waiting, "1 complete, 1 waiting", "waits for the next retrieval")
+
+		w.now = today.AddDate(0, 0, 31)
+		w.wantStanding(status.Overdue, "older than 30 days")
+		check.Error(w.t, w.erase(), "waits for S3")
+		w.S3Server().FinishRestores(w.Bucket)
+		w.convergeQueue()
+		w.wantProgress(ann+" "+bob, "")
+		check.Equal(w.t, 1, w.versions(time.January), "the files of January")
+	})
+}
+
+func TestACopyLosesItsMatchesWithTheTableAndIsNeverStranded(t *testing.T) {
+	forEachQueue(t, func(w *queueWorld) {
+		w.copyOnly = true
+		w.key = []sqlname.Identifier{"id"}
+		w.converge()
+		w.exec("UPDATE events SET person = " + ann + " WHERE id = 2")
+		w.request(ann)
+		check.Error(w.t, w.erase(), "waits to erase 2 hot rows", "2025-03-10")
+		w.wantHot("1", "2", "3", "4", "12", "21", "24")
+		w.wantProgress("", ann)
+
+		w.converge()
+		w.convergeQueue()
+		w.copyOnly = false
+		w.converge()
+		w.wantStranded(false)
+		w.wantServed("1", "3", "4", "21", "24")
+		w.wantFiles(1)
+	})
+}
+
+// A total that kept the erased rows would hide the reload of as many.
+func TestAQueueLowersTheTotalsOfAPolicyWithACondition(t *testing.T) {
+	forEachQueue(t, func(w *queueWorld) {
+		w.setWhere("id < 20")
+		w.converge()
+		w.request(ann)
+		w.convergeQueue()
+		w.converge()
+		w.exec("INSERT INTO events VALUES (1, '2025-01-10', NULL)")
+		w.converge()
+		w.wantServed("1", "2", "3", "4", "21", "24")
+	})
+}
+
+func TestAQueueTakesChildrenFirstAndLeavesNoOrphan(t *testing.T) {
+	forEachEngine(t, func(box *world) {
+		family := newFamilyWorld(box)
+		family.members = family.members[:2]
+		w := newQueueWorld(box)
+		w.exec("ALTER TABLE orders ADD COLUMN person BIGINT", "ALTER TABLE lines ADD COLUMN person BIGINT",
+			"UPDATE orders SET person = "+ann+" WHERE id IN (1, 4)", "UPDATE lines SET person = "+ann+" WHERE order_id = 1",
+			"CREATE TABLE accounts (id INTEGER PRIMARY KEY)", "CREATE TABLE visits (id INTEGER, person INTEGER REFERENCES accounts (id))",
+			"INSERT INTO accounts VALUES ("+ann+"), (5)", "INSERT INTO visits VALUES (1, "+ann+"), (2, 5)")
+		family.converge()
+		w.request(ann)
+		w.rule.Tables = nil
+		w.list("accounts", "id")
+		w.list("orders", "person")
+		w.list("visits", "person")
+		w.wantRefusal("the rows of public.lines take their time from public.orders")
+
+		w.list("lines", "person")
+		check.Contains(w.t, w.planQueue().Preview, "ERASE 5 rows")
+		check.Error(w.t, w.erase(), "other rows refer to 1 hot row of public.orders")
+		family.wantServed("2 3 4 21 31 32 41")
+		w.wantIDs("accounts", "5")
+		w.wantProgress("", ann)
+		w.wantIdle()
+
+		w.exec("UPDATE lines SET person = " + ann + " WHERE id = 41")
+		check.Contains(w.t, w.planQueue().Preview, "ERASE 2 rows")
+		w.convergeQueue()
+		family.converge()
+		family.wantServed("2 3 21 31 32")
+	})
+}
+
+func TestAQueueCallsNothingCompleteThatItCannotSee(t *testing.T) {
+	forEachQueue(t, func(w *queueWorld) {
+		w.exec("CREATE TABLE prices (id INTEGER, amount DECIMAL(8,2))", "CREATE TABLE notes (id INTEGER, person INTEGER)", "INSERT INTO notes VALUES (1, "+bob+")")
+		w.converge()
+		w.request(ann)
+		listed := w.rule.Tables
+		w.list("prices", "amount")
+		w.wantRefusal("column amount of public.prices has type", "no one spelling")
+		w.rule.Tables = listed
+
+		// The files that are older than a column have none of its values.
+		w.exec("ALTER TABLE events ADD COLUMN payer VARCHAR(20)")
+		w.converge()
+		w.rule.Tables = []queue.Listed{{Table: events, Column: "payer"}}
+		check.Contains(w.t, w.planQueue().Warnings, "before the table had payer")
+		w.convergeQueue()
+		w.wantHot("4", "14", "24")
+
+		w.rule.Tables = listed
+		w.list("notes", "person")
+		w.convergeQueue()
+		w.wantHot("4", "24")
+
+		// One table's trouble leaves the others to go on.
+		w.exec("ALTER TABLE events RENAME TO happenings")
+		w.request(bob)
+		check.Contains(w.t, w.run(), "public.events has an archive, and no longer exists")
+		w.wantIDs("notes")
+		w.wantProgress(ann, bob)
+		w.wantStanding(status.Problem, "1 blocked")
+		w.rule.Tables = []queue.Listed{{Table: public("happenings"), Column: "person"}}
+		w.wantRefusal("whose archive would keep the subjects' rows")
+		w.rule.Tables = listed
+		w.exec("ALTER TABLE happenings RENAME TO events")
+
+		w.queues.hideRows("notes")
+		w.list("notes", "person")
+		w.wantRefusal("public.notes", "row_level_security")
+		w.queues.hideRows("requests")
+		w.wantRefusal("public.requests", "row_level_security")
+		w.exec("ALTER TABLE requests RENAME TO asked")
+		check.Contains(w.t, w.run(), "public.requests")
+		w.wantProgress(ann, bob)
+	})
+}
+
+func TestASubjectStaysOpenWhileARowIsHeldRestoredOrHidden(t *testing.T) {
+	forEachQueue(t, func(w *queueWorld) {
+		w.turnOnObjectLock(nil)
+		w.exec("INSERT INTO events VALUES (35, '2025-06-11', " + cyd + ")")
+		w.holds = []period.Range{days("2025-06-11", "2025-06-11")}
+		w.converge()
+		check.NoError(w.t, w.erasures().restoreInto(w.config, "restored"))
+		w.request(ann, cyd, "4")
+		check.Error(w.t, w.erase(), "a legal hold keeps 1 hot row", "matching rows in public.restored")
+		w.wantProgress("4", ann+" "+cyd)
+		w.wantIdle()
+
+		w.exec("DELETE FROM restored")
+		w.seenHolds = w.holds
+		w.holds = nil
+		w.converge()
+		check.Equal(w.t, nil, w.run(), "the run's failures")
+		w.wantProgress(ann+" 4 "+cyd, "")
+
+		w.DeleteObject(w.file(time.January))
+		w.request(bob)
+		check.Error(w.t, w.erase(), "damage blocks the search of 2025-01-10")
+		w.wantProgress(ann+" 4 "+cyd, bob)
+	})
+}
+
+func TestAQueueTakesAllTheTablesOfAPatternAndEndsWithAnAdoption(t *testing.T) {
+	t.Parallel()
+	box := sandboxtest.New(t)
+	e := newWarehouse(t, box).(inWarehouse)
+	w := newQueueWorld(&world{World: box, t: t, config: config{now: today}, engine: e})
+	w.exec("CREATE TABLE log_2025_01_10 (id INTEGER, happened_at TIMESTAMP)", "INSERT INTO log_2025_01_10 VALUES (1, '2025-01-10'), (11, '2025-01-10')",
+		"CREATE TABLE log_2025_06_10 (LIKE log_2025_01_10)", "INSERT INTO log_2025_06_10 VALUES (2, '2025-06-10'), (11, '2025-06-10')",
+		"CREATE TABLE log_2025_06_11 (LIKE log_2025_01_10)", "INSERT INTO log_2025_06_11 VALUES (11, '2025-06-11')")
+	pattern := public("log_{yyyy}_{mm}_{dd}")
+	archiveIn := func(e inWarehouse, adopt string) error {
+		j := e.job(config{now: today, renamed: pattern, adopt: adopt})
+		j.table.Source.IsPattern = true
+		j.policy.Purge = redshift.PurgeDropTable
+		check.NoError(t, j.External().ApplySchema(t.Context(), j.schema))
+		if err := j.ApplyTable(t.Context(), j.table); err != nil {
+			return err
+		}
+		return errors.Join(j.ApplyView(t.Context(), j.table, j.view), j.ApplyPolicy(t.Context(), j.table, j.policy, j.before))
+	}
+	check.NoError(t, archiveIn(e, ""))
+	w.request("11")
+	w.rule.Tables = []queue.Listed{{Table: public("log_2025_06_10"), Column: "id"}}
+	w.wantRefusal("list that pattern in its place")
+	w.rule.Tables[0].Table = pattern
+	w.convergeQueue()
+	w.wantServed("1", "2")
+
+	clone := e.clone().(inWarehouse)
+	check.NoError(t, archiveIn(clone, firstMatch(t, `adopt = "(\w+)"`, archiveIn(clone, ""))))
+	w.engine = clone
+	w.request("2")
+	check.Equal(t, nil, w.run(), "the run's failures")
+	w.wantServed("1", "2")
+}
+
+// The queue takes a hot row and its copy, rewrites a purged slice, and erases from a table with no archive.
+func TestSweepQueue(t *testing.T) {
+	for name, start := range map[string]func(*testing.T, *sandboxtest.World) engine{"Redshift": newWarehouse, "PostgreSQL": newDatabase} {
+		t.Run(name, func(t *testing.T) {
+			faulttest.Sweep(t, 1, func(t *testing.T, trial *faulttest.Trial) {
+				box := sandboxtest.New(t)
+				box.Sandbox()
+				w := newQueueWorld(&world{World: box, t: t, config: config{now: today.AddDate(0, -3, 0)}, engine: start(t, box)})
+				w.exec(createEvents, "INSERT INTO events VALUES (1, '2025-01-10'), (11, '2025-01-10'), (2, '2025-03-10'), (12, '2025-03-10')",
+					"CREATE TABLE profiles (id INTEGER)", "INSERT INTO profiles VALUES (1), (11)")
+				check.NoError(t, w.apply())
+				w.now = today
+				w.copyOnly = true
+				check.NoError(t, w.apply())
+				w.rule.Tables[0].Column = "id"
+				w.list("profiles", "id")
+				w.request("11", "12")
+
+				// A database's lock makes a second apply wait, so it cannot overtake the first.
+				overtake := func() error { return nil }
+				if name == "Redshift" {
+					overtake = func() error { return w.erase() }
+				}
+				err := trial.Strike(t, box, func(option faulttest.Option) error { return w.erase(option) }, overtake)
+				if trial.IsHarmless() {
+					check.NoError(t, err)
+				}
+				if w.bound().LastBatch > 0 && len(w.queues.column("SELECT subject FROM "+w.rule.OwnTables().Progress.SQL()+" WHERE completed_at IS NOT NULL")) > 0 {
+					w.wantHot("2")
+					w.wantFiles(2)
+				}
+
+				// The policy goes first, so that it would find any row that seems to have vanished.
+				w.copyOnly = false
+				if err := w.apply(); !errors.Is(err, ledger.ErrOvertaken) {
+					check.NoError(t, err)
+				}
+				w.converge()
+				w.convergeQueue()
+				w.wantServed("1", "2")
+				w.wantIDs("profiles", "1")
+				w.wantProgress("11 12", "")
+				w.wantFiles(2)
+			})
+		})
+	}
+}

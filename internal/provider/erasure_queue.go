@@ -1,0 +1,356 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/queue"
+	"terraform-provider-retention/internal/rds"
+	"terraform-provider-retention/internal/redshift"
+	"terraform-provider-retention/internal/redshift/redshiftsql"
+	"terraform-provider-retention/internal/redshift/store"
+	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/sqlname"
+)
+
+const (
+	defaultMaxSubjects    = 1000
+	defaultCompleteWithin = "30 days"
+	defaultRetrieveEvery  = "7 days"
+)
+
+// queueKind is an erasure queue of a warehouse or of a database.
+type queueKind struct{}
+
+var (
+	_ pinned[queueModel, queueSpec, site] = queueKind{}
+	_ destructive[queueModel]             = queueKind{}
+)
+
+type queueModel struct {
+	common
+	retrievalModel
+	DatabaseArchive types.String `tfsdk:"database_archive"`
+	Requests        types.String `tfsdk:"requests"`
+	SubjectColumn   types.String `tfsdk:"subject_column"`
+	Tables          types.Map    `tfsdk:"tables"`
+	PreviousColumns types.Map    `tfsdk:"previous_columns"`
+	MaxSubjects     types.Int64  `tfsdk:"max_subjects"`
+	CompleteWithin  types.String `tfsdk:"complete_within"`
+	RetrieveEvery   types.String `tfsdk:"retrieve_every"`
+	Suspended       types.Bool   `tfsdk:"suspended"`
+	AcceptRisks     types.Set    `tfsdk:"accept_risks"`
+	ProgressTable   types.String `tfsdk:"progress_table"`
+	LastBatch       types.Int64  `tfsdk:"last_batch"`
+	NewSubjects     types.Int64  `tfsdk:"new_subjects"`
+	HoldChanges     types.List   `tfsdk:"hold_changes"`
+}
+
+// queueSpec has the risks of only one engine, and a folder only for a database.
+type queueSpec struct {
+	queue.Rule
+	warehouseRisks []redshiftsql.Risk
+	databaseRisks  []rds.Risk
+	folder         bucket.Location
+}
+
+func (s queueSpec) inWarehouse() redshift.Queue {
+	return redshift.Queue{Rule: s.Rule, AcceptRisks: s.warehouseRisks}
+}
+
+func (s queueSpec) inDatabase() rds.Queue {
+	return rds.Queue{Rule: s.Rule, AcceptRisks: s.databaseRisks}
+}
+
+func (queueKind) TypeName() string { return "erasure_queue" }
+
+var columnsType = types.ListType{ElemType: types.StringType}
+
+func (queueKind) Schema() schema.Schema {
+	return schema.Schema{
+		MarkdownDescription: "Erases the subjects of a request table, which your application writes, from other tables and from their archives. **It keeps no copy.** " +
+			"Each apply and each `run` takes on the new requests. No subject appears in a plan, in state or in a log. Destroying it stops the erasing, and empties `progress_table`. " +
+			"See [The erasure queue](../guides/erasure-queue.md).",
+		Attributes: withRetrievalSettings(map[string]schema.Attribute{
+			"id": schema.StringAttribute{
+				Computed:            true,
+				MarkdownDescription: "The warehouse or the archive's folder, the request table, `/queue/` and its column, as in `core/privacy.requests/queue/user_id`. It is known at plan, and is also the import id.",
+			},
+			"warehouse":        schema.StringAttribute{Optional: true, Computed: true, MarkdownDescription: warehouseDescription},
+			"database_archive": schema.StringAttribute{Optional: true, MarkdownDescription: "For the tables of a database: the `id` of its `retention_database_archive`, which need not archive them."},
+			"requests":         schema.StringAttribute{Required: true, MarkdownDescription: "The request table, as `schema.name`. The queue only reads it. Deleting a row withdraws its request."},
+			"subject_column":   schema.StringAttribute{Required: true, MarkdownDescription: "Its column of subjects: text, integers or UUIDs. A NULL or blank value matches nothing."},
+			"tables": schema.MapAttribute{
+				Required: true, ElementType: types.StringType,
+				MarkdownDescription: "Each table to erase from, as `schema.name` or as its `table_pattern`, and its column of subjects. A table needs no archive and no time column.",
+			},
+			"previous_columns": schema.MapAttribute{
+				Optional: true, ElementType: columnsType,
+				MarkdownDescription: "For a database: by table, the names that its column of subjects has in older files. An empty list says that it never had another. Redshift follows `renamed_columns`.",
+			},
+			"max_subjects": schema.Int64Attribute{
+				Optional: true, Computed: true, Default: int64default.StaticInt64(defaultMaxSubjects),
+				MarkdownDescription: "With more new subjects than this, an apply or a run fails before it deletes anything. Defaults to 1,000.",
+			},
+			"complete_within": stringWithDefault(defaultCompleteWithin, "How long a request may stay open before `status` calls the queue overdue."),
+			"retrieve_every":  stringWithDefault(defaultRetrieveEvery, "The least time between two retrievals from Glacier. Each gets the frozen files of all the tables, for all the waiting subjects."),
+			"suspended": schema.BoolAttribute{
+				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
+				MarkdownDescription: "While `true`, it erases nothing, and the requests wait. Defaults to `false`.",
+			},
+			"accept_risks": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "Allows the erasure in spite of a hazard, such as `row_level_security` or `delete_triggers`. A refusal names the one to add.",
+			},
+			"progress_table": schema.StringAttribute{
+				Computed:            true,
+				MarkdownDescription: "The table that has each `subject`, its `batch`, `received_at` and `completed_at`. It is made with the first request, and is granted to no one.",
+			},
+			"last_batch":   schema.Int64Attribute{Computed: true, MarkdownDescription: "The last batch of requests that the plan has seen. The apply erases none that a `run` has taken on since."},
+			"new_subjects": schema.Int64Attribute{Computed: true, MarkdownDescription: "How many new subjects the plan has counted. If more have arrived by the apply, they all wait for the next apply or run."},
+			"hold_changes": holdChangesAttribute(),
+		}),
+	}
+}
+
+// nameParsers read names as one engine does.
+type nameParsers struct {
+	table  func(string) (sqlname.Relation, error)
+	column func(string) (sqlname.Identifier, error)
+}
+
+func (m *queueModel) names() nameParsers {
+	if m.DatabaseArchive.IsNull() {
+		return nameParsers{table: redshiftsql.ParseRelation, column: redshiftsql.ParseIdentifier}
+	}
+	return nameParsers{table: rds.ParseRelation, column: rds.ParseIdentifier}
+}
+
+func (queueKind) Parse(p *parser, m *queueModel) (resourceID, queueSpec) {
+	spec := queueSpec{Rule: queue.Rule{
+		Requests:       parse(p, path.Root("requests"), m.Requests, m.names().table),
+		SubjectColumn:  parse(p, path.Root("subject_column"), m.SubjectColumn, m.names().column),
+		Tables:         m.listed(p),
+		MaxSubjects:    p.number(path.Root("max_subjects"), m.MaxSubjects, 1, math.MaxInt64),
+		CompleteWithin: parse(p, path.Root("complete_within"), m.CompleteWithin, parsePositiveAge),
+		RetrieveEvery:  parse(p, path.Root("retrieve_every"), m.RetrieveEvery, parsePositiveAge),
+		Retrieval:      m.retrieval(p),
+		Suspended:      p.flag(m.Suspended),
+	}}
+	if err := spec.CheckTables(); err != nil {
+		p.refuse(path.Root("tables"), "%s", err)
+	}
+	m.addPreviousColumns(p, spec.Tables)
+	name := types.StringNull()
+	if spec.Requests.Name != "" && spec.SubjectColumn != "" {
+		name = types.StringValue(spec.ID())
+	}
+	if m.DatabaseArchive.IsNull() {
+		spec.warehouseRisks = parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(redshiftsql.RowLevelSecurity, redshiftsql.Masking, redshiftsql.ForeignKeys))
+		return idInWarehouse(p, m.Warehouse, name), spec
+	}
+	if !m.Warehouse.IsNull() && !m.Warehouse.IsUnknown() {
+		p.refuse(path.Root("warehouse"), "a queue is in a warehouse or in a database: remove warehouse or database_archive")
+	}
+	spec.folder = parseArchiveReference(p, m.DatabaseArchive)
+	spec.databaseRisks = parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(rds.DeleteTriggers, rds.RowLevelSecurity, rds.Masking, rds.LargeObjects))
+	if name.IsNull() {
+		return folderID(""), spec
+	}
+	return idInFolder(spec.folder, spec.ID()), spec
+}
+
+// listed leaves out a table whose name cannot be read.
+func (m *queueModel) listed(p *parser) (all []queue.Listed) {
+	if !p.has(m.Tables) {
+		return nil
+	}
+	if len(m.Tables.Elements()) == 0 {
+		p.refuse(path.Root("tables"), "with no table every request would be complete at once: list at least one")
+	}
+	for key, value := range m.Tables.Elements() {
+		at := path.Root("tables").AtMapKey(key)
+		if value.IsNull() {
+			p.refuse(at, "%s has no column: name the one that has the subjects", key)
+		}
+		listed := queue.Listed{Table: parse(p, at, types.StringValue(key), m.names().table), Column: parse(p, at, value.(types.String), m.names().column)}
+		if listed.Table.Name != "" {
+			all = append(all, listed)
+		}
+	}
+	slices.SortFunc(all, func(a, b queue.Listed) int { return cmp.Compare(a.Table.String(), b.Table.String()) })
+	return all
+}
+
+func (m *queueModel) addPreviousColumns(p *parser, tables []queue.Listed) {
+	if !p.has(m.PreviousColumns) || m.Tables.IsUnknown() {
+		return
+	}
+	if m.DatabaseArchive.IsNull() {
+		p.refuse(path.Root("previous_columns"), "this is only for a database: in Redshift, set renamed_columns in the retention_external_table")
+		return
+	}
+	for key, names := range m.PreviousColumns.Elements() {
+		at := path.Root("previous_columns").AtMapKey(key)
+		table := parse(p, at, types.StringValue(key), rds.ParseRelation)
+		i := slices.IndexFunc(tables, func(l queue.Listed) bool { return l.Table == table })
+		if i < 0 {
+			p.refuse(at, "%s is not among the tables: list it there, or take it out here", key)
+			continue
+		}
+		if p.has(names) {
+			tables[i].Previous = append([]sqlname.Identifier{}, parseEach(p, at, names.(types.List), rds.ParseIdentifier)...)
+		}
+	}
+}
+
+func (queueKind) Load(ctx context.Context, s site, name string, set setter) error {
+	spec, err := findQueue(ctx, s, name)
+	if err != nil {
+		return err
+	}
+	tables := map[string]string{}
+	previous := map[string][]string{}
+	for _, listed := range spec.Tables {
+		tables[listed.Table.String()] = listed.Column.String()
+		if listed.Previous != nil {
+			previous[listed.Table.String()] = lists.Map(listed.Previous, sqlname.Identifier.String)
+		}
+	}
+	set("database_archive", stringOrNull(spec.folder))
+	set("requests", spec.Requests.String())
+	set("subject_column", spec.SubjectColumn.String())
+	set("tables", tables)
+	if len(previous) > 0 {
+		set("previous_columns", previous)
+	}
+	set("max_subjects", spec.MaxSubjects)
+	set("complete_within", spec.CompleteWithin.String())
+	set("retrieve_every", spec.RetrieveEvery.String())
+	set("suspended", spec.Suspended)
+	set("retrieval_tier", string(spec.Retrieval.Tier))
+	set("retrieval_days", int64(spec.Retrieval.Days))
+	set("accept_risks", setOrNull(spec.warehouseRisks))
+	if len(spec.databaseRisks) > 0 {
+		set("accept_risks", setOrNull(spec.databaseRisks))
+	}
+	return nil
+}
+
+func findQueue(ctx context.Context, s site, name string) (queueSpec, error) {
+	if w, isWarehouse := s.(*warehouseSite); isWarehouse {
+		rule, err := queue.ParseID(name, redshiftsql.ParseRelation, redshiftsql.ParseIdentifier)
+		if err != nil {
+			return queueSpec{}, err
+		}
+		x, err := store.Declared(ctx, w.store, redshift.Queue{Rule: rule})
+		return queueSpec{Rule: x.Rule, warehouseRisks: x.AcceptRisks}, err
+	}
+	folder, rule, err := rds.ParseQueueID(name)
+	if err != nil {
+		return queueSpec{}, err
+	}
+	x, err := s.(*databaseSite).engine.FindQueue(ctx, folder, rule)
+	return queueSpec{Rule: x.Rule, databaseRisks: x.AcceptRisks, folder: folder}, err
+}
+
+// Pin is for a suspended queue too, so that the plan which resumes it has a bound.
+func (queueKind) Pin(ctx context.Context, s site, spec queueSpec, m *queueModel) error {
+	bound, err := readQueueBound(ctx, s, spec)
+	m.ProgressTable = types.StringValue(spec.OwnTables().Progress.String())
+	m.LastBatch = types.Int64Value(int64(bound.LastBatch))
+	m.NewSubjects = types.Int64Value(bound.NewSubjects)
+	// Inspect reports what is wrong with the request table.
+	if _, isProblem := errors.AsType[report.Problem](err); isProblem {
+		return nil
+	}
+	return report.IgnoreInputError(err)
+}
+
+func readQueueBound(ctx context.Context, s site, spec queueSpec) (queue.Bound, error) {
+	if w, isWarehouse := s.(*warehouseSite); isWarehouse {
+		return w.planning().engine.QueueBound(ctx, spec.inWarehouse())
+	}
+	databases := s.(*databaseSite)
+	client, err := databases.archive(ctx, spec.folder)
+	if err != nil {
+		return queue.Bound{}, err
+	}
+	return databases.engine.QueueBound(ctx, client, spec.inDatabase())
+}
+
+// PlanPin counts the requests of a new queue. If their number changes before the apply, Terraform's second plan differs, and it stops.
+func (k queueKind) PlanPin(ctx context.Context, b *bound[queueModel, queueSpec, site], prior *queueModel) error {
+	m := &b.model
+	if prior != nil && prior.ID.Equal(m.ID) {
+		m.ProgressTable = prior.ProgressTable
+		m.LastBatch = prior.LastBatch
+		m.NewSubjects = prior.NewSubjects
+		return nil
+	}
+	if b.isOnline() {
+		if err := k.Pin(ctx, b.site, b.spec, m); !errors.Is(err, errUnknown) {
+			return err
+		}
+	}
+	m.ProgressTable = types.StringUnknown()
+	m.LastBatch = types.Int64Unknown()
+	m.NewSubjects = types.Int64Unknown()
+	return nil
+}
+
+func (queueKind) Targets(p *parser, m *queueModel) []resourceID {
+	if !m.DatabaseArchive.IsNull() {
+		return []resourceID{idOfArchive(p, m.DatabaseArchive)}
+	}
+	id := idInWarehouse(p, m.Warehouse, types.StringNull())
+	if m.Tables.IsUnknown() {
+		return []resourceID{id}
+	}
+	return lists.Map(m.listed(p), func(l queue.Listed) resourceID { return idOfHotTable(id.warehouse, l.Table) })
+}
+
+func (queueKind) HoldChanges(m *queueModel) *types.List { return &m.HoldChanges }
+
+func (queueKind) Inspect(ctx context.Context, s site, spec queueSpec, _ *queueModel) (report.Report, error) {
+	if w, isWarehouse := s.(*warehouseSite); isWarehouse {
+		return w.engine.InspectQueue(ctx, spec.inWarehouse(), w.engine.Now(), w.plannedTables()...)
+	}
+	databases := s.(*databaseSite)
+	client, err := databases.archive(ctx, spec.folder)
+	if err != nil {
+		return report.Report{}, err
+	}
+	return databases.engine.InspectQueue(ctx, client, spec.inDatabase(), databases.engine.Now())
+}
+
+func (queueKind) Apply(ctx context.Context, s site, spec queueSpec, m *queueModel) error {
+	planned := queue.Bound{LastBatch: queue.Batch(m.LastBatch.ValueInt64()), NewSubjects: m.NewSubjects.ValueInt64()}
+	if w, isWarehouse := s.(*warehouseSite); isWarehouse {
+		return w.engine.ApplyQueue(ctx, spec.inWarehouse(), planned)
+	}
+	databases := s.(*databaseSite)
+	client, err := databases.archive(ctx, spec.folder)
+	if err != nil {
+		return err
+	}
+	return databases.engine.ApplyQueue(ctx, client, spec.inDatabase(), planned)
+}
+
+func (queueKind) Drop(ctx context.Context, s site, spec queueSpec) error {
+	if w, isWarehouse := s.(*warehouseSite); isWarehouse {
+		return w.engine.DropQueue(ctx, spec.inWarehouse())
+	}
+	return s.(*databaseSite).engine.DropQueue(ctx, spec.folder, spec.Rule)
+}

@@ -1,0 +1,124 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/report"
+)
+
+// outlook is what a pass would find.
+type outlook struct {
+	state
+	rule   Rule
+	tables []work
+	frozen retrieval
+	// faults are those of tables that could not be looked at.
+	faults []error
+	// tally is counted only if no rows are to go, since it is of the tables as they are.
+	tally Tally
+}
+
+// Inspect reports what Apply would do. It reads only the slices that have not been searched for the same subjects.
+// If it returns a Problem or an InputError about some tables, it has reported on the others.
+func (p Pass) Inspect(ctx context.Context, f *report.Report) error {
+	return p.inspect(ctx, f, searchReadable)
+}
+
+// Outline is Inspect without reading any archived row, and so without the number of archived matches.
+func (p Pass) Outline(ctx context.Context, f *report.Report) error {
+	return p.inspect(ctx, f, searchNothing)
+}
+
+func (p Pass) inspect(ctx context.Context, f *report.Report, how depth) error {
+	o, err := p.look(ctx, how)
+	if err != nil {
+		return err
+	}
+	o.describe(f)
+	if input, found := lists.Find(o.faults, func(err error) bool { return report.IgnoreInputError(err) == nil }); found {
+		return input
+	}
+	return report.AsProblem(lists.Map(o.faults, error.Error))
+}
+
+func (p Pass) look(ctx context.Context, how depth) (o outlook, err error) {
+	o.rule = p.Rule
+	o.state, err = p.readState(ctx)
+	if err != nil {
+		return o, err
+	}
+	through := o.Highest
+	if o.New > 0 {
+		through = o.lastBatch + 1
+	}
+	o.tables, o.faults, err = p.lookAtTables(ctx, through, o.notes, how)
+	if err != nil {
+		return o, err
+	}
+	if err := p.checkSize(o.Census); err != nil {
+		o.faults = append(o.faults, err)
+	}
+	o.frozen, err = p.retrievalOf(o.tables, o.notes)
+	if err != nil || o.Highest == 0 || len(o.faults) > 0 || slices.ContainsFunc(o.tables, work.isDue) {
+		return o, err
+	}
+	o.tally, err = p.tally(ctx, o.tables, o.Census)
+	return o, err
+}
+
+func (p Pass) lookAtTables(ctx context.Context, through Batch, stored notes, how depth) (all []work, faults []error, err error) {
+	tables, referrers, err := p.order(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, table := range tables {
+		err := p.Site.Read(ctx, table, Subjects{AreRequested: true}, func(target Target) error {
+			if through == 0 {
+				all = append(all, work{Listed: table, isAdopting: target.IsAdopting})
+				return nil
+			}
+			w, err := findWork(ctx, table, target, through, stored, how)
+			if err != nil {
+				return err
+			}
+			w.freesReferred = slices.ContainsFunc(append(all, w), func(child work) bool {
+				return child.hotRows() > 0 && slices.Contains(referrers[table.Table], child.Table)
+			})
+			all = append(all, w)
+			return nil
+		})
+		switch {
+		case NeedsMending(err):
+			faults = append(faults, err)
+		case err != nil:
+			return nil, nil, fmt.Errorf("counting the subjects' rows of %s: %w", table.Table, err)
+		}
+	}
+	return all, faults, nil
+}
+
+// tally makes no call if every subject is complete and has no row.
+func (p Pass) tally(ctx context.Context, all []work, census Census) (Tally, error) {
+	if census.Open == 0 && completionOf(all, census.Highest).isTotal() {
+		return Tally{}, nil
+	}
+	for i, w := range all {
+		if w.archived == nil {
+			continue
+		}
+		var err error
+		all[i].lockedFiles, err = w.archived.archive.Files().CountLockedFiles(ctx)
+		if err != nil {
+			return Tally{}, err
+		}
+	}
+	return p.Progress.Tally(ctx, completionOf(all, census.Highest))
+}
+
+// isDue reports whether an apply has something to do in the table.
+func (w work) isDue() bool {
+	return w.hotRows() > 0 || w.archived != nil && len(w.archived.found)+len(w.archived.unread) > 0
+}

@@ -1,0 +1,235 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
+)
+
+// Pass is one plan or apply of a queue.
+type Pass struct {
+	Rule     Rule
+	Site     Site
+	Progress Progress
+	Now      time.Time
+}
+
+// Bound is how far a plan has seen. An apply erases no other subjects.
+type Bound struct {
+	LastBatch   Batch
+	NewSubjects int64
+}
+
+// state is what a pass reads before it opens any table.
+type state struct {
+	Census
+	notes     notes
+	lastBatch Batch
+}
+
+func (p Pass) readState(ctx context.Context) (state, error) {
+	census, err := p.Progress.Census(ctx)
+	if err != nil {
+		return state{}, err
+	}
+	bodies, last, err := p.Progress.Notes(ctx)
+	if err != nil {
+		return state{}, err
+	}
+	s := state{Census: census, notes: notes{progress: p.Progress, bodies: map[string]string{}}, lastBatch: max(last, census.Highest)}
+	maps.Copy(s.notes.bodies, bodies)
+	return s, nil
+}
+
+// ReadBound gives the bound of a plan that is made now.
+func (p Pass) ReadBound(ctx context.Context) (Bound, error) {
+	s, err := p.readState(ctx)
+	return s.bound(), err
+}
+
+func (s state) bound() Bound { return Bound{LastBatch: s.lastBatch, NewSubjects: s.New} }
+
+func (p Pass) checkSize(c Census) error {
+	if c.New <= p.Rule.MaxSubjects {
+		return nil
+	}
+	return report.Problemf("Refusing to erase anything: %s has %s, and max_subjects is %s. Check that table and, if they all asked to be erased, set max_subjects = %d.",
+		p.Rule.Requests, report.Count(c.New, "new subject"), humanize.Comma(p.Rule.MaxSubjects), c.New)
+}
+
+// order gives the tables, children first, and what refers to each.
+func (p Pass) order(ctx context.Context) ([]Listed, map[sqlname.Relation][]sqlname.Relation, error) {
+	links, err := p.Site.Links(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := p.Rule.checkFamilies(links); err != nil {
+		return nil, nil, err
+	}
+	holds, err := p.Site.RowHolds(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := p.Rule.checkHolds(holds); err != nil {
+		return nil, nil, err
+	}
+	referrers := map[sqlname.Relation][]sqlname.Relation{}
+	for _, name := range p.Rule.Names() {
+		byKey, err := p.Site.Referrers(ctx, name)
+		if err != nil {
+			return nil, nil, err
+		}
+		referrers[name] = slices.Concat(byKey, links.Children(name))
+	}
+	return childrenFirst(p.Rule.Tables, referrers), referrers, nil
+}
+
+// NeedsMending reports whether an error is about how a table stands. The other tables can then go on.
+func NeedsMending(err error) bool {
+	_, isProblem := errors.AsType[report.Problem](err)
+	_, isInput := errors.AsType[*report.InputError](err)
+	return isProblem || isInput
+}
+
+// Apply is Run for the subjects that a plan has counted.
+func (p Pass) Apply(ctx context.Context, planned Bound) error {
+	s, err := p.readState(ctx)
+	if err != nil {
+		return err
+	}
+	return p.apply(ctx, s, planned)
+}
+
+// Run admits the new requests, and erases every row that it can reach.
+// It returns report.Incomplete while a request is not complete.
+func (p Pass) Run(ctx context.Context) error {
+	s, err := p.readState(ctx)
+	if err != nil {
+		return err
+	}
+	return p.apply(ctx, s, s.bound())
+}
+
+func (p Pass) apply(ctx context.Context, s state, planned Bound) error {
+	if s.Withdrawn > 0 {
+		if err := p.Progress.Forget(ctx); err != nil {
+			return err
+		}
+	}
+	if err := p.checkSize(s.Census); err != nil {
+		return err
+	}
+	tables, _, err := p.order(ctx)
+	if err != nil {
+		return err
+	}
+	through, err := p.admit(ctx, s, planned)
+	if err != nil {
+		return err
+	}
+	var left []work
+	if through > 0 {
+		left, err = p.eraseAndSettle(ctx, tables, through, s.notes)
+		if err != nil {
+			return err
+		}
+	}
+	return p.outcome(ctx, left, through, s.notes)
+}
+
+// admit gives the last batch that the pass may erase. The new subjects wait if they cannot be those that the plan counted.
+func (p Pass) admit(ctx context.Context, s state, planned Bound) (Batch, error) {
+	seen := min(s.Highest, planned.LastBatch)
+	if s.New == 0 || s.New > planned.NewSubjects || s.lastBatch != planned.LastBatch {
+		return seen, nil
+	}
+	err := p.Progress.Admit(ctx, s.lastBatch+1, s.New, p.Now)
+	if errors.Is(err, ErrRequestsChanged) {
+		return seen, nil
+	}
+	return s.lastBatch + 1, err
+}
+
+func (p Pass) eraseAndSettle(ctx context.Context, tables []Listed, through Batch, stored notes) ([]work, error) {
+	ctx = trail.WithCause(ctx, trail.Erasure, "")
+	var gone rowCounts
+	defer func() {
+		if gone != (rowCounts{}) {
+			report.Notify(ctx, gone.notice(p.Rule))
+		}
+	}()
+	var left []work
+	var faults []error
+	for _, table := range tables {
+		w, err := p.eraseFrom(ctx, table, through, stored, &gone)
+		switch {
+		case NeedsMending(err):
+			faults = append(faults, err)
+		case err != nil:
+			return nil, fmt.Errorf("erasing from %s: %w", table.Table, err)
+		default:
+			left = append(left, w)
+		}
+	}
+	if err := p.retrieve(ctx, left, stored); err != nil {
+		return nil, err
+	}
+	if len(faults) > 0 {
+		return nil, errors.Join(faults...)
+	}
+	if err := p.Progress.Settle(ctx, completionOf(left, through), p.Now); err != nil {
+		return nil, fmt.Errorf("recording which requests are complete: %w", err)
+	}
+	return left, writeNote(ctx, stored, passNote, event{At: p.Now.UTC()})
+}
+
+// triesPerTable bounds how often withdrawn requests send a pass back to the start of a table.
+const triesPerTable = 3
+
+func (p Pass) eraseFrom(ctx context.Context, table Listed, through Batch, stored notes, gone *rowCounts) (w work, err error) {
+	for range triesPerTable {
+		err = p.Site.Change(ctx, table, Subjects{Through: through}, func(target Target) (err error) {
+			w, err = findWork(ctx, table, target, through, stored, searchAll)
+			if err != nil {
+				return err
+			}
+			return erasing{progress: p.Progress, notes: stored, target: target, work: &w, gone: gone}.run(ctx)
+		})
+		if !errors.Is(err, errWithdrawn) {
+			return w, err
+		}
+		if err := p.Progress.Forget(ctx); err != nil {
+			return w, err
+		}
+	}
+	return w, ErrRequestsChanged
+}
+
+// outcome is nil only if every request is complete.
+func (p Pass) outcome(ctx context.Context, left []work, through Batch, stored notes) error {
+	census, err := p.Progress.Census(ctx)
+	if err != nil || census.New+census.Open == 0 {
+		return err
+	}
+	frozen, err := p.retrievalOf(left, stored)
+	if err != nil {
+		return err
+	}
+	reasons := slices.Concat(blockersOf(left), frozen.waits())
+	if census.New > 0 || census.Highest > through || len(reasons) == 0 {
+		reasons = append(reasons, report.Notice{Summary: "requests or rows have arrived since they were counted", Detail: "The next apply or run erases them."})
+	}
+	paragraphs := lists.Map(reasons, func(n report.Notice) string { return "- " + n.Summary + ". " + n.Detail })
+	return report.Incomplete(fmt.Sprintf("The erasure of %s is not complete:\n\n%s", report.Count(census.New+census.Open, "subject"), strings.Join(paragraphs, "\n")))
+}
