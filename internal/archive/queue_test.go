@@ -120,9 +120,13 @@ func TestAHoldKeepsOnlyItsOwnSubjectsOpen(t *testing.T) {
 	forEachQueue(t, func(w *queueWorld) {
 		w.turnOnObjectLock(nil)
 		w.exec("INSERT INTO events VALUES (33, '2025-05-10', " + cyd + ")")
-		w.rowHolds = archive.RowHolds{holdWhere("id = 21")}
+		w.exec("CREATE TABLE disputes (id INTEGER)", "INSERT INTO disputes VALUES (21)")
+		w.rowHolds = archive.RowHolds{holdWhere("id IN (SELECT id FROM public.disputes)")}
 		w.converge()
 		w.request(ann, bob)
+		w.list("disputes", "id")
+		w.wantRefusal("would lift a part of that hold")
+		w.rule.Tables = w.rule.Tables[:1]
 		check.Contains(w.t, w.planQueue().Preview, "ERASE 5 rows")
 		err := w.erase()
 		check.Error(w.t, err, "1 subject is not complete", "a hold keeps 1 archived row of public.events")

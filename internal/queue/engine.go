@@ -16,8 +16,6 @@ import (
 type Site interface {
 	// Links are the time_from of all its archives.
 	Links(ctx context.Context) (family.Links, error)
-	// RowHolds are the holds by condition of all its archives.
-	RowHolds(ctx context.Context) (archive.RowHolds, error)
 	// Referrers lists the tables that have a foreign key to a table.
 	Referrers(ctx context.Context, table sqlname.Relation) ([]sqlname.Relation, error)
 	// Read opens a table for a plan.

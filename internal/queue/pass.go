@@ -77,13 +77,6 @@ func (p Pass) order(ctx context.Context) ([]Listed, map[sqlname.Relation][]sqlna
 	if err := p.Rule.checkFamilies(links); err != nil {
 		return nil, nil, err
 	}
-	holds, err := p.Site.RowHolds(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := p.Rule.checkHolds(holds); err != nil {
-		return nil, nil, err
-	}
 	referrers := map[sqlname.Relation][]sqlname.Relation{}
 	for _, name := range p.Rule.Names() {
 		byKey, err := p.Site.Referrers(ctx, name)

@@ -128,17 +128,6 @@ func (r Rule) checkFamilies(links family.Links) error {
 	return nil
 }
 
-// checkHolds refuses to erase the rows by which a hold knows what it keeps.
-func (r Rule) checkHolds(holds archive.RowHolds) error {
-	for _, hold := range holds {
-		if other, dependsOnRows := hold.DependsOnRowsOf(); dependsOnRows && r.Lists(other) {
-			return report.InputErrorf(ArgTables, "the legal hold on %s selects from %s, so an erasure there could lift it: let the hold select from a table that the queue does not list",
-				hold.Redacted(), other)
-		}
-	}
-	return nil
-}
-
 // Sentence says what the queue does, for people who have not read the configuration.
 func (r Rule) Sentence() string {
 	if r.Suspended {

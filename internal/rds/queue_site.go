@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/family"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
@@ -101,13 +100,6 @@ func subjectColumnOf(table Description, name sqlname.Identifier) (rowfile.Column
 }
 
 func (q queueSite) Links(context.Context) (family.Links, error) { return q.session.client.links(), nil }
-
-func (q queueSite) RowHolds(context.Context) (all archive.RowHolds, err error) {
-	for _, t := range q.session.client.Tables {
-		all = append(all, t.RowHolds...)
-	}
-	return all, nil
-}
 
 func (q queueSite) Referrers(ctx context.Context, table sqlname.Relation) ([]sqlname.Relation, error) {
 	keys, err := q.session.source.References(ctx, table)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/family"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
@@ -38,14 +37,6 @@ func (s queueSite) archives(ctx context.Context) ([]Table, error) {
 func (s queueSite) Links(ctx context.Context) (family.Links, error) {
 	archives, err := s.archives(ctx)
 	return linksOf(archives), err
-}
-
-func (s queueSite) RowHolds(ctx context.Context) (all archive.RowHolds, err error) {
-	archives, err := s.archives(ctx)
-	for _, t := range archives {
-		all = append(all, t.RowHolds...)
-	}
-	return all, err
 }
 
 func (s queueSite) Referrers(ctx context.Context, table sqlname.Relation) ([]sqlname.Relation, error) {
@@ -134,6 +125,13 @@ func (s queueSite) changeUnarchived(ctx context.Context, table queue.Listed, of 
 }
 
 func (s queueSite) open(ctx context.Context, table queue.Listed, of queue.Subjects) (*queueTable, error) {
+	archives, err := s.archives(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkNoHoldSelectsFrom(table.Table, archives); err != nil {
+		return nil, err
+	}
 	hot := &queueTable{site: s, listed: table, subjects: s.progress.subjects(of)}
 	t, err := s.engine.archiveOf(ctx, table.Table, s.planned)
 	if err != nil {
