@@ -74,6 +74,13 @@ func TestAHoldByConditionLastsUntilAPlanHasShownItLifted(t *testing.T) {
 		w.tiers = expireAfter(45)
 		w.converge()
 
+		// The first release stops at this version, and would pass over the hold in an earlier one.
+		if e, isWarehouse := w.engine.(inWarehouse); isWarehouse {
+			check.Equal(w.t, [][]string{{"2"}}, e.box.Query("SELECT format_version FROM retention.declarations WHERE kind = 'external_table'"), "the declaration's version")
+		} else {
+			check.Equal(w.t, "2", firstMatch(w.t, `"format_version": ?(\d)`, string(w.ReadObject("acme/_declaration.json"))), "the declaration's version")
+		}
+
 		w.rowHolds = archive.RowHolds{holdWhere("(TENANT=1)")}
 		check.Equal(w.t, nil, w.plan().Pending, "the plan of a respelling")
 

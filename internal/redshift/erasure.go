@@ -172,6 +172,9 @@ func (e *Engine) ApplyErasure(ctx context.Context, t Table, x Erasure) error {
 	if err != nil {
 		return err
 	}
+	if err := e.store.Reread(ctx, t.Key()); err != nil {
+		return err
+	}
 	if err := r.archive.heedDeclaredHolds(ctx); err != nil {
 		return err
 	}

@@ -80,6 +80,11 @@ func (a *tableArchive) declareTable(ctx context.Context) error {
 	if err := a.files().ReleaseHolds(ctx, declare); err != nil {
 		return err
 	}
+	if len(holds.Rows) == 0 {
+		if err := (warehouseSieve{a}).SetMarks(ctx, nil); err != nil {
+			return err
+		}
+	}
 	if holds.IsZero() {
 		return nil
 	}

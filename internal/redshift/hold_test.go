@@ -85,7 +85,7 @@ func TestAnApplyGivesWayToAHoldThatCameAfterItReadTheTable(t *testing.T) {
 	w.table.LegalHolds = []period.Range{monthsOf2024(1, 4)}
 	check.NoError(t, w.process().define(t.Context()))
 	check.Error(t, late.ApplyTable(t.Context(), resized), "gave way")
-	check.Equal(t, "[2024-01 to 2024-04]", fmt.Sprint(check.Must(w.process().DeclaredHolds(t.Context(), w.table))), "the declared holds")
+	check.Equal(t, "[2024-01 to 2024-04]", fmt.Sprint(check.Must(w.process().DeclaredHolds(t.Context(), w.table)).Periods), "the declared holds")
 }
 
 func TestALiftedHoldStaysLiftedBesideAProcessThatStillHasIt(t *testing.T) {
