@@ -34,7 +34,7 @@ func TestQueue(t *testing.T) {
 		}))
 		// Each of twice as many people as leave has a row in every month of every table.
 		people := 2 * subjects
-		w.load(f, people*(months+1), "month", fmt.Sprintf("n / %d - 1", people))
+		w.load(f, people*(months+1), "month", fmt.Sprintf("(n / %d - 1)", people))
 		for _, table := range f.tables {
 			w.Exec(fmt.Sprintf("UPDATE public.%s SET account_id = %d + id %% %d", table, firstSubject, people))
 		}
