@@ -164,7 +164,7 @@ func (erasureKind) Targets(p *parser, m *erasureModel) []resourceID {
 func (erasureKind) HoldChanges(m *erasureModel) *types.List { return &m.HoldChanges }
 
 func (lifecycleTiersKind) Targets(p *parser, m *lifecycleTiersModel) []resourceID {
-	if m.ExpireAfter.IsNull() {
+	if m.ExpireAfter.IsNull() || m.ExternalTable.IsNull() && m.DatabaseArchive.IsNull() {
 		return nil
 	}
 	if m.ExternalTable.IsNull() {

@@ -75,6 +75,10 @@ func (s queueSite) change(ctx context.Context, table queue.Listed, of queue.Subj
 		return err
 	}
 	defer release()
+	// A pass is long, and a hold may have been declared since it began.
+	if err := s.engine.store.Reread(ctx, t.Key()); err != nil {
+		return err
+	}
 	hot, err := s.open(ctx, table, of)
 	if err != nil {
 		return err
