@@ -350,6 +350,7 @@ func TestSweepErasure(t *testing.T) {
 				w.converge()
 				w.wantServed("1", "4")
 				check.Equal(t, 1, w.versions(time.January), "the files")
+				trial.WantTrail(t, w.readTrail)
 			})
 		})
 	}

@@ -8,10 +8,13 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/status"
+	"terraform-provider-retention/internal/trail"
 )
 
 var formerName = sqlname.Relation{Schema: "public", Name: "happenings"}
@@ -56,6 +59,11 @@ func TestPreviousTableCarriesTheArchiveOver(t *testing.T) {
 		w.tiers = expireAfter(120)
 		w.converge()
 		w.wantServed("2", "3", "4", "5")
+		told := status.ReadTrail(w.t.Context(), w.readTrail, trail.Query{}, []string{"public.events"})
+		check.Equal(w.t, []string{
+			"public.happenings, purged to S3: 3 rows", "public.events, renamed from public.happenings", "public.events, purged to S3: 1 row",
+			"public.events, archive adopted", "public.events, expired from the archive: 1 row",
+		}, lists.Map(told.Entries, withoutPeriods), "the trail")
 
 		w.engine.exec("ALTER TABLE events RENAME TO happenings")
 		w.renamed = formerName
@@ -146,6 +154,7 @@ func TestSweepRecords(t *testing.T) {
 					}
 					w.converge()
 					w.wantServed("1", "2", "3", "4")
+					trial.WantTrail(t, w.readTrail)
 				})
 			})
 		}

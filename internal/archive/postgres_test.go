@@ -46,8 +46,8 @@ func (e inDatabase) job(c config, options ...faulttest.Option) (*rds.Engine, rds
 	}
 	table.AcceptRisks = risksOf[rds.Risk](c)
 	table.RowHolds = c.rowHolds
-	table.DiscardVanished = c.discardVanished
 	table.Where = c.where
+	table.DiscardVanished = c.discardVanished
 	table.Lock = c.lock
 	table.LegalHolds = c.holds
 	table.Excluded = c.excluded

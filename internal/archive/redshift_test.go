@@ -78,8 +78,8 @@ func (e inWarehouse) job(c config, options ...faulttest.Option) warehouseJob {
 	j.table.Lock = c.lock
 	j.table.LegalHolds = c.holds
 	j.table.SeenHolds = archive.HoldSet{Periods: c.seenHolds, Rows: c.seenRowHolds}
-	j.policy.DiscardVanished = c.discardVanished
 	j.policy.Where = c.where
+	j.policy.DiscardVanished = c.discardVanished
 	j.before = check.Must(j.policy.Cutoff(j.table, c.now))
 	if c.tiers != nil {
 		j.tiers = redshift.Tiers{Table: name, Schedule: *c.tiers}

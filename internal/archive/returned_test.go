@@ -114,6 +114,7 @@ func TestWithAKeyARowReplacesItsVersionInAnyPeriod(t *testing.T) {
 		w.wantNotes("1:A", "2:b", "3:C", "4:d")
 		w.wantHot("4")
 		check.Equal(w.t, 1, w.versions(time.January), "the files of January")
+		w.wantTrail("public.events purge hot 5", "public.events replacement archive 2")
 	})
 }
 
@@ -127,6 +128,7 @@ func TestWithAKeyUnchangedRowsWriteNoFile(t *testing.T) {
 		w.wantNotes("1:a", "2:b", "3:c", "4:d")
 		w.wantHot("4")
 		check.Equal(w.t, file, w.file(time.January), "the file")
+		w.wantTrail("public.events purge hot 6")
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Schedule leads files down through storage classes to expiry.
@@ -16,7 +17,8 @@ type Schedule struct {
 	Steps       []Step     `json:"tiers,omitempty"`
 	ExpireAfter period.Age `json:"expire_after,omitzero"`
 	// ForeignRules leaves the bucket's configuration to its owner, who must add the rules.
-	ForeignRules bool `json:"foreign_rules,omitempty"`
+	ForeignRules bool            `json:"foreign_rules,omitempty"`
+	Reference    trail.Reference `json:"reference,omitempty"`
 }
 
 // Step is one step down. Steps are in order of age.
@@ -95,11 +97,13 @@ type Cutoffs struct {
 	// served and kept are the periods that must not freeze and must not expire. See Behind.
 	served, kept map[period.Period]bool
 	isOutlined   bool
+	// Reference is that of the tiers, which another resource may carry out.
+	Reference trail.Reference
 }
 
 // CutoffsAt gives the cutoffs at an instant.
 func (s Schedule) CutoffsAt(calendar period.Calendar, now time.Time) Cutoffs {
-	c := Cutoffs{Classes: map[bucket.StorageClass]period.Period{}, At: now}
+	c := Cutoffs{Classes: map[bucket.StorageClass]period.Period{}, At: now, Reference: s.Reference}
 	for _, step := range s.Steps {
 		c.Classes[step.Class] = calendar.Cutoff(now, step.After)
 	}

@@ -8,6 +8,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/trail"
 )
 
 // PlanMoves is PlanTiers, less what something keeps from expiring and what S3 has frozen already.
@@ -94,6 +95,7 @@ func (a Archive) freeToExpire(ctx context.Context, due []ledger.Slice, files Inv
 
 // Tier takes slices out of the served states and the catalog first, and only then lets their files freeze or go.
 func (a Archive) Tier(ctx context.Context, c Cutoffs) error {
+	ctx = trail.WithReference(ctx, c.Reference)
 	// With no slice to give the columns, a marker would be written that has none.
 	if a.Ledger.Current().IsUnused() {
 		return nil

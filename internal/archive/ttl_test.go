@@ -19,6 +19,7 @@ import (
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
+	"terraform-provider-retention/internal/trail"
 )
 
 const freePlan = "tenant IN (SELECT id FROM public.tenants WHERE plan = 'free')"
@@ -177,6 +178,7 @@ func TestATTLLeavesNoStrandedCopy(t *testing.T) {
 		w.wantServed("1", "3", "4", "13", "14")
 		check.Equal(w.t, false, strings.Contains(fmt.Sprint(w.plan().Warnings), "stranded"), "whether a copy is stranded")
 		check.Equal(w.t, 0, w.versions(time.March), "the files of March")
+		w.wantTrail("public.events ttl hot 2", "public.events purge hot 3")
 	})
 }
 
@@ -195,6 +197,7 @@ func TestATTLReachesAStrandedCopy(t *testing.T) {
 			w.t.Error("the stranded copy was not rewritten")
 		}
 		w.convergeTTL(keepFor("events", 120, "id = 1"))
+		w.wantTrail("public.events ttl stranded 2")
 		check.Equal(w.t, 0, w.versions(time.January), "the files of January")
 	})
 }
@@ -284,6 +287,8 @@ func TestSweepTTL(t *testing.T) {
 				w.convergeTTL(rule)
 				w.wantServed("1", "2")
 				check.Equal(t, 2, w.versions(time.January)+w.versions(time.March), "the files")
+				// The policy may purge a row before the TTL takes it, so its place differs between faults.
+				check.Equal(t, int64(2), w.rowsOf(trail.TTL), "the rows that the trail has for the TTL")
 			})
 		})
 	}

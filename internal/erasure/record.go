@@ -6,7 +6,9 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Record is what a warehouse or a database keeps of an erasure. It commits with each delete that it counts.
@@ -53,3 +55,11 @@ func (r Record) hasCleared(slice ledger.Slice) bool {
 }
 
 func clearedMark(slice ledger.Slice) string { return archive.Digest(slice.String())[:12] }
+
+// Completion is the event that goes with storing the record. It is zero until the erasure is complete.
+func (r Record) Completion(table sqlname.Relation) trail.Event {
+	if !r.IsComplete() {
+		return trail.Event{}
+	}
+	return trail.Event{Table: table.String(), Action: trail.ErasureCompleted, Rows: r.HotRows + r.ArchivedRows, Detail: "by " + report.Brief(r.Columns)}
+}

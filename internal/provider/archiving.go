@@ -20,6 +20,7 @@ import (
 
 // archiving is the attributes that a policy and a partition by period share.
 type archiving struct {
+	referenced
 	ExternalTable  types.String `tfsdk:"external_table"`
 	Purge          types.String `tfsdk:"purge"`
 	Vacuum         types.Bool   `tfsdk:"vacuum"`
@@ -69,6 +70,7 @@ func archivingAttributes() map[string]schema.Attribute {
 				"`datashares` and `materialized_views` allow a purge that takes history from those. See [Readers](../guides/readers.md). " +
 				"`foreign_keys` allows a purge that leaves orphans in a table with a declared key to this one. See [Families](../guides/families.md).",
 		},
+		"reference":      referenceAttribute("each purge"),
 		"joining_tables": joiningTablesAttribute(),
 		"archived_before": schema.StringAttribute{
 			Computed: true, MarkdownDescription: "The cutoff, as a date in the source's time zone. The plan shows it, and the apply touches no row from that day on.",
@@ -82,6 +84,7 @@ func (m *archiving) parse(p *parser) (reference[sqlname.Relation], redshift.Poli
 	policy := redshift.Policy{
 		Vacuum:          p.flag(m.Vacuum),
 		Table:           table.name,
+		Reference:       m.trailReference(p, path.Root),
 		Purge:           parse(p, path.Root("purge"), m.Purge, oneOf(redshift.PurgeMethods...)),
 		PurgeLimits:     archive.PurgeLimits{MaxPurgeRows: p.number(path.Root("max_purge_rows"), m.MaxPurgeRows, 1, math.MaxInt64)},
 		HoldLateRows:    lateRows == holdLate,
@@ -98,6 +101,7 @@ func (m *archiving) parse(p *parser) (reference[sqlname.Relation], redshift.Poli
 func loadArchiving(s *warehouseSite, policy redshift.Policy, set setter) {
 	set("external_table", warehouseID{s.name, policy.Table.String()}.String())
 	set("purge", stringOrNull(policy.Purge))
+	set("reference", stringOrNull(policy.Reference))
 	set("vacuum", policy.Vacuum)
 	set("max_purge_rows", int64OrNull(policy.MaxPurgeRows))
 	set("late_rows", lateRowsOf(policy))

@@ -125,6 +125,7 @@ func databaseModelOf(d rds.Database) *databaseModel {
 }
 
 type databaseTableModel struct {
+	referenced
 	Name           types.String `tfsdk:"name"`
 	TimeColumn     types.String `tfsdk:"time_column"`
 	TimeFormat     types.String `tfsdk:"time_format"`
@@ -197,6 +198,7 @@ func databaseTableBlock() schema.Block {
 			"previous_table": schema.StringAttribute{
 				Optional: true, MarkdownDescription: "The table's name before it was renamed. Its archive is carried over, and the files stay in their folder. It can be removed after the apply.",
 			},
+			"reference": referenceAttribute("each purge, adoption, hold and lock of the table. In a family, that of the root stands for all"),
 			"adopt": schema.StringAttribute{
 				Optional: true, MarkdownDescription: "The code from the error that says the archive is another database's, ahead of its ledger, or a copy. It makes this database the owner, once. " +
 					"It also lets a table that only resembles one that is gone begin its own archive.",
@@ -229,10 +231,12 @@ func parseDatabaseTables(p *parser, value types.List) (tables []rds.Table, dimen
 		if choice := parse(p, at.AtName("late_rows"), m.LateRows, oneOf(archiveLate, rds.HoldLateRows, rds.KeepBoth)); choice != archiveLate {
 			t.LateRows = choice
 		}
+		t.Reference = m.trailReference(p, at.AtName)
 		t.Where = parseDatabaseWhere(p, at.AtName("where"), m.Where)
 		t.Previous = parse(p, at.AtName("previous_table"), m.PreviousTable, rds.ParseRelation)
 		t.TimeFrom = parseTimeFrom(p, at.AtName("time_from"), m.TimeFrom, nameReaders{table: rds.ParseRelation, column: rds.ParseIdentifier})
 		t.Lock = parseObjectLock(p, at.AtName("object_lock"), m.ObjectLock)
+		t.HoldReferences = parseHoldReferences(p, at.AtName("legal_hold"), m.LegalHolds, parseDatabaseWhere)
 		holds := parseDatabaseHolds(p, at.AtName("legal_hold"), m.LegalHolds)
 		t.LegalHolds = holds.Periods
 		t.RowHolds = holds.Rows
@@ -266,6 +270,7 @@ func databaseTableModelOf(ctx context.Context, t rds.Table) databaseTableModel {
 		key = types.ListValueMust(types.StringType, stringValues(t.Key))
 	}
 	return databaseTableModel{
+		referenced:     referencedBy(t.Reference),
 		Name:           stringOrNull(t.Name),
 		TimeColumn:     stringOrNull(t.TimeColumn),
 		TimeFormat:     stringOrNull(t.TimeFormat),
@@ -286,6 +291,6 @@ func databaseTableModelOf(ctx context.Context, t rds.Table) databaseTableModel {
 		PreviousTable:  stringOrNull(t.Previous),
 		TimeFrom:       timeFromValueOf(t.TimeFrom),
 		ObjectLock:     objectLockValueOf(ctx, t.Lock),
-		LegalHolds:     legalHoldsValueOf(ctx, t.Holds()),
+		LegalHolds:     legalHoldsValueOf(ctx, t.Holds(), t.HoldReferences),
 	}
 }

@@ -36,8 +36,8 @@ func objectLockValueOf(ctx context.Context, lock *archive.ObjectLock) types.Obje
 	return value
 }
 
-func legalHoldsValueOf(ctx context.Context, holds archive.HoldSet) types.List {
-	value, _ := types.ListValueFrom(ctx, legalHoldBlock().Type().(types.ListType).ElemType, legalHoldModelsOf(holds)) // The model is that of the block.
+func legalHoldsValueOf(ctx context.Context, holds archive.HoldSet, refs archive.HoldReferences) types.List {
+	value, _ := types.ListValueFrom(ctx, legalHoldBlock().Type().(types.ListType).ElemType, legalHoldModelsOf(holds, refs)) // The model is that of the block.
 	return value
 }
 

@@ -22,6 +22,7 @@ var _ observed[databaseRestoreModel, databaseRestore, *databaseSite] = databaseR
 
 type databaseRestoreModel struct {
 	common
+	referenced
 	retrievalModel
 	rangeModel
 	DatabaseArchive types.String `tfsdk:"database_archive"`
@@ -64,7 +65,8 @@ func (databaseRestoreKind) Schema() schema.Schema {
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: "Allows the restore although the target has `insert_triggers`, which then fire for every restored row.",
 			},
-			"complete": schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the rows are loaded. It is `false` while S3 is retrieving files."},
+			"reference": referenceAttribute("each load"),
+			"complete":  schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the rows are loaded. It is `false` while S3 is retrieving files."},
 		})),
 	}
 }
@@ -77,6 +79,7 @@ func (databaseRestoreKind) Parse(p *parser, m *databaseRestoreModel) (resourceID
 		Days:            m.periods(p, path.Root),
 		IncludeStranded: p.flag(m.IncludeStranded),
 		Retrieval:       m.retrieval(p),
+		Reference:       m.trailReference(p, path.Root),
 		AcceptTriggers:  len(parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(rds.InsertTriggers))) > 0,
 		Where:           parseDatabaseWhere(p, path.Root("where"), m.Where),
 	}
@@ -125,6 +128,7 @@ func (databaseRestoreKind) Load(ctx context.Context, s *databaseSite, name strin
 	if r.AcceptTriggers {
 		set("accept_risks", setOrNull([]rds.Risk{rds.InsertTriggers}))
 	}
+	set("reference", stringOrNull(r.Reference))
 	set("retrieval_tier", stringOrNull(r.Retrieval.Tier))
 	set("retrieval_days", r.Retrieval.Days)
 	return nil

@@ -35,6 +35,7 @@ var (
 
 type erasureModel struct {
 	common
+	referenced
 	retrieving
 	erasureOutcome
 	DatabaseArchive types.String `tfsdk:"database_archive"`
@@ -84,6 +85,7 @@ func (erasureKind) Schema() schema.Schema {
 				MarkdownDescription: "Allows the erasure although `masking` or `row_level_security` applies to the table, or cannot be ruled out. Either can hide a matching row. " +
 					"A database has the other choices of its purge too, such as `delete_triggers`, and a refusal names the one to add.",
 			},
+			"reference":     referenceAttribute("each deletion, and with the completion"),
 			"hold_changes":  holdChangesAttribute(),
 			"id":            schema.StringAttribute{Computed: true, MarkdownDescription: "The table's id and a random name, which is also that of the record. It is not known until the first apply. An erasure cannot be imported."},
 			"complete":      schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether every match is gone. It is `false` while a retrieval, a hold or a row that refers to a match is in the way, or while a restored table or one of a view's `extra_tables` has a match."},
@@ -116,6 +118,7 @@ func (m *erasureModel) parseInWarehouse(p *parser) (resourceID, erasureSpec) {
 	checkMatchSize(p, x.Match)
 	id := newErasureID(p, table.idOf(types.StringValue(x.Table.String()+"/erasure")), x.Match, x.ExactValues)
 	x.Retrieval = m.retrieval(p)
+	x.Reference = m.trailReference(p, path.Root)
 	x.AcceptRisks = parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(redshiftsql.Protections...))
 	return id, erasureSpec{inWarehouse: x}
 }
@@ -125,6 +128,7 @@ func (m *erasureModel) parseInDatabase(p *parser) (resourceID, erasureSpec) {
 	x := rds.Erasure{Table: parse(p, path.Root("table"), m.Table, rds.ParseRelation), Match: parseMatch(p, m.Match, rds.ParseIdentifier), ExactValues: p.flag(m.ExactValues)}
 	id := newErasureID(p, idInFolder(folder, x.Table.String()+"/erasure"), x.Match, x.ExactValues)
 	x.Retrieval = m.retrieval(p)
+	x.Reference = m.trailReference(p, path.Root)
 	x.AcceptRisks = parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(rds.ArchiveRisks...))
 	return id, erasureSpec{inDatabase: x, folder: folder}
 }

@@ -40,6 +40,7 @@ var (
 
 type queueModel struct {
 	common
+	referenced
 	retrievalModel
 	DatabaseArchive types.String `tfsdk:"database_archive"`
 	Requests        types.String `tfsdk:"requests"`
@@ -119,6 +120,7 @@ func (queueKind) Schema() schema.Schema {
 			},
 			"last_batch":   schema.Int64Attribute{Computed: true, MarkdownDescription: "The last batch of requests that the plan has seen. The apply erases none that a `run` has taken on since."},
 			"new_subjects": schema.Int64Attribute{Computed: true, MarkdownDescription: "How many new subjects the plan has counted. If more have arrived by the apply, they all wait for the next apply or run."},
+			"reference":    referenceAttribute("each deletion"),
 			"hold_changes": holdChangesAttribute(),
 		}),
 	}
@@ -146,6 +148,7 @@ func (queueKind) Parse(p *parser, m *queueModel) (resourceID, queueSpec) {
 		CompleteWithin: parse(p, path.Root("complete_within"), m.CompleteWithin, parsePositiveAge),
 		RetrieveEvery:  parse(p, path.Root("retrieve_every"), m.RetrieveEvery, parsePositiveAge),
 		Retrieval:      m.retrieval(p),
+		Reference:      m.trailReference(p, path.Root),
 		Suspended:      p.flag(m.Suspended),
 	}}
 	if err := spec.CheckTables(); err != nil {
@@ -239,6 +242,7 @@ func (queueKind) Load(ctx context.Context, s site, name string, set setter) erro
 	set("complete_within", spec.CompleteWithin.String())
 	set("retrieve_every", spec.RetrieveEvery.String())
 	set("suspended", spec.Suspended)
+	set("reference", stringOrNull(spec.Reference))
 	set("retrieval_tier", string(spec.Retrieval.Tier))
 	set("retrieval_days", int64(spec.Retrieval.Days))
 	set("accept_risks", setOrNull(spec.warehouseRisks))

@@ -31,6 +31,7 @@ var _ parent[redshift.Table, *warehouseSite] = externalTableKind{}
 
 type externalTableModel struct {
 	common
+	referenced
 	ArchiveSchema   types.String `tfsdk:"archive_schema"`
 	Name            types.String `tfsdk:"name"`
 	Location        types.String `tfsdk:"location"`
@@ -81,6 +82,7 @@ func (externalTableKind) Schema() schema.Schema {
 				MarkdownDescription: "Takes the archive over from another warehouse, after a restore from a snapshot or the loss of the ledger, or at a new location. " +
 					"The value is the code that the plan gives in that situation, and it works once.",
 			},
+			"reference":        referenceAttribute("each adoption, rename, hold and lock of the table"),
 			"isolate_problems": isolateProblemsArgument(),
 			"accept_risks": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
@@ -117,9 +119,11 @@ func (externalTableKind) Parse(p *parser, m *externalTableModel) (resourceID, re
 		LegalHolds:    holds.Periods,
 		RowHolds:      holds.Rows,
 		AcceptRisks:   parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(redshiftsql.Protections...)),
+		Reference:     m.trailReference(p, path.Root),
 		Columns:       parseColumns(p, "column", m.Columns, taken),
 		PartitionKeys: parseColumns(p, "partition_key", m.PartitionKeys, taken),
 	}
+	t.HoldReferences = parseHoldReferences(p, path.Root("legal_hold"), m.LegalHolds, parseWarehouseWhere)
 	switch {
 	case t.Source != nil && len(t.Columns)+len(t.PartitionKeys) > 0:
 		p.refuse(path.Root("source"), "the columns come from the source: remove the column and partition_key blocks")
@@ -187,6 +191,7 @@ func (externalTableKind) Load(ctx context.Context, s *warehouseSite, name string
 	set("kms_key_id", stringOrNull(t.KMSKey))
 	set("max_file_size_mb", cmp.Or(t.MaxFileSizeMB, defaultFileSizeMB))
 	set("accept_damage", setOrNull(t.AcceptDamage))
+	set("reference", stringOrNull(t.Reference))
 	set("source", sourceModelOf(t.Source))
 	loadHolds(t, set)
 	set("column", columnModelsOf(t.Columns))

@@ -42,6 +42,7 @@ func objectLockBlock() schema.Block {
 }
 
 type legalHoldModel struct {
+	referenced
 	rangeModel
 	Where types.String `tfsdk:"where"`
 }
@@ -55,7 +56,8 @@ func legalHoldBlock() schema.Block {
 				Optional:            true,
 				MarkdownDescription: "The first period, in quotes and in the table's grain, such as `\"2021-01\"`. A database's periods are days. Required unless `where` is set.",
 			},
-			"through": schema.StringAttribute{Optional: true, MarkdownDescription: "The last period, which is included. Required with `from`."},
+			"reference": referenceAttribute("the placing and the lifting of this hold"),
+			"through":   schema.StringAttribute{Optional: true, MarkdownDescription: "The last period, which is included. Required with `from`."},
 			"where": schema.StringAttribute{
 				Optional: true,
 				MarkdownDescription: "A [condition](../guides/conditions.md) on the table's columns, such as `customer_id = 42`. Only the rows that match it are held, " +
@@ -105,13 +107,15 @@ func parseLegalHolds(p *parser, at path.Path, values types.List, parseWhere wher
 }
 
 // legalHoldModelsOf is never nil, as a block list is never null.
-func legalHoldModelsOf(holds archive.HoldSet) []legalHoldModel {
+func legalHoldModelsOf(holds archive.HoldSet, refs archive.HoldReferences) []legalHoldModel {
 	models := []legalHoldModel{}
 	for _, periods := range holds.Periods {
-		models = append(models, legalHoldModel{rangeModel: rangeModelOf(periods)})
+		models = append(models, legalHoldModel{referenced: referencedBy(refs.Of(periods, condition.Condition{})), rangeModel: rangeModelOf(periods)})
 	}
 	for _, hold := range holds.Rows {
-		models = append(models, legalHoldModel{rangeModel: rangeModelOf(hold.Periods), Where: types.StringValue(hold.Where.String())})
+		models = append(models, legalHoldModel{
+			referenced: referencedBy(refs.Of(hold.Periods, hold.Where)), rangeModel: rangeModelOf(hold.Periods), Where: types.StringValue(hold.Where.String()),
+		})
 	}
 	return models
 }
@@ -124,7 +128,7 @@ func loadHolds(t redshift.Table, set setter) {
 	if t.Lock != nil {
 		set("object_lock", objectLockModelOf(*t.Lock))
 	}
-	set("legal_hold", legalHoldModelsOf(t.Holds()))
+	set("legal_hold", legalHoldModelsOf(t.Holds(), t.HoldReferences))
 	set("accept_risks", setOrNull(t.AcceptRisks))
 }
 

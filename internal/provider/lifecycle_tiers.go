@@ -31,6 +31,7 @@ var _ scheduled[lifecycleTiersModel, tiersSpec, tiersSite] = lifecycleTiersKind{
 
 type lifecycleTiersModel struct {
 	common
+	referenced
 	ExternalTable     types.String `tfsdk:"external_table"`
 	DatabaseArchive   types.String `tfsdk:"database_archive"`
 	Location          types.String `tfsdk:"location"`
@@ -107,6 +108,7 @@ func (lifecycleTiersKind) Schema() schema.Schema {
 				Computed: true, MarkdownDescription: "The date before which these tiers take archived rows out of the union view, or null if they take none.",
 			},
 			"rules":        rulesAttribute(),
+			"reference":    referenceAttribute("each move and expiry"),
 			"hold_changes": holdChangesAttribute(),
 		},
 		Blocks: map[string]schema.Block{"tier": schema.ListNestedBlock{
@@ -134,6 +136,7 @@ func (lifecycleTiersKind) Parse(p *parser, m *lifecycleTiersModel) (resourceID, 
 			Steps:        parseSteps(p, m.Tiers),
 			ExpireAfter:  parse(p, path.Root("expire_after"), m.ExpireAfter, parseLimit),
 			ForeignRules: p.has(m.ManageBucketRules) && !m.ManageBucketRules.ValueBool(),
+			Reference:    m.trailReference(p, path.Root),
 		},
 	}
 	locationID := idInWarehouse(p, m.Warehouse, stringOrNull(spec.location))
@@ -147,6 +150,8 @@ func (lifecycleTiersKind) Parse(p *parser, m *lifecycleTiersModel) (resourceID, 
 		p.refuse(path.Root("warehouse"), "a database archive has no warehouse: remove this argument")
 	case byUpload && m.Location.IsNull():
 		p.refuse(path.Root("age_from"), "a rule by upload age would move or delete an archive's files behind the ledger's back: remove age_from")
+	case byUpload && spec.schedule.Reference != "":
+		p.refuse(path.Root("reference"), "S3 moves and deletes these files by itself, so the audit trail has no event for them: remove this argument")
 	case !byUpload && !m.Location.IsNull():
 		p.refuse(path.Root("age_from"), `files at a location have no data age: set age_from = "upload", or set external_table or database_archive instead`)
 	case !m.ExternalTable.IsNull() && locationID.warehouse != "" && locationID.warehouse != table.warehouse:
@@ -188,6 +193,7 @@ func (lifecycleTiersKind) Load(ctx context.Context, s tiersSite, name string, se
 		tiers[i] = tierModel{After: types.StringValue(step.After.String()), StorageClass: stringOrNull(step.Class)}
 	}
 	set("tier", tiers)
+	set("reference", stringOrNull(schedule.Reference))
 	set("expire_after", stringOrNull(schedule.ExpireAfter))
 	set("manage_bucket_rules", !schedule.ForeignRules)
 	return nil

@@ -88,6 +88,8 @@ func (partitionKind) Parse(p *parser, m *partitionModel) (resourceID, partitionS
 		p.refuse(path.Root("location"), "a period's files go under the external table's location: remove this one")
 	case byValues && m.Location.IsNull():
 		p.refuse(path.Root("location"), "values need a location: give the folder of the files")
+	case byValues && policy.Reference != "":
+		p.refuse(path.Root("reference"), "registering files moves no row, so the audit trail has no event for it: remove this argument")
 	case byValues && policy.Purge == redshift.PurgeDelete:
 		p.refuse(path.Root("purge"), "files that already exist are not verified, so no row can be purged for them: remove purge")
 	}

@@ -18,6 +18,7 @@ var _ observed[restoreModel, redshift.Restore, *warehouseSite] = restoreKind{}
 
 type restoreModel struct {
 	common
+	referenced
 	retrieving
 	rangeModel
 	Into     types.String `tfsdk:"into"`
@@ -35,6 +36,7 @@ func (restoreKind) Schema() schema.Schema {
 			"and no policy archives their periods again until this resource is removed.",
 	}
 	attributes["where"] = restoreWhereAttribute()
+	attributes["reference"] = referenceAttribute("each load")
 	attributes["complete"] = schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the rows are loaded. It is `false` while S3 is retrieving files."}
 	return schema.Schema{
 		MarkdownDescription: "Brings archived periods back into Redshift, and checks each load against its fingerprint before it commits. " +
@@ -49,6 +51,7 @@ func (restoreKind) Parse(p *parser, m *restoreModel) (resourceID, redshift.Resto
 		Table:     table.name,
 		Periods:   m.periods(p, path.Root),
 		Retrieval: m.retrieval(p),
+		Reference: m.trailReference(p, path.Root),
 		Into:      parse(p, path.Root("into"), m.Into, redshiftsql.ParseRelation),
 		Where:     parseWarehouseWhere(p, path.Root("where"), m.Where),
 	}
@@ -69,6 +72,7 @@ func (restoreKind) Load(ctx context.Context, s *warehouseSite, name string, set 
 	set("through", stringOrNull(r.Periods.Through))
 	set("into", stringOrNull(r.Into))
 	set("where", stringOrNull(r.Where))
+	set("reference", stringOrNull(r.Reference))
 	set("retrieval_tier", stringOrNull(r.Retrieval.Tier))
 	set("retrieval_days", r.Retrieval.Days)
 	return nil

@@ -32,6 +32,7 @@ var (
 
 type ttlModel struct {
 	common
+	referenced
 	retrievalModel
 	DatabaseArchive types.String `tfsdk:"database_archive"`
 	Table           types.String `tfsdk:"table"`
@@ -100,6 +101,7 @@ func (ttlKind) Schema() schema.Schema {
 			"deleted_before": schema.StringAttribute{
 				Computed: true, MarkdownDescription: "The cutoff, as a date in `time_zone`. The plan shows it, and the apply touches no row from that day on.",
 			},
+			"reference":    referenceAttribute("each deletion"),
 			"hold_changes": holdChangesAttribute(),
 		}),
 	}
@@ -114,6 +116,7 @@ func (ttlKind) Parse(p *parser, m *ttlModel) (resourceID, ttlSpec) {
 		Suspended:    p.flag(m.Suspended),
 		MaxPurgeRows: p.number(path.Root("max_purge_rows"), m.MaxPurgeRows, 1, math.MaxInt64),
 		Retrieval:    m.retrieval(p),
+		Reference:    m.trailReference(p, path.Root),
 	}}
 	if m.DatabaseArchive.IsNull() {
 		spec.Table = parse(p, path.Root("table"), m.Table, redshiftsql.ParseRelation)
@@ -168,6 +171,7 @@ func (ttlKind) Load(ctx context.Context, s site, name string, set setter) error 
 	set("where", stringOrNull(spec.Where.String()))
 	set("max_purge_rows", int64OrNull(spec.MaxPurgeRows))
 	set("suspended", spec.Suspended)
+	set("reference", stringOrNull(spec.Reference))
 	set("retrieval_tier", string(spec.Retrieval.Tier))
 	set("retrieval_days", int64(spec.Retrieval.Days))
 	set("accept_risks", setOrNull(spec.warehouseRisks))

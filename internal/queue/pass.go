@@ -155,7 +155,7 @@ func (p Pass) admit(ctx context.Context, s state, planned Bound) (Batch, error) 
 }
 
 func (p Pass) eraseAndSettle(ctx context.Context, tables []Listed, through Batch, stored notes) ([]work, error) {
-	ctx = trail.WithCause(ctx, trail.Erasure, "")
+	ctx = trail.WithCause(ctx, trail.Erasure, p.Rule.Reference)
 	var gone rowCounts
 	defer func() {
 		if gone != (rowCounts{}) {

@@ -22,6 +22,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Rule is a queue's settings, as they are stored.
@@ -35,6 +36,7 @@ type Rule struct {
 	RetrieveEvery  period.Age        `json:"retrieve_every"`
 	Retrieval      archive.Retrieval `json:"retrieval"`
 	Suspended      bool              `json:"suspended,omitempty"`
+	Reference      trail.Reference   `json:"reference,omitempty"`
 }
 
 // Listed is a table that subjects leave, and the column that has them.

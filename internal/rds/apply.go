@@ -10,6 +10,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/trail"
 )
 
 // steps says which halves of the job to do. A scheduler runs them apart.
@@ -90,6 +91,7 @@ func (s *session) checkOwns(ctx context.Context, stored Archive) error {
 
 // applyTable works on a table and on those that it leads. It calls repair once an archive is known to be this database's, and before anything else changes it.
 func (s *session) applyTable(ctx context.Context, table Table, before period.Period, do steps, repair func(*tableArchive) (archive.Inventory, error)) error {
+	ctx = trail.WithReference(ctx, table.Reference)
 	if today := table.Calendar().Cutoff(s.Now(), table.HotFor); today.Before(before) {
 		return report.NotYetDue(before, today)
 	}

@@ -18,6 +18,7 @@ import (
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/strictjson"
+	"terraform-provider-retention/internal/trail"
 )
 
 // The defaults of an Archive's settings.
@@ -91,8 +92,10 @@ type Table struct {
 	Excluded archive.Exclusion `json:"exclude_columns,omitempty"`
 	RowHolds archive.RowHolds  `json:"row_holds,omitempty"`
 
-	Lock       *archive.ObjectLock `json:"object_lock,omitempty"`
-	LegalHolds []period.Range      `json:"legal_holds,omitempty"`
+	Lock           *archive.ObjectLock    `json:"object_lock,omitempty"`
+	LegalHolds     []period.Range         `json:"legal_holds,omitempty"`
+	Reference      trail.Reference        `json:"reference,omitempty"`
+	HoldReferences archive.HoldReferences `json:"hold_references,omitempty"`
 }
 
 // utcDays cuts days at midnight UTC.
@@ -161,7 +164,7 @@ func (c Archive) checkUnchanged(ctx context.Context) error {
 func (c Archive) formatVersion() int {
 	if c.CatalogID != "" || slices.ContainsFunc(c.Tables, func(t Table) bool {
 		return t.PurgeLimits != archive.PurgeLimits{} || len(t.Key) > 0 || t.LateRows != ArchiveLateRows || !t.Where.IsZero() || t.Dating != Dating{} ||
-			!t.TimeFrom.IsZero() || len(t.Excluded) > 0 || t.Lock != nil || !t.Holds().IsZero()
+			!t.TimeFrom.IsZero() || len(t.Excluded) > 0 || t.Lock != nil || !t.Holds().IsZero() || t.Reference != ""
 	}) {
 		return 2
 	}

@@ -144,7 +144,7 @@ func (r fileEraser) Remove(ctx context.Context, old ledger.Slice, matches int64,
 		return archive.ErrHeldRowsChanged
 	}
 	*record = record.AfterRewrite(old, done.next, done.removed.Rows)
-	return a.swapWith(ctx, []rewritten{done}, done.uncount, a.savingErasure(ctx, *record))
+	return a.swapWith(ctx, []rewritten{done}, done.uncount, a.savingErasure(ctx, a.table.Name, *record))
 }
 
 // CountChanged pairs the rows of a day by their time, or by their parent. It takes all the day's copies together, since an updated row moves.

@@ -62,12 +62,12 @@ func (s *session) changeRecords(ctx context.Context, change func(Tx) error) erro
 }
 
 // savingErasure also forgets the values of an erasure that is complete.
-func (s *session) savingErasure(ctx context.Context, record erasure.Record) effect {
+func (s *session) savingErasure(ctx context.Context, table sqlname.Relation, record erasure.Record) effect {
 	return func(tx Tx) ([]trail.Event, error) {
 		if err := saveErasure(ctx, tx, record); err != nil || !record.IsComplete() {
 			return nil, err
 		}
-		return nil, s.stopAwaiting(ctx, tx, record.Name)
+		return []trail.Event{record.Completion(table)}, s.stopAwaiting(ctx, tx, record.Name)
 	}
 }
 

@@ -237,7 +237,7 @@ func (r *eraser) CountIn(ctx context.Context, periods []period.Range) (int64, er
 }
 
 func (r *eraser) Commit(ctx context.Context, record erasure.Record) error {
-	return r.session.transactOn(ctx, r.erasure.Table, r.archive, r.session.savingErasure(ctx, record))
+	return r.session.transactOn(ctx, r.erasure.Table, r.archive, r.session.savingErasure(ctx, r.erasure.Table, record))
 }
 
 func (r *eraser) Erase(ctx context.Context, record *erasure.Record) (erasure.Hot, error) {

@@ -10,6 +10,7 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // isForAnother reports whether a restore only goes along with that of another table of its family.
@@ -33,6 +34,7 @@ func (c Archive) ofFamily(r Restore) []Restore {
 // restoreFamily loads each table, and confirms the restore once all have been.
 // A table may refer to a later one by a foreign key, so one that is refused for that has another turn after the others.
 func (s *session) restoreFamily(ctx context.Context, r Restore) error {
+	ctx = trail.WithReference(ctx, r.Reference)
 	all := s.client.ofFamily(r)
 	for turn := 1; ; turn++ {
 		var outcome outcomes

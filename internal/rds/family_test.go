@@ -315,6 +315,7 @@ func TestSweepFamily(t *testing.T) {
 		}
 		w.settle()
 		w.wantSplit(all, recentShop...)
+		trial.WantTrail(t, w.readTrail)
 	})
 }
 
@@ -334,6 +335,7 @@ func TestSweepFamilyRestore(t *testing.T) {
 		w.wantSplit(wholeShop, w.hotIDs()...)
 		check.NoError(t, run())
 		w.wantSplit(wholeShop, wholeShop...)
+		trial.WantTrail(t, w.readTrail)
 	})
 }
 

@@ -108,8 +108,9 @@ func (a *tableArchive) declareHolds(ctx context.Context) error {
 	}
 	files.LegalHolds = holds.Periods
 	return files.ReleaseHolds(ctx, func() error {
+		events := a.holdEvents(holds)
 		a.ledger.setHolds(holds)
-		return a.mark(ctx, nil)
+		return a.mark(ctx, nil, events...)
 	})
 }
 

@@ -91,6 +91,9 @@ type head struct {
 	// LegalHolds and RowHolds stay until an apply lifts them, whatever becomes of the declaration.
 	LegalHolds []period.Range   `json:"legal_holds,omitempty"`
 	RowHolds   archive.RowHolds `json:"row_holds,omitempty"`
+	// Lock and HoldReferences are those of the table block, as the audit trail last saw them.
+	Lock           *archive.ObjectLock    `json:"object_lock,omitempty"`
+	HoldReferences archive.HoldReferences `json:"hold_references,omitempty"`
 }
 
 func loadLedger(ctx context.Context, source Source, table sqlname.Relation) (storedLedger, error) {

@@ -13,6 +13,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Restore brings days back into their table or, if Into is set, copies them into another.
@@ -26,7 +27,8 @@ type Restore struct {
 	// For names the table of the family whose restore this one goes along with. Its record stays tentative, as the other's stands for both.
 	For sqlname.Relation `json:"for,omitzero"`
 	// Where chooses the rows of another table.
-	Where condition.Condition `json:"where,omitzero"`
+	Where     condition.Condition `json:"where,omitzero"`
+	Reference trail.Reference     `json:"reference,omitempty"`
 }
 
 // GoesBack reports whether the rows return to the table that they came from.

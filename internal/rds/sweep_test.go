@@ -1,6 +1,7 @@
 package rds_test
 
 import (
+	"context"
 	"strconv"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/trail"
 )
 
 // An operation is work that must survive any fault of any of its calls.
@@ -41,7 +43,12 @@ func sweep(t *testing.T, op operation) {
 		w.converge()
 		op.always(w)
 		op.done(w)
+		trial.WantTrail(t, w.readTrail)
 	})
+}
+
+func (w *world) readTrail(ctx context.Context, q trail.Query, receive func(trail.Event)) error {
+	return w.process().ReadTrail(ctx, w.client, q, receive)
 }
 
 func eachRowOnce(w *world) { w.wantEachRowOnce(allRows...) }
@@ -183,5 +190,6 @@ func TestSweepLostConnections(t *testing.T) {
 		w.converge()
 		w.wantHot("5:e")
 		eachRowOnce(w)
+		check.Equal(t, [][]string{{"purge", "4"}}, w.db.Query("SELECT action, sum(row_count) FROM retention.trail GROUP BY 1"), "the audit trail")
 	}
 }

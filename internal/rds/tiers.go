@@ -23,7 +23,12 @@ type declaredTiers struct {
 	Database string `json:"database,omitempty"`
 }
 
-func (declaredTiers) formatVersion() int { return 1 }
+func (t declaredTiers) formatVersion() int {
+	if t.Reference != "" {
+		return 2
+	}
+	return 1
+}
 
 // belongsTo is true if either side does not say.
 func (t declaredTiers) belongsTo(database string) bool {
@@ -154,6 +159,7 @@ func (e *Engine) ApplyTiers(ctx context.Context, client Archive, schedule archiv
 	if err := c.CheckDueBy(TierCutoffs(schedule, e.Now())); err != nil {
 		return err
 	}
+	c.Reference = schedule.Reference
 	return e.inSession(ctx, client, func(s *session) error { return s.applyTiers(ctx, schedule, c) })
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/awsconfig"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
@@ -90,9 +91,36 @@ func (a *tableArchive) takeOverEvents(ctx context.Context, adopted []ledger.Slic
 		return events, nil
 	}
 	adoption := trail.Adopted(a.table.Name, a.table.Adopt, a.ledger.With(adopted...))
+	adoption.Reference = a.table.Reference
 	isRecorded, err := trail.Reader(a.readTrail).Has(ctx, adoption)
 	if err != nil || isRecorded {
 		return events, err
 	}
 	return append(events, adoption), nil
+}
+
+// holdEvents compares the holds that are about to be recorded with those of the ledger.
+func (a *tableArchive) holdEvents(now archive.HoldSet) []trail.Event {
+	was := a.ledger.holds()
+	return slices.Concat(
+		a.table.HoldReferences.Events(trail.HoldPlaced, now.Without(was), a.table.Name, a.ledger.Ledger),
+		a.ledger.HoldReferences.Events(trail.HoldLifted, was.Without(now), a.table.Name, a.ledger.Ledger))
+}
+
+// recordLock copies the lock into the ledger, since the declaration is in S3 and so cannot change in one transaction with the trail.
+// The references of the holds go with it, for the day on which they are lifted.
+func (a *tableArchive) recordLock(ctx context.Context) error {
+	events := archive.LockEvents(a.ledger.Lock, a.table.Lock, a.table.Name)
+	if _, isDeclared := a.client.table(a.table.Name); !isDeclared || len(events) == 0 && a.ledger.HoldReferences.Equal(a.table.HoldReferences) {
+		return nil
+	}
+	proposed, err := a.propose(ctx, func(h *head) {
+		h.Lock = a.table.Lock
+		h.HoldReferences = a.table.HoldReferences
+	}, nil)
+	if err != nil {
+		return err
+	}
+	proposed.events = events
+	return writeAll(ctx, []change{proposed}, nil)
 }

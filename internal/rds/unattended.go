@@ -10,6 +10,7 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/runner"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Tasks turns what is declared for a client into the work of a run. Bucket rules are left to Terraform.
@@ -136,6 +137,7 @@ func (e *Engine) upkeepTask(client Archive, table Table, checked *checkup) runne
 			return err
 		},
 		func(ctx context.Context, s *session) error {
+			ctx = trail.WithReference(ctx, table.Reference)
 			return s.change(ctx, table, func(a *tableArchive) error {
 				_, err := a.repair(ctx)
 				*checked = checkup{passed: err == nil, token: a.ledger.Token}

@@ -52,6 +52,9 @@ func (a *tableArchive) repair(ctx context.Context) (archive.Inventory, error) {
 	if err := a.declareHolds(ctx); err != nil {
 		return archive.Inventory{}, err
 	}
+	if err := a.recordLock(ctx); err != nil {
+		return archive.Inventory{}, err
+	}
 	if err := a.commit(ctx, ledger.AllIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading))...); err != nil {
 		return archive.Inventory{}, err
 	}

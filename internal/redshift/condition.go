@@ -23,7 +23,7 @@ import (
 const periodTablesPerCount = 16
 
 // StopsFirstRelease implements store.Strict: that release would archive every row.
-func (p Policy) StopsFirstRelease() bool { return !p.Where.IsZero() }
+func (p Policy) StopsFirstRelease() bool { return !p.Where.IsZero() || p.Reference != "" }
 
 // selectionOf gives the table that holds a period, narrowed to the rows that a policy takes.
 func (a *tableArchive) selectionOf(p period.Period, where condition.Checked) redshiftsql.Source {

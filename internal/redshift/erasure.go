@@ -14,6 +14,7 @@ import (
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Erasure removes the rows in which every column of Match has one of its values.
@@ -25,14 +26,15 @@ type Erasure struct {
 	// ID tells it from other erasures of the table, also from those with the same match. IdentifyErasure gives it.
 	ID string `json:"id,omitempty"`
 	// ExactValues takes each value as given, even if it is blank or has quotes around it.
-	ExactValues bool `json:"exact_values,omitempty"`
+	ExactValues bool            `json:"exact_values,omitempty"`
+	Reference   trail.Reference `json:"reference,omitempty"`
 }
 
 // Name identifies the erasure in its warehouse.
 func (x Erasure) Name() string { return x.request().Name() }
 
 func (x Erasure) request() erasure.Request {
-	return erasure.Request{Table: x.Table.String(), ID: cmp.Or(x.ID, x.firstReleaseID()), Match: x.Match, ExactValues: x.ExactValues, Retrieval: x.Retrieval}
+	return erasure.Request{Table: x.Table.String(), ID: cmp.Or(x.ID, x.firstReleaseID()), Match: x.Match, ExactValues: x.ExactValues, Retrieval: x.Retrieval, Reference: x.Reference}
 }
 
 // eraser is the erasure.Table of a table in a warehouse.

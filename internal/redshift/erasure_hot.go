@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/redshift/rewrite"
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/trail"
 )
 
@@ -87,7 +88,7 @@ func (r *eraser) CountIn(ctx context.Context, periods []period.Range) (matches i
 }
 
 func (r *eraser) Commit(ctx context.Context, record erasure.Record) error {
-	return r.archive.commitDeclaring(ctx, ErasureRecord{record}, nil)
+	return r.archive.commitWriting(ctx, sqlname.Relation{}, record.Completion(r.archive.layout.Source), ErasureRecord{record}, nil)
 }
 
 func (r *eraser) Erase(ctx context.Context, record *erasure.Record) (erasure.Hot, error) {

@@ -72,7 +72,11 @@ func (a *tableArchive) declareTable(ctx context.Context) error {
 	a.table.LegalHolds = holds.Periods
 	a.table.RowHolds = holds.Rows
 	declare := func() error {
-		if err := a.store.Replace(ctx, a.table); err != nil {
+		events, err := a.protectionEvents(ctx)
+		if err != nil {
+			return err
+		}
+		if err := a.store.Recording(events...).Replace(ctx, a.table); err != nil {
 			return err
 		}
 		return a.forgetRetainedHolds(ctx)

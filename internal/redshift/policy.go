@@ -17,6 +17,7 @@ import (
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/runner"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Policy says which periods of a table to archive: those older than HotFor or, if Period is set, that one.
@@ -41,7 +42,8 @@ type Policy struct {
 	// KeepBoth takes late rows that may be versions of archived rows for new ones.
 	KeepBoth bool `json:"keep_both,omitempty"`
 	// Where leaves hot the rows that do not match it.
-	Where condition.Condition `json:"where,omitzero"`
+	Where     condition.Condition `json:"where,omitzero"`
+	Reference trail.Reference     `json:"reference,omitempty"`
 }
 
 func (p Policy) Key() store.Key {
@@ -186,6 +188,7 @@ func (e *Engine) ApplyPolicy(ctx context.Context, t Table, p Policy, before peri
 }
 
 func (e *Engine) applyPolicy(ctx context.Context, t Table, p Policy, scope policyScope) error {
+	ctx = trail.WithReference(ctx, p.Reference)
 	due, err := p.Cutoff(t, e.Now())
 	if err != nil {
 		return err

@@ -221,6 +221,6 @@ func (a *tableArchive) removeVersions(ctx context.Context, old ledger.Slice, by 
 		retired = ledger.Stranded
 	}
 	// An erasure or a TTL may have come here by way of the upkeep.
-	ctx = trail.WithCause(ctx, trail.Replacement, trail.CauseOf(ctx).Reference)
+	ctx = trail.WithReference(ctx, trail.CauseOf(ctx).Reference)
 	return a.swap(ctx, rest.Run, []ledger.Slice{old.In(retired), rest}, nil)
 }

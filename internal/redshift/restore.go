@@ -17,6 +17,7 @@ import (
 	"terraform-provider-retention/internal/redshift/warehouse"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Restore brings archived periods back, into a new table or, if Into is zero, into the hot table.
@@ -27,7 +28,8 @@ type Restore struct {
 	Into      sqlname.Relation  `json:"into,omitzero"`
 	Retrieval archive.Retrieval `json:"retrieval"`
 	// Where chooses the rows of a new table.
-	Where condition.Condition `json:"where,omitzero"`
+	Where     condition.Condition `json:"where,omitzero"`
+	Reference trail.Reference     `json:"reference,omitempty"`
 }
 
 // InPlace reports whether the rows go back into the hot table.

@@ -9,10 +9,12 @@ import (
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/trail"
 )
 
 // ApplyRestore loads the periods once all their files can be read. Until then it returns Incomplete.
 func (e *Engine) ApplyRestore(ctx context.Context, t Table, r Restore) error {
+	ctx = trail.WithReference(ctx, r.Reference)
 	release, err := e.takeFamilyTurns(ctx, t)
 	if err != nil {
 		return err

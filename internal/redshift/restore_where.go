@@ -17,8 +17,8 @@ import (
 	"terraform-provider-retention/internal/sqlname"
 )
 
-// StopsFirstRelease implements store.Strict: that release would restore every row.
-func (r Restore) StopsFirstRelease() bool { return !r.Where.IsZero() }
+// StopsFirstRelease implements store.Strict: that release would restore every row, and cannot follow a reference.
+func (r Restore) StopsFirstRelease() bool { return !r.Where.IsZero() || r.Reference != "" }
 
 // whereDigest is empty for a restore with no condition.
 func (r Restore) whereDigest() string {

@@ -15,7 +15,6 @@ import (
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/status"
-	"terraform-provider-retention/internal/trail"
 )
 
 // Status reads the hot table's counts, the ledger and the listing of the files.
@@ -157,9 +156,4 @@ func (p Policy) dueAt(t Table, now time.Time) (func(period.Period) bool, error) 
 	}
 	before, err := p.Cutoff(t, now)
 	return func(due period.Period) bool { return due.Before(before) && (p.Period.IsZero() || p.Period == due) }, err
-}
-
-// ReadTrail is the trail.Reader of the warehouse.
-func (e *Engine) ReadTrail(ctx context.Context, q trail.Query, receive func(trail.Event)) error {
-	return e.store.ReadTrail(ctx, q, receive)
 }

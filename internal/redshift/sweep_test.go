@@ -115,6 +115,7 @@ func (op operation) try(t *testing.T, r *faulttest.Trial) {
 	}
 	w.convergeDespiteStragglers()
 	op.done(w)
+	r.WantTrail(t, w.process().ReadTrail)
 }
 
 // convergeDespiteStragglers lets an apply give way once, as it must if a dead process's transaction commits under it.

@@ -16,6 +16,7 @@ import (
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Table is an external table: the archive of a Source or, without one, files that something else wrote.
@@ -44,7 +45,9 @@ type Table struct {
 
 	RowHolds archive.RowHolds `json:"row_holds,omitempty"`
 	// AcceptRisks are those of the tables that the holds' subqueries read.
-	AcceptRisks []redshiftsql.Risk `json:"accept_risks,omitempty"`
+	AcceptRisks    []redshiftsql.Risk     `json:"accept_risks,omitempty"`
+	Reference      trail.Reference        `json:"reference,omitempty"`
+	HoldReferences archive.HoldReferences `json:"hold_references,omitempty"`
 }
 
 // Source is a hot table and how it divides into periods.
@@ -213,6 +216,7 @@ func (e *Engine) inspectUpkeep(ctx context.Context, t Table) (report.Report, err
 
 // ApplyTable repairs all that it can, and returns the rest as a Problem.
 func (e *Engine) ApplyTable(ctx context.Context, t Table) error {
+	ctx = trail.WithReference(ctx, t.Reference)
 	t.CatalogID = e.CatalogID
 	release, err := e.takeTurn(ctx, t.Name)
 	if err != nil {

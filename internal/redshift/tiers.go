@@ -108,6 +108,7 @@ func (e *Engine) ApplyTiers(ctx context.Context, table Table, t Tiers, c archive
 	if t.ByUpload() {
 		return e.applyByUpload(ctx, t)
 	}
+	c.Reference = t.Reference
 	today, err := t.Cutoffs(table, e.Now())
 	if err != nil {
 		return err

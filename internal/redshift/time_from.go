@@ -19,7 +19,7 @@ var errNoTimeColumn = errors.New("has no column")
 
 // StopsFirstRelease implements store.Strict: that release would purge a parent alone, date a child by a column of its own, or delete held rows.
 func (t Table) StopsFirstRelease() bool {
-	return t.Source != nil && !t.Source.TimeFrom.IsZero() || len(t.RowHolds) > 0
+	return t.Source != nil && !t.Source.TimeFrom.IsZero() || len(t.RowHolds) > 0 || t.Reference != "" || len(t.HoldReferences) > 0
 }
 
 // storedLink names the joining columns as the files do. They fix each row's period, so they are part of the archive's layout.

@@ -14,6 +14,7 @@ import (
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/runner"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Tasks turns the warehouse's declarations into the work of a run. Definitions and grants are left to Terraform.
@@ -184,6 +185,7 @@ func (l *taskList) addTiers(tiers Tiers) {
 
 // maintainTable is ApplyTable without what follows from a change of settings. It never lifts a hold.
 func (e *Engine) maintainTable(ctx context.Context, t Table) error {
+	ctx = trail.WithReference(ctx, t.Reference)
 	a, err := e.openWithSourceIfAny(ctx, t)
 	if err != nil {
 		return err

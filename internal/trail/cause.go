@@ -27,9 +27,14 @@ func (c Cause) removal(otherwise Action) Action {
 
 type causeKey struct{}
 
-// WithCause opens the work of a resource. Each commit under the context records its reference.
+// WithCause opens the work of a TTL or an erasure. Each commit under the context records its reference.
 func WithCause(ctx context.Context, action Action, reference Reference) context.Context {
 	return context.WithValue(ctx, causeKey{}, Cause{Action: action, Reference: reference})
+}
+
+// WithReference opens the work of any other resource.
+func WithReference(ctx context.Context, reference Reference) context.Context {
+	return WithCause(ctx, "", reference)
 }
 
 // AsRedundant is for a commit that discards stranded copies and so destroys nothing.

@@ -20,7 +20,7 @@ type deletion struct {
 }
 
 func (d *deletion) run(ctx context.Context) error {
-	ctx = trail.WithCause(ctx, trail.TTL, "")
+	ctx = trail.WithCause(ctx, trail.TTL, d.pass.Rule.Reference)
 	w := d.work
 	if err := d.recordSearched(ctx, w.clean); err != nil {
 		return err

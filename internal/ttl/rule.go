@@ -21,6 +21,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // Rule says which rows of a table go, and when. It is what a TTL has in every engine.
@@ -37,6 +38,7 @@ type Rule struct {
 	// MaxPurgeRows refuses a pass that would delete more, from the table and its archive together. Zero is no limit.
 	MaxPurgeRows int64             `json:"max_purge_rows,omitempty"`
 	Retrieval    archive.Retrieval `json:"retrieval"`
+	Reference    trail.Reference   `json:"reference,omitempty"`
 }
 
 // The arguments that an InputError can blame.

@@ -18,6 +18,7 @@ import (
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/strictjson"
+	"terraform-provider-retention/internal/trail"
 )
 
 // The versions of a row of the declarations table.
@@ -179,13 +180,17 @@ func (s *Store) Replace(ctx context.Context, object Declarable) error {
 	if err != nil {
 		return err
 	}
-	asRead := redshiftsql.Guard("COUNT(*) = 0", fmt.Sprintf("%s WHERE %s AND MD5(body) <> '%x' AND MD5(body) <> '%x'",
-		s.declarationsTable().SQL(), object.Key().condition(), md5.Sum(read), md5.Sum(body)))
+	asRead := redshiftsql.Guard("COUNT(*) = 0", fmt.Sprintf("%s WHERE %s AND MD5(body) <> '%x'", s.declarationsTable().SQL(), object.Key().condition(), md5.Sum(read)))
 	err = s.changeDeclaration(ctx, object, body, asRead)
-	if _, refused := warehouse.FailedGuard(err); refused {
-		return ledger.ErrOvertaken
+	if _, refused := warehouse.FailedGuard(err); !refused {
+		return err
 	}
-	return err
+	// Another process may have stored the same, and recorded its events.
+	same, err = s.isDeclared(ctx, object)
+	if err != nil || same {
+		return err
+	}
+	return ledger.ErrOvertaken
 }
 
 // DeclareWith stores an object and does its work. A new object is stored only once that has succeeded: Terraform keeps
@@ -221,13 +226,17 @@ func (s *Store) changeDeclaration(ctx context.Context, object Declarable, body j
 			return err
 		}
 	}
-	statements := slices.Insert(s.replaceDeclaration(object, body), 1, guards...) // They follow the lock.
-	err := warehouse.RetryConflicts(ctx, func() error { return s.warehouse.Transact(ctx, statements...) })
+	t := trailBeside(s.declarationsTable())
+	events := s.stamped(ctx)
+	record := t.insert(events)
+	statements := append(slices.Insert(s.replaceDeclaration(object, body), 1, guards...), record...) // The guards follow the lock.
+	err := warehouse.RetryConflicts(ctx, func() error { return s.transactWithTrail(ctx, t, record, statements) })
 	if err != nil {
 		s.ForgetDeclarations() // It may have committed all the same.
 		return fmt.Errorf("storing the declaration of %s: %w", key.Name, err)
 	}
 	s.declared.record(key, body)
+	trail.Notify(ctx, events)
 	return nil
 }
 

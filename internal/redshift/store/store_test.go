@@ -6,7 +6,10 @@ import (
 
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/store"
+	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/trail"
 )
 
 // The store has no warehouse, so a transition that got past the check would panic.
@@ -31,5 +34,16 @@ func TestCommitRefusesATransitionThatCouldLoseOrDoubleRows(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "refusing to move") {
 			t.Errorf("%s: got %v", name, err)
 		}
+	}
+}
+
+func TestADeleteWithNoEventIsRefused(t *testing.T) {
+	t.Parallel()
+	remove := redshiftsql.Statement(`DELETE FROM "public"."events" WHERE id = 1`)
+	for _, statement := range []redshiftsql.Statement{remove, remove.Private()} {
+		_, err := store.NewStore(nil).Recording(trail.Event{}).Commit(t.Context(), store.Ledger{}, nil, statement)
+		check.Error(t, err, "no event for the audit trail")
+		_, err = store.NewStore(nil).CommitTogether(t.Context(), []store.Change{{}}, statement)
+		check.Error(t, err, "no event for the audit trail")
 	}
 }

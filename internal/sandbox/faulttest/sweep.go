@@ -26,7 +26,7 @@ const (
 // of the calls that write, and one of those that only read.
 func Sweep(t *testing.T, writeSample int, try func(*testing.T, *Trial)) {
 	t.Parallel()
-	var rehearsal Trial
+	rehearsal := Trial{rehearsed: map[string]int64{}}
 	try(t, &rehearsal)
 	slices.SortFunc(rehearsal.calls, func(a, b Call) int { return strings.Compare(a.Name, b.Name) })
 	var writes, reads []*Trial
@@ -34,9 +34,9 @@ func Sweep(t *testing.T, writeSample int, try func(*testing.T, *Trial)) {
 		for _, f := range c.faults() {
 			// Giving up the wait for a statement that writes sends a cancel, which races with its commit.
 			if c.Writes || strings.HasPrefix(c.Name, "DescribeStatement") && f == Fail {
-				writes = append(writes, &Trial{At: c.Name, Fault: f})
+				writes = append(writes, &Trial{At: c.Name, Fault: f, rehearsed: rehearsal.rehearsed})
 			} else {
-				reads = append(reads, &Trial{At: c.Name, Fault: f})
+				reads = append(reads, &Trial{At: c.Name, Fault: f, rehearsed: rehearsal.rehearsed})
 			}
 		}
 	}

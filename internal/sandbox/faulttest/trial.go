@@ -17,6 +17,8 @@ import (
 type Trial struct {
 	At    string
 	Fault Fault
+	// rehearsed is the audit trail of the run with no fault, which all the trials of a sweep share.
+	rehearsed map[string]int64
 
 	mu    sync.Mutex
 	calls []Call
