@@ -76,7 +76,7 @@ func TestATrailThatIsAddedLaterHasTheGrantsOfTheLedger(t *testing.T) {
 		query := func(sql string) [][]string { return w.engine.(inDatabase).db.Query(sql) }
 		create := "CREATE USER %s"
 		if _, isWarehouse := w.engine.(inWarehouse); isWarehouse {
-			trailTable = strings.TrimSuffix(ledgerTable, `"`) + `_trail"`
+			trailTable = ledgerTable + "_trail"
 			query = w.Query
 			create += " PASSWORD DISABLE"
 		}

@@ -178,7 +178,7 @@ func TestATTLLeavesNoStrandedCopy(t *testing.T) {
 		w.wantServed("1", "3", "4", "13", "14")
 		check.Equal(w.t, false, strings.Contains(fmt.Sprint(w.plan().Warnings), "stranded"), "whether a copy is stranded")
 		check.Equal(w.t, 0, w.versions(time.March), "the files of March")
-		w.wantTrail("public.events ttl hot 2", "public.events purge hot 3")
+		w.wantTrail("public.events ttl hot 3", "public.events purge hot 3")
 	})
 }
 

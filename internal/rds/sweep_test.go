@@ -161,6 +161,8 @@ func TestSweepHolds(t *testing.T) {
 		done: func(w *world) {
 			locks := check.Must(bucket.New(w.AWS).Locks(w.t.Context(), w.Bucket, w.files()))
 			check.Equal(w.t, []bucket.Lock{{}, {}, {LegalHold: true}}, locks, "the locks of the files")
+			check.Equal(w.t, [][]string{{"hold_placed", "2025-05-01"}, {"hold_placed", "2025-05-31"}, {"hold_lifted", "2025-05-01"}},
+				w.db.Query("SELECT action, periods FROM retention.trail WHERE action LIKE 'hold%' ORDER BY id"), "the audit trail")
 		},
 	})
 }
