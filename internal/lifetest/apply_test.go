@@ -92,7 +92,7 @@ func (h *history) conclude(p process, err error) {
 		h.box.S3Server().FinishRestores(h.box.Bucket)
 		err = p(h.Context(), h.config)
 	}
-	isErasureHeld := h.erased != 0 && !h.held.IsZero()
+	isErasureHeld := h.erased != 0 && h.hasHolds()
 	if !h.isLeftForLater(err) || isIncomplete(err) && !isErasureHeld {
 		check.NoError(h, err)
 	}

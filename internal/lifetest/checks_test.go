@@ -17,6 +17,7 @@ var invariants = []func(*history, observation){
 	(*history).wantOnlyWrittenRowsInS3,
 	(*history).wantNoNewReader,
 	(*history).wantNoChildWithoutItsParent,
+	(*history).wantATrueTrail,
 }
 
 // finalInvariants hold once an apply or a run has finished.
@@ -128,7 +129,7 @@ func (h *history) wantEachRowOnceInGlue(seen observation) {
 	h.wantOnlyKnownRecords("Glue", seen.glue)
 	for _, r := range h.surelyIn(^hot) {
 		shown := versionsOf(r.ID, seen.glue)
-		if slices.ContainsFunc(shown, func(version row) bool { return version != r.row && version.day() != h.held }) {
+		if slices.ContainsFunc(shown, func(version row) bool { return version != r.row && !h.holds(version) }) {
 			h.Fatalf("Glue has %v for row %v, which is %v", shown, r.row, r.places)
 		}
 	}
@@ -165,7 +166,7 @@ func (h *history) wantEachRowInOneFile(seen observation) {
 		return
 	}
 	for _, r := range h.surelyIn(served | frozen) {
-		if n := count(r.row, seen.versions); n > 1 && r.day() != h.held {
+		if n := count(r.row, seen.versions); n > 1 && !h.holds(r.row) {
 			h.Fatalf("row %v is in %d files", r.row, n)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"strconv"
 	"testing"
 	"time"
 
@@ -21,6 +22,7 @@ import (
 	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // An engine turns a configuration into its own resources, and runs SQL. Each call that takes options starts a new process.
@@ -28,10 +30,11 @@ type engine interface {
 	has(feature) bool
 	// resources come in the order in which they are applied.
 	resources(c config, options ...faulttest.Option) []resource
-	// restoreInto restores a day into the table copyName.
-	restoreInto(c config, day time.Time, options ...faulttest.Option) resource
+	// restoreInto restores a day into the table copyName: the rows of a person, or all if that is zero.
+	restoreInto(c config, day time.Time, person int, options ...faulttest.Option) resource
 	tasks(ctx context.Context, c config, options ...faulttest.Option) ([]runner.Task, error)
 
+	readTrail(ctx context.Context, c config, receive func(trail.Event)) error
 	exec(statement string)
 	query(statement string) [][]string
 	glueTable(hot sqlname.Relation) catalog.TableName
@@ -45,14 +48,15 @@ type engine interface {
 
 type startEngine func(testing.TB, *sandboxtest.World) engine
 
-// A feature is something that not every engine has.
+// A feature is something that not every engine has, or that a history with a family lacks.
 type feature string
 
 const (
 	unionView feature = "union view"
 	erasures  feature = "erasures"
-	holds     feature = "holds"
-	ttls      feature = "TTLs"
+	rowHolds  feature = "holds by condition"
+	// externalNames means that an erasure names an external table, and so outlasts a rename of the hot one.
+	externalNames feature = "external names"
 	// sessionLock makes a second process wait for the first.
 	sessionLock feature = "session lock"
 )
@@ -104,6 +108,31 @@ func (c config) condition() condition.Condition {
 		return condition.Condition{}
 	}
 	return check.Must(condition.Parse(fmt.Sprint("person <> ", c.spared)))
+}
+
+func (c config) legalHolds() []period.Range {
+	if c.held.IsZero() {
+		return nil
+	}
+	return []period.Range{rangeOf(c.held)}
+}
+
+func (c config) rowHolds() archive.RowHolds {
+	if c.heldIDs == 0 {
+		return nil
+	}
+	return archive.RowHolds{{Where: check.Must(condition.Parse(fmt.Sprint("id <= ", c.heldIDs)))}}
+}
+
+func (c config) match() map[sqlname.Identifier][]string {
+	return map[sqlname.Identifier][]string{"person": {strconv.Itoa(c.erased)}}
+}
+
+func wherePersonIs(person int) condition.Condition {
+	if person == 0 {
+		return condition.Condition{}
+	}
+	return check.Must(condition.Parse(fmt.Sprint("person = ", person)))
 }
 
 func rangeOf(day time.Time) period.Range {

@@ -47,7 +47,7 @@ func insertChildren(rows []row) string {
 
 // has is false of what a family refuses, or would need once for each table.
 func (h *history) has(f feature) bool {
-	return h.engine.has(f) && (!h.table.hasChild || f != ttls && f != erasures)
+	return h.engine.has(f) && (!h.table.hasChild || f != rowHolds && f != erasures)
 }
 
 // isFamilyWhole is false while a restore may have loaded a parent and not yet its child. Removing it then would leave them apart.

@@ -27,7 +27,11 @@ import (
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
-const stepsPerHistory = 30
+const (
+	stepsPerHistory = 30
+	// firstPerson makes each person's number one that no other text has.
+	firstPerson = 7_700_000
+)
 
 func TestMain(m *testing.M) {
 	faulttest.SeedProperties(2)
@@ -87,6 +91,7 @@ type history struct {
 	people []int
 	// contents has the rows of each object version.
 	contents map[string][]row
+	trail    trailModel
 }
 
 func newHistory(t rapidTB, start startEngine) *history {
@@ -98,7 +103,7 @@ func newHistory(t rapidTB, start startEngine) *history {
 		Bucket: &box.Bucket, ObjectLockConfiguration: &s3types.ObjectLockConfiguration{ObjectLockEnabled: s3types.ObjectLockEnabledEnabled},
 	}))
 
-	h := &history{rapidTB: t, model: newModel(), box: box, engine: start(t, box), people: []int{1, 2, 3}, contents: map[string][]row{}}
+	h := &history{rapidTB: t, model: newModel(), box: box, engine: start(t, box), people: []int{firstPerson + 1, firstPerson + 2, firstPerson + 3}, contents: map[string][]row{}}
 	h.config = config{policy: purging, now: time.Date(2025, time.April, 15, 12, 0, 0, 0, time.UTC)}
 	h.table.hasPrimaryKey = h.flip("primary key")
 	h.keyed = h.flip("key")
@@ -109,7 +114,7 @@ func newHistory(t rapidTB, start startEngine) *history {
 	h.createTables()
 	h.addOutsider()
 	days := h.recentDays()
-	h.insert(h.newRow(days[0], 1), h.newRow(days[1], 2), h.newRow(days[2], 1), h.newRow(days[2], 3))
+	h.insert(h.newRow(days[0], h.people[0]), h.newRow(days[1], h.people[1]), h.newRow(days[2], h.people[0]), h.newRow(days[2], h.people[2]))
 	return h
 }
 
@@ -181,9 +186,11 @@ func (h *history) createTables() {
 
 func (h *history) delete(rows ...row) {
 	ids := lists.Map(rows, func(r row) string { return strconv.Itoa(r.ID) })
+	before := h.countHot()
 	for _, table := range h.table.names() {
 		h.engine.exec(fmt.Sprintf("DELETE FROM %s WHERE id IN (%s)", table, strings.Join(ids, ", ")))
 	}
+	h.trail.writtenRows -= before - h.countHot()
 }
 
 func (h *history) insert(rows ...row) {
@@ -192,6 +199,7 @@ func (h *history) insert(rows ...row) {
 	}
 	h.Logf("writing %v", rows)
 	h.engine.exec(h.table.insert(rows))
+	h.trail.writtenRows += len(rows)
 	if h.table.hasChild {
 		h.engine.exec(insertChildren(rows))
 	}

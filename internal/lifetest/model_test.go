@@ -68,6 +68,14 @@ type tiers struct {
 	expireAfter int
 }
 
+// A remover is a resource that deletes a person's rows. To the model they are all the same.
+type remover string
+
+const (
+	anErasure remover = "erasure"
+	aTTL      remover = "TTL"
+)
+
 // config is what the user has written. The zero value of a field leaves its resource or setting out.
 type config struct {
 	policy     policy
@@ -77,7 +85,8 @@ type config struct {
 	held       time.Time // a day under a legal hold
 	erased     int       // a person
 	spared     int       // a person whose rows do not match the policy's where
-	byTTL      bool      // whether a TTL deletes that person's rows, and not an erasure
+	erasedBy   remover   // what deletes the rows of the erased person
+	heldIDs    int       // the greatest id that a hold by condition keeps
 	adopt      string
 	adoptChild string
 	table      tableShape
@@ -95,7 +104,11 @@ func (c config) freezes(day time.Time) bool {
 	return c.tiers.class == bucket.DeepArchive && c.isOlder(day, c.tiers.after)
 }
 
-func (c config) erases(r row) bool { return r.Person == c.erased && r.day() != c.held }
+func (c config) holds(r row) bool { return r.day().Equal(c.held) || r.ID <= c.heldIDs }
+
+func (c config) hasHolds() bool { return !c.held.IsZero() || c.heldIDs > 0 }
+
+func (c config) erases(r row) bool { return r.Person == c.erased && !c.holds(r) }
 
 func (c config) purges(day time.Time) bool {
 	return c.policy == purging && day != c.restored && c.isOlder(day, hotForDays)
@@ -229,7 +242,7 @@ func (m model) destination(r *record, from places, c config) places {
 
 	isExpired := c.isOlder(day, c.tiers.expireAfter)
 	switch {
-	case isExpired && day != c.held && c.policy != suspended:
+	case isExpired && !c.holds(r.row) && c.policy != suspended:
 		return gone
 	case from == stranded:
 		return stranded
@@ -249,7 +262,7 @@ func (m model) destination(r *record, from places, c config) places {
 func (m model) cannotCompare(day time.Time, c config) bool {
 	return m.coldDays[day] || slices.ContainsFunc(m.all(), func(r *record) bool {
 		isReplacing := r.places.has(hot) && r.day().Equal(day) && r.archived != row{}
-		return isReplacing && (m.coldDays[r.archived.day()] || c.keyed && m.hasBeenIn(r.ID, c.held))
+		return isReplacing && (m.coldDays[r.archived.day()] || c.keyed && (r.ID <= c.heldIDs || m.hasBeenIn(r.ID, c.held)))
 	})
 }
 

@@ -3,6 +3,8 @@ package lifetest
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -16,6 +18,7 @@ import (
 	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 type inDatabase struct {
@@ -31,7 +34,7 @@ func newDatabase(t testing.TB, box *sandboxtest.World) engine {
 }
 
 func (*inDatabase) has(f feature) bool {
-	return f == sessionLock || f == ttls
+	return slices.Contains([]feature{sessionLock, erasures, rowHolds}, f)
 }
 
 func (d *inDatabase) start(c config, options []faulttest.Option) *rds.Engine {
@@ -48,6 +51,8 @@ func (d *inDatabase) client(c config) rds.Archive {
 	table.Key = c.key()
 	table.Previous = c.table.previousName()
 	table.Where = c.condition()
+	table.LegalHolds = c.legalHolds()
+	table.RowHolds = c.rowHolds()
 	if c.policy == copying {
 		table.Purge = rds.PurgeNone
 	}
@@ -55,6 +60,7 @@ func (d *inDatabase) client(c config) rds.Archive {
 	if c.table.hasChild {
 		tables = append(tables, rds.Table{
 			Name: childName, TimeFrom: c.table.link(), TimeColumn: table.TimeColumn, Dating: table.Dating, HotFor: hotFor, Purge: table.Purge, Key: table.Key, Adopt: c.adoptChild,
+			LegalHolds: table.LegalHolds,
 		})
 	}
 	return rds.Archive{
@@ -73,6 +79,8 @@ func (d *inDatabase) resources(c config, options ...faulttest.Option) []resource
 	}
 	if c.hasTTL() {
 		all = append(all, databaseTTL(e, client, c))
+	} else if c.erased != 0 {
+		all = append(all, databaseErasure(e, client, c))
 	}
 	if c.tiers != (tiers{}) {
 		all = append(all, databaseTiers(e, client, c))
@@ -80,19 +88,30 @@ func (d *inDatabase) resources(c config, options ...faulttest.Option) []resource
 	return all
 }
 
-func (d *inDatabase) restoreInto(c config, day time.Time, options ...faulttest.Option) resource {
-	return databaseRestore(d.start(c, options), d.client(c), rds.Restore{Table: c.table.name(), Days: rangeOf(day), Into: copyName, Retrieval: retrieval})
+func (d *inDatabase) restoreInto(c config, day time.Time, person int, options ...faulttest.Option) resource {
+	return databaseRestore(d.start(c, options), d.client(c), rds.Restore{Table: c.table.name(), Days: rangeOf(day), Into: copyName, Where: wherePersonIs(person), Retrieval: retrieval})
 }
 
 func (d *inDatabase) tasks(ctx context.Context, c config, options ...faulttest.Option) ([]runner.Task, error) {
 	return d.start(c, options).Tasks(ctx, d.client(c).Folder(), runner.Scope{AsOf: c.now})
 }
 
+func (d *inDatabase) readTrail(ctx context.Context, c config, receive func(trail.Event)) error {
+	return d.start(c, nil).ReadTrail(ctx, d.client(c), trail.Query{}, receive)
+}
+
 func databaseArchive(e *rds.Engine, client rds.Archive, cutoffs rds.Cutoffs) resource {
+	refreshed := func(ctx context.Context) rds.Archive {
+		seeing := client
+		_, seeing.SeenHolds, _ = e.RefreshArchive(ctx, client, cutoffs) // What follows meets the same error.
+		return seeing
+	}
 	return resource{
-		kind:        archiveKind,
-		inspect:     func(ctx context.Context) (report.Report, error) { return e.InspectArchive(ctx, client, cutoffs) },
-		apply:       func(ctx context.Context) error { return e.ApplyArchive(ctx, client, cutoffs) },
+		kind: archiveKind,
+		inspect: func(ctx context.Context) (report.Report, error) {
+			return e.InspectArchive(ctx, refreshed(ctx), cutoffs)
+		},
+		apply:       func(ctx context.Context) error { return e.ApplyArchive(ctx, refreshed(ctx), cutoffs) },
 		drop:        func(ctx context.Context) error { return e.DropArchive(ctx, client) },
 		checkImport: imports(client, func(ctx context.Context) (rds.Archive, error) { return e.FindArchive(ctx, client.Folder()) }),
 	}
@@ -105,6 +124,16 @@ func databaseRestore(e *rds.Engine, client rds.Archive, r rds.Restore) resource 
 		apply:       func(ctx context.Context) error { return e.ApplyRestore(ctx, client, r) },
 		drop:        func(ctx context.Context) error { return e.DropRestore(ctx, client, r) },
 		checkImport: imports(r, func(ctx context.Context) (rds.Restore, error) { return e.FindRestore(ctx, client, r.Name()) }),
+	}
+}
+
+func databaseErasure(e *rds.Engine, client rds.Archive, c config) resource {
+	x := rds.Erasure{Table: c.table.name(), ID: archive.Digest(strconv.Itoa(c.erased)), Match: c.match(), Retrieval: retrieval}
+	return resource{
+		kind:    erasureKind,
+		inspect: func(ctx context.Context) (report.Report, error) { return e.InspectErasure(ctx, client, x) },
+		apply:   func(ctx context.Context) error { return e.ApplyErasure(ctx, client, x) },
+		drop:    func(ctx context.Context) error { return e.DropErasure(ctx, client, x) },
 	}
 }
 

@@ -32,6 +32,7 @@ func (h *history) takeSnapshot() {
 func (h *history) rollBackAndAdopt() {
 	h.rollBack(*h.snapshot, h.observe().files)
 	h.engine.rollBack()
+	h.rollBackTrail()
 	h.snapshot = nil
 	h.policyStands = false
 	h.adoptArchive()

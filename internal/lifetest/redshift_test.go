@@ -22,6 +22,7 @@ import (
 	sandboxed "terraform-provider-retention/internal/sandbox/redshift"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 var externalName = sqlname.Relation{Schema: "archive", Name: "events"}
@@ -38,7 +39,7 @@ func newWarehouse(t testing.TB, box *sandboxtest.World) engine {
 }
 
 func (*inWarehouse) has(f feature) bool {
-	return slices.Contains([]feature{unionView, erasures, holds, ttls}, f)
+	return slices.Contains([]feature{unionView, externalNames, erasures, rowHolds}, f)
 }
 
 // warehouseProcess plans as the provider does, which knows every table of the configuration.
@@ -78,9 +79,8 @@ func (w *inWarehouse) table(c config) redshift.Table {
 		source.Dropped = []sqlname.Identifier{"spare"}
 	}
 	table := redshift.Table{Name: externalName, Location: bucket.Location{Bucket: w.box.Bucket, Prefix: "events/"}, Source: source, MaxFileSizeMB: 256, Adopt: c.adopt}
-	if !c.held.IsZero() {
-		table.LegalHolds = []period.Range{rangeOf(c.held)}
-	}
+	table.LegalHolds = c.legalHolds()
+	table.RowHolds = c.rowHolds()
 	return table
 }
 
@@ -117,7 +117,7 @@ func (w *inWarehouse) resources(c config, options ...faulttest.Option) []resourc
 	if c.hasTTL() {
 		all = append(all, warehouseTTL(e, t, c))
 	} else if c.erased != 0 {
-		all = append(all, erasureResource(e, t, c.erased))
+		all = append(all, erasureResource(e, t, c))
 	}
 	if c.policy != noPolicy {
 		all = append(all, policyResource(e, t, c))
@@ -130,12 +130,16 @@ func (w *inWarehouse) resources(c config, options ...faulttest.Option) []resourc
 	return all
 }
 
-func (w *inWarehouse) restoreInto(c config, day time.Time, options ...faulttest.Option) resource {
-	return restoreResource(w.start(c, options), w.table(c), redshift.Restore{Table: externalName, Periods: rangeOf(day), Into: copyName, Retrieval: retrieval})
+func (w *inWarehouse) restoreInto(c config, day time.Time, person int, options ...faulttest.Option) resource {
+	return restoreResource(w.start(c, options), w.table(c), redshift.Restore{Table: externalName, Periods: rangeOf(day), Into: copyName, Where: wherePersonIs(person), Retrieval: retrieval})
 }
 
 func (w *inWarehouse) tasks(ctx context.Context, c config, options ...faulttest.Option) ([]runner.Task, error) {
 	return w.start(c, options).Tasks(ctx, runner.Scope{AsOf: c.now})
+}
+
+func (w *inWarehouse) readTrail(ctx context.Context, c config, receive func(trail.Event)) error {
+	return w.start(c, nil).ReadTrail(ctx, trail.Query{}, receive)
 }
 
 func schemaResource(e warehouseProcess, s external.Schema) resource {
@@ -196,8 +200,8 @@ func restoreResource(e warehouseProcess, t redshift.Table, r redshift.Restore) r
 	}
 }
 
-func erasureResource(e warehouseProcess, t redshift.Table, person int) resource {
-	x := redshift.Erasure{Table: t.Name, Match: map[sqlname.Identifier][]string{"person": {fmt.Sprint(person)}}, Retrieval: retrieval}
+func erasureResource(e warehouseProcess, t redshift.Table, c config) resource {
+	x := redshift.Erasure{Table: t.Name, Match: c.match(), Retrieval: retrieval}
 	return resource{
 		kind:    erasureKind,
 		inspect: func(ctx context.Context) (report.Report, error) { return e.Planning().InspectErasure(ctx, t, x) },

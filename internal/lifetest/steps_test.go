@@ -41,9 +41,10 @@ var steps = []step{
 	{name: "tiers", weight: 3, do: (*history).changeTiers},
 	{name: "restore in place", weight: 3, when: canRestoreInPlace, do: (*history).restoreInPlace},
 	{name: "restore into a table", weight: 2, when: canRestoreIntoTable, do: (*history).restoreIntoTable},
-	{name: "erasure", weight: 2, needs: erasures, when: func(h *history) bool { return h.declared && h.erased == 0 }, do: (*history).erase},
-	{name: "ttl", weight: 2, needs: ttls, when: func(h *history) bool { return h.declared && h.erased == 0 }, do: (*history).addTTL},
-	{name: "hold", weight: 2, needs: holds, when: func(h *history) bool { return h.defined }, do: (*history).toggleHold},
+	{name: "erasure", weight: 2, needs: erasures, when: canRemovePerson, do: func(h *history) { h.removePerson(anErasure) }},
+	{name: "ttl", weight: 2, needs: erasures, when: canRemovePerson, do: func(h *history) { h.removePerson(aTTL) }},
+	{name: "hold", weight: 2, when: func(h *history) bool { return h.defined }, do: (*history).toggleHold},
+	{name: "hold by condition", weight: 2, needs: rowHolds, when: func(h *history) bool { return h.defined }, do: (*history).toggleRowHold},
 
 	{name: "remove a resource", weight: 4, when: func(h *history) bool { return len(h.removable()) > 0 }, do: (*history).removeResource},
 	{name: "destroy", weight: 1, when: func(h *history) bool { return isNotErasing(h) && isFamilyWhole(h) }, do: (*history).destroyAll},
@@ -62,7 +63,7 @@ func hasArchive(h *history) bool { return len(h.contents) > 0 }
 
 // isNotErasing is false while an erasure may be half done.
 func isNotErasing(h *history) bool {
-	return h.erased == 0 || h.declared && h.held.IsZero()
+	return h.erased == 0 || h.declared && !h.hasHolds()
 }
 
 // isPlain means that no restore or erasure stands, whose record a rollback would undo or bring back.
@@ -113,6 +114,7 @@ func (h *history) upsert() {
 func (h *history) reload() { h.recreateTable(rowsOf(h.all())) }
 
 func (h *history) recreateTable(rows []row) {
+	h.trail.writtenRows -= h.countHot()
 	for _, table := range h.table.names() {
 		h.engine.exec("DROP TABLE " + table.String())
 	}
@@ -142,7 +144,7 @@ func (h *history) schemaChanges() []string {
 		"drop": h.table.droppedSpare, "rename the table": h.table.renamed,
 	}
 	return lists.Reject([]string{"add", "rename", "widen", "drop", "rename the table"}, func(name string) bool {
-		return made[name] || name != "add" && !h.restored.IsZero() || name == "rename the table" && h.hasTTL()
+		return made[name] || name != "add" && !h.restored.IsZero() || name == "rename the table" && h.erased != 0 && (h.erasedBy != anErasure || !h.has(externalNames))
 	})
 }
 
@@ -218,11 +220,12 @@ func (h *history) restoreInPlace() {
 
 func canRestoreIntoTable(h *history) bool { return h.declared && len(h.restorable()) > 0 }
 
-// restoreIntoTable copies a day out, perhaps after a try that is killed, and compares it with the model.
+// restoreIntoTable copies a day out, or one person's rows of it, perhaps after a try that is killed, and compares it with the model.
 func (h *history) restoreIntoTable() {
 	day := h.pickRow(h.restorable()).day()
+	person := pick(h, "restored person", append([]int{0, 0}, h.people...)...)
 	restore := func(ctx context.Context, c config, options ...faulttest.Option) error {
-		return h.engine.restoreInto(c, day, options...).apply(ctx)
+		return h.engine.restoreInto(c, day, person, options...).apply(ctx)
 	}
 	if h.flip("a first try is killed") {
 		_, _ = h.kill(restore) // The second try shows any failure.
@@ -235,36 +238,34 @@ func (h *history) restoreIntoTable() {
 	check.NoError(h, err)
 
 	columns := h.engine.query(fmt.Sprintf("SELECT column_name FROM information_schema.columns WHERE table_name = '%s'", copyName.Name))
-	h.wantDayCopied(day, selectRows(h.engine, copyName.String(), slices.Concat(columns...)))
+	h.wantDayCopied(day, person, selectRows(h.engine, copyName.String(), slices.Concat(columns...)))
 	h.wantNoNewReader(observation{})
-	check.NoError(h, h.engine.restoreInto(h.config, day).drop(h.Context()))
+	check.NoError(h, h.engine.restoreInto(h.config, day, person).drop(h.Context()))
 	h.engine.exec("DROP TABLE " + copyName.String())
 }
 
 // wantDayCopied wants each archived row of the day once. The archive may also have given its copy of a hot row.
-func (h *history) wantDayCopied(day time.Time, copied []row) {
+func (h *history) wantDayCopied(day time.Time, person int, copied []row) {
 	h.wantOnlyKnownRecords("the restored table", copied)
 	for _, r := range h.all() {
 		got := versionsOf(r.ID, copied)
-		isWanted := r.day().Equal(day) && !r.places.has(^(served | frozen))
+		isChosen := person == 0 || r.Person == person
+		isWanted := isChosen && r.day().Equal(day) && !r.places.has(^(served | frozen))
 		isOutdated := len(got) == 1 && got[0] != r.row && r.places != hot
-		if len(got) > 1 || isWanted && len(got) == 0 || isOutdated {
+		if len(got) > 1 || isWanted && len(got) == 0 || !isChosen && len(got) > 0 || isOutdated {
 			h.Fatalf("the restored table has %v for row %v, which is %v", got, r.row, r.places)
 		}
 	}
 }
 
-// erase takes a person who then gets no more rows.
-func (h *history) erase() { h.removePerson(false) }
+func canRemovePerson(h *history) bool { return h.declared && h.erased == 0 }
 
-// addTTL does the same with a TTL, which every row is old enough for.
-func (h *history) addTTL() { h.removePerson(true) }
-
-func (h *history) removePerson(byTTL bool) {
-	h.byTTL = byTTL
+// removePerson takes a person who then gets no more rows. Every row is old enough for the TTL.
+func (h *history) removePerson(by remover) {
+	h.erasedBy = by
 	person := pick(h, "person", h.people...)
 	h.serial++
-	h.people[slices.Index(h.people, person)] = h.serial
+	h.people[slices.Index(h.people, person)] = firstPerson + h.serial
 	h.change(func(c *config) { c.erased = person })
 }
 
@@ -274,6 +275,15 @@ func (h *history) toggleHold() {
 		day = h.pickDay()
 	}
 	h.change(func(c *config) { c.held = day })
+}
+
+// toggleRowHold holds the oldest records, which are of several days and people.
+func (h *history) toggleRowHold() {
+	var greatest int
+	if h.heldIDs == 0 && len(h.records) > 0 {
+		greatest = h.pickRow(h.all()).ID
+	}
+	h.change(func(c *config) { c.heldIDs = greatest })
 }
 
 func (h *history) removable() []kind {

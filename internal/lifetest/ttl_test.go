@@ -2,9 +2,7 @@ package lifetest
 
 import (
 	"context"
-	"fmt"
 
-	"terraform-provider-retention/internal/condition"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/redshift"
@@ -13,13 +11,13 @@ import (
 	"terraform-provider-retention/internal/ttl"
 )
 
-// hasTTL is true while a TTL takes the place of an erasure. To the model they are the same.
-func (c config) hasTTL() bool { return c.erased != 0 && c.byTTL }
+// hasTTL is true while a TTL takes the place of an erasure.
+func (c config) hasTTL() bool { return c.erased != 0 && c.erasedBy == aTTL }
 
 func (c config) ttl() ttl.Rule {
 	return ttl.Rule{
 		Table: c.table.name(), TimeColumn: "happened_at", TimeFormat: c.table.timeFormat(), Zone: "UTC", KeepFor: period.Age{Days: 1},
-		Where: check.Must(condition.Parse(fmt.Sprint("person = ", c.erased))), Retrieval: retrieval,
+		Where: wherePersonIs(c.erased), Retrieval: retrieval,
 	}
 }
 
