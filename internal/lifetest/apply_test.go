@@ -101,7 +101,7 @@ func (h *history) conclude(p process, err error) {
 	h.lastPlan = h.plan()
 	left := lists.Reject(slices.Concat(h.lastPlan.Pending, h.lastPlan.Problems), func(work string) bool {
 		return isErasureHeld && strings.Contains(work, "the erasure is not complete") ||
-			wasRefused && (leavesRowsHot(work) || !h.policyStands) || h.followsFromTiers(work)
+			wasRefused && (leavesRowsHot(work) || !h.policyStands) || h.followsFromTiers(work) || h.isLeftToTheQueue(work)
 	})
 	check.Equal(h, nil, left, "the next plan")
 

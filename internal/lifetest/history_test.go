@@ -112,6 +112,7 @@ func newHistory(t rapidTB, start startEngine) *history {
 	h.table.hasSecret = h.table.hasPrimaryKey && h.flip("excluded column")
 	h.table.hasChild = pick(h, "child", false, false, false, true)
 	h.createTables()
+	h.engine.exec("CREATE TABLE " + requestsName.String() + " (person INTEGER)")
 	h.addOutsider()
 	days := h.recentDays()
 	h.insert(h.newRow(days[0], h.people[0]), h.newRow(days[1], h.people[1]), h.newRow(days[2], h.people[0]), h.newRow(days[2], h.people[2]))

@@ -74,6 +74,7 @@ type remover string
 const (
 	anErasure remover = "erasure"
 	aTTL      remover = "TTL"
+	aQueue    remover = "queue"
 )
 
 // config is what the user has written. The zero value of a field leaves its resource or setting out.
@@ -107,6 +108,8 @@ func (c config) freezes(day time.Time) bool {
 func (c config) holds(r row) bool { return r.day().Equal(c.held) || r.ID <= c.heldIDs }
 
 func (c config) hasHolds() bool { return !c.held.IsZero() || c.heldIDs > 0 }
+
+func (c config) isErasing(by remover) bool { return c.erased != 0 && c.erasedBy == by }
 
 func (c config) erases(r row) bool { return r.Person == c.erased && !c.holds(r) }
 

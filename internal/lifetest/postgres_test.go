@@ -77,10 +77,13 @@ func (d *inDatabase) resources(c config, options ...faulttest.Option) []resource
 	if !c.restored.IsZero() {
 		all = append(all, databaseRestore(e, client, rds.Restore{Table: c.table.name(), Days: rangeOf(c.restored), Retrieval: retrieval}))
 	}
-	if c.hasTTL() {
+	if c.isErasing(aTTL) {
 		all = append(all, databaseTTL(e, client, c))
-	} else if c.erased != 0 {
+	} else if c.isErasing(anErasure) {
 		all = append(all, databaseErasure(e, client, c))
+	}
+	if c.isErasing(aQueue) {
+		all = append(all, databaseQueue(e, client, c))
 	}
 	if c.tiers != (tiers{}) {
 		all = append(all, databaseTiers(e, client, c))

@@ -114,13 +114,16 @@ func (w *inWarehouse) resources(c config, options ...faulttest.Option) []resourc
 	if !c.restored.IsZero() {
 		all = append(all, restoreResource(e, t, redshift.Restore{Table: t.Name, Periods: rangeOf(c.restored), Retrieval: retrieval}))
 	}
-	if c.hasTTL() {
+	if c.isErasing(aTTL) {
 		all = append(all, warehouseTTL(e, t, c))
-	} else if c.erased != 0 {
+	} else if c.isErasing(anErasure) {
 		all = append(all, erasureResource(e, t, c))
 	}
 	if c.policy != noPolicy {
 		all = append(all, policyResource(e, t, c))
+	}
+	if c.isErasing(aQueue) {
+		all = append(all, warehouseQueue(e, c))
 	}
 	if c.tiers != (tiers{}) {
 		for _, each := range slices.Backward(e.tables) {

@@ -43,6 +43,7 @@ var steps = []step{
 	{name: "restore into a table", weight: 2, when: canRestoreIntoTable, do: (*history).restoreIntoTable},
 	{name: "erasure", weight: 2, needs: erasures, when: canRemovePerson, do: func(h *history) { h.removePerson(anErasure) }},
 	{name: "ttl", weight: 2, needs: erasures, when: canRemovePerson, do: func(h *history) { h.removePerson(aTTL) }},
+	{name: "erasure queue", weight: 2, needs: erasures, when: canRemovePerson, do: func(h *history) { h.removePerson(aQueue) }},
 	{name: "hold", weight: 2, when: func(h *history) bool { return h.defined }, do: (*history).toggleHold},
 	{name: "hold by condition", weight: 2, needs: rowHolds, when: func(h *history) bool { return h.defined }, do: (*history).toggleRowHold},
 
@@ -266,6 +267,9 @@ func (h *history) removePerson(by remover) {
 	person := pick(h, "person", h.people...)
 	h.serial++
 	h.people[slices.Index(h.people, person)] = firstPerson + h.serial
+	if by == aQueue {
+		h.request(person)
+	}
 	h.change(func(c *config) { c.erased = person })
 }
 

@@ -11,9 +11,6 @@ import (
 	"terraform-provider-retention/internal/ttl"
 )
 
-// hasTTL is true while a TTL takes the place of an erasure.
-func (c config) hasTTL() bool { return c.erased != 0 && c.erasedBy == aTTL }
-
 func (c config) ttl() ttl.Rule {
 	return ttl.Rule{
 		Table: c.table.name(), TimeColumn: "happened_at", TimeFormat: c.table.timeFormat(), Zone: "UTC", KeepFor: period.Age{Days: 1},
