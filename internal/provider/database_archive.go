@@ -35,6 +35,7 @@ type databaseArchiveModel struct {
 	ChunkRows      types.Int64  `tfsdk:"chunk_rows"`
 	LockTimeout    types.String `tfsdk:"lock_timeout"`
 	Pause          types.String `tfsdk:"pause"`
+	MaxReplicaLag  types.String `tfsdk:"max_replica_lag"`
 	Database       types.Object `tfsdk:"database"`
 	Tables         types.List   `tfsdk:"table"`
 	ArchivedBefore types.Map    `tfsdk:"archived_before"`
@@ -58,7 +59,12 @@ func (databaseArchiveKind) Schema() schema.Schema {
 				MarkdownDescription: "The most rows in one file, and so in one transaction, from 1 to 1,000,000. Wide rows get fewer, for files of about 10 MiB. Defaults to 100,000.",
 			},
 			"lock_timeout": stringWithDefault(rds.DefaultLockTimeout.String(), "How long a transaction waits for a lock before it gives way, from `1ms` to `1h`."),
-			"pause":        schema.StringAttribute{Optional: true, MarkdownDescription: "A rest after each delete, such as `500ms`, to let replicas keep up. If unset there is none."},
+			"pause":        schema.StringAttribute{Optional: true, MarkdownDescription: "A rest after each delete, such as `500ms`. If unset there is none."},
+			"max_replica_lag": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "Makes each delete of a purge, a TTL or an erasure wait while a read replica is further behind than this, from `1ms` to `1h`, or while its lag is unknown. " +
+					"After five minutes the rest is left to the next apply or run. If unset, nothing waits.",
+			},
 			"archived_before": schema.MapAttribute{
 				Computed: true, ElementType: types.StringType,
 				MarkdownDescription: "The cutoff of each table that is not suspended, as a date in UTC. The plan shows it, and the apply touches no row from that day on.",
@@ -79,6 +85,7 @@ func (databaseArchiveKind) Parse(p *parser, m *databaseArchiveModel) (resourceID
 		LockTimeout:  parse(p, path.Root("lock_timeout"), m.LockTimeout, waitOfAtLeast(time.Millisecond)),
 		Pause:        parse(p, path.Root("pause"), m.Pause, waitOfAtLeast(0)),
 	}
+	spec.MaxReplicaLag = parse(p, path.Root("max_replica_lag"), m.MaxReplicaLag, waitOfAtLeast(time.Millisecond))
 	spec.Tables, spec.Dimensions = parseDatabaseTables(p, m.Tables)
 	if spec.Client == "" || spec.Location.Bucket == "" {
 		return folderID(""), spec
@@ -122,6 +129,7 @@ func (databaseArchiveKind) Load(ctx context.Context, s *databaseSite, name strin
 	set("chunk_rows", declared.ChunkRows)
 	set("lock_timeout", stringOrNull(declared.LockTimeout))
 	set("pause", stringOrNull(declared.Pause))
+	set("max_replica_lag", stringOrNull(declared.MaxReplicaLag))
 	set("table", blocksOf(ctx, declared))
 	return nil
 }

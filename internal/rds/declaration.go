@@ -39,6 +39,8 @@ type Archive struct {
 	LockTimeout time.Duration `json:"lock_timeout_ns"`
 	// Pause follows each delete.
 	Pause time.Duration `json:"pause_ns,omitempty"`
+	// MaxReplicaLag, if set, makes each delete wait while a replica is further behind.
+	MaxReplicaLag time.Duration `json:"max_replica_lag_ns,omitempty"`
 	// Tables are worked on in this order.
 	Tables []Table `json:"tables"`
 	// CatalogID is the account of GlueDatabase, if the apply named one. The engine fills it in.
@@ -162,7 +164,7 @@ func (c Archive) checkUnchanged(ctx context.Context) error {
 
 // formatVersion is 2 only with a setting that the first release must not pass over, since that one ignores unknown fields.
 func (c Archive) formatVersion() int {
-	if c.CatalogID != "" || slices.ContainsFunc(c.Tables, func(t Table) bool {
+	if c.CatalogID != "" || c.MaxReplicaLag != 0 || slices.ContainsFunc(c.Tables, func(t Table) bool {
 		return t.PurgeLimits != archive.PurgeLimits{} || len(t.Key) > 0 || t.LateRows != ArchiveLateRows || !t.Where.IsZero() || t.Dating != Dating{} ||
 			!t.TimeFrom.IsZero() || len(t.Excluded) > 0 || t.Lock != nil || !t.Holds().IsZero() || t.Reference != ""
 	}) {

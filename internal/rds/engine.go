@@ -43,11 +43,14 @@ type Engine struct {
 	maxReferred int
 	// readBack holds the id of each slice whose file this process has read and found right.
 	readBack sync.Map
+	// lagWait bounds a wait for replicas, and outwaited holds the folder of each client whose last wait ran out.
+	lagWait   time.Duration
+	outwaited sync.Map
 }
 
 // New calls nothing. A process shares one bucket client.
 func New(config aws.Config, client *bucket.Client, open OpenFunc, log *slog.Logger) *Engine {
-	return &Engine{Now: time.Now, aws: config, bucket: client, catalog: catalog.New(config), log: log, openSource: open, maxReferred: 1_000_000}
+	return &Engine{Now: time.Now, aws: config, bucket: client, catalog: catalog.New(config), log: log, openSource: open, maxReferred: 1_000_000, lagWait: longestLagWait}
 }
 
 // session is a connection to one client's database.

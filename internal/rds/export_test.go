@@ -2,6 +2,7 @@ package rds
 
 import (
 	"context"
+	"time"
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
@@ -38,6 +39,8 @@ func (b storedLedger) SlicesOf(day period.Period, states ...ledger.State) []ledg
 }
 
 func (e *Engine) SetMaxReferred(rows int) { e.maxReferred = rows }
+
+func (e *Engine) SetLagWait(wait time.Duration) { e.lagWait = wait }
 
 // Declare stores a declaration and does none of its work.
 func (e *Engine) Declare(ctx context.Context, client Archive) error {

@@ -42,6 +42,9 @@ func (e *Engine) inspectArchive(ctx context.Context, client Archive, cutoffs Cut
 	describeDeclaration(&f, client.Folder(), isStored)
 	client.warnOfHoldsWithNoBlock(&f)
 	err = e.inSession(ctx, client, func(s *session) error {
+		if err := s.inspectReplicas(ctx, &f); err != nil {
+			return err
+		}
 		var unfit error
 		for _, table := range client.Tables {
 			err := s.inspectTable(ctx, &f, table, cutoffs[table.Name], opened)

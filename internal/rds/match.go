@@ -142,6 +142,9 @@ func (d matchDeleter) deleteAll(ctx context.Context, record func(tx Tx, rows int
 }
 
 func (d matchDeleter) deleteChunk(ctx context.Context, record func(tx Tx, rows int64) error) (deleted int64, err error) {
+	if err := d.session.awaitReplicas(ctx); err != nil {
+		return 0, err
+	}
 	client := d.session.client
 	err = d.session.transactOn(ctx, d.match.Name, d.archive, func(tx Tx) ([]trail.Event, error) {
 		if err := d.lockTable(ctx, tx); err != nil {

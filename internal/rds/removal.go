@@ -33,6 +33,9 @@ func (a *tableArchive) partOf(slice ledger.Slice) Part {
 // deleteExactly is the only place that deletes rows. It commits only if what the source took is exactly what was read back from S3.
 // Parents come before their children. Every ledger changes, also one with nothing to remove, so that a restore that has just begun stops the purge.
 func deleteExactly(ctx context.Context, removals ...removal) error {
+	if err := removals[0].of.awaitReplicas(ctx); err != nil {
+		return err
+	}
 	var changes []change
 	for _, r := range removals {
 		c, err := r.of.propose(ctx, r.forgetBatches, r.changed)

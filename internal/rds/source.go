@@ -54,6 +54,9 @@ type Source interface {
 	// CheckCanCreate refuses a restore's own table if the user could neither make nor reach it, or if making it would publish its rows.
 	CheckCanCreate(ctx context.Context, r Restore) error
 
+	// Replicas lists the read replicas, with the lag of each. If the user cannot see them, the error is a report.InputError for ArgMaxReplicaLag.
+	Replicas(ctx context.Context) ([]Replica, error)
+
 	// TryLock takes the lock that keeps other runs away from a table's archive. It never waits.
 	TryLock(ctx context.Context, table sqlname.Relation) (bool, error)
 	Unlock(ctx context.Context, table sqlname.Relation)

@@ -208,6 +208,9 @@ func (t ttlTable) explainRest(ctx context.Context, day period.Period) error {
 }
 
 func (t ttlTable) deleteChunk(ctx context.Context, within RangeCount, limit int64) (deleted int64, err error) {
+	if err := t.session.awaitReplicas(ctx); err != nil {
+		return 0, err
+	}
 	err = t.session.transactOn(ctx, t.rule.Table, t.archive, func(tx Tx) ([]trail.Event, error) {
 		deleted, err = t.deleteIn(ctx, tx, within, limit)
 		return []trail.Event{trail.Deleted(trail.TTL, t.rule.Table, []period.Period{within.Day}, deleted)}, err
