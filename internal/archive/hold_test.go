@@ -212,3 +212,15 @@ func TestANewVersionOfAHeldRowStaysHot(t *testing.T) {
 		w.wantServed("1", "2", "3", "4")
 	})
 }
+
+func TestTiersPlanNoMoveOfRowsThatAHoldKeepsHot(t *testing.T) {
+	withHistory(t, func(w *world) {
+		w.key = byID
+		w.holds = holdOn(time.January, time.January)
+		w.tiers = tierAfter(120, bucket.StandardIA)
+		w.converge()
+		w.insert("(1, '2025-01-10 01:00', 'A')")
+		w.converge()
+		w.wantHot("1", "4")
+	})
+}

@@ -147,7 +147,16 @@ func (a *tableArchive) outlook(ctx context.Context, c archive.Cutoffs) (archive.
 		}
 		ahead.Slices = append(ahead.Slices, ledger.AllIn(ledger.Stranded, a.ledger.slicesOf(hot.day, ledger.Verified, ledger.Restored))...)
 	}
-	for _, hot := range a.planDays(days, steps{purge: true}, archive.Inventory{}).toPurge {
+	if len(days) == 0 {
+		return ahead, nil
+	}
+	// A day that stays hot, in this table or in another of its family, is no work of the tiers.
+	purge := steps{purge: true}
+	if err := tables.triageDue(ctx, before, purge); err != nil {
+		return ahead, report.IgnoreInputError(err)
+	}
+	own := tables.members[tables.index(a.table.Name)]
+	for _, hot := range a.planDays(own.due.toArchive, purge, archive.Inventory{}).toPurge {
 		ahead.Slices = append(ahead.Slices, archive.Forecast(hot.day, hot.rows))
 		a.purgedEarlier = append(a.purgedEarlier, a.table.Name)
 	}
