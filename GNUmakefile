@@ -34,7 +34,7 @@ demo: build ## Archive a million rows in the sandbox with examples/quickstart
 		'go run ./internal/sandbox/cmd/retention-demo "$$TF_ACC_TERRAFORM_PATH" bin/$(PROVIDER) examples/quickstart'
 
 test: ## Run the unit and acceptance tests; narrow with TESTS=./internal/x and TESTFLAGS="-run X"
-	TF_ACC=1 .ci/with go postgres terraform -- $(GO_TEST) $(TESTS)
+	TF_ACC=1 .ci/with go postgres mysql terraform -- $(GO_TEST) $(TESTS)
 
 test-tofu: ## Run the acceptance tests with OpenTofu
 	TF_ACC=1 .ci/with go postgres tofu -- $(GO_TEST) ./internal/provider

@@ -190,3 +190,12 @@ var (
 
 	ErrTooManyReferred = errors.New("too many rows are referred to")
 )
+
+// Classified gives an error that keeps the server's text, and also matches one of those errors.
+func Classified(cause, sentinel error) error { return classified{cause, sentinel} }
+
+type classified struct{ cause, sentinel error }
+
+func (c classified) Error() string { return c.cause.Error() }
+
+func (c classified) Unwrap() []error { return []error{c.cause, c.sentinel} }

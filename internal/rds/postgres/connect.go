@@ -11,14 +11,12 @@ import (
 	"os"
 	"strings"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/report"
-	"terraform-provider-retention/internal/retry"
 )
 
 // oldestServer is the first release that scans a range of row addresses.
@@ -38,18 +36,8 @@ SET statement_timeout = 0; SET idle_session_timeout = 0; SET idle_in_transaction
 SELECT set_config('transaction_timeout', '0', false) WHERE current_setting('transaction_timeout', true) <> '0';
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
 
-// connect reads a refused secret again, since a rotation changes the database's password a moment before the secret.
-func connect(ctx context.Context, newLogin rds.LoginFunc) (conn *pgx.Conn, err error) {
-	pauses := &backoff.ExponentialBackOff{InitialInterval: firstRotationPause, Multiplier: 2, MaxInterval: backoff.DefaultMaxInterval}
-	err = retry.Do(ctx, rotationAttempts, pauses, func() (bool, error) {
-		login, err := newLogin(ctx)
-		if err != nil {
-			return false, err
-		}
-		conn, err = logIn(ctx, login)
-		return login.FromSecret && isWrongPassword(err), err
-	})
-	return conn, err
+func connect(ctx context.Context, newLogin rds.LoginFunc) (*pgx.Conn, error) {
+	return rds.Connect(ctx, newLogin, logIn, isWrongPassword)
 }
 
 func logIn(ctx context.Context, login rds.Login) (*pgx.Conn, error) {
@@ -69,8 +57,8 @@ func logIn(ctx context.Context, login rds.Login) (*pgx.Conn, error) {
 
 func dial(ctx context.Context, config *pgx.ConnConfig) (*pgx.Conn, error) {
 	conn, err := pgx.ConnectConfig(ctx, config)
-	if isUntrusted(err) {
-		return nil, untrusted(err)
+	if rds.IsUntrusted(err) {
+		return nil, rds.Untrusted(err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w\n\n%s", err, loginRemedy(err)) // The error names the user, the database and the host.
@@ -94,7 +82,7 @@ func prepareSession(ctx context.Context, conn *pgx.Conn) error {
 
 func configure(ctx context.Context, login rds.Login) (*pgx.ConnConfig, error) {
 	if login.FromSecret && cmp.Or(login.Host, os.Getenv("PGHOST"), os.Getenv("PGSERVICE")) == "" {
-		return nil, report.InputErrorf("database.host", "the secret names no host, as none that RDS manages does: set host and name in the database block")
+		return nil, rds.NoHostInSecret()
 	}
 	config, err := parseLogin(login)
 	if err != nil {

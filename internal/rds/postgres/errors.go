@@ -24,13 +24,6 @@ const (
 	constraintViolationClass = "23"
 )
 
-// classified is an error that keeps the server's text, and also matches one of the engine's sentinels.
-type classified struct{ cause, sentinel error }
-
-func (c classified) Error() string { return c.cause.Error() }
-
-func (c classified) Unwrap() []error { return []error{c.cause, c.sentinel} }
-
 // classify marks the errors that a purge or a restore tells apart.
 func classify(err error) error {
 	fault, fromServer := errors.AsType[*pgconn.PgError](err)
@@ -39,9 +32,9 @@ func classify(err error) error {
 	}
 	switch fault.Code {
 	case lockNotAvailable, deadlockDetected:
-		return classified{err, rds.ErrLocked}
+		return rds.Classified(err, rds.ErrLocked)
 	case foreignKeyViolation:
-		return classified{err, rds.ErrReferenced}
+		return rds.Classified(err, rds.ErrReferenced)
 	}
 	return err
 }

@@ -5,18 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"terraform-provider-retention/internal/rds"
-)
-
-// The pauses between the logins with a refused secret add up to 7.5 seconds.
-const (
-	rotationAttempts   = 5
-	firstRotationPause = 500 * time.Millisecond
 )
 
 func isWrongPassword(err error) bool {

@@ -33,7 +33,7 @@ func TestARemoteServerMustProveWhoItIs(t *testing.T) {
 	t.Setenv("PGSSLMODE", "")
 	login, err := dialGate(t, newGate(t), rds.Database{Host: "db.invalid"})
 	check.Equal(t, "", login, "what the server was sent")
-	check.Contains(t, fmt.Sprint(err), "no password was sent", "a name that the certificate has", amazonBundle, `ssl_mode = "require"`)
+	check.Contains(t, fmt.Sprint(err), "no password was sent", "a name that the certificate has", "global-bundle.pem", `ssl_mode = "require"`)
 
 	login, _ = dialGate(t, newGate(t), rds.Database{Host: "db.invalid", SSLMode: rds.SSLRequire})
 	check.Equal(t, "archiver p4ss", login, "what the server was sent with require")

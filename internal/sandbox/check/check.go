@@ -2,6 +2,7 @@
 package check
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,4 +60,12 @@ func Equal[T any](t testing.TB, want, got T, label ...string) {
 func SameItems(t testing.TB, want, got []string, label ...string) {
 	t.Helper()
 	Equal(t, slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got)), label...)
+}
+
+// ErrorIs fails the test unless an error matches a sentinel.
+func ErrorIs(t testing.TB, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Fatalf("got the error %v, want %v", err, want)
+	}
 }

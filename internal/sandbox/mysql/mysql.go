@@ -67,6 +67,7 @@ func (s *Server) commands() (initialize, serve []string, err error) {
 	common := []string{
 		"--no-defaults", "--datadir=" + filepath.Join(s.folder, "data"), "--tmpdir=" + s.folder, "--performance-schema=OFF",
 		"--innodb-doublewrite=OFF", "--innodb-flush-method=nosync", "--innodb-flush-log-at-trx-commit=2", "--innodb-use-native-aio=OFF",
+		"--innodb-log-file-size=16M", "--innodb-file-per-table=OFF", "--innodb-stats-persistent=OFF",
 	}
 	if os.Geteuid() == 0 {
 		common = append(common, "--user=root") // Either server refuses to run as root unless it is told to.
@@ -103,6 +104,8 @@ func (s *Server) Open(database string) (*sql.DB, error) {
 	cfg.User = Superuser
 	cfg.DBName = database
 	cfg.Params = map[string]string{"time_zone": "'+00:00'"}
+	cfg.MultiStatements = true
+	cfg.Logger = &driver.NopLogger{}
 	connector, err := driver.NewConnector(cfg)
 	if err != nil {
 		return nil, err

@@ -2,117 +2,128 @@ package sandboxtest
 
 import (
 	"context"
-	"sync"
 	"testing"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"terraform-provider-retention/internal/sandbox/check"
-	"terraform-provider-retention/internal/sandbox/postgres"
 )
 
-// plainServer stands in for RDS. It is apart from the warehouse's, whose settings are Redshift's. It stops when this process does.
-var plainServer = sync.OnceValues(func() (*postgres.Server, error) {
-	return postgres.Start(context.Background(), postgres.Config{Superuser: databaseUser})
-})
-
-const databaseUser = "postgres"
-
-// Database is a plain PostgreSQL database of one test's own.
+// Database is a plain PostgreSQL or MySQL database of one test's own.
 type Database struct {
-	// Host is the folder of the server's socket.
+	// Host leads to the server's socket.
 	Host, Name, User string
 	Port             int
 
 	t      testing.TB
-	server *postgres.Server
+	server databaseServer
 }
 
-// NewDatabase makes an empty database, which ends with the test.
-func NewDatabase(t testing.TB, name string) *Database {
-	t.Helper()
-	server, err := plainServer()
-	check.NoError(t, err)
-	lobby := &Database{Host: server.Folder(), Port: 5432, Name: "postgres", User: databaseUser, t: t, server: server}
-	return lobby.create(name, "template0")
+// databaseServer is what differs between the engines.
+type databaseServer interface {
+	connect(ctx context.Context, database string) (connection, error)
+	clone(d *Database, name string) *Database
+	drop(database string) error
+	// cutOff ends the sessions of all but the test itself.
+	cutOff(d *Database)
+}
+
+// connection is a superuser's.
+type connection interface {
+	// run takes one or more statements, and gives the rows of the last.
+	run(ctx context.Context, statements string) ([][]string, error)
+	close()
 }
 
 // Clone copies the database, as restoring a snapshot does. Nothing may be connected to it.
 func (d *Database) Clone(name string) *Database {
 	d.t.Helper()
-	return d.create(name, d.Name)
+	return d.server.clone(d, name)
 }
 
 // Drop ends the database's sessions and frees its disk space.
 func (d *Database) Drop() {
 	d.t.Helper()
-	lobby := *d
-	lobby.Name = "postgres"
-	lobby.Exec(d.dropSQL())
+	check.NoError(d.t, d.server.drop(d.Name))
 }
 
-func (d *Database) create(name, template string) *Database {
+// dropAfterTest only frees the space early, so it ignores errors.
+func (d *Database) dropAfterTest() {
+	d.t.Cleanup(func() { _ = d.server.drop(d.Name) })
+}
+
+// CutOff ends the provider's sessions, as when its network fails.
+func (d *Database) CutOff() {
 	d.t.Helper()
-	lobby, made := *d, *d
-	lobby.Name, made.Name = "postgres", name
-	lobby.Exec(postgres.CopyDatabaseSQL(name, template))
-	d.t.Cleanup(made.tryDrop)
-	return &made
+	d.server.cutOff(d)
 }
 
-// tryDrop only frees the space early, so it ignores errors.
-func (d *Database) tryDrop() {
-	ctx := context.Background()
-	conn, err := d.server.Connect(ctx, "postgres")
-	if err != nil {
-		return
-	}
-	defer conn.Close(ctx)
-	_ = conn.Exec(ctx, d.dropSQL()).Close()
-}
-
-func (d *Database) dropSQL() string { return "DROP DATABASE IF EXISTS " + d.Name + " WITH (FORCE)" }
-
-// Connect opens a superuser's session, which ends with the test.
-func (d *Database) Connect() *pgconn.PgConn {
-	d.t.Helper()
-	conn, err := d.server.Connect(context.Background(), d.Name)
-	check.NoError(d.t, err)
-	d.t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	return conn
-}
-
-// Exec runs statements, each in its own transaction.
+// Exec runs statements in one session, each in its own transaction.
 func (d *Database) Exec(statements ...string) {
 	d.t.Helper()
-	d.run(statements...)
+	s := d.Session()
+	defer s.Close()
+	s.Exec(statements...)
+}
+
+// Query gives the rows of a query as text, with Null for a null. Times are in UTC.
+func (d *Database) Query(query string) [][]string {
+	d.t.Helper()
+	s := d.Session()
+	defer s.Close()
+	if !d.IsMySQL() {
+		s.Exec("SET TimeZone = 'UTC'")
+	}
+	return s.Query(query)
+}
+
+// Session is a superuser's connection, which can keep a transaction open.
+type Session struct {
+	t    testing.TB
+	conn connection
+}
+
+// Session opens one, which ends with the test.
+func (d *Database) Session() *Session {
+	d.t.Helper()
+	conn, err := d.server.connect(context.Background(), d.Name)
+	check.NoError(d.t, err)
+	d.t.Cleanup(conn.close)
+	return &Session{d.t, conn}
+}
+
+// Close rolls back what the session has not committed.
+func (s *Session) Close() { s.conn.close() }
+
+// Try runs statements that may fail. Unlike the other methods, any goroutine may call it.
+func (s *Session) Try(statements string) error {
+	_, err := s.conn.run(context.Background(), statements)
+	return err
+}
+
+// Exec runs statements that must succeed.
+func (s *Session) Exec(statements ...string) {
+	s.t.Helper()
+	for _, statement := range statements {
+		s.Query(statement)
+	}
 }
 
 // Query gives the rows of a query as text, with Null for a null.
-func (d *Database) Query(query string) (rows [][]string) {
-	d.t.Helper()
-	results := d.run("SET TimeZone = 'UTC'", query)
-	for _, fields := range results[len(results)-1].Rows {
-		row := make([]string, len(fields))
-		for i, field := range fields {
-			if row[i] = string(field); field == nil {
-				row[i] = Null
-			}
-		}
-		rows = append(rows, row)
+func (s *Session) Query(query string) [][]string {
+	s.t.Helper()
+	rows, err := s.conn.run(context.Background(), query)
+	if err != nil {
+		s.t.Fatalf("%s: %v", query, err)
 	}
 	return rows
 }
 
-func (d *Database) run(statements ...string) (last []*pgconn.Result) {
-	d.t.Helper()
-	conn := d.Connect()
-	defer conn.Close(context.Background())
-	for _, statement := range statements {
-		var err error
-		if last, err = conn.Exec(context.Background(), statement).ReadAll(); err != nil {
-			d.t.Fatalf("%s: %v", statement, err)
+func textOf[Field ~[]byte](fields []Field) []string {
+	row := make([]string, len(fields))
+	for i, field := range fields {
+		row[i] = string(field)
+		if field == nil {
+			row[i] = Null
 		}
 	}
-	return last
+	return row
 }
