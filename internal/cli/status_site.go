@@ -45,12 +45,24 @@ func (s statusSite) gather(ctx context.Context, now time.Time, names []string, s
 			return status.Report{}, fmt.Errorf("%s has no archive and no TTL: leave --table out, or choose from %s", table, cmp.Or(report.Brief(known), "those in the trail"))
 		}
 	}
-	chosen := lists.Filter(s.subjects, func(subject status.Subject) bool {
-		return len(tables) == 0 || slices.Contains(tables, s.nameOf(subject))
-	})
-	found := status.Gather(ctx, s.engine, now, chosen, s.tasks)
+	found := status.Gather(ctx, s.engine, now, s.choose(tables), s.tasks)
 	found.Trail = events
 	return found, nil
+}
+
+// choose adds the request tables of the queues that erase from the tables, since only those say whether an erasure is blocked.
+func (s statusSite) choose(tables []string) []status.Subject {
+	if len(tables) == 0 {
+		return s.subjects
+	}
+	isNamed := func(subject status.Subject) bool { return slices.Contains(tables, s.nameOf(subject)) }
+	var requestTables []string
+	for _, subject := range lists.Filter(s.subjects, isNamed) {
+		requestTables = append(requestTables, subject.ErasedFor...)
+	}
+	return lists.Filter(s.subjects, func(subject status.Subject) bool {
+		return isNamed(subject) || slices.Contains(requestTables, subject.Table)
+	})
 }
 
 // hotTableOf also takes the name of an external table.

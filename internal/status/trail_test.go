@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -45,7 +44,6 @@ func TestThePageShowsTheNewestEntriesAndKeepsThemAsText(t *testing.T) {
 		check.Contains(t, page.String(), "Audit trail since 2025-05-15", "&lt;img src=x&gt;", fmt.Sprintf("Earlier entries (%d)", 30*tables-entriesInView))
 		check.Equal(t, nil, regexp.MustCompile(`<img|ZgotmplZ`).FindAllString(page.String(), -1))
 		check.Contains(t, markdown.String(), `| \<img src=x>\|\*  |`)
-		_ = os.WriteFile(fmt.Sprintf("/tmp/trail-%d.html", tables), []byte(page.String()), 0o600) // LOOK
 	}
 }
 
