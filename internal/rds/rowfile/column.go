@@ -1,4 +1,5 @@
-// Package rowfile turns the rows of PostgreSQL's binary COPY into Parquet, and back into the very same bytes. It is pure.
+// Package rowfile turns rows into Parquet, and back into the very same bytes. It is pure.
+// A row of any database is encoded as in PostgreSQL's binary COPY.
 package rowfile
 
 import (
@@ -8,8 +9,25 @@ import (
 	"github.com/parquet-go/parquet-go"
 )
 
-// FormatVersion covers the forms, the file's metadata and the fingerprint.
-const FormatVersion = 1
+// FormatVersion covers the forms, the file's metadata and the fingerprint. Version 2 added MySQL's columns and their notes.
+const FormatVersion = 2
+
+// versionOf is the oldest format that has all of some columns.
+func versionOf(columns []Column) int {
+	if slices.ContainsFunc(columns, func(c Column) bool { return c.Dialect != PostgreSQL }) {
+		return FormatVersion
+	}
+	return 1
+}
+
+// Dialect is the kind of database whose type a column has.
+type Dialect string
+
+// The dialects. MySQL's is also MariaDB's.
+const (
+	PostgreSQL Dialect = ""
+	MySQL      Dialect = "mysql"
+)
 
 // Form is how a column is encoded, both in a COPY and in a file.
 type Form string
@@ -41,10 +59,13 @@ const MaxPrecision = 38
 type Column struct {
 	Name string `json:"name"`
 	// Type is its declared type, as SQL.
-	Type      string `json:"type"`
-	Form      Form   `json:"form"`
-	Precision int    `json:"precision,omitempty"`
-	Scale     int    `json:"scale,omitempty"`
+	Type      string  `json:"type"`
+	Form      Form    `json:"form"`
+	Precision int     `json:"precision,omitempty"`
+	Scale     int     `json:"scale,omitempty"`
+	Dialect   Dialect `json:"dialect,omitempty"`
+	// Collation is set for MySQL's texts. Their Type names it too.
+	Collation string `json:"collation,omitempty"`
 }
 
 // WireType is the SQL type of the column's values in a COPY.

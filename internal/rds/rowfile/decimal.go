@@ -93,6 +93,10 @@ func (d decimal) magnitude(v parquet.Value) (units int128, sign uint16) {
 
 func (d decimal) load(to []byte, v parquet.Value) []byte {
 	units, sign := d.magnitude(v)
+	return d.appendWire(to, units, sign)
+}
+
+func (d decimal) appendWire(to []byte, units int128, sign uint16) []byte {
 	var room [MaxPrecision/groupDigits + 3]uint16
 	groups := room[:0] // last group first
 	weight := 0

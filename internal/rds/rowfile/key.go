@@ -60,7 +60,7 @@ func (h *Hasher) Hash(row Row) (hash Hash, hasNull bool) {
 	return Hash(sum[:len(hash)]), hasNull
 }
 
-// value gives a field of the last row, valid until the next call. The field must be neither null nor a numeric NaN.
+// value gives a field of the last row, valid until the next call. The field must be neither null nor a numeric NaN, and have no note.
 func (h *Hasher) value(column int) parquet.Value {
 	var v parquet.Value
 	h.arena = h.arena[:0]
@@ -72,6 +72,9 @@ func (h *Hasher) value(column int) parquet.Value {
 func (h *Hasher) appendWidest(to []byte, column int) []byte {
 	c := h.columns[column]
 	field := h.fields[column]
+	if _, note := c.CutNote(field); note != nil {
+		return append(to, field...)
+	}
 	switch c.Form {
 	case Smallint, Integer, Bigint, UUID, JSONB:
 		return append(to, c.print(h.value(column))...)
@@ -138,7 +141,8 @@ func (k *Keys) Add(row Row) error {
 	k.isSorted = false
 	for i, values := range k.values {
 		field := k.hasher.fields[i]
-		if len(field) > maxBoundBytes || k.hasher.columns[i].Form == Numeric && isNaN(field) {
+		_, note := k.hasher.columns[i].CutNote(field)
+		if len(field) > maxBoundBytes || note != nil || k.hasher.columns[i].Form == Numeric && isNaN(field) {
 			delete(k.values, i)
 			continue
 		}

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/parquet-go/parquet-go"
 )
 
 // Equality is how the values of a column are compared with those that people type.
@@ -100,12 +98,7 @@ func Texts(columns []Column, row Row, names []string) ([]string, bool) {
 		if field == nil {
 			return nil, false
 		}
-		var value parquet.Value
-		column.codec().store(&value, field, new([]byte))
-		texts[i] = notANumber
-		if !value.IsNull() {
-			texts[i] = column.print(value)
-		}
+		texts[i] = column.Print(field)
 	}
 	return texts, true
 }

@@ -63,13 +63,17 @@ func (f *File) EachOf(columns []Column, receive Receiver) error {
 				}
 				start := len(row) + lengthBytes
 				row = wire.AppendUint32(row, nullLength)
+				note := g.noteAt(i, n)
 				switch {
 				case !value.IsNull():
 					row = f.codecs[i].load(row, value)
 				case g.isNaN(i, n):
 					row = append(row, numericNaN...)
-				default:
+				case note == "":
 					continue
+				}
+				if note != "" {
+					row = f.Columns[i].appendNote(row, note)
 				}
 				wire.PutUint32(row[start-lengthBytes:], uint32(len(row)-start))
 			}
@@ -87,6 +91,7 @@ type group struct {
 	firstRow int64
 	cursors  []cursor
 	nan      [][]int64
+	notes    [][]notedRun
 }
 
 func (g *group) isNaN(column int, row int64) bool {
@@ -98,6 +103,7 @@ func (f *File) eachGroup(read func(*group) error) error {
 	g := &group{cursors: make([]cursor, len(f.Columns))}
 	for _, column := range f.Columns {
 		g.nan = append(g.nan, f.NaN[column.Name])
+		g.notes = append(g.notes, f.Notes.inRowOrder(column.Name))
 	}
 	for _, rowGroup := range f.parquet.RowGroups() {
 		g.RowGroup = rowGroup

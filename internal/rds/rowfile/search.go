@@ -186,6 +186,8 @@ func (f *File) emitIfMatching(g *group, row int64, tests []test, found func(Foun
 			values[column.Name] = new(column.print(value))
 		case g.isNaN(i, row):
 			values[column.Name] = new(notANumber)
+		case g.noteAt(i, row) != "":
+			values[column.Name] = new(g.noteAt(i, row))
 		default:
 			values[column.Name] = nil
 		}

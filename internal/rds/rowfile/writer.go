@@ -26,7 +26,8 @@ type metadata struct {
 	Version int      `json:"format_version"`
 	Columns []Column `json:"columns"`
 	// NaN lists, by column, the rows whose null stands for a numeric NaN, which no Parquet decimal can hold.
-	NaN map[string][]int64 `json:"nan_rows,omitempty"`
+	NaN   map[string][]int64 `json:"nan_rows,omitempty"`
+	Notes notes              `json:"notes,omitempty"`
 }
 
 // fastSnappy writes the same format as the library's codec, whose thorough search for matches was a third of an export's time.
@@ -56,7 +57,7 @@ func NewWriter(columns []Column) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{metadata: metadata{Version: FormatVersion, Columns: columns}, codecs: codecs}
+	w := &Writer{metadata: metadata{Version: versionOf(columns), Columns: columns}, codecs: codecs}
 	// Snappy, plain values and version 1 pages are what every query engine reads.
 	w.parquet = parquet.NewWriter(nil, schemaOf(columns, codecs), parquet.Compression(fastSnappy{&parquet.Snappy}),
 		parquet.DataPageVersion(1), parquet.DataPageStatistics(false), parquet.PageBufferSize(pageBytes), parquet.WriteBufferSize(0))
@@ -67,6 +68,7 @@ func NewWriter(columns []Column) (*Writer, error) {
 func (w *Writer) Begin(out *bytes.Buffer) {
 	w.out = out
 	w.NaN = map[string][]int64{}
+	w.Notes = notes{}
 	w.batch = w.batch[:0]
 	w.cuts = w.cuts[:0]
 	w.rows = 0
@@ -97,9 +99,13 @@ func (w *Writer) cutColumn(column int) []parquet.Value {
 	values := w.values
 	name := w.Columns[column].Name
 	isNumeric := w.Columns[column].Form == Numeric
+	mayHaveNotes := w.Columns[column].mayHaveNotes()
 	for i, cut := range cuts {
 		field, rest := batch[cut:].Cut()
 		cuts[i] = len(batch) - len(rest)
+		if mayHaveNotes {
+			field = w.keepNote(column, w.rows+int64(i), field)
+		}
 		switch {
 		case field == nil:
 			values[i] = parquet.Value{}

@@ -1,0 +1,142 @@
+package mysql
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/sqlname"
+)
+
+// parameter is an expression whose values are bound, and so are not in the statement's text.
+type parameter struct {
+	sql  string
+	args []any
+}
+
+func bound(value any) parameter { return parameter{"?", []any{value}} }
+
+var errBadNote = errors.New("has a note that this release cannot read: upgrade the provider")
+
+// parameterOf gives a field back to the server. It undoes the column's fieldEncoder.
+func parameterOf(c rowfile.Column, field []byte) (parameter, error) {
+	if field == nil {
+		return bound(nil), nil
+	}
+	value, note := c.CutNote(field)
+	switch c.Form {
+	case rowfile.Boolean:
+		return bound(int64(field[0])), nil
+	case rowfile.Smallint:
+		return bound(int64(int16(wire.Uint16(field)))), nil
+	case rowfile.Integer:
+		return bound(int64(int32(wire.Uint32(field)))), nil
+	case rowfile.Bigint:
+		return bound(int64(wire.Uint64(field))), nil
+	case rowfile.Real:
+		return bound(float64(math.Float32frombits(wire.Uint32(field)))), nil
+	case rowfile.Double:
+		return bound(math.Float64frombits(wire.Uint64(field))), nil
+	case rowfile.Numeric:
+		if baseType(c) == "bit" { // It would take a text for its bytes.
+			bits, err := strconv.ParseUint(c.Print(field), 10, uint64Bits)
+			return bound(bits), err
+		}
+	case rowfile.Date, rowfile.Timestamp, rowfile.Timestamptz:
+		if note == nil {
+			return bound(c.Time(field).Format("2006-01-02 15:04:05.999999")), nil
+		}
+	case rowfile.Bytea:
+		return parameter{"CAST(? AS BINARY)", []any{string(field)}}, nil
+	case rowfile.Text:
+		return textParameter(value, note)
+	case rowfile.UUID, rowfile.JSONB, rowfile.Printed:
+	}
+	return bound(c.Print(field)), nil
+}
+
+func textParameter(text, note []byte) (parameter, error) {
+	if note == nil {
+		return bound(string(text)), nil
+	}
+	colon := bytes.IndexByte(note, ':') + 1
+	switch kind, rest := string(note[:colon]), note[colon:]; kind {
+	case storedNote:
+		return parameter{"UNHEX(?)", []any{string(rest)}}, nil
+	case utf8Note:
+		return parameter{"CONVERT(UNHEX(?) USING utf8mb4)", []any{string(rest)}}, nil
+	case numberNote:
+		return parameter{"CAST(? AS UNSIGNED)", []any{string(rest)}}, nil
+	case jsonNote:
+		return jsonParameter(text, rest)
+	}
+	return parameter{}, errBadNote
+}
+
+// parametersOf gives those of a row that has some columns.
+func parametersOf(columns []rowfile.Column, row rowfile.Row) ([]parameter, error) {
+	parameters := make([]parameter, len(columns))
+	for i, c := range columns {
+		var field []byte
+		field, row = row.Cut()
+		var err error
+		parameters[i], err = parameterOf(c, field)
+		if err != nil {
+			return nil, fmt.Errorf("column %s %w", sqlname.Identifier(c.Name), err)
+		}
+	}
+	return parameters, nil
+}
+
+// A statement takes at most 65,535 parameters, and must fit the server's max_allowed_packet.
+const (
+	batchParameters = 10_000
+	batchBytes      = 512 << 10
+)
+
+// inserter sends rows in INSERT statements of a bounded size.
+type inserter struct {
+	conn *conn
+	// statement ends before VALUES.
+	statement string
+	// inserted counts the rows that the server took.
+	inserted int64
+
+	tuples []string
+	args   []any
+	bytes  int
+}
+
+func (i *inserter) add(ctx context.Context, row []parameter) error {
+	values := make([]string, len(row))
+	for n, p := range row {
+		values[n] = p.sql
+		i.args = append(i.args, p.args...)
+		for _, arg := range p.args {
+			text, _ := arg.(string)
+			i.bytes += len(text)
+		}
+	}
+	i.tuples = append(i.tuples, "("+strings.Join(values, ", ")+")")
+	if max(len(i.args), len(i.tuples)) < batchParameters && i.bytes < batchBytes {
+		return nil
+	}
+	return i.flush(ctx)
+}
+
+func (i *inserter) flush(ctx context.Context) error {
+	if len(i.tuples) == 0 {
+		return nil
+	}
+	inserted, err := i.conn.exec(ctx, i.statement+" VALUES "+strings.Join(i.tuples, ", "), i.args...)
+	i.inserted += inserted
+	i.tuples = i.tuples[:0]
+	i.args = i.args[:0]
+	i.bytes = 0
+	return err
+}
