@@ -73,6 +73,7 @@ func (a Archive) damaged(files Inventory) []ledger.Slice {
 }
 
 // withoutExpiring leaves out the slices that the declared tiers expire today. Their damage would only hold that expiry up.
+// A slice that may have held rows does not expire whole.
 func (a Archive) withoutExpiring(ctx context.Context, damaged []ledger.Slice, files Inventory) ([]ledger.Slice, error) {
 	if len(damaged) == 0 {
 		return nil, nil
@@ -82,7 +83,7 @@ func (a Archive) withoutExpiring(ctx context.Context, damaged []ledger.Slice, fi
 		return nil, err
 	}
 	due := PlanTiers(ledger.Ledger{}.With(damaged...), declared.Schedule.CutoffsAt(a.Calendar, a.Now())).ToExpire
-	expiring, _, err := a.freeToExpire(ctx, due, files)
+	expiring, _, err := a.freeToExpire(ctx, lists.Reject(due, a.RowHolds.Cover), files)
 	if err != nil {
 		return nil, err
 	}

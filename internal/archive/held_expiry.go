@@ -44,7 +44,7 @@ func (a Archive) planHeldExpiry(ctx context.Context, due []ledger.Slice, files I
 	e = HeldExpiry{table: a.Table, holds: a.RowHolds}
 	covered := lists.Filter(due, a.RowHolds.Cover)
 	e.unread = lists.Filter(covered, isForecast)
-	stored := lists.Filter(covered, func(s ledger.Slice) bool { return len(files.BySlice[s.SliceID]) > 0 })
+	stored := lists.Filter(covered, func(s ledger.Slice) bool { return a.mayHaveRows(s, files) })
 	free = ledger.Without(due, slices.Concat(e.unread, stored))
 	if len(stored) == 0 {
 		return e, free, nil
@@ -82,6 +82,11 @@ func (a Archive) planHeldExpiry(ctx context.Context, due []ledger.Slice, files I
 	e.thaw, err = a.SurveyThaw(ctx, unread, files)
 	e.unread = append(e.unread, e.thaw.Ready...)
 	return e, free, err
+}
+
+// mayHaveRows is true of a slice whose files are missing, until that is accepted: an expiry would delete the versions that could bring them back.
+func (a Archive) mayHaveRows(slice ledger.Slice, files Inventory) bool {
+	return len(files.BySlice[slice.SliceID]) > 0 || a.isInLedger(slice) && !slices.Contains(a.AcceptDamage, slice.String())
 }
 
 func isForecast(slice ledger.Slice) bool { return slice.Run == "" }
@@ -186,7 +191,8 @@ func (e HeldExpiry) describe(f *report.Report, expiry period.Period) {
 	if len(e.damaged) > 0 {
 		f.Warnings = append(f.Warnings, report.Notice{
 			Summary: "damage blocks the expiry of " + ledger.SpanOf(e.damaged) + " of " + e.table,
-			Detail:  "Files are missing or changed, so it is not known which rows a legal hold keeps. Put the files back as they were.",
+			Detail: fmt.Sprintf("Files of %s are missing or changed, so it is not known which rows a legal hold keeps. Put the files back as they were. "+
+				"A slice that has no file left expires once it is in accept_damage.", report.Brief(e.damaged)),
 		})
 	}
 }

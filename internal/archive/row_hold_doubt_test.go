@@ -35,6 +35,23 @@ func TestASliceThatCannotTellItsHeldRowsIsKeptWhole(t *testing.T) {
 	})
 }
 
+func TestAMissingFileThatMayHaveHeldRowsKeepsItsVersions(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.turnOnObjectLock(nil)
+		w.rowHolds = archive.RowHolds{holdWhere("id = 1")}
+		w.tiers = expireAfter(160)
+		w.converge()
+		w.DeleteObject(w.file(time.January))
+
+		w.now = today.AddDate(0, 0, 7)
+		check.NoError(w.t, w.applyTiers())
+		check.Equal(w.t, 2, w.versions(time.January), "January's file and its delete marker")
+		w.acceptDamage = []string{firstMatch(w.t, `add "(.+?)" to accept_damage`, w.plan().Problems)}
+		w.converge()
+		check.Equal(w.t, 0, w.versions(time.January), "the files of January")
+	})
+}
+
 func TestAHoldThatCouldNotWorkIsRefused(t *testing.T) {
 	forEachEngine(t, func(w *world) {
 		w.addLitigants()
