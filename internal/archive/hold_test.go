@@ -13,11 +13,13 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/condition"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 // holdOn covers whole months of 2025.
@@ -210,6 +212,46 @@ func TestANewVersionOfAHeldRowStaysHot(t *testing.T) {
 		w.converge()
 		w.wantHot("4")
 		w.wantServed("1", "2", "3", "4")
+	})
+}
+
+func TestAHeldVersionOutlastsARestoreThatLeftItOut(t *testing.T) {
+	for name, where := range map[string]string{"all rows": "", "some rows": "note <> 'newer'"} {
+		t.Run(name, func(t *testing.T) {
+			withHistory(t, func(w *world) {
+				w.key = byID
+				if where != "" {
+					w.where = check.Must(condition.Parse(where))
+				}
+				w.rowHolds = archive.RowHolds{holdWhere("note = 'a'")}
+				w.converge()
+				w.insert("(1, '2025-01-10 01:00', 'newer')")
+				check.NoError(w.t, w.life().applyRestore(w.config))
+				w.dropRestore()
+				w.converge()
+				w.wantNotes("1:newer", "2:b", "3:c", "4:d")
+				w.wantStranded(true)
+				check.Equal(w.t, 2, w.versions(time.January), "the files of January")
+				check.Equal(w.t, 1, w.versions(time.March), "the files of March, whose rows came back as they were")
+			})
+		})
+	}
+}
+
+func TestALiftIsRecordedOnceThoughItsApplyDies(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.holds = holdOn(time.January, time.January)
+		w.converge()
+		w.holds, w.seenHolds = nil, w.holds
+		// This apply succeeds in a warehouse, whose marker has no holds.
+		_ = w.apply(faulttest.AroundCalls(false, func(call *faulttest.Call, send func() error) error {
+			if call.Name == "PutObject "+archive.MarkerName {
+				return context.Canceled
+			}
+			return send()
+		}))
+		w.converge()
+		check.Equal(w.t, 1, len(w.eventsOf(trail.HoldLifted)), "the lifts in the trail")
 	})
 }
 

@@ -47,7 +47,7 @@ func (a *tableArchive) predatesExclusion(day period.Period) bool {
 // noteUnpurged records which of the copies that are being set aside were still waiting for their first purge.
 func (a *tableArchive) noteUnpurged(outdated []ledger.Slice) func(*head) {
 	return func(h *head) {
-		if len(a.table.Excluded) == 0 {
+		if len(a.table.Excluded) == 0 && a.holds().IsZero() {
 			return
 		}
 		noted := lists.Filter(a.ledger.Slices(ledger.Stranded), func(s ledger.Slice) bool { return slices.Contains(h.Unpurged, s.Run) })

@@ -85,7 +85,7 @@ type head struct {
 	TimeFrom family.Chain `json:"time_from,omitempty"`
 	// Batches has, for each copy in a family, the range of the root's rows with which it is purged.
 	Batches map[ledger.RunID]Range `json:"batches,omitempty"`
-	// Excluded has every column that was ever kept out. The Unpurged copies were set aside before their first purge, and need not keep such a column.
+	// Excluded has every column that was ever kept out. The Unpurged copies were set aside before their first purge, and need keep neither such a column nor a held version.
 	Excluded archive.Exclusion `json:"excluded_columns,omitempty"`
 	Unpurged []ledger.RunID    `json:"unpurged,omitempty"`
 	// LegalHolds and RowHolds stay until an apply lifts them, whatever becomes of the declaration.

@@ -74,7 +74,9 @@ func (s *session) open(ctx context.Context, table Table) (a *tableArchive, err e
 	a.receipts = a.marker.Receipts.With(nil)
 	a.ledger.Location = a.at
 	a.ledger.Excluded = a.ledger.Excluded.With(a.marker.Excluded).With(table.Excluded)
-	a.ledger.setHolds(a.ledger.holds().With(a.marker.holds()))
+	if a.lineage() != archive.Same { // Otherwise the marker can only be behind, with holds that have been lifted.
+		a.ledger.setHolds(a.ledger.holds().With(a.marker.holds()))
+	}
 	a.ledger.TimeColumn = cmp.Or(table.TimeColumn, a.ledger.TimeColumn)
 	if _, isDeclared := s.client.table(table.Name); isDeclared {
 		a.ledger.useKey(table.keyNames())

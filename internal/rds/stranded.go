@@ -44,6 +44,11 @@ func (a *tableArchive) discardsVanished(day period.Period) bool {
 	return a.table.DiscardVanished && !a.archive().IsUnderHold(day)
 }
 
+// mayHaveHeldVersions reports whether a stranded copy was purged once and is under a legal hold. Only equal rows can then take the place of its own.
+func (a *tableArchive) mayHaveHeldVersions(stranded ledger.Slice) bool {
+	return !slices.Contains(a.ledger.Unpurged, stranded.Run) && a.archive().IsUnderHold(stranded.Period)
+}
+
 func (a *tableArchive) previewGivenUp(f *report.Report) {
 	givenUp := a.givenUp()
 	if len(givenUp) == 0 {
@@ -142,6 +147,9 @@ func sumOf(of []ledger.Slice) (total rowfile.Fingerprint) {
 // findRedundant lists the old slices, which have the same columns, whose rows all have a counterpart in a kept one.
 // That is a row with the same primary key or, where there is none, with the same values.
 func (a *tableArchive) findRedundant(ctx context.Context, old, kept []ledger.Slice, key []string) (redundant []ledger.Slice, err error) {
+	if slices.ContainsFunc(old, a.mayHaveHeldVersions) {
+		key = nil
+	}
 	var columns []rowfile.Column
 	hashes := make([][]uint64, len(old))
 	counterparts := map[uint64]int{}

@@ -177,6 +177,9 @@ func (a *tableArchive) findStillHot(ctx context.Context, copies []ledger.Slice, 
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(copies, a.mayHaveHeldVersions) {
+		identity = namesOf(file.Columns)
+	}
 	wanted := map[ledger.SliceID][]rowfile.Hash{}
 	counterparts := map[rowfile.Hash]int{}
 	for _, old := range copies {

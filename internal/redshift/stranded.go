@@ -77,7 +77,12 @@ func (a *attempt) retiredState(ctx context.Context, old, newer ledger.Slice) (le
 	if err := a.archive.addToStaging(ctx, newer.Run, []ledger.Slice{old}); err != nil {
 		return "", err
 	}
-	rows, err := a.archive.warehouse.Query(ctx, throughStaging(shared, newer.Run).CountVanished(old.Period, string(old.Run), string(newer.Run)))
+	both := throughStaging(shared, newer.Run)
+	countLost := both.CountVanished
+	if a.archive.mayHaveHeldVersions(old) {
+		countLost = both.CountChanged
+	}
+	rows, err := a.archive.warehouse.Query(ctx, countLost(old.Period, string(old.Run), string(newer.Run)))
 	failure, failed := errors.AsType[*warehouse.StatementError](err)
 	switch {
 	case failed && !files.IsIntact(old) && strings.Contains(failure.Message, "Spectrum Scan Error"):
@@ -88,6 +93,11 @@ func (a *attempt) retiredState(ctx context.Context, old, newer ledger.Slice) (le
 		return ledger.Stranded, nil
 	}
 	return ledger.Discarded, nil
+}
+
+// mayHaveHeldVersions reports whether a copy was purged once and is under a legal hold. Only equal rows can then take the place of its own.
+func (a *tableArchive) mayHaveHeldVersions(old ledger.Slice) bool {
+	return old.State == ledger.Restored && a.files().IsUnderHold(old.Period)
 }
 
 // hasDroppedColumn reports whether a slice may be all that is left of a column. With its receipt lost, it may.

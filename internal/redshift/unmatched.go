@@ -143,6 +143,9 @@ func (a *tableArchive) isStillHot(ctx context.Context, old ledger.Slice, where c
 	if err != nil {
 		return false, err
 	}
+	if a.mayHaveHeldVersions(old) {
+		return c.Equal == old.Fingerprint.Rows, nil
+	}
 	return max(c.Equal, c.SamePrimaryKey) == old.Fingerprint.Rows, nil
 }
 

@@ -133,8 +133,17 @@ func (s Source) CountVanished(p period.Period, olderRun, newerRun string) Statem
 	case s.Time.Format == period.ISO8601 && s.TimeFrom == nil:
 		pairing = fmt.Sprintf("CASE WHEN LEN(RTRIM(%[1]s)) = 10 THEN CAST(%s AS VARCHAR) ELSE %[1]s END", pairing, s.rowHash(s.Columns, inFiles))
 	case s.TimeFrom != nil || s.Time.isDate() || s.Time.Format.IsDayNumber():
-		pairing = s.rowHash(s.Columns, inFiles)
+		return s.CountChanged(p, olderRun, newerRun)
 	}
+	return s.countUnpaired(p, olderRun, newerRun, pairing)
+}
+
+// CountChanged is CountVanished where only an equal row is a counterpart.
+func (s Source) CountChanged(p period.Period, olderRun, newerRun string) Statement {
+	return s.countUnpaired(p, olderRun, newerRun, s.rowHash(s.Columns, func(c Column) string { return c.StoredAs.SQL() }))
+}
+
+func (s Source) countUnpaired(p period.Period, olderRun, newerRun, pairing string) Statement {
 	return statementf("SELECT NVL(SUM(surplus), 0) FROM (SELECT SUM(CASE WHEN %[1]s = %[2]s THEN 1 ELSE -1 END) AS surplus "+
 		"FROM %[4]s WHERE %[1]s IN (%[2]s, %[3]s) AND %[5]s GROUP BY %[6]s) AS paired WHERE surplus > 0",
 		RunColumn.SQL(), Literal(olderRun), Literal(newerRun), s.External.SQL(), s.inPartitions([]period.Period{p}), pairing)
