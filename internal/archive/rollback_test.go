@@ -2,9 +2,45 @@ package archive_test
 
 import (
 	"testing"
+	"time"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/sandbox/check"
+	sandboxed "terraform-provider-retention/internal/sandbox/redshift"
 )
+
+// snapshot gives a function that takes the warehouse back to now, in place. A database comes back under another name.
+func (w *world) snapshot() (rollBack func()) {
+	earlier := w.engine.clone()
+	e, isWarehouse := earlier.(inWarehouse)
+	if !isWarehouse {
+		return func() { w.engine = earlier }
+	}
+	target := func(cluster string) sandboxed.Target {
+		return sandboxed.Target{Cluster: cluster, Database: w.Database, User: w.User}
+	}
+	return func() {
+		check.NoError(w.t, w.Sandbox().Warehouse.Clone(w.t.Context(), target(e.cluster), target(w.Cluster)))
+	}
+}
+
+func TestASnapshotFromBeforeAHoldExpiresNothing(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.tiers = expireAfter(160)
+		w.converge()
+		rollBack := w.snapshot()
+		w.rowHolds = archive.RowHolds{holdWhere("id = 1")}
+		w.converge()
+
+		rollBack()
+		w.now = today.AddDate(0, 0, 7)
+		w.run()
+		check.Equal(w.t, 1, w.versions(time.January), "the files of January")
+		w.takeAdoptionCode()
+		w.converge()
+		w.wantServed("1", "2", "3", "4")
+	})
+}
 
 func TestARollbackKeepsARowWhoseArchivedVersionWasReplacedByACopy(t *testing.T) {
 	withHistory(t, func(w *world) {

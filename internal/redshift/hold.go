@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/store"
@@ -55,7 +56,7 @@ func (e *Engine) DeclaredHolds(ctx context.Context, t Table) (archive.HoldSet, e
 	if err != nil || t.Source == nil {
 		return declared.Holds(), err
 	}
-	retained, err := e.retainedHoldsOf(ctx, t.Source.Table, t.Source.Previous)
+	retained, err := e.holdsRetainedFor(ctx, *t.Source)
 	holds := declared.Holds()
 	for _, r := range retained {
 		holds = holds.With(r.Holds)
@@ -93,7 +94,19 @@ func (a *tableArchive) declareTable(ctx context.Context) error {
 		return nil
 	}
 	// A transaction that has begun cannot see the holds, and must not outlast this apply.
-	return a.store.AwaitChanges(ctx, a.layout.Source)
+	if err := a.store.AwaitChanges(ctx, a.layout.Source); err != nil {
+		return err
+	}
+	return a.outdateSnapshots(ctx)
+}
+
+// outdateSnapshots moves the ledger on. A snapshot that lacks the holds is then behind the marker, and removes nothing until it is adopted.
+func (a *tableArchive) outdateSnapshots(ctx context.Context) error {
+	err := a.commitWith(ctx, nil)
+	if errors.Is(err, ledger.ErrOvertaken) { // Another process has just done the same.
+		return a.reload(ctx)
+	}
+	return err
 }
 
 // checkDropsOnlyOwnHolds refuses to withdraw a table that has been given other holds, which the plan of a destroy does not show.

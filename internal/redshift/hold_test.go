@@ -131,4 +131,22 @@ func TestADestroyLiftsNoHoldThatItsResourceLacks(t *testing.T) {
 	w.wantIncomplete(w.erase(w.erasing("id", "5")), "the erasure of 1 hot row")
 	w.wantEachRowOnce()
 	check.NoError(t, w.process().DropTable(t.Context(), held))
+
+	// No file has the hot rows of April, so Object Lock does not keep them.
+	check.Error(t, w.process().applyTTL(w.keepingFor(1, "")), "was destroyed with a legal hold on 2024-04")
+	check.NoError(t, w.process().ApplyTable(t.Context(), w.table))
+	check.Equal(t, "2024-04", check.Must(w.process().DeclaredHolds(t.Context(), w.table)).String(), "the holds of the next external table")
+}
+
+func TestTheHoldOfADestroyedPatternKeepsEachOfItsTables(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.usePeriodTables()
+	w.table.LegalHolds = []period.Range{monthsOf2024(3, 3)}
+	check.NoError(t, w.process().ApplyTable(t.Context(), w.table))
+	check.NoError(t, w.process().DropTable(t.Context(), w.table))
+
+	x := w.keepingFor(1, "")
+	x.Table.Name = "log_2024_03"
+	check.Error(t, w.process().applyTTL(x), "was destroyed with a legal hold on 2024-03")
 }
