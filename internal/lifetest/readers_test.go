@@ -31,4 +31,4 @@ func (h *history) wantNoNewReader(observation) {
 }
 
 // isLedger matches the ledgers and declarations of either engine, under any name that the hot table has had.
-var isLedger = regexp.MustCompile(`^retention\.(declarations|archives|slices|records|trail|public_.*)$`)
+var isLedger = regexp.MustCompile(`^retention\.(declarations(_trail)?|archives|slices|records|trail|public_.*)$`)
