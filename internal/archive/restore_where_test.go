@@ -164,6 +164,21 @@ func TestAnOutdatedVersionThatMatchesIsNotRestored(t *testing.T) {
 	})
 }
 
+func TestAVersionThatAHotRowOutdatesIsNotRestored(t *testing.T) {
+	withHistory(t, func(w *world) {
+		w.key = byID
+		w.converge()
+		w.insert("(1, '2025-06-11 01:00', 'newer'), (2, '2025-01-10 02:00', 'b')")
+		w.wantFound(search{"found", "note <> 'newer'"}, "2", "3")
+
+		w.engine.exec("DELETE FROM events WHERE id < 3")
+		w.key = []sqlname.Identifier{"id", "happened_at"}
+		w.converge()
+		w.insert("(1, '2025-01-10 01:00', 'newer'), (2, '2025-01-10 02:00', 'b'), (3, '2025-03-10 04:00', 'another')")
+		w.wantFound(search{"by_time", "note <> 'newer'"}, "2", "3")
+	})
+}
+
 func TestARestoreChoosesAllItsRowsUnderOneResultOfTheSubquery(t *testing.T) {
 	forEachEngine(t, func(w *world) {
 		check.NoError(w.t, w.apply())

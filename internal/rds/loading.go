@@ -145,6 +145,14 @@ func (a *tableArchive) load(ctx context.Context, l *restoreRecord, slice ledger.
 		if err != nil {
 			return fmt.Errorf("searching %s%s: %w", a.at, rowsPath(slice.SliceID), err)
 		}
+	}
+	if !l.GoesBack() {
+		file, current, err = a.withoutHotVersions(ctx, slice, file, current)
+		if err != nil {
+			return err
+		}
+	}
+	if !l.Where.IsZero() {
 		next.Matches += current.Rows
 	}
 	fingerprint := inLedger(sumOf(others).Plus(sumOf([]ledger.Slice{{Fingerprint: current}})))
