@@ -116,6 +116,33 @@ func TestAQueueErasesOnlySubjectsThatWereCountedAndAreStillRequested(t *testing.
 	})
 }
 
+func TestAQueueIsOverdueOnlyIfNothingHasLookedAtItsRequests(t *testing.T) {
+	forEachQueue(t, func(w *queueWorld) {
+		w.suspended = true
+		w.converge()
+		w.convergeQueue()
+		w.wantProgress("", "") // The table is there to be granted, and belongs to the user of the apply.
+
+		w.now = today.AddDate(0, 0, 31)
+		w.request(ann)
+		w.wantStanding(status.Overdue, "1 waiting")
+		w.exec("UPDATE requests SET who = NULL")
+		check.Equal(w.t, nil, w.run(), "the run's failures")
+		w.request(ann)
+		w.wantStanding(status.Waiting, "1 waiting", "queue ignores 1 request")
+	})
+}
+
+func TestAQueueRefusesAKeyThatTiesARequestToItsSubjectsRow(t *testing.T) {
+	forEachEngine(t, func(box *world) {
+		w := newQueueWorld(box)
+		w.converge()
+		w.exec("CREATE TABLE people (id INTEGER PRIMARY KEY)", "DROP TABLE requests", "CREATE TABLE requests (who INTEGER REFERENCES people (id))")
+		w.rule.Tables = []queue.Listed{{Table: public("people"), Column: "id"}}
+		w.wantRefusal("a request must outlast the row of its subject", "drop that key")
+	})
+}
+
 func TestAHoldKeepsOnlyItsOwnSubjectsOpen(t *testing.T) {
 	forEachQueue(t, func(w *queueWorld) {
 		w.turnOnObjectLock(nil)
@@ -135,6 +162,7 @@ func TestAHoldKeepsOnlyItsOwnSubjectsOpen(t *testing.T) {
 		w.wantProgress(ann, bob)
 		check.Contains(w.t, w.wantIdle(), "a hold keeps 1 archived row")
 		w.wantStanding(status.Blocked, "1 complete, 0 waiting and 1 blocked")
+		check.Equal(w.t, 1, w.keptAmongMoreSlices(12_000), "the subjects with a row, among more slices than one statement can name")
 
 		may := w.file(time.May)
 		lock := func(state s3types.ObjectLockLegalHoldStatus) {
@@ -151,6 +179,11 @@ func TestAHoldKeepsOnlyItsOwnSubjectsOpen(t *testing.T) {
 		check.Error(w.t, w.erase(), "a legal hold keeps 1 hot row")
 		w.wantProgress(cyd+" 4", ann+" "+bob)
 		w.wantServed("1", "2", "3", "4", "21", "21")
+
+		// The marks still count the rows of a request that is withdrawn.
+		w.exec("DELETE FROM requests WHERE who IN ('" + ann + "', '" + bob + "')")
+		w.convergeQueue()
+		w.wantStanding(status.OnTime, "2 complete, 0 waiting and 0 blocked")
 	})
 }
 
@@ -210,16 +243,24 @@ func TestACopyLosesItsMatchesWithTheTableAndIsNeverStranded(t *testing.T) {
 }
 
 // A total that kept the erased rows would hide the reload of as many.
-func TestAQueueLowersTheTotalsOfAPolicyWithACondition(t *testing.T) {
-	forEachQueue(t, func(w *queueWorld) {
-		w.setWhere("id < 20")
+func TestErasingLowersTheTotalsOfAPolicyWithACondition(t *testing.T) {
+	forEachEngine(t, func(box *world) {
+		w := newQueueWorld(box)
+		// Each month has a row that is to come back, one that stays hot, and one to erase: archived or hot, by the queue or by an erasure.
+		var rows []string
+		for month, note := range []string{"closed", "open", "closed", "open"} {
+			rows = append(rows, fmt.Sprintf("(1%[1]d, '2025-0%[1]d-10', 'closed'), (2%[1]d, '2025-0%[1]d-10', 'open'), (3%[1]d, '2025-0%[1]d-10', '%[2]s')", month+1, note))
+		}
+		w.reload(keyedNotes, strings.Join(rows, ", "))
+		w.setWhere("note = 'closed'")
 		w.converge()
-		w.request(ann)
+		w.rule.Tables[0].Column = "id"
+		w.request("31", "32")
 		w.convergeQueue()
-		w.converge()
-		w.exec("INSERT INTO events VALUES (1, '2025-01-10', NULL)")
-		w.converge()
-		w.wantServed("1", "2", "3", "4", "21", "24")
+		check.NoError(w.t, box.erase(erasing("id", "33", "34")))
+
+		w.insert("(11, '2025-01-10', 'reopened'), (12, '2025-02-10', 'reopened'), (13, '2025-03-10', 'reopened'), (14, '2025-04-10', 'reopened')")
+		check.Contains(w.t, w.plan().Problems, "2025-01-10", "2025-02-10", "2025-03-10", "2025-04-10", "set key")
 	})
 }
 
@@ -254,6 +295,55 @@ func TestAQueueTakesChildrenFirstAndLeavesNoOrphan(t *testing.T) {
 		family.converge()
 		family.wantServed("2 3 21 31 32")
 	})
+}
+
+// The policy would copy such a row again, and the queue rewrite that copy, in every run.
+func TestACopyKeepsTheRowsThatOthersReferToForAsLongAsTheTable(t *testing.T) {
+	box, _ := inDatabaseOnly(t)
+	w := newQueueWorld(box)
+	w.reload("CREATE TABLE events (id INTEGER PRIMARY KEY, happened_at TIMESTAMP)", "(1, '2025-01-10'), (2, '2025-01-10'), (3, '2025-01-10')")
+	w.exec("CREATE TABLE carts (event INTEGER REFERENCES events)", "INSERT INTO carts VALUES (1)")
+	w.copyOnly = true
+	w.converge()
+	w.rule.Tables[0].Column = "id"
+	w.request("1", "2")
+	check.Error(t, w.erase(), "other rows refer to 1 hot row")
+	check.Equal(t, nil, w.run(), "the run's failures")
+	w.wantProgress("2", "1")
+	check.Equal(t, nil, w.queues.column("SELECT tablename FROM pg_stats WHERE attname = 'subject'"), "the tables whose statistics have subjects")
+	w.wantIdle()
+	check.Equal(t, nil, w.plan().Pending, "the policy's plan")
+
+	w.exec("DELETE FROM carts")
+	w.convergeQueue()
+	w.copyOnly = false
+	w.converge()
+	w.wantStranded(false)
+	w.wantServed("3")
+}
+
+func TestADatabasesQueueDoubtsAColumnThatHasTakenAnothersName(t *testing.T) {
+	box, _ := inDatabaseOnly(t)
+	w := newQueueWorld(box)
+	w.reload("CREATE TABLE events (id INTEGER, person INTEGER, happened_at TIMESTAMP, successor INTEGER)", "(1, "+ann+", '2025-01-10', "+bob+"), (2, "+bob+", '2025-01-10', "+ann+")")
+	w.converge()
+	w.request(ann)
+
+	w.exec("ALTER TABLE events RENAME person TO legacy", "ALTER TABLE events RENAME successor TO person")
+	for _, previous := range [][]sqlname.Identifier{nil, {"successor"}} {
+		w.rule.Tables[0].Previous = previous
+		check.Error(t, w.erase(), "cannot search 2025-01-10")
+	}
+
+	// The table has lost no name, and the files have the subjects under one that now means something else.
+	w.exec("ALTER TABLE events ADD successor INTEGER", "ALTER TABLE events RENAME person TO owner", "ALTER TABLE events ADD person INTEGER")
+	w.rule.Tables[0] = queue.Listed{Table: events, Column: "owner"}
+	check.Error(t, w.erase(), "cannot search 2025-01-10")
+	w.wantServed("1", "2")
+
+	w.rule.Tables[0] = queue.Listed{Table: events, Column: "person", Previous: []sqlname.Identifier{"successor", "person"}}
+	w.convergeQueue()
+	w.wantServed("1")
 }
 
 func TestAQueueCallsNothingCompleteThatItCannotSee(t *testing.T) {
@@ -314,11 +404,13 @@ func TestASubjectStaysOpenWhileARowIsHeldRestoredOrHidden(t *testing.T) {
 		w.wantProgress("4", ann+" "+cyd)
 		w.wantIdle()
 
-		w.exec("DELETE FROM restored")
+		w.list("restored", "person")
 		w.seenHolds = w.holds
 		w.holds = nil
 		w.converge()
+		w.convergeQueue()
 		check.Equal(w.t, nil, w.run(), "the run's failures")
+		w.wantIDs("restored", "1", "2", "21")
 		w.wantProgress(ann+" 4 "+cyd, "")
 
 		w.DeleteObject(w.file(time.January))

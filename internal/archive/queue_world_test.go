@@ -205,10 +205,30 @@ func (w *queueWorld) wantProgress(complete, open string) {
 	check.SameItems(w.t, strings.Fields(open), w.queues.column(query+"NULL"), "the open subjects")
 }
 
+func (w *queueWorld) requestTable() []status.Subject {
+	return lists.Filter(w.queues.subjects(w.config), func(s status.Subject) bool { return s.Table == "public.requests" })
+}
+
+// keptAmongMoreSlices counts the subjects of the first batch that are recorded for a slice, as if so many others had matches too.
+func (w *queueWorld) keptAmongMoreSlices(others int) int64 {
+	c := queue.Completion{Searched: 1}
+	for i := range others {
+		c.Slices = append(c.Slices, queue.SliceKey(fmt.Sprintf("%016d", i)))
+	}
+	for _, key := range w.queues.column("SELECT slice_key FROM " + w.rule.OwnTables().Kept.SQL()) {
+		c.Slices = append(c.Slices, queue.SliceKey(key))
+	}
+	var tally queue.Tally
+	check.NoError(w.t, w.requestTable()[0].Queues[0].Open(w.t.Context(), func(p queue.Pass) (err error) {
+		tally, err = p.Progress.Tally(w.t.Context(), c)
+		return err
+	}))
+	return tally.Kept
+}
+
 func (w *queueWorld) wantStanding(want status.Standing, fragments ...string) {
 	w.t.Helper()
-	subjects := lists.Filter(w.queues.subjects(w.config), func(s status.Subject) bool { return s.Table == "public.requests" })
-	found := status.Gather(w.t.Context(), status.Database, w.now, subjects, nil)
+	found := status.Gather(w.t.Context(), status.Database, w.now, w.requestTable(), nil)
 	var text strings.Builder
 	check.NoError(w.t, found.WriteText(&text))
 	check.Equal(w.t, want, found.Tables[0].Standing, text.String())

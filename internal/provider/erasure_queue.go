@@ -98,7 +98,7 @@ func (queueKind) Schema() schema.Schema {
 			},
 			"previous_columns": schema.MapAttribute{
 				Optional: true, ElementType: columnsType,
-				MarkdownDescription: "For a database: by table, the names that its column of subjects has in older files. An empty list says that it never had another. Redshift follows `renamed_columns`.",
+				MarkdownDescription: "For a database: by table, the names that its column of subjects has in older files, in the order in which to try them. An empty list says that it never had another. Redshift follows `renamed_columns`.",
 			},
 			"max_subjects": schema.Int64Attribute{
 				Optional: true, Computed: true, Default: int64default.StaticInt64(defaultMaxSubjects),
@@ -116,7 +116,7 @@ func (queueKind) Schema() schema.Schema {
 			},
 			"progress_table": schema.StringAttribute{
 				Computed:            true,
-				MarkdownDescription: "The table that has each `subject`, its `batch`, `received_at` and `completed_at`. It is made with the first request, and is granted to no one.",
+				MarkdownDescription: "The table that has each `subject`, its `batch`, `received_at` and `completed_at`. The first apply that is not suspended makes it, and grants it to no one.",
 			},
 			"last_batch":   schema.Int64Attribute{Computed: true, MarkdownDescription: "The last batch of requests that the plan has seen. The apply erases none that a `run` has taken on since."},
 			"new_subjects": schema.Int64Attribute{Computed: true, MarkdownDescription: "How many new subjects the plan has counted. If more have arrived by the apply, they all wait for the next apply or run."},

@@ -37,8 +37,10 @@ type Subjects struct {
 // MaxSubjectBytes is the length of the longest subject. A longer value is ignored, and is never complete.
 const MaxSubjectBytes = 1024
 
-// Progress is a queue's OwnTables. Only Census and Notes are called before the first Admit has made them.
+// Progress is a queue's OwnTables. Only Census and Notes are called before Create.
 type Progress interface {
+	// Create makes the tables that are missing. It refuses to if they would give the subjects a new reader.
+	Create(ctx context.Context) error
 	Census(ctx context.Context) (Census, error)
 	// Notes reads every note, and the highest batch that was ever admitted.
 	Notes(ctx context.Context) (map[string]string, Batch, error)
@@ -117,7 +119,7 @@ const (
 	CaselessText
 )
 
-// Target is a listed table, opened for some subjects.
+// Target is a listed table, opened for some subjects. One whose delete has a hazard that is not accepted is never opened.
 type Target struct {
 	Table Table
 	Kind  Kind
@@ -130,8 +132,6 @@ type Target struct {
 // Table is an engine's hot table. Its methods spare the rows under a legal hold, and those of the waiting periods.
 type Table interface {
 	Count(ctx context.Context, waiting []period.Range) (HotMatches, error)
-	// CheckMayDelete refuses a delete with a hazard that is not accepted.
-	CheckMayDelete(ctx context.Context) error
 	// Delete removes the free matches, in transactions that check the hazards and the holds again. It returns report.Incomplete if it must leave some.
 	Delete(ctx context.Context, waiting []period.Range) (int64, error)
 	// Elsewhere counts the matches in other tables that show rows as this one's. A queue deletes from none of them.
@@ -169,7 +169,7 @@ type Archive interface {
 	Remove(ctx context.Context, slice ledger.Slice, free int64) (ledger.Slice, error)
 	// RecordKept stores under a key which of all the admitted subjects have a row in a slice.
 	RecordKept(ctx context.Context, slice ledger.Slice, key SliceKey) error
-	// CountByPeriod gives the free hot matches of each of the archive's periods.
+	// CountByPeriod gives the free and the referred hot matches of each of the archive's periods.
 	CountByPeriod(ctx context.Context) (map[period.Period]int64, error)
 	// CountHot counts all the hot rows of a period.
 	CountHot(ctx context.Context, p period.Period) (int64, error)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
@@ -24,24 +25,42 @@ type outlook struct {
 // Inspect reports what Apply would do. It reads only the slices that have not been searched for the same subjects.
 // If it returns a Problem or an InputError about some tables, it has reported on the others.
 func (p Pass) Inspect(ctx context.Context, f *report.Report) error {
-	return p.inspect(ctx, f, searchReadable)
+	_, err := p.inspect(ctx, f, searchReadable)
+	return err
 }
 
-// Outline is Inspect without reading any archived row, and so without the number of archived matches.
-func (p Pass) Outline(ctx context.Context, f *report.Report) error {
-	return p.inspect(ctx, f, searchNothing)
+// outline is Inspect without reading any archived row, and so without the number of archived matches.
+func (p Pass) outline(ctx context.Context, f *report.Report) error {
+	_, err := p.inspect(ctx, f, searchNothing)
+	return err
 }
 
-func (p Pass) inspect(ctx context.Context, f *report.Report, how depth) error {
+// idleNoteEvery spares frequent runs a write each. It is far shorter than any complete_within.
+const idleNoteEvery = time.Hour
+
+// watch is outline for a real run. One that finds no work notes that, or the next request would seem to have waited since the last.
+func (p Pass) watch(ctx context.Context, f *report.Report) error {
+	o, err := p.inspect(ctx, f, searchNothing)
+	if err != nil || len(f.Pending) > 0 {
+		return err
+	}
+	last, err := readNote[event](o.notes, passNote)
+	if err != nil || last.At.IsZero() || p.Now.Sub(last.At) < idleNoteEvery {
+		return err
+	}
+	return p.notePass(ctx, o.notes)
+}
+
+func (p Pass) inspect(ctx context.Context, f *report.Report, how depth) (outlook, error) {
 	o, err := p.look(ctx, how)
 	if err != nil {
-		return err
+		return o, err
 	}
 	o.describe(f)
 	if input, found := lists.Find(o.faults, func(err error) bool { return report.IgnoreInputError(err) == nil }); found {
-		return input
+		return o, input
 	}
-	return report.AsProblem(lists.Map(o.faults, error.Error))
+	return o, report.AsProblem(lists.Map(o.faults, error.Error))
 }
 
 func (p Pass) look(ctx context.Context, how depth) (o outlook, err error) {
@@ -116,6 +135,14 @@ func (p Pass) tally(ctx context.Context, all []work, census Census) (Tally, erro
 		}
 	}
 	return p.Progress.Tally(ctx, completionOf(all, census.Highest))
+}
+
+// blockers is empty while every request is and stays complete. A mark may then still count the held rows of one that was withdrawn.
+func (o outlook) blockers() []report.Notice {
+	if o.New+o.Open+o.tally.Unsettled == 0 && len(o.faults) == 0 && !slices.ContainsFunc(o.tables, work.isDue) {
+		return nil
+	}
+	return blockersOf(o.tables)
 }
 
 // isDue reports whether an apply has something to do in the table.

@@ -37,6 +37,7 @@ const marksPerNote = 400
 
 // The names of the notes that are not marks.
 const (
+	// passNote has a time before which no request or row can have been waiting unseen.
 	passNote      = "pass"
 	retrievalNote = "retrieval"
 )

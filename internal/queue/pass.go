@@ -55,10 +55,8 @@ func (p Pass) readState(ctx context.Context) (state, error) {
 // ReadBound gives the bound of a plan that is made now.
 func (p Pass) ReadBound(ctx context.Context) (Bound, error) {
 	s, err := p.readState(ctx)
-	return s.bound(), err
+	return Bound{LastBatch: s.lastBatch, NewSubjects: s.New}, err
 }
-
-func (s state) bound() Bound { return Bound{LastBatch: s.lastBatch, NewSubjects: s.New} }
 
 func (p Pass) checkSize(c Census) error {
 	if c.New <= p.Rule.MaxSubjects {
@@ -111,7 +109,7 @@ func (p Pass) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.apply(ctx, s, s.bound())
+	return p.apply(ctx, s, Bound{LastBatch: s.lastBatch, NewSubjects: p.Rule.MaxSubjects})
 }
 
 func (p Pass) apply(ctx context.Context, s state, planned Bound) error {
@@ -127,6 +125,9 @@ func (p Pass) apply(ctx context.Context, s state, planned Bound) error {
 	if err != nil {
 		return err
 	}
+	if err := p.prepare(ctx, s); err != nil {
+		return err
+	}
 	through, err := p.admit(ctx, s, planned)
 	if err != nil {
 		return err
@@ -138,7 +139,28 @@ func (p Pass) apply(ctx context.Context, s state, planned Bound) error {
 			return err
 		}
 	}
+	if tookAll := s.New == 0 || through > s.lastBatch; tookAll {
+		if err := p.notePass(ctx, s.notes); err != nil {
+			return err
+		}
+	}
 	return p.outcome(ctx, left, through, s.notes)
+}
+
+// prepare makes the queue's tables with its first apply, so that they belong to that user, and can be granted before any request comes.
+func (p Pass) prepare(ctx context.Context, s state) error {
+	hasBegun := s.notes.bodies[passNote] != ""
+	if hasBegun && s.New == 0 {
+		return nil
+	}
+	if err := p.Progress.Create(ctx); err != nil || hasBegun {
+		return err
+	}
+	return p.notePass(ctx, s.notes)
+}
+
+func (p Pass) notePass(ctx context.Context, stored notes) error {
+	return writeNote(ctx, stored, passNote, event{At: p.Now.UTC()})
 }
 
 // admit gives the last batch that the pass may erase. The new subjects wait if they cannot be those that the plan counted.
@@ -147,7 +169,7 @@ func (p Pass) admit(ctx context.Context, s state, planned Bound) (Batch, error) 
 	if s.New == 0 || s.New > planned.NewSubjects || s.lastBatch != planned.LastBatch {
 		return seen, nil
 	}
-	err := p.Progress.Admit(ctx, s.lastBatch+1, s.New, p.Now)
+	err := p.Progress.Admit(ctx, s.lastBatch+1, min(planned.NewSubjects, p.Rule.MaxSubjects), p.Now)
 	if errors.Is(err, ErrRequestsChanged) {
 		return seen, nil
 	}
@@ -184,7 +206,7 @@ func (p Pass) eraseAndSettle(ctx context.Context, tables []Listed, through Batch
 	if err := p.Progress.Settle(ctx, completionOf(left, through), p.Now); err != nil {
 		return nil, fmt.Errorf("recording which requests are complete: %w", err)
 	}
-	return left, writeNote(ctx, stored, passNote, event{At: p.Now.UTC()})
+	return left, nil
 }
 
 // triesPerTable bounds how often withdrawn requests send a pass back to the start of a table.

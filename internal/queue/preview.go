@@ -44,7 +44,7 @@ func (o outlook) describe(f *report.Report) {
 		})
 	}
 	o.frozen.describe(f)
-	f.Warnings = slices.Concat(f.Warnings, blockersOf(o.tables), o.warnings())
+	f.Warnings = slices.Concat(f.Warnings, o.blockers(), o.warnings())
 }
 
 func namesOf(all []work) []sqlname.Relation {
@@ -184,7 +184,7 @@ func (w work) archivedBlockers() (notices []report.Notice) {
 	if len(s.unfit) > 0 {
 		block(fmt.Sprintf("cannot search %s of %s", ledger.SpanOf(s.unfit), w.Table),
 			fmt.Sprintf("Their files may have %s under another name or type, or it was excluded from them, so no request is complete while they last. "+
-				"If it was renamed in a database, set previous_columns. Otherwise list a column that they have, or let expire_after remove them.", w.Column))
+				"If a database's column was renamed or replaced, give its names in previous_columns. Otherwise list a column that they have, or let expire_after remove them.", w.Column))
 	}
 	if len(s.damaged) > 0 {
 		block(fmt.Sprintf("damage blocks the search of %s of %s", ledger.SpanOf(s.damaged), w.Table),

@@ -26,3 +26,8 @@ func ExcludedColumn(l Listed) error {
 func MissingTable(table sqlname.Relation) error {
 	return report.InputErrorf(ArgTables, "%s has an archive, and no longer exists: if it was renamed, list the new name; if it was dropped, create it again, empty", table)
 }
+
+// RequestsRefer refuses a foreign key by which each request would keep its own subject's row.
+func RequestsRefer(r Rule, table sqlname.Relation) error {
+	return report.InputErrorf(ArgTables, "column %s of %s has a foreign key to %s, and a request must outlast the row of its subject: drop that key", r.SubjectColumn, r.Requests, table)
+}

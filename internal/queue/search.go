@@ -36,6 +36,8 @@ type search struct {
 	unread []ledger.Slice
 	thaw   archive.Thaw
 	holds  archive.Holds
+	// referred has the hot matches of each period, if all of them must stay while others refer to them.
+	referred map[period.Period]int64
 
 	predating, unfit, damaged []ledger.Slice
 	// lost slices have no file left, and so no row.
@@ -74,14 +76,17 @@ func (s *search) isCurrent(slice ledger.Slice) bool {
 
 // isDone reports whether a slice has nothing to lose, as far as its mark tells.
 func (s *search) isDone(slice ledger.Slice) bool {
-	return s.isCurrent(slice) && (s.markOf(slice).Free == 0 || s.holds.Has(slice))
+	free := s.markOf(slice).Free
+	// The policy would at once copy again the rows that stay hot.
+	copiesReferred := isCopy(slice) && free <= s.referred[slice.Period]
+	return s.isCurrent(slice) && (free == 0 || s.holds.Has(slice) || copiesReferred)
 }
 
 // losing lists the slices that are to be rewritten.
 func (s *search) losing() []ledger.Slice { return lists.Reject(s.found, s.isDone) }
 
 // searchArchive sorts an archive's slices. If their marks leave nothing to do, it reads neither a file nor a listing.
-func searchArchive(ctx context.Context, a Archive, table Listed, through Batch, stored notes, how depth) (*search, error) {
+func searchArchive(ctx context.Context, a Archive, table work, through Batch, stored notes, how depth) (*search, error) {
 	s := &search{archive: a, meaning: fmt.Sprintf("%q %q %q", table.Table, table.Column, a.Renames()), through: through}
 	var err error
 	s.marks, err = stored.marksOf(table.Table)
@@ -91,6 +96,12 @@ func searchArchive(ctx context.Context, a Archive, table Listed, through Batch, 
 	s.rowHolds, err = a.Files().CheckedHolds(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if table.hot.Free == 0 && table.hot.Referred > 0 && slices.ContainsFunc(s.kept(), isCopy) {
+		s.referred, err = a.CountByPeriod(ctx)
+		if err != nil {
+			return nil, err
+		}
 	}
 	due := lists.Reject(s.kept(), s.isDone)
 	if len(due) == 0 {

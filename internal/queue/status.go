@@ -14,6 +14,8 @@ type Status struct {
 	Complete int64 `json:"complete"`
 	Blocked  int64 `json:"blocked"`
 	Waiting  int64 `json:"waiting"`
+	// Ignored counts the requests that name no subject.
+	Ignored int64 `json:"ignored"`
 	// IsOverdue is set if a subject has waited for longer than complete_within, or may have.
 	IsOverdue bool `json:"overdue"`
 	// Work is what the next run will do, Blockers what someone must clear, and Waits what will pass by itself.
@@ -36,16 +38,16 @@ func (p Pass) Status(ctx context.Context) (Status, error) {
 	var f report.Report
 	o.describe(&f)
 	summaryOf := func(n report.Notice) string { return n.Summary }
-	s := Status{Complete: o.Complete, Work: f.Pending, Problems: lists.Map(o.faults, error.Error)}
+	s := Status{Complete: o.Complete, Ignored: o.Ignored, Work: f.Pending, Problems: lists.Map(o.faults, error.Error)}
 	if !o.frozen.isDue || !o.frozen.isWanted() {
 		s.Waits = lists.Map(o.frozen.waits(), summaryOf)
 	}
-	s.Blockers = lists.Map(blockersOf(o.tables), summaryOf)
+	s.Blockers = lists.Map(o.blockers(), summaryOf)
 	s.Blocked, err = p.countBlocked(ctx, o)
 	s.Waiting = o.New + o.Open - s.Blocked
 	// Nothing records when a request or a row arrived, only that it was after the last pass.
 	deadline := p.Rule.CompleteWithin.Before(p.Now)
-	s.IsOverdue = o.Open > 0 && o.OldestOpen.Before(deadline) || len(s.Work) > 0 && !lastPass.At.IsZero() && lastPass.At.Before(deadline)
+	s.IsOverdue = o.Open > 0 && o.OldestOpen.Before(deadline) || len(s.Work) > 0 && lastPass.At.Before(deadline)
 	return s, err
 }
 

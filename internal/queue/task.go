@@ -16,10 +16,12 @@ func Tasks(rule Rule, scope runner.Scope, inspecting, changing Opener) []runner.
 	if !scope.Has(runner.Erase) || rule.Suspended {
 		return nil
 	}
-	// A real run reads each slice once, in its apply.
-	inspect := Pass.Outline
-	if scope.DryRun && !scope.ReadsNoArchive {
-		inspect = Pass.Inspect
+	inspect := Pass.Inspect
+	switch {
+	case !scope.DryRun: // It reads each slice once, in its apply.
+		inspect = Pass.watch
+	case scope.ReadsNoArchive:
+		inspect = Pass.outline
 	}
 	first := runner.Task{
 		Table: rule.Requests.String(), Step: runner.Erase, Phase: runner.Before,

@@ -30,15 +30,15 @@ type work struct {
 func findWork(ctx context.Context, table Listed, target Target, through Batch, stored notes, how depth) (work, error) {
 	w := work{Listed: table, kind: target.Kind, isAdopting: target.IsAdopting}
 	var err error
-	if target.Archive != nil {
-		w.archived, err = searchArchive(ctx, target.Archive, table, through, stored, how)
-		if err != nil {
-			return w, err
-		}
-	}
 	w.hot, err = target.Table.Count(ctx, nil)
 	if err != nil {
 		return w, err
+	}
+	if target.Archive != nil {
+		w.archived, err = searchArchive(ctx, target.Archive, w, through, stored, how)
+		if err != nil {
+			return w, err
+		}
 	}
 	if w.archived != nil && w.hot.Free+w.hot.Referred > 0 {
 		w.waiting, err = w.archived.waitingPeriods(ctx)
@@ -53,10 +53,7 @@ func findWork(ctx context.Context, table Listed, target Target, through Batch, s
 		}
 	}
 	w.elsewhere, err = target.Table.Elsewhere(ctx)
-	if err != nil || w.hot.Free+w.hot.Referred == 0 {
-		return w, err
-	}
-	return w, target.Table.CheckMayDelete(ctx)
+	return w, err
 }
 
 // hotRows counts those that are to go.

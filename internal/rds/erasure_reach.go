@@ -54,7 +54,6 @@ func (s *session) checkIsNotArchivedAsAnother(ctx context.Context, table sqlname
 }
 
 // predecessorsIn gives, for a file that lacks a column of the match, those of its own that may be that one under an earlier name, with its values.
-// An archive knows a column only by its name. The suspects are those that the table has lost or, with none, those that it has after the missing one.
 func (r fileEraser) predecessorsIn(slice ledger.Slice, stored []rowfile.Column) ([]ColumnValues, error) {
 	missing, _ := lists.Find(r.columns(), func(name string) bool { return rowfile.Index(stored, name) < 0 })
 	for _, name := range r.columns() {
@@ -63,18 +62,14 @@ func (r fileEraser) predecessorsIn(slice ledger.Slice, stored []rowfile.Column) 
 				sqlname.Identifier(name), slice.Period)
 		}
 	}
-	place := rowfile.Index(r.live.Columns, missing)
-	if place < 0 {
+	if rowfile.Index(r.live.Columns, missing) < 0 {
 		return nil, nil
 	}
 	if was, isGone := lists.Find(r.archive.ledger.Excluded, func(name sqlname.Identifier) bool { return rowfile.Index(r.live.Columns, string(name)) < 0 }); isGone {
 		return nil, report.InputErrorf(erasure.ArgMatch, "the files of %s lack a column of the match, which may be the excluded column %s under a new name: match by a column that was always archived",
 			slice.Period, was)
 	}
-	suspects := lists.Filter(stored, func(c rowfile.Column) bool { return rowfile.Index(r.live.Columns, c.Name) < 0 })
-	if len(suspects) == 0 {
-		suspects = lists.Filter(stored, func(c rowfile.Column) bool { return rowfile.Index(r.live.Columns, c.Name) > place })
-	}
+	suspects := mayBeFormerNames(stored, r.live.Columns, missing)
 	spelt := lists.Map(suspects, func(c rowfile.Column) ColumnValues { return spellFor(c, r.values[missing]) })
 	return lists.Filter(spelt, func(v ColumnValues) bool { return len(v.Values) > 0 }), nil
 }

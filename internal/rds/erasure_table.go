@@ -168,11 +168,10 @@ func spellFor(column rowfile.Column, values []string) ColumnValues {
 func (r *eraser) sparing(days []period.Range) (ValueMatch, error) {
 	m := *r.hot
 	m.Spared = days
-	if isDated := m.Parent != nil || m.Time.Name != ""; !isDated && len(days) > 0 {
-		return m, report.Problemf("The erasure from %s cannot tell the periods of its hot rows, which a hold or a copy makes it need: "+
-			"the time column %s, or a table or column of its time_from, is gone.", m.Name, r.archive.ledger.TimeColumn)
+	if len(days) == 0 {
+		return m, nil
 	}
-	return m, nil
+	return m, m.checkDated()
 }
 
 // prepareDelete refuses an erasure that would miss archived rows, or whose delete has a hazard that is not accepted.

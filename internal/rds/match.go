@@ -119,7 +119,46 @@ func (d matchDeleter) count(ctx context.Context) (MatchCount, error) {
 
 // deleteAll deletes a chunk at a time until none is free, and counts what is then left. It calls record in each transaction,
 // also in the last, which takes nothing. After an error, the last call may have been rolled back.
-func (d matchDeleter) deleteAll(ctx context.Context, record func(tx Tx, rows int64) error) (left MatchCount, err error) {
+func (d matchDeleter) deleteAll(ctx context.Context, record func(tx Tx, rows int64) error) (MatchCount, error) {
+	if d.archive == nil || len(d.archive.ledger.Totals) == 0 {
+		return d.deleteChunks(ctx, record)
+	}
+	// The totals are lowered first, since one that is too low only costs a comparison.
+	totals := d.archive.ledger.Totals
+	going, err := d.countByDay(ctx)
+	if err != nil {
+		return MatchCount{}, err
+	}
+	if err := d.archive.setTotals(ctx, totals.Less(going)); err != nil {
+		return MatchCount{}, err
+	}
+	left, err := d.deleteChunks(ctx, record)
+	if err != nil || left.Referred == 0 {
+		return left, err
+	}
+	stayed, err := d.countByDay(ctx)
+	if err != nil {
+		return left, err
+	}
+	return left, d.archive.setTotals(ctx, totals.Less(archive.Totals(going).Less(stayed)))
+}
+
+// countByDay counts the matches that are not spared.
+func (d matchDeleter) countByDay(ctx context.Context) (map[period.Period]int64, error) {
+	if err := d.match.checkDated(); err != nil {
+		return nil, err
+	}
+	return d.session.source.CountMatchesByDay(ctx, d.match)
+}
+
+func (m ValueMatch) checkDated() error {
+	if m.Parent != nil || m.Time.Name != "" {
+		return nil
+	}
+	return report.Problemf("The erasure from %s cannot tell the periods of its hot rows, which a hold, a copy or a where makes it need: its time column, or a table or column of its time_from, is gone.", m.Name)
+}
+
+func (d matchDeleter) deleteChunks(ctx context.Context, record func(tx Tx, rows int64) error) (left MatchCount, err error) {
 	client := d.session.client
 	for {
 		rows, err := d.deleteChunk(ctx, record)

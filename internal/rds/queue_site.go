@@ -151,6 +151,7 @@ func (q queueSite) openTable(ctx context.Context, listed queue.Listed, subjects 
 	case a != nil && a.table.Excluded.Has(listed.Column):
 		return t, queue.ExcludedColumn(listed)
 	}
+	t.live = live.Columns
 	t.column, err = subjectColumnOf(live, listed.Column)
 	if err != nil {
 		return t, &report.InputError{Err: err}
@@ -167,7 +168,14 @@ func (q queueSite) openTable(ctx context.Context, listed queue.Listed, subjects 
 	}
 	// That a subscriber or a materialized view loses the rows is what an erasure is for.
 	t.deleter, err = s.newMatchDeleter(ctx, a, m, slices.Concat(q.queue.AcceptRisks, []Risk{Publications, MaterializedViews}))
+	if slices.ContainsFunc(t.deleter.keys, q.isFromSubjectColumn) {
+		return t, queue.RequestsRefer(q.queue.Rule, listed.Table)
+	}
 	return t, err
+}
+
+func (q queueSite) isFromSubjectColumn(key Reference) bool {
+	return key.From == q.queue.Requests && slices.ContainsFunc(key.Columns, func(pair ColumnPair) bool { return pair.From == q.queue.SubjectColumn })
 }
 
 // checkHasNoOtherArchive refuses a table whose rows are archived under the name of its partition or its parent, or may be under a former name.

@@ -12,7 +12,6 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/queue"
 	"terraform-provider-retention/internal/rds/rowfile"
-	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -21,8 +20,10 @@ type queueTable struct {
 	site     queueSite
 	listed   queue.Listed
 	subjects Subjects
-	column   rowfile.Column
-	deleter  matchDeleter
+	// live are all the columns of the table, and column is that of the subjects.
+	live    []rowfile.Column
+	column  rowfile.Column
+	deleter matchDeleter
 }
 
 // sparing gives the deleter of the matches outside some more days.
@@ -41,46 +42,14 @@ func (t queueTable) Count(ctx context.Context, waiting []period.Range) (queue.Ho
 	return matches, err
 }
 
-// CheckMayDelete has nothing to add to the checks of newMatchDeleter.
-func (queueTable) CheckMayDelete(context.Context) error { return nil }
-
 func (t queueTable) Delete(ctx context.Context, waiting []period.Range) (deleted int64, err error) {
 	d := t.sparing(waiting)
 	d.session.log.InfoContext(ctx, "deleting", "client", d.session.client.Client, "table", t.listed.Table.String())
-	if err := d.lowerTotals(ctx); err != nil {
-		return 0, err
-	}
 	_, err = d.deleteAll(ctx, func(_ Tx, rows int64) error {
 		deleted += rows
 		return nil
 	})
 	return deleted, err
-}
-
-func (d matchDeleter) countByDay(ctx context.Context) (map[period.Period]int64, error) {
-	if err := d.match.checkDated(); err != nil {
-		return nil, err
-	}
-	return d.session.source.CountMatchesByDay(ctx, d.match)
-}
-
-func (m ValueMatch) checkDated() error {
-	if m.Parent != nil || m.Time.Name != "" {
-		return nil
-	}
-	return report.Problemf("The erasure from %s cannot tell the periods of its hot rows, which a hold or a copy makes it need: its time column, or a table or column of its time_from, is gone.", m.Name)
-}
-
-// lowerTotals comes before the delete, since a total that is too low only costs a comparison.
-func (d matchDeleter) lowerTotals(ctx context.Context) error {
-	if d.archive == nil || len(d.archive.ledger.Totals) == 0 {
-		return nil
-	}
-	byDay, err := d.countByDay(ctx)
-	if err != nil {
-		return err
-	}
-	return d.archive.transact(ctx, func(h *head) { h.Totals = h.Totals.Less(byDay) }, nil, nil)
 }
 
 func (t queueTable) Elsewhere(ctx context.Context) (found []queue.Unreached, err error) {
@@ -116,16 +85,6 @@ func (t queueTable) countElsewhere(ctx context.Context, name sqlname.Relation) (
 	return queue.Unreached{Place: placeOf(name, column), Rows: count.All(), Remedy: erasure.RestoredRemedy}, err
 }
 
-// columnAmong finds the subject column by its name, or else by a former one.
-func (t queueTable) columnAmong(columns []rowfile.Column) (rowfile.Column, bool) {
-	for _, name := range append([]sqlname.Identifier{t.listed.Column}, t.listed.Previous...) {
-		if i := rowfile.Index(columns, string(name)); i >= 0 {
-			return columns[i], true
-		}
-	}
-	return rowfile.Column{}, false
-}
-
 // queueArchive is the queue.Archive of a table in a database.
 type queueArchive struct {
 	table   queueTable
@@ -137,34 +96,6 @@ func (q queueArchive) Files() archive.Archive { return q.archive.archive() }
 func (q queueArchive) Renames() string { return fmt.Sprintf("%q", q.table.listed.Previous) }
 
 func (q queueArchive) PrepareSweep(ctx context.Context) error { return q.archive.saveMarker(ctx) }
-
-// Fit cannot tell a renamed column from a new one. So files that lack it are unfit if they have one that the table has lost,
-// unless the configuration says what the column was called.
-func (q queueArchive) Fit(ctx context.Context, slice ledger.Slice) (queue.Fit, error) {
-	a := q.archive
-	r, err := a.readReceipt(ctx, a.at, slice.SliceID)
-	if archive.IsLost(err) { // The archive's upkeep writes it again.
-		return queue.Unfit, nil
-	}
-	if err != nil {
-		return queue.Unfit, err
-	}
-	listed := q.table.listed
-	column, found := q.table.columnAmong(r.Columns)
-	isLost := func(name sqlname.Identifier) bool {
-		return rowfile.Index(q.table.deleter.match.Columns, string(name)) < 0
-	}
-	candidates := slices.Concat(identifiersOf(lists.Filter(r.Columns, func(c rowfile.Column) bool { return KindOf(c) != 0 })), a.ledger.Excluded)
-	switch {
-	case found && KindOf(column) != 0:
-		return queue.HasColumn, nil
-	case found, a.ledger.Excluded.Has(listed.Column), slices.ContainsFunc(listed.Previous, a.ledger.Excluded.Has):
-		return queue.Unfit, nil
-	case listed.Previous == nil && slices.ContainsFunc(candidates, isLost):
-		return queue.Unfit, nil
-	}
-	return queue.PredatesColumn, nil
-}
 
 func (q queueArchive) matchIn(file *rowfile.File) ValueMatch {
 	column, _ := q.table.columnAmong(file.Columns)

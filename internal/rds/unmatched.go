@@ -119,6 +119,10 @@ func (a *tableArchive) recordTotals(ctx context.Context, due triage, before peri
 		hasRows[hot.day] = hot.whole().rows > 0
 	}
 	totals := a.ledger.Totals.Updated(l, judged, func(day period.Period) bool { return day.Before(before) && !hasRows[day] && !a.keepsHot(day) })
+	return a.setTotals(ctx, totals)
+}
+
+func (a *tableArchive) setTotals(ctx context.Context, totals archive.Totals) error {
 	if maps.Equal(totals, a.ledger.Totals) {
 		return nil
 	}

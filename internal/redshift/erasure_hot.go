@@ -11,7 +11,6 @@ import (
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/rewrite"
 	"terraform-provider-retention/internal/redshift/store"
-	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/trail"
 )
@@ -38,8 +37,8 @@ func (r *eraser) findHotTables(columns []redshiftsql.Column) {
 }
 
 func (r *eraser) countIn(ctx context.Context, h hotMatch, apart []period.Range) (outside, inside int64, err error) {
-	if undatable := r.archive.undatable; undatable != nil && len(apart) > 0 {
-		return 0, 0, report.Problemf("The erasure from %s cannot tell the periods of its hot rows, which a hold or a copy makes it need: %s.", h.Table, undatable)
+	if err := r.archive.checkDatable(); err != nil && len(apart) > 0 {
+		return 0, 0, err
 	}
 	rows, err := r.archive.warehouse.Query(ctx, h.CountMatches(h.match, apart))
 	if err != nil {
@@ -113,6 +112,13 @@ func (r *eraser) eraseFrom(ctx context.Context, h hotMatch, record *erasure.Reco
 		return 0, err
 	}
 	holds := r.archive.table.LegalHolds
+	totals, err := r.archive.totalsWithoutHot(ctx, h.Source, func() redshiftsql.Statement { return h.SurveyMatches(h.match, holds) })
+	if err != nil {
+		return 0, err
+	}
+	if err := r.archive.lowerTotals(ctx, totals); err != nil {
+		return 0, err
+	}
 	// It stands on both sides of the delete, since the catalog and a TRUNCATE are outside the snapshot.
 	noAppend := []redshiftsql.Statement{rewrite.GuardNoPendingAppend(h.Table)}
 	for range copyTries {

@@ -188,6 +188,13 @@ func (r sliceEraser) Remove(ctx context.Context, old ledger.Slice, matches int64
 	if err != nil {
 		return err
 	}
+	totals, err := r.archive.totalsWithoutArchived(ctx, old, matches)
+	if err != nil {
+		return err
+	}
+	if err := r.archive.lowerTotals(ctx, totals); err != nil {
+		return err
+	}
 	*record = record.AfterRewrite(old, replacement, matches)
 	return r.archive.swap(ctx, replacement.Run, []ledger.Slice{old.In(ledger.Superseded), replacement}, ErasureRecord{*record})
 }

@@ -13,7 +13,6 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/queue"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
-	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/redshift/warehouse"
 	"terraform-provider-retention/internal/sqlname"
 )
@@ -141,15 +140,11 @@ func (q queueArchive) Remove(ctx context.Context, old ledger.Slice, free int64) 
 	if err != nil {
 		return old, q.unlessChanged(ctx, old, free, err)
 	}
-	totals, err := a.findTotals(ctx)
+	totals, err := a.totalsWithoutArchived(ctx, old, free)
 	if err != nil {
 		return old, err
 	}
-	var record store.Declarable
-	if totals[old.Period] > 0 && old.State.IsOnlyCopy() {
-		record = periodTotals{Table: a.table.Name, Totals: totals.Less(map[period.Period]int64{old.Period: free})}
-	}
-	return rest, a.swap(ctx, rest.Run, []ledger.Slice{old.In(ledger.Superseded), rest}, record)
+	return rest, a.swap(ctx, rest.Run, []ledger.Slice{old.In(ledger.Superseded), rest}, totals)
 }
 
 // unlessChanged tells a rewrite that another pass has stopped, by forgetting a subject, from one that has failed.
@@ -179,7 +174,7 @@ func (q queueArchive) RecordKept(ctx context.Context, slice ledger.Slice, key qu
 func (q queueArchive) CountByPeriod(ctx context.Context) (map[period.Period]int64, error) {
 	total := map[period.Period]int64{}
 	for _, m := range q.table.hot {
-		counts, err := q.table.surveyOf(ctx, m)
+		counts, err := q.archive.surveyMatches(ctx, m.Source, m.SurveyUnspared)
 		if err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"terraform-provider-retention/internal/lists"
@@ -146,13 +147,14 @@ func (p queueProgress) SetNote(ctx context.Context, name, body string) error {
 	return p.commit(ctx, p.statements.SetNote(name, body))
 }
 
-func (p queueProgress) Admit(ctx context.Context, batch queue.Batch, limit int64, at time.Time) error {
+func (p queueProgress) Create(ctx context.Context) error {
 	if err := p.checkNoScopedReader(ctx); err != nil {
 		return err
 	}
-	if err := p.engine.store.CreateClosed(ctx, p.statements.Requests, p.ownTables(), p.statements.Create()...); err != nil {
-		return err
-	}
+	return p.engine.store.CreateClosed(ctx, p.statements.Requests, p.ownTables(), p.statements.Create()...)
+}
+
+func (p queueProgress) Admit(ctx context.Context, batch queue.Batch, limit int64, at time.Time) error {
 	err := p.commit(ctx, p.statements.Admit(int64(batch), limit, at))
 	if _, refused := errors.AsType[*store.GuardError](err); refused {
 		return queue.ErrRequestsChanged
@@ -177,18 +179,41 @@ func (p queueProgress) checkNoScopedReader(ctx context.Context) error {
 
 func (p queueProgress) Forget(ctx context.Context) error { return p.commit(ctx, p.statements.Forget()) }
 
-func completionOf(c queue.Completion) redshiftsql.Completion {
+// sliceKeysAtOnce keeps a statement far inside the Data API's size.
+const sliceKeysAtOnce = 2000
+
+// keysOf names some slices. Of many it gives only enough to cover their subjects, since one person under a hold may be in every slice.
+func (p queueProgress) keysOf(ctx context.Context, of []queue.SliceKey) (keys []string, err error) {
+	all := lists.Map(of, func(key queue.SliceKey) string { return string(key) })
+	if len(all) <= sliceKeysAtOnce {
+		return all, nil
+	}
+	for some := range slices.Chunk(all, sliceKeysAtOnce) {
+		rows, err := p.engine.warehouse.Query(ctx, p.statements.SelectCoveringKeys(some))
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", p.statements.Kept, err)
+		}
+		keys = append(keys, lists.Map(rows, func(row warehouse.Row) string { return row[0] })...)
+	}
+	return keys, nil
+}
+
+func (p queueProgress) completionOf(ctx context.Context, c queue.Completion) (redshiftsql.Completion, error) {
+	keys, err := p.keysOf(ctx, c.Slices)
 	return redshiftsql.Completion{
-		Completes: int64(c.Completes()), Clean: int64(c.Clean), Searched: int64(c.Searched),
-		Keys: lists.Map(c.Slices, func(key queue.SliceKey) string { return string(key) }),
+		Completes: int64(c.Completes()), Clean: int64(c.Clean), Searched: int64(c.Searched), Keys: keys,
 		Columns: lists.Map(c.Places, func(place queue.Place) redshiftsql.SubjectColumn {
 			return redshiftsql.SubjectColumn{Table: place.Table, Column: place.Column, IsText: place.Kind == queue.Text}
 		}),
-	}
+	}, err
 }
 
 func (p queueProgress) Tally(ctx context.Context, c queue.Completion) (queue.Tally, error) {
-	rows, err := p.engine.warehouse.QueryShared(ctx, p.statements.Tally(completionOf(c)))
+	completion, err := p.completionOf(ctx, c)
+	if err != nil {
+		return queue.Tally{}, err
+	}
+	rows, err := p.engine.warehouse.QueryShared(ctx, p.statements.Tally(completion))
 	if err != nil {
 		return queue.Tally{}, fmt.Errorf("counting the complete requests of %s: %w", p.statements.Requests, err)
 	}
@@ -198,5 +223,9 @@ func (p queueProgress) Tally(ctx context.Context, c queue.Completion) (queue.Tal
 }
 
 func (p queueProgress) Settle(ctx context.Context, c queue.Completion, at time.Time) error {
-	return p.commit(ctx, p.statements.Settle(completionOf(c), at))
+	completion, err := p.completionOf(ctx, c)
+	if err != nil {
+		return err
+	}
+	return p.commit(ctx, p.statements.Settle(completion, at))
 }

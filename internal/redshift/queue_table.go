@@ -48,7 +48,7 @@ func (t *queueTable) openUnarchived(ctx context.Context) error {
 	if err := t.site.checkHasNoOtherArchive(ctx, t.listed.Table, table); err != nil {
 		return err
 	}
-	return t.checkUnprotected(ctx)
+	return t.checkHazards(ctx)
 }
 
 func (t *queueTable) openArchived(ctx context.Context) error {
@@ -69,7 +69,7 @@ func (t *queueTable) openArchived(ctx context.Context) error {
 			t.hot = append(t.hot, redshiftsql.SubjectMatch{Source: source, Column: own.Name, IsText: own.Type.IsText(), Subjects: t.subjects})
 		}
 	}
-	return t.checkUnprotected(ctx)
+	return t.checkHazards(ctx)
 }
 
 func (t *queueTable) names() []sqlname.Relation {
@@ -125,16 +125,9 @@ func (t *queueTable) sparing(waiting []period.Range) ([]redshiftsql.SubjectMatch
 		return m
 	})
 	if len(matches[0].Spared) > 0 {
-		return matches, t.checkDatable()
+		return matches, t.archive.checkDatable()
 	}
 	return matches, nil
-}
-
-func (t *queueTable) checkDatable() error {
-	if t.archive.undatable == nil {
-		return nil
-	}
-	return report.Problemf("The erasure from %s cannot tell the periods of its hot rows, which a hold or a copy makes it need: %s.", t.listed.Table, t.archive.undatable)
 }
 
 // matchesOf reads a row of redshiftsql.CountSubjectRows.
@@ -179,16 +172,21 @@ func (t *queueTable) Count(ctx context.Context, waiting []period.Range) (total q
 	return total, err
 }
 
-// CheckMayDelete lets a datashare or a materialized view lose the rows, since that is what an erasure is for.
-func (t *queueTable) CheckMayDelete(ctx context.Context) error {
+// checkHazards lets a datashare or a materialized view lose the rows, since that is what an erasure is for.
+func (t *queueTable) checkHazards(ctx context.Context) error {
 	x := t.site.queue
-	if slices.Contains(x.AcceptRisks, redshiftsql.ForeignKeys) {
-		return nil
+	if err := t.checkUnprotected(ctx); err != nil || slices.Contains(x.AcceptRisks, redshiftsql.ForeignKeys) {
+		return err
 	}
 	keys, err := findForeignKeys(ctx, t.site.engine.warehouse, t.listed.Table)
 	unlisted := lists.Reject(keys, func(key foreignKey) bool { return x.Lists(key.table) })
 	if err != nil || len(unlisted) == 0 {
 		return err
+	}
+	if slices.ContainsFunc(unlisted, func(key foreignKey) bool {
+		return key.table == x.Requests && slices.Contains(key.columns, x.SubjectColumn)
+	}) {
+		return queue.RequestsRefer(x.Rule, t.listed.Table)
 	}
 	return report.Problemf("Refusing to erase from %s: %s refers to it, so rows there would lose their parents. List that table too or, if they may stay without them, set accept_risks = %s.",
 		t.listed.Table, report.Brief(unlisted), report.List(append(slices.Clone(x.AcceptRisks), redshiftsql.ForeignKeys)))
@@ -250,29 +248,11 @@ func (t *queueTable) commit(ctx context.Context, m redshiftsql.SubjectMatch, row
 	if t.archive == nil {
 		return t.site.engine.commitUnarchived(ctx, t.listed.Table, effect, statements)
 	}
-	totals, err := t.totalsWithout(ctx, m)
+	totals, err := t.archive.totalsWithoutHot(ctx, m.Source, m.SurveyUnspared)
 	if err != nil {
 		return err
 	}
 	return t.archive.commitWriting(ctx, m.Table, effect, totals, nil, statements...)
-}
-
-// totalsWithout gives the record of the archive's totals once the matches have gone, or nil if it keeps none.
-func (t *queueTable) totalsWithout(ctx context.Context, m redshiftsql.SubjectMatch) (store.Declarable, error) {
-	totals, err := t.archive.findTotals(ctx)
-	if err != nil || len(totals) == 0 {
-		return nil, err
-	}
-	deleted, err := t.surveyOf(ctx, m)
-	return periodTotals{Table: t.archive.table.Name, Totals: totals.Less(deleted)}, err
-}
-
-func (t *queueTable) surveyOf(ctx context.Context, m redshiftsql.SubjectMatch) (map[period.Period]int64, error) {
-	if err := t.checkDatable(); err != nil {
-		return nil, err
-	}
-	census, err := t.site.engine.warehouse.Survey(ctx, m.Source, m.SurveyUnspared())
-	return census.Rows, err
 }
 
 func (t *queueTable) Elsewhere(ctx context.Context) (found []queue.Unreached, err error) {

@@ -74,6 +74,9 @@ func (q QueueStatus) isWaiting() bool { return q.Waiting > 0 || len(q.Work)+len(
 func (q QueueStatus) findings() []string {
 	lines := []string{fmt.Sprintf("Subjects by %s: %s complete, %s waiting and %s blocked.",
 		q.rule.SubjectColumn, humanize.Comma(q.Complete), humanize.Comma(q.Waiting), humanize.Comma(q.Blocked))}
+	if q.Ignored > 0 {
+		lines = append(lines, fmt.Sprintf("The queue ignores %s with a subject that is NULL, blank or too long.", report.Count(q.Ignored, "request")))
+	}
 	add := func(label string, sentences []string) {
 		for _, sentence := range sentences {
 			lines = append(lines, label+sentence+".")

@@ -95,6 +95,13 @@ func (p progress) SetNote(ctx context.Context, name, body string) error {
 	})
 }
 
+func (p progress) Create(ctx context.Context) error {
+	if err := p.createTables(ctx); err != nil {
+		return fmt.Errorf("creating %s: %w", p.requests.Progress, err)
+	}
+	return nil
+}
+
 // createTables takes back what default privileges grant on them.
 func (p progress) createTables(ctx context.Context) error {
 	if err := createLedgers(ctx, p.conn); err != nil {
@@ -124,9 +131,6 @@ func (p progress) createTables(ctx context.Context) error {
 }
 
 func (p progress) Admit(ctx context.Context, batch queue.Batch, limit int64, at time.Time) error {
-	if err := p.createTables(ctx); err != nil {
-		return fmt.Errorf("creating %s: %w", p.requests.Progress, err)
-	}
 	return p.change(ctx, func(transaction) error {
 		var isGiven bool
 		given := fmt.Sprintf("SELECT EXISTS (SELECT FROM %s WHERE batch >= $1 UNION ALL SELECT FROM %s WHERE batch >= $1)", p.requests.Notes.SQL(), p.requests.Progress.SQL())

@@ -69,11 +69,13 @@ func (r requests) havingRowsIn(rows string, column sqlname.Identifier, kind queu
 	return fmt.Sprintf("SELECT subject FROM %s AS retention_admitted WHERE EXISTS (SELECT FROM %s AS retention_rows WHERE %s = %s)", r.Progress.SQL(), rows, value, wanted)
 }
 
-// The primary keys let a publication of all tables pass the updates on.
+// The primary keys let a publication of all tables pass the updates on. Statistics would keep a subject after its request is withdrawn.
 func (r requests) create() string {
-	return fmt.Sprintf(`CREATE TABLE %s (subject text PRIMARY KEY, batch bigint NOT NULL, received_at timestamptz NOT NULL, completed_at timestamptz);
-		CREATE TABLE IF NOT EXISTS %s (slice_key text, subject text, PRIMARY KEY (slice_key, subject));
-		CREATE TABLE IF NOT EXISTS %s (name text PRIMARY KEY, batch bigint NOT NULL, body text NOT NULL)`, r.Progress.SQL(), r.Kept.SQL(), r.Notes.SQL())
+	return fmt.Sprintf(`CREATE TABLE %[1]s (subject text PRIMARY KEY, batch bigint NOT NULL, received_at timestamptz NOT NULL, completed_at timestamptz);
+		CREATE TABLE IF NOT EXISTS %[2]s (slice_key text, subject text, PRIMARY KEY (slice_key, subject));
+		CREATE TABLE IF NOT EXISTS %[3]s (name text PRIMARY KEY, batch bigint NOT NULL, body text NOT NULL);
+		ALTER TABLE %[1]s ALTER subject SET STATISTICS 0;
+		ALTER TABLE %[2]s ALTER subject SET STATISTICS 0`, r.Progress.SQL(), r.Kept.SQL(), r.Notes.SQL())
 }
 
 // census gives the fields of a queue.Census, in order.

@@ -152,6 +152,11 @@ func (s Source) DeleteMatches(m Match, spared []period.Range, rows int64) []Stat
 	return statements
 }
 
+// SurveyMatches is Survey for those of the rows that DeleteMatches takes which belong to a period.
+func (s Source) SurveyMatches(m Match, spared []period.Range) Statement {
+	return s.survey(s.placedBefore(period.Horizon(s.Time.Calendar.Grain)) + " AND " + m.sql() + " AND " + s.sparing(s.outside(spared), s.Free())).Private()
+}
+
 // CountArchivedMatches gives the partition values, rows and matching rows of each period of a run, through Spectrum.
 // The match must name the columns as the files do.
 func (s Source) CountArchivedMatches(m Match, run string, periods []period.Period) Statement {

@@ -140,6 +140,12 @@ func (q Queue) RecordKept(key string, in SubjectColumn) []Statement {
 	}
 }
 
+// SelectCoveringKeys gives enough of some keys to have every subject that is recorded under any of them.
+func (q Queue) SelectCoveringKeys(keys []string) Statement {
+	return statementf("SELECT DISTINCT first_key FROM (SELECT MIN(slice_key) AS first_key FROM %s WHERE slice_key IN (%s) GROUP BY subject) AS covering",
+		q.Kept.SQL(), joinEach(keys, ", ", Literal))
+}
+
 // Completion says which subjects have no row left.
 type Completion struct {
 	// A subject through Completes may become complete. One after Clean, and through Searched, is not.
