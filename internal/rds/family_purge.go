@@ -74,7 +74,7 @@ func (f *familyArchive) purgeBatches(ctx context.Context, days []period.Period) 
 		switch {
 		case err == nil:
 			continue
-		case errors.Is(err, errRowsChanged), errors.Is(err, errDamaged):
+		case errors.Is(err, ErrRowsChanged), errors.Is(err, errDamaged):
 			outdated = append(outdated, together...)
 		case !errors.Is(err, ErrLocked) && !errors.Is(err, ErrReferenced):
 			return nil, nil, fmt.Errorf("purging %s of %s: %w", ledger.SpanOf(together), root.table.Name, err)

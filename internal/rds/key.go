@@ -188,7 +188,7 @@ func (x *exporter) purgeUnchanged(ctx context.Context, day period.Period, c chun
 		return false, err
 	}
 	err = deleteExactly(ctx, removal{of: x.tableArchive, parts: []Part{{Day: day, Range: c.within}}, archived: inLedger(found)})
-	if errors.Is(err, errRowsChanged) || errors.Is(err, ErrLocked) || errors.Is(err, ErrReferenced) {
+	if errors.Is(err, ErrRowsChanged) || errors.Is(err, ErrLocked) || errors.Is(err, ErrReferenced) {
 		return false, nil // The usual copy and purge know what to do about each.
 	}
 	if err != nil {

@@ -15,8 +15,6 @@ import (
 
 const purgeAttempts = 3
 
-var errRowsChanged = errors.New("the rows are not those that were copied")
-
 // purgeable lists a day's copies that have waited long enough.
 func (a *tableArchive) purgeable(day period.Period) []ledger.Slice {
 	return lists.Filter(a.ledger.slicesOf(day, ledger.Verified), a.isRipe)
@@ -83,7 +81,7 @@ func (x *exporter) purgeCopies(ctx context.Context, day period.Period) (outdated
 		case err == nil:
 			deleted += slice.Fingerprint.Rows
 			x.purgedRows += slice.Fingerprint.Rows
-		case errors.Is(err, errRowsChanged), errors.Is(err, errDamaged):
+		case errors.Is(err, ErrRowsChanged), errors.Is(err, errDamaged):
 			outdated = append(outdated, slice)
 		case !errors.Is(err, ErrLocked) && !errors.Is(err, ErrReferenced):
 			return nil, fmt.Errorf("purging %s of %s: %w", day, x.table.Name, err)
@@ -110,7 +108,7 @@ func (a *tableArchive) checkProved(ctx context.Context, slice ledger.Slice, file
 		return errDamaged
 	}
 	if slice.ColumnsDigest != columnsDigest(a.selection.Columns) || a.isAstray(slice) {
-		return errRowsChanged
+		return ErrRowsChanged
 	}
 	if _, proved := a.readBack.Load(slice.SliceID); proved {
 		return nil

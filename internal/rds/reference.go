@@ -1,12 +1,14 @@
 package rds
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 
 	"terraform-provider-retention/internal/family"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -116,4 +118,17 @@ func (s Selection) DatedBy() []string {
 		return []string{s.Time.Name}
 	}
 	return lists.Map(s.Parent.Link.Columns, func(pair ColumnPair) string { return string(pair.From) })
+}
+
+// HiddenKeyWarnings tells of the foreign keys whose rows the user cannot read.
+func (s Selection) HiddenKeyWarnings() []report.Notice {
+	hidden := lists.Filter(s.Keys, func(key Reference) bool { return key.Hidden })
+	if len(hidden) == 0 {
+		return nil
+	}
+	return []report.Notice{{
+		Summary: fmt.Sprintf("%s is referred to by foreign key %s", s.Name, report.Brief(lists.Map(hidden, func(key Reference) string { return key.Name }))),
+		Detail: "This user cannot read every row that refers to it, so a row that is still referred to keeps all the others of its file in the table. " +
+			"Grant SELECT on the referring table, and only that row stays.",
+	}}
 }

@@ -137,7 +137,7 @@ func (r removal) check(found rowfile.Fingerprint, err error) error {
 		return err
 	}
 	if inLedger(found) != r.archived {
-		return errRowsChanged
+		return ErrRowsChanged
 	}
 	return nil
 }

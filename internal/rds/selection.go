@@ -31,7 +31,7 @@ type Description struct {
 func (d Description) exists() bool { return len(d.Columns) > 0 }
 
 // CheckUnchanged fails if the table's columns are no longer those described. The caller holds a lock on the table.
-func (d Description) CheckUnchanged(ctx context.Context, db Inspector) error {
+func (d Description) CheckUnchanged(ctx context.Context, db Describer) error {
 	now, err := db.Describe(ctx, d.Name)
 	if err != nil {
 		return err

@@ -91,10 +91,15 @@ type Source interface {
 	Close(ctx context.Context)
 }
 
-// Inspector reads what a plan checks, and what a transaction checks again under its lock.
-type Inspector interface {
+// Describer reads the columns of tables.
+type Describer interface {
 	// Describe gives no columns for a table that does not exist.
 	Describe(ctx context.Context, table sqlname.Relation) (Description, error)
+}
+
+// Inspector reads what a plan checks, and what a transaction checks again under its lock.
+type Inspector interface {
+	Describer
 	HasRows(ctx context.Context, table sqlname.Relation) (bool, error)
 	// ArchiveHazards lists, each with its remedy, the ways in which archiving a table would destroy data that no file has,
 	// or could not work. It leaves out the risks that are accepted, and the cascades that a purge guards against.
@@ -187,6 +192,9 @@ var (
 	ErrLocked = errors.New("the rows are locked")
 	// ErrReferenced means that a foreign key stopped a purge or a restore.
 	ErrReferenced = errors.New("a reference between rows would break")
+
+	// ErrRowsChanged means that a purge found other rows than those of the file.
+	ErrRowsChanged = errors.New("the rows are not those that were copied")
 
 	ErrTooManyReferred = errors.New("too many rows are referred to")
 )

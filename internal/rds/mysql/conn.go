@@ -23,8 +23,8 @@ type conn struct {
 	isInTransaction bool
 	// failure is the first error of the transaction.
 	failure error
-	// hasShortWaits is set while the transaction has timeouts of its own.
-	hasShortWaits bool
+	// hasOwnSettings is set while the transaction has changed one of the usualSettings.
+	hasOwnSettings bool
 }
 
 // server is what a session learns when it starts.
@@ -32,8 +32,6 @@ type server struct {
 	isMariaDB bool
 	// database is the session's own, which has the ledger.
 	database sqlname.Identifier
-	// foldsNames is set if the server ignores the case of the names of databases and tables.
-	foldsNames bool
 }
 
 // run is the way of every statement to the server.

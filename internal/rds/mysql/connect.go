@@ -26,13 +26,13 @@ const loginTimeout = 30 * time.Second
 // With no character set for results, text arrives as the bytes that are stored.
 const sessionSettings = `SET NAMES utf8mb4 COLLATE utf8mb4_bin, character_set_results = NULL, time_zone = '+00:00',
 sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION',
-autocommit = 1, completion_type = 'NO_CHAIN', foreign_key_checks = 1, unique_checks = 1, sql_auto_is_null = 0,
-sql_safe_updates = 0, sql_select_limit = 18446744073709551615, sql_big_selects = 1, net_write_timeout = 600, ` + usualWaits
+autocommit = 1, completion_type = 'NO_CHAIN', unique_checks = 1, sql_quote_show_create = 1, sql_auto_is_null = 0,
+sql_safe_updates = 0, sql_select_limit = 18446744073709551615, sql_big_selects = 1, net_write_timeout = 600, ` + usualSettings
 
 // A comment with a version is run only by that release of MySQL or a later one.
 const (
-	mysqlSettings   = ", max_execution_time = 0, information_schema_stats_expiry = 0 /*!80030 , show_gipk_in_create_table_and_information_schema = ON */"
-	mariaDBSettings = ", max_statement_time = 0"
+	mysqlSettings   = ", max_execution_time = 0, cte_max_recursion_depth = 4294967295, information_schema_stats_expiry = 0 /*!80030 , show_gipk_in_create_table_and_information_schema = ON */"
+	mariaDBSettings = ", max_statement_time = 0, max_recursive_iterations = 4294967295"
 )
 
 // readCommitted locks no gaps, and so holds up no insert.
@@ -78,7 +78,7 @@ func dial(ctx context.Context, config *client.Config) (*conn, error) {
 
 func (c *conn) prepareSession(ctx context.Context) error {
 	var version string
-	if err := c.scan(ctx, "SELECT VERSION(), @@lower_case_table_names <> 0", nil, &version, &c.foldsNames); err != nil {
+	if err := c.scan(ctx, "SELECT VERSION()", nil, &version); err != nil {
 		return err
 	}
 	c.isMariaDB = strings.Contains(version, "MariaDB")

@@ -23,6 +23,7 @@ const (
 	lockWaitTimeout      code = 1205
 	deadlock             code = 1213
 	privilegeNeeded      code = 1227
+	mixedCollations      code = 1267
 	rowIsReferenced      code = 1451
 	noReferencedRow      code = 1452
 	// The server gives these two instead to a user who may not see the other table.

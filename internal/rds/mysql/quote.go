@@ -19,5 +19,9 @@ func backticked(name sqlname.Identifier) string {
 func nameOf(c rowfile.Column) string { return sqlname.Identifier(c.Name).SQL() }
 
 func listed(columns []rowfile.Column, spell func(rowfile.Column) string) string {
-	return strings.Join(lists.Map(columns, spell), ", ")
+	return joined(columns, spell)
+}
+
+func joined[T any](items []T, spell func(T) string) string {
+	return strings.Join(lists.Map(items, spell), ", ")
 }

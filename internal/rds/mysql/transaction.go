@@ -11,8 +11,8 @@ import (
 
 // A transaction that has locked a table may lie idle for five minutes. Any other session may wait or idle for a day.
 const (
-	usualWaits = "innodb_lock_wait_timeout = 86400, lock_wait_timeout = 86400, wait_timeout = 86400"
-	shortWaits = "innodb_lock_wait_timeout = %[1]d, lock_wait_timeout = %[1]d, wait_timeout = 300"
+	usualSettings = "foreign_key_checks = 1, innodb_lock_wait_timeout = 86400, lock_wait_timeout = 86400, wait_timeout = 86400"
+	shortWaits    = "innodb_lock_wait_timeout = %[1]d, lock_wait_timeout = %[1]d, wait_timeout = 300"
 )
 
 // transaction may run no DDL but that of temporary tables, as any other commits it.
@@ -33,7 +33,7 @@ func (t transaction) LockTable(ctx context.Context, table sqlname.Relation, time
 
 // lockTable keeps the table's definition as it is until the transaction ends. The server counts timeouts in whole seconds.
 func (c *conn) lockTable(ctx context.Context, table sqlname.Relation, timeout time.Duration) error {
-	c.hasShortWaits = true
+	c.hasOwnSettings = true
 	if _, err := c.exec(ctx, fmt.Sprintf("SET "+shortWaits, max(1, int64(math.Ceil(timeout.Seconds()))))); err != nil {
 		return err
 	}
@@ -70,11 +70,11 @@ func (c *conn) rollback(ctx context.Context) {
 
 func (c *conn) leaveTransaction(ctx context.Context) {
 	c.isInTransaction = false
-	if !c.hasShortWaits {
+	if !c.hasOwnSettings {
 		return
 	}
-	c.hasShortWaits = false
-	if _, err := c.exec(ctx, "SET "+usualWaits); err != nil {
+	c.hasOwnSettings = false
+	if _, err := c.exec(ctx, "SET "+usualSettings); err != nil {
 		c.close()
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"terraform-provider-retention/internal/archive"
-	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/report"
@@ -27,14 +26,7 @@ func (s source) Warnings(ctx context.Context, t rds.Table, rows rds.Selection) (
 			Detail:  fmt.Sprintf("Every plan and every run reads the whole table to find what is due. Create an index that starts with %s.", column),
 		})
 	}
-	if hidden := lists.Filter(rows.Keys, func(key rds.Reference) bool { return key.Hidden }); len(hidden) > 0 {
-		notices = append(notices, report.Notice{
-			Summary: fmt.Sprintf("%s is referred to by foreign key %s", t.Name, report.Brief(lists.Map(hidden, func(key rds.Reference) string { return key.Name }))),
-			Detail: "This user cannot read every row that refers to it, so a row that is still referred to keeps all the others of its file in the table. " +
-				"Grant SELECT on the referring table, and only that row stays.",
-		})
-	}
-	return notices, err
+	return append(notices, rows.HiddenKeyWarnings()...), err
 }
 
 func (s source) AccountForUnplaced(ctx context.Context, rows rds.Selection, before period.Period) (archive.HotRows, error) {
