@@ -161,6 +161,7 @@ func databaseTableBlock() schema.Block {
 			"time_zone":   schema.StringAttribute{Optional: true, MarkdownDescription: "The IANA zone in which days begin. It cannot change once rows are archived. Defaults to `UTC`."},
 			"hot_for":     inheritedString(types.StringValue(defaultHotFor), "How long rows stay in the database. A day is due once its end is this old. Defaults to `14 days`, or in a family to the parent's."),
 			"purge": inheritedString(types.StringNull(), "What happens to rows once their copy is proved: `none` keeps them, and `delete` deletes them. "+
+				"In PostgreSQL, `drop_partition` drops each [partition](../guides/partitions.md) whose rows can all go, and deletes the other rows. "+
 				"Required, except in a family, where it is the parent's, and for a table that only leads others to their time and is not archived."),
 			"where": whereAttribute(policyWhereEffect),
 			"suspended": schema.BoolAttribute{
@@ -183,7 +184,7 @@ func databaseTableBlock() schema.Block {
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: "Allows a copy although the table has `row_level_security` or `masking`, which the user must bypass and the files do not have. " +
 					"Allows a purge although it has `delete_triggers`, which then fire for every archived row; `publications` or `materialized_views`, which lose the rows too; " +
-					"or a column that may name `large_objects`, which are not archived.",
+					"or a column that may name `large_objects`, which are not archived. Allows `drop_partition` although the database has `event_triggers`.",
 			},
 			"purge_after": schema.StringAttribute{
 				Optional: true, MarkdownDescription: "How long rows stay in the table after their copy is proved, such as `7 days`. They are compared with the copy again before they are deleted.",
@@ -215,10 +216,10 @@ func parseDatabaseTables(p *parser, value types.List) (tables []rds.Table, dimen
 			Name:            parse(p, at.AtName("name"), m.Name, rds.ParseRelation),
 			TimeColumn:      parse(p, at.AtName("time_column"), m.TimeColumn, rds.ParseIdentifier),
 			HotFor:          parse(p, at.AtName("hot_for"), m.HotFor, period.ParseAge),
-			Purge:           parse(p, at.AtName("purge"), m.Purge, oneOf(rds.PurgeNone, rds.PurgeDelete)),
+			Purge:           parse(p, at.AtName("purge"), m.Purge, oneOf(rds.PurgeNone, rds.PurgeDelete, rds.PurgeDropPartition)),
 			Suspended:       p.flag(m.Suspended),
 			DiscardVanished: parse(p, at.AtName("vanished_rows"), m.VanishedRows, oneOf(keepVanished, discardVanished)) == discardVanished,
-			AcceptRisks:     parseSet(p, at.AtName("accept_risks"), m.AcceptRisks, oneOf(rds.ArchiveRisks...)),
+			AcceptRisks:     parseSet(p, at.AtName("accept_risks"), m.AcceptRisks, oneOf(rds.TableRisks...)),
 			Adopt:           strings.ToLower(p.text(m.Adopt)),
 			AcceptDamage:    parseAcceptDamage(p, at.AtName("accept_damage"), m.AcceptDamage),
 		}

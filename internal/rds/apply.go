@@ -1,13 +1,16 @@
 package rds
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/trail"
@@ -131,7 +134,15 @@ func (f *familyArchive) apply(ctx context.Context, before period.Period, do step
 			return err
 		}
 	}
-	unsettled, err := f.archiveDays(ctx, before, do)
+	dropper, err := f.root().newPartitionDropper(ctx, before, do)
+	if err != nil {
+		return err
+	}
+	unsettled, err := f.archiveDays(ctx, before, do, dropper)
+	if err != nil {
+		return err
+	}
+	undropped, err := dropper.dropEmpty(ctx)
 	if err != nil {
 		return err
 	}
@@ -155,7 +166,7 @@ func (f *familyArchive) apply(ctx context.Context, before period.Period, do step
 	if err := report.AsProblem(problems); err != nil {
 		return err
 	}
-	return f.root().explainUnsettled(unsettled)
+	return cmp.Or(f.root().explainUnsettled(unsettled), dropper.explainUndropped(undropped))
 }
 
 func (a *tableArchive) explainUnsettled(days []period.Period) error {
@@ -170,7 +181,7 @@ func (a *tableArchive) explainUnsettled(days []period.Period) error {
 		report.Span(days), a.table.Name))
 }
 
-func (a *tableArchive) archiveDays(ctx context.Context, days []hotDay, do steps, files archive.Inventory) (unsettled []period.Period, err error) {
+func (a *tableArchive) archiveDays(ctx context.Context, days []hotDay, do steps, files archive.Inventory, dropper *partitionDropper) (unsettled []period.Period, err error) {
 	if err := a.table.checkPurgeSize(rowsOf(a.planDays(days, do, files).toPurge)); err != nil {
 		return nil, err
 	}
@@ -184,19 +195,34 @@ func (a *tableArchive) archiveDays(ctx context.Context, days []hotDay, do steps,
 	}
 	defer x.cursor.Close(ctx)
 	x.skipsUnchanged = a.purgesAtOnce(do)
-	var current []hotDay
+	// A partition may have several days, so those that it could take are purged once all are copied.
+	var deferred []period.Period
 	for _, hot := range days {
-		settled, err := x.archiveDay(ctx, hot, do, files)
+		isDeferred := dropper.mayTake(hot.day)
+		settled, err := x.archiveDay(ctx, hot, steps{copy: do.copy, purge: do.purge && !isDeferred}, files)
 		if err != nil {
 			return nil, err
 		}
 		if !settled {
 			unsettled = append(unsettled, hot.day)
-		} else if do.copy {
-			current = append(current, hot)
+		} else if isDeferred {
+			deferred = append(deferred, hot.day)
 		}
 	}
-	return unsettled, a.saveStamps(ctx, current)
+	if err := dropper.dropCopied(ctx, deferred); err != nil {
+		return nil, err
+	}
+	for _, day := range deferred {
+		settled, err := x.purgeDay(ctx, day)
+		if err != nil {
+			return nil, err
+		}
+		if !settled {
+			unsettled = append(unsettled, day)
+		}
+	}
+	slices.SortFunc(unsettled, period.Period.Compare)
+	return unsettled, a.saveStamps(ctx, lists.Filter(days, func(hot hotDay) bool { return do.copy && !slices.Contains(unsettled, hot.day) }))
 }
 
 func (x *exporter) archiveDay(ctx context.Context, hot hotDay, do steps, files archive.Inventory) (settled bool, err error) {
@@ -208,7 +234,7 @@ func (x *exporter) archiveDay(ctx context.Context, hot hotDay, do steps, files a
 		if err := x.copyDay(ctx, hot, files); err != nil {
 			return false, err
 		}
-	} else if x.table.Purge == PurgeDelete {
+	} else if x.table.Purge.RemovesRows() {
 		// A run may have died just after its last copy.
 		if err := x.release(ctx, hot.day, nil); err != nil {
 			return false, err
@@ -219,7 +245,7 @@ func (x *exporter) archiveDay(ctx context.Context, hot hotDay, do steps, files a
 			return false, err
 		}
 	}
-	if !do.purge || x.table.Purge != PurgeDelete {
+	if !do.purge || !x.table.Purge.RemovesRows() {
 		return true, nil
 	}
 	return x.purgeDay(ctx, hot.day)

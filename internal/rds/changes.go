@@ -31,7 +31,7 @@ func (a *tableArchive) hasExactly(ctx context.Context, hot hotDay, copies []ledg
 }
 
 func (a *tableArchive) purgesAtOnce(do steps) bool {
-	return do.purge && a.table.Purge == PurgeDelete && a.table.PurgeAfter.IsZero()
+	return do.purge && a.table.Purge.RemovesRows() && a.table.PurgeAfter.IsZero()
 }
 
 // matchesCopies reports whether nothing shows that a day's rows differ from its copies.

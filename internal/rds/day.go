@@ -69,7 +69,7 @@ type dayPlan struct{ toCopy, toPurge, waiting, toWithdraw []hotDay }
 
 func (a *tableArchive) planDays(due []hotDay, do steps, files archive.Inventory) dayPlan {
 	var plan dayPlan
-	purges := do.purge && a.table.Purge == PurgeDelete
+	purges := do.purge && a.table.Purge.RemovesRows()
 	for _, hot := range due {
 		if hot.rows == 0 && hot.unmatched > 0 {
 			if do.copy {

@@ -61,11 +61,16 @@ type Purge string
 const (
 	PurgeNone   Purge = "none"
 	PurgeDelete Purge = "delete"
+	// PurgeDropPartition drops each partition whose rows can all go, and deletes the other rows.
+	PurgeDropPartition Purge = "drop_partition"
 )
+
+// RemovesRows is false if copied rows stay in the table.
+func (p Purge) RemovesRows() bool { return p == PurgeDelete || p == PurgeDropPartition }
 
 // UnmarshalText refuses a value from a newer release.
 func (p *Purge) UnmarshalText(text []byte) error {
-	return strictjson.Enum(p, text, PurgeNone, PurgeDelete)
+	return strictjson.Enum(p, text, PurgeNone, PurgeDelete, PurgeDropPartition)
 }
 
 // Table is the policy of one table.
@@ -166,7 +171,7 @@ func (c Archive) checkUnchanged(ctx context.Context) error {
 func (c Archive) formatVersion() int {
 	if c.CatalogID != "" || c.MaxReplicaLag != 0 || slices.ContainsFunc(c.Tables, func(t Table) bool {
 		return t.PurgeLimits != archive.PurgeLimits{} || len(t.Key) > 0 || t.LateRows != ArchiveLateRows || !t.Where.IsZero() || t.Dating != Dating{} ||
-			!t.TimeFrom.IsZero() || len(t.Excluded) > 0 || t.Lock != nil || !t.Holds().IsZero() || t.Reference != ""
+			!t.TimeFrom.IsZero() || len(t.Excluded) > 0 || t.Lock != nil || !t.Holds().IsZero() || t.Reference != "" || t.Purge == PurgeDropPartition
 	}) {
 		return 2
 	}

@@ -84,7 +84,7 @@ func (f *familyArchive) prepare(ctx context.Context, r *report.Report, before pe
 	if err := f.findKeptHot(ctx); err != nil {
 		return err
 	}
-	if f.root().table.Purge != PurgeDelete {
+	if !f.root().table.Purge.RemovesRows() {
 		return nil
 	}
 	f.sortByKeys()

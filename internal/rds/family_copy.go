@@ -13,9 +13,9 @@ import (
 )
 
 // archiveDays copies and purges the due days, and lists those that it could not finish.
-func (f *familyArchive) archiveDays(ctx context.Context, before period.Period, do steps) (unsettled []period.Period, err error) {
+func (f *familyArchive) archiveDays(ctx context.Context, before period.Period, do steps, dropper *partitionDropper) (unsettled []period.Period, err error) {
 	if root := f.root(); f.isPlain() {
-		return root.archiveDays(ctx, root.due.toArchive, do, root.files)
+		return root.archiveDays(ctx, root.due.toArchive, do, root.files, dropper)
 	}
 	if err := f.checkPlannedPurge(do); err != nil {
 		return nil, err

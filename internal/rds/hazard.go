@@ -20,14 +20,18 @@ const (
 	Publications      Risk = "publications"
 	MaterializedViews Risk = "materialized_views"
 	LargeObjects      Risk = "large_objects"
+	EventTriggers     Risk = "event_triggers"
 )
 
-// ArchiveRisks are those that a table can accept.
+// ArchiveRisks are those that any copy or delete can accept.
 var ArchiveRisks = []Risk{DeleteTriggers, RowLevelSecurity, Masking, Publications, MaterializedViews, LargeObjects}
+
+// TableRisks are those that a table block can accept.
+var TableRisks = append([]Risk{EventTriggers}, ArchiveRisks...)
 
 // UnmarshalText refuses a value from a newer release.
 func (r *Risk) UnmarshalText(text []byte) error {
-	return strictjson.Enum(r, text, append([]Risk{InsertTriggers}, ArchiveRisks...)...)
+	return strictjson.Enum(r, text, append([]Risk{InsertTriggers}, TableRisks...)...)
 }
 
 func checkHazards(ctx context.Context, db Inspector, t Table, guards []Reference, blame blamer) error {

@@ -154,6 +154,9 @@ func (a *tableArchive) previewDue(ctx context.Context, f *report.Report, due tri
 	default:
 		a.preview(f, "DELETE, once copied,", plan.toPurge, before)
 	}
+	if err := a.previewPartitions(ctx, f, due.toArchive, before, do); err != nil {
+		return err
+	}
 	a.previewUnmatched(f, due, plan.toWithdraw, before)
 	if len(plan.toPurge) > 0 {
 		a.purgedEarlier = append(a.purgedEarlier, a.table.Name)

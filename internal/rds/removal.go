@@ -20,6 +20,8 @@ type removal struct {
 	// archived is the fingerprint of what was read back from S3.
 	archived ledger.Fingerprint
 	changed  []ledger.Slice
+	// partition is set if the rows leave with it. They are then all that it has.
+	partition *duePartition
 }
 
 func (a *tableArchive) removalOf(copies []ledger.Slice) removal {
@@ -45,7 +47,7 @@ func deleteExactly(ctx context.Context, removals ...removal) error {
 		changes = append(changes, c)
 	}
 	err := writeAll(ctx, changes, func(tx Tx) ([]trail.Event, error) {
-		return lists.Map(removals, removal.event), removeAll(ctx, tx, removals)
+		return slices.Concat(lists.Map(removals, removal.events)...), removeAll(ctx, tx, removals)
 	})
 	if errors.Is(err, ErrReferenced) {
 		removals[0].of.refusal = err
@@ -72,9 +74,13 @@ func removeAll(ctx context.Context, tx Tx, removals []removal) error {
 	return nil
 }
 
-func (r removal) event() trail.Event {
+func (r removal) events() []trail.Event {
 	days := lists.Map(r.parts, func(part Part) period.Period { return part.Day })
-	return trail.Purged(r.of.table.Name, days, r.archived.Rows, r.changed)
+	purged := trail.Purged(r.of.table.Name, days, r.archived.Rows, r.changed)
+	if r.partition == nil {
+		return []trail.Event{purged}
+	}
+	return []trail.Event{purged, trail.DroppedPartition(r.of.table.Name, r.partition.Name, days, r.archived.Rows)}
 }
 
 // forgetBatches keeps only the batches of the copies that remain.
@@ -126,6 +132,9 @@ func (r removal) lockRows(ctx context.Context, tx Tx) error {
 }
 
 func (r removal) delete(ctx context.Context, tx Tx) error {
+	if r.partition != nil {
+		return r.dropPartition(ctx, tx)
+	}
 	if len(r.parts) == 0 {
 		return nil
 	}

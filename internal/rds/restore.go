@@ -194,6 +194,9 @@ func (a *tableArchive) checkRestore(ctx context.Context, r Restore, wanted []led
 		if err := checkRestoreHazards(ctx, a.source, r); err != nil {
 			return none, err
 		}
+		if err := a.checkHasPartitions(ctx, r, wanted); err != nil {
+			return none, err
+		}
 		if err := a.checkRequiredColumns(ctx, r, wanted); err != nil {
 			return none, err
 		}

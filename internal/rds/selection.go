@@ -96,12 +96,15 @@ func (s *session) readSelection(ctx context.Context, t Table) (Selection, error)
 	if err != nil {
 		return Selection{}, err
 	}
-	if t.Purge == PurgeDelete {
+	if t.Purge.RemovesRows() {
 		rows.Keys, err = source.References(ctx, t.Name)
 		if err != nil {
 			return Selection{}, err
 		}
 		rows.Guards = s.client.guardsOf(t.Name, rows.Keys)
+	}
+	if err := checkPartitioned(ctx, source, t, rows, blame); err != nil {
+		return Selection{}, err
 	}
 	if err := checkHazards(ctx, source, t, rows.Guards, blame); err != nil {
 		return Selection{}, err

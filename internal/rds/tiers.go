@@ -122,7 +122,7 @@ func (a *tableArchive) outlook(ctx context.Context, c archive.Cutoffs) (archive.
 		}
 		ahead.Slices = archive.AsAdopted(adopted, a.ledger.Ledger)
 	}
-	if a.table.Purge != PurgeDelete || a.table.Suspended {
+	if !a.table.Purge.RemovesRows() || a.table.Suspended {
 		return ahead, nil
 	}
 	tables, err := a.openFamily(ctx)

@@ -68,7 +68,7 @@ func (c Archive) familyOf(name sqlname.Relation) []Table {
 // leavingWith lists the tables whose rows are purged together with a table's, root first. A family that is only copied needs no such care.
 func (c Archive) leavingWith(name sqlname.Relation) []Table {
 	members := c.familyOf(name)
-	if members[0].Purge == PurgeDelete {
+	if members[0].Purge.RemovesRows() {
 		return members
 	}
 	table, _ := c.table(name)

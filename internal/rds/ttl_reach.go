@@ -88,7 +88,7 @@ func (s *session) isPurged(ctx context.Context, name sqlname.Relation) (bool, er
 		if err != nil {
 			return false, err
 		}
-		if table.Purge == PurgeDelete || len(stored.Slices(ledger.Purged, ledger.Cold)) > 0 {
+		if table.Purge.RemovesRows() || len(stored.Slices(ledger.Purged, ledger.Cold)) > 0 {
 			return true, nil
 		}
 	}

@@ -21,6 +21,8 @@ type Action string
 const (
 	// Purge removed hot rows that the archive has.
 	Purge Action = "purge"
+	// PartitionDrop removed the partition that the detail names. Its rows are those of the purge in the same transaction.
+	PartitionDrop Action = "partition_drop"
 	// Tier bound files for a storage class, which the detail names.
 	Tier Action = "tier"
 	// Restore loaded archived rows into the table that the detail names.
@@ -102,6 +104,11 @@ func Purged(table sqlname.Relation, periods []period.Period, rows int64, copies 
 	event.Periods = PeriodsOf(periods)
 	event.Rows = rows
 	return event
+}
+
+// DroppedPartition is the drop of a partition with some rows, which may be none.
+func DroppedPartition(table, partition sqlname.Relation, periods []period.Period, rows int64) Event {
+	return Event{Table: table.String(), Action: PartitionDrop, Place: Hot, Periods: PeriodsOf(periods), Rows: rows, Detail: partition.String()}
 }
 
 // Restored is the load of some of the slices' rows.

@@ -20,7 +20,7 @@ func (e Event) What() string {
 		return "renamed from " + e.Detail
 	case Adoption:
 		return "archive adopted"
-	case HoldPlaced, HoldLifted, LockSet, LockUnset, ErasureCompleted:
+	case HoldPlaced, HoldLifted, LockSet, LockUnset, ErasureCompleted, PartitionDrop:
 		return strings.TrimSpace(Total{Action: e.Action}.What() + " " + e.Detail)
 	default:
 		return Total{Action: e.Action, Place: e.Place}.What()
@@ -28,7 +28,7 @@ func (e Event) What() string {
 }
 
 var phrases = map[Action]string{
-	Purge: "purged to S3", Tier: "moved to another class", Restore: "restored", Discard: "stranded copy discarded",
+	Purge: "purged to S3", Tier: "moved to another class", Restore: "restored", Discard: "stranded copy discarded", PartitionDrop: "partition dropped",
 	HoldPlaced: "hold placed", HoldLifted: "hold lifted", LockSet: "Object Lock set", LockUnset: "Object Lock unset", ErasureCompleted: "erasure completed",
 }
 

@@ -19,6 +19,8 @@ const (
 	insufficientPrivilege = "42501"
 	invalidPassword       = "28P01"
 	invalidSchemaName     = "3F000"
+	queryCanceled         = "57014"
+	dependentObjectsExist = "2BP01"
 
 	dataExceptionClass       = "22"
 	constraintViolationClass = "23"
@@ -39,7 +41,12 @@ func classify(err error) error {
 	return err
 }
 
-func isUndefinedTable(err error) bool {
-	fault, fromServer := errors.AsType[*pgconn.PgError](err)
-	return fromServer && fault.Code == undefinedTable
+// codeOf is empty for an error that is not the server's.
+func codeOf(err error) string {
+	if fault, fromServer := errors.AsType[*pgconn.PgError](err); fromServer {
+		return fault.Code
+	}
+	return ""
 }
+
+func isUndefinedTable(err error) bool { return codeOf(err) == undefinedTable }

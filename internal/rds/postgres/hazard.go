@@ -118,6 +118,22 @@ var hazards = []hazard{
 	},
 }
 
+// dropHazards are those of a table whose partitions are dropped.
+var dropHazards = []hazard{
+	{
+		culprits: `SELECT DISTINCT format('GRANT %s TO %I', relowner::regrole, current_user) FROM pg_class JOIN family ON oid = member WHERE NOT pg_has_role(relowner, 'USAGE')
+			UNION SELECT format('GRANT USAGE ON SCHEMA %s TO %I', relnamespace::regnamespace, current_user) FROM pg_class JOIN family ON oid = member
+			WHERE NOT has_schema_privilege(relnamespace, 'USAGE')`,
+		complaint: `this user may not drop its partitions, which takes the rights of their owner: run %s, or set purge = "delete"`,
+	},
+	{
+		culprits: `SELECT quote_ident(evtname) FROM pg_event_trigger WHERE evtenabled <> 'D' AND evtevent IN ('ddl_command_start', 'ddl_command_end', 'sql_drop')
+			AND coalesce(evttags && '{DROP TABLE,ALTER TABLE}', true)`,
+		complaint: `event trigger %s runs when a partition is dropped, and may change other data or pass the drop on to another database: set purge = "delete" or, if it is harmless`,
+		waivedBy:  rds.EventTriggers,
+	},
+}
+
 // cannotLockRows is the hazard of a table whose family has a cascading key to it.
 var cannotLockRows = hazard{
 	culprits:  "SELECT current_user::text WHERE NOT has_any_column_privilege(to_regclass($1), 'UPDATE')",
@@ -125,8 +141,12 @@ var cannotLockRows = hazard{
 }
 
 func (i inspector) ArchiveHazards(ctx context.Context, t rds.Table, guards []rds.Reference) ([]string, error) {
-	sought := lists.Reject(hazards, func(h hazard) bool {
-		return h.onDelete && t.Purge != rds.PurgeDelete || slices.Contains(t.AcceptRisks, h.waivedBy)
+	sought := hazards
+	if t.Purge == rds.PurgeDropPartition && t.TimeFrom.IsZero() {
+		sought = slices.Concat(hazards, dropHazards)
+	}
+	sought = lists.Reject(sought, func(h hazard) bool {
+		return h.onDelete && !t.Purge.RemovesRows() || slices.Contains(t.AcceptRisks, h.waivedBy)
 	})
 	guarded := lists.Map(lists.Filter(guards, func(r rds.Reference) bool { return r.Cascades }), func(r rds.Reference) string { return r.Name })
 	if len(guarded) > 0 {

@@ -21,7 +21,12 @@ type Config struct {
 	Superuser string
 	// Settings are lines of postgresql.conf, in the form name=value.
 	Settings []string
+	// Primary, if set, makes the server a streaming replica of that one, through StandbySlot.
+	Primary *Server
 }
+
+// StandbySlot is the replication slot of a primary's one replica.
+const StandbySlot = "standby"
 
 // Server is a running PostgreSQL that listens only on a socket in its own folder.
 type Server struct {
@@ -41,24 +46,29 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 		return nil, fmt.Errorf("making a folder for PostgreSQL: %w", err)
 	}
 	s := &Server{folder: folder, superuser: cfg.Superuser}
-	if err := s.launch(ctx, programs, cfg.Settings); err != nil {
+	if err := s.launch(ctx, programs, cfg); err != nil {
 		_ = os.RemoveAll(folder) // The launch error matters more.
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Server) launch(ctx context.Context, programs string, settings []string) error {
+func (s *Server) launch(ctx context.Context, programs string, cfg Config) error {
 	account, err := unprivilegedOwner(s.folder)
 	if err != nil {
 		return err
 	}
 	data := filepath.Join(s.folder, "data")
-	initdb := exec.CommandContext(ctx, filepath.Join(programs, "initdb"), //nolint:gosec // PostgreSQL's own program.
+	create := exec.CommandContext(ctx, filepath.Join(programs, "initdb"), //nolint:gosec // PostgreSQL's own program.
 		"--pgdata", data, "--username", s.superuser, "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
-	initdb.Dir, initdb.SysProcAttr = s.folder, &syscall.SysProcAttr{Credential: account}
-	if output, err := initdb.CombinedOutput(); err != nil {
-		return fmt.Errorf("running %s in %s: %w\n%s", initdb.Path, s.folder, err, output)
+	if cfg.Primary != nil {
+		create = exec.CommandContext(ctx, filepath.Join(programs, "pg_basebackup"), //nolint:gosec // PostgreSQL's own program.
+			"--pgdata", data, "--host", cfg.Primary.folder, "--port=5432", "--username", s.superuser,
+			"--write-recovery-conf", "--create-slot", "--slot", StandbySlot, "--checkpoint=fast", "--no-sync")
+	}
+	create.Dir, create.SysProcAttr = s.folder, &syscall.SysProcAttr{Credential: account}
+	if output, err := create.CombinedOutput(); err != nil {
+		return fmt.Errorf("running %s in %s: %w\n%s", create.Path, s.folder, err, output)
 	}
 
 	args := []string{filepath.Join(programs, "postgres"), "-D", data, "-k", s.folder}
@@ -66,7 +76,7 @@ func (s *Server) launch(ctx context.Context, programs string, settings []string)
 		"listen_addresses=", "port=5432", "fsync=off", "synchronous_commit=off", "full_page_writes=off",
 		"wal_level=minimal", "max_wal_senders=0", "log_min_messages=fatal", "log_min_error_statement=panic",
 		"dynamic_shared_memory_type=mmap", // Containers often have a tiny /dev/shm.
-	}, settings...) {
+	}, cfg.Settings...) {
 		args = append(args, "-c", setting)
 	}
 	// SIGQUIT is PostgreSQL's immediate shutdown.

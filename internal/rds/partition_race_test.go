@@ -1,0 +1,133 @@
+package rds_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"terraform-provider-retention/internal/rds"
+	"terraform-provider-retention/internal/rds/postgres"
+	"terraform-provider-retention/internal/sandbox/check"
+)
+
+const addPartitionedKey = "ALTER TABLE issuance ADD PRIMARY KEY (id, created_at)"
+
+// Each change comes after the partition was chosen and counted, and before its transaction.
+func TestAChangeBeforeADropIsNeverLost(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		change, says  string
+		rows, dropped []string
+	}{
+		"an update": {
+			change: "UPDATE issuance SET note = 'new' WHERE id = 1", rows: []string{"1:new", "2:null", "3:", "4:d", "5:e"}, dropped: []string{"april:0", "may:0"},
+		},
+		"a row in another day": {
+			change: "INSERT INTO issuance VALUES (6, '2025-05-20Z', 'late')", rows: append(allRows, "6:late"), dropped: []string{"april:0"},
+		},
+		"a new view": {change: "CREATE VIEW of_may AS TABLE may", says: "still has 1 empty partition", rows: allRows, dropped: []string{"april:0"}},
+		"a new foreign key": {
+			change: "CREATE TABLE claims (id int, at timestamptz, FOREIGN KEY (id, at) REFERENCES issuance); INSERT INTO claims VALUES (1, '2025-05-01Z')",
+			says:   "still referred to", rows: allRows,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := partitionedWorld(t, slices.Concat(byMonth, []string{addPartitionedKey})...)
+			err := w.apply(before("GetBucketLifecycleConfiguration", func() { w.db.Exec(c.change) }))
+			if c.says == "" {
+				check.NoError(t, err)
+			} else {
+				check.Error(t, err, c.says)
+			}
+			w.wantEachRowOnce(c.rows...)
+			w.wantDropped(c.dropped...)
+		})
+	}
+}
+
+// That is what pg_partman's own retention does by default.
+func TestAPartitionThatWasDetachedMeanwhileIsLeftAlone(t *testing.T) {
+	w := partitionedWorld(t, byMonth...)
+	check.NoError(t, w.apply(before("GetBucketLifecycleConfiguration", func() { w.db.Exec("ALTER TABLE issuance DETACH PARTITION may") })))
+	check.SameItems(t, dueRows, w.hot("may"))
+}
+
+func TestAnUpdateThatCommitsUnderTheDropSurvives(t *testing.T) {
+	w := partitionedWorld(t, slices.Concat(byMonth, []string{addPartitionedKey})...)
+	w.copy()
+	check.NoError(t, w.purgeAgainst("UPDATE issuance SET note = 'new' WHERE id = 2"))
+	w.wantEachRowOnce("1:a", "2:new", "3:", "4:d", "5:e")
+}
+
+func TestALongReaderMakesADropFallBackToDeletes(t *testing.T) {
+	w := partitionedWorld(t, byMonth...)
+	w.client.LockTimeout = 50 * time.Millisecond
+	reader := w.db.Connect()
+	check.NoError(t, reader.Exec(t.Context(), "BEGIN; TABLE issuance").Close())
+	check.Error(t, w.apply(), "public.issuance still has 2 empty partitions", "public.april and public.may", "The next run tries again")
+	w.wantHot("5:e")
+
+	check.NoError(t, reader.Exec(t.Context(), "COMMIT").Close())
+	w.converge()
+	w.wantDropped("april:0", "may:0")
+	w.wantEachRowOnce(allRows...)
+}
+
+func TestADropKeepsNoOneWaiting(t *testing.T) {
+	w := partitionedWorld(t, byMonth...)
+	ctx := t.Context()
+	source := check.Must(postgres.Open(ctx, func(ctx context.Context) (rds.Login, error) { return w.client.Database.Login(ctx, w.AWS) }))
+	defer source.Close(ctx)
+	live := check.Must(source.Describe(ctx, issuance))
+	ledgerTx := check.Must(source.BeginUnrecorded(ctx))
+	tx := ledgerTx.(rds.PartitionTx)
+	may := check.Must(tx.Partitions(ctx, rds.Selection{Description: live, Time: rds.TimeColumn{Column: live.Columns[1]}}))[1]
+	check.NoError(t, ledgerTx.LockTable(ctx, issuance, time.Minute))
+	check.NoError(t, tx.LockPartition(ctx, may, time.Minute))
+	check.Equal(t, int64(4), check.Must(tx.FingerprintPartition(ctx, may, live.Columns)).Rows)
+	w.db.Exec("SET lock_timeout = '1s'", "TABLE issuance", "INSERT INTO issuance VALUES (6, '2025-06-02Z', 'recent')")
+
+	writer := w.db.Connect()
+	var update errgroup.Group
+	update.Go(func() error { return writer.Exec(ctx, "UPDATE issuance SET note = 'new' WHERE id = 5").Close() })
+	w.db.Exec(`DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND relation = 'may'::regclass AND mode = 'RowExclusiveLock'
+		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())) LOOP PERFORM pg_sleep(0.01); END LOOP; END $$`)
+	_, errRead := tx.FingerprintPartition(ctx, may, live.Columns)
+	for _, err := range []error{errRead, tx.DropPartition(ctx, may, time.Second)} {
+		check.Error(t, err, "another session waits")
+		check.Equal(t, true, errors.Is(err, rds.ErrLocked))
+	}
+	ledgerTx.Rollback(ctx)
+	check.NoError(t, update.Wait())
+}
+
+func TestSweepDropPartition(t *testing.T) {
+	sweep(t, operation{
+		writeSample: 2, run: (*world).apply, always: eachRowOnce,
+		prepare: func(w *world) {
+			w.db.Exec(slices.Concat([]string{"DROP TABLE issuance"}, byMonth)...)
+			w.table().Purge = rds.PurgeDropPartition
+			w.client.ChunkRows = 3
+		},
+		done: func(w *world) { w.wantDropped("april:0", "may:4") },
+	})
+}
+
+func TestADropWhoseCommitFailsLeavesThePartitionAndTheLedger(t *testing.T) {
+	w := partitionedWorld(t, byMonth...)
+	w.copy()
+	w.db.Exec("CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NULL; END'",
+		"CREATE CONSTRAINT TRIGGER trap AFTER INSERT ON retention.trail INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION die()")
+	check.Error(t, w.apply(), "dropping partition public.may")
+	w.wantHot(allRows...)
+	w.wantEachRowOnce(allRows...)
+
+	w.db.Exec("DROP TRIGGER trap ON retention.trail")
+	w.converge()
+	w.wantDropped("april:0", "may:4")
+	w.wantEachRowOnce(allRows...)
+}

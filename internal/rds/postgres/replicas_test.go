@@ -1,0 +1,52 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"terraform-provider-retention/internal/rds"
+	"terraform-provider-retention/internal/sandbox/check"
+	server "terraform-provider-retention/internal/sandbox/postgres"
+)
+
+func TestTheLagOfAStandbyIsSeen(t *testing.T) {
+	ctx := t.Context()
+	settings := []string{"wal_level=replica", "max_wal_senders=4", "synchronous_commit=on", "autovacuum=off"}
+	primary := check.Must(server.Start(ctx, server.Config{Superuser: "postgres", Settings: settings}))
+	defer primary.Close()
+	standby := check.Must(server.Start(ctx, server.Config{Superuser: "postgres", Settings: settings, Primary: primary}))
+	defer standby.Close()
+	on := func(s *server.Server, statement string) {
+		conn := check.Must(s.Connect(ctx, "postgres"))
+		defer conn.Close(ctx)
+		check.NoError(t, conn.Exec(ctx, statement).Close())
+	}
+	db := check.Must(Open(ctx, func(context.Context) (rds.Login, error) {
+		return rds.Login{Host: primary.Folder(), Port: "5432", Name: "postgres", User: "postgres", SSLMode: rds.SSLDisable}, nil
+	}))
+	defer db.Close(ctx)
+	await := func(what string, isSo func(rds.Replica) bool) {
+		t.Helper()
+		var replicas []rds.Replica
+		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+			replicas = check.Must(db.Replicas(ctx))
+			if len(replicas) == 1 && slices.ContainsFunc(replicas, isSo) {
+				return
+			}
+		}
+		t.Fatalf("got %v, want one replica that %s", replicas, what)
+	}
+	hasCaughtUp := func(r rds.Replica) bool { return r == rds.Replica{Name: server.StandbySlot} }
+
+	on(primary, "SELECT pg_create_physical_replication_slot('never_used'); CREATE TABLE written ()")
+	await("has caught up", hasCaughtUp)
+	on(standby, "SELECT pg_wal_replay_pause()")
+	on(primary, "INSERT INTO written DEFAULT VALUES")
+	await("falls behind", func(r rds.Replica) bool { return r.Lag > 300*time.Millisecond })
+	on(standby, "SELECT pg_wal_replay_resume()")
+	await("has caught up again", hasCaughtUp)
+	check.NoError(t, standby.Close())
+	await("is not connected", func(r rds.Replica) bool { return r.Unknown == "is not connected to its replication slot" })
+}
