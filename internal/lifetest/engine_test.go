@@ -55,6 +55,8 @@ const (
 	unionView feature = "union view"
 	erasures  feature = "erasures"
 	rowHolds  feature = "holds by condition"
+	// partitions can be dropped.
+	partitions feature = "partitions"
 	// externalNames means that an erasure names an external table, and so outlasts a rename of the hot one.
 	externalNames feature = "external names"
 	// sessionLock makes a second process wait for the first.

@@ -34,7 +34,7 @@ func newDatabase(t testing.TB, box *sandboxtest.World) engine {
 }
 
 func (*inDatabase) has(f feature) bool {
-	return slices.Contains([]feature{sessionLock, erasures, rowHolds}, f)
+	return slices.Contains([]feature{sessionLock, erasures, rowHolds, partitions}, f)
 }
 
 func (d *inDatabase) start(c config, options []faulttest.Option) *rds.Engine {
@@ -53,6 +53,9 @@ func (d *inDatabase) client(c config) rds.Archive {
 	table.Where = c.condition()
 	table.LegalHolds = c.legalHolds()
 	table.RowHolds = c.rowHolds()
+	if c.table.isPartitioned {
+		table.Purge = rds.PurgeDropPartition
+	}
 	if c.policy == copying {
 		table.Purge = rds.PurgeNone
 	}

@@ -20,6 +20,7 @@ type tableShape struct {
 	hasTextTime   bool
 	hasSecret     bool // which is excluded
 	hasChild      bool
+	isPartitioned bool // by month, and purged with drop_partition
 	renamed       bool // to visits
 	addedNote     bool
 	renamedAmount bool // to total
@@ -89,7 +90,20 @@ func (s tableShape) create() string {
 	if s.hasPrimaryKey {
 		parts = append(parts, "PRIMARY KEY (id)")
 	}
-	return fmt.Sprintf("CREATE TABLE %s (%s)", s.name(), strings.Join(parts, ", "))
+	create := fmt.Sprintf("CREATE TABLE %s (%s)", s.name(), strings.Join(parts, ", "))
+	if s.isPartitioned {
+		return create + s.partitioning()
+	}
+	return create
+}
+
+// partitioning has a default partition, which takes the rows that come to a month that was dropped.
+func (s tableShape) partitioning() string {
+	statements := fmt.Sprintf(" PARTITION BY RANGE (happened_at); CREATE SCHEMA IF NOT EXISTS parts; CREATE TABLE parts.other_months PARTITION OF %s DEFAULT", s.name())
+	for month := 1; month < 10; month++ {
+		statements += fmt.Sprintf("; CREATE TABLE parts.month_%d PARTITION OF %s FOR VALUES FROM ('2025-%02[1]d-01') TO ('2025-%02[3]d-01')", month, s.name(), month+1)
+	}
+	return statements
 }
 
 // columns are those that a row has.

@@ -19,7 +19,12 @@ func findPrograms() (string, error) {
 	slices.Reverse(debian)
 	for _, folder := range slices.Concat(filepath.SplitList(os.Getenv("PATH")), debian, []string{os.Getenv("RETENTION_POSTGRES_BIN")}) {
 		if folder != "" && holds(folder, "initdb") && holds(folder, "postgres") {
-			return filepath.Abs(folder)
+			// PATH may have links to only some of the programs.
+			initdb, err := filepath.EvalSymlinks(filepath.Join(folder, "initdb"))
+			if err != nil {
+				return "", err
+			}
+			return filepath.Abs(filepath.Dir(initdb))
 		}
 	}
 	return "", errors.New("the sandbox needs PostgreSQL 15 or later: put initdb and postgres on PATH, or name their folder in RETENTION_POSTGRES_BIN")
