@@ -444,6 +444,13 @@ func TestAQueueTakesAllTheTablesOfAPatternAndEndsWithAnAdoption(t *testing.T) {
 	w.rule.Tables = []queue.Listed{{Table: public("log_2025_06_10"), Column: "id"}}
 	w.wantRefusal("list that pattern in its place")
 	w.rule.Tables[0].Table = pattern
+
+	// A compaction has stopped between its TRUNCATE and its APPEND.
+	const staging = "log_2025_06_11_retention_append"
+	w.exec("CREATE TABLE "+staging+" AS SELECT * FROM log_2025_06_11", "DELETE FROM log_2025_06_11")
+	check.Error(t, w.erase(), "The rows of public.log_2025_06_11 are in public."+staging)
+	w.wantProgress("", "11")
+	w.exec("INSERT INTO log_2025_06_11 SELECT * FROM "+staging, "DROP TABLE "+staging)
 	w.convergeQueue()
 	w.wantServed("1", "2")
 
@@ -463,15 +470,18 @@ func TestSweepQueue(t *testing.T) {
 				box := sandboxtest.New(t)
 				box.Sandbox()
 				w := newQueueWorld(&world{World: box, t: t, config: config{now: today.AddDate(0, -3, 0)}, engine: start(t, box)})
-				w.exec(createEvents, "INSERT INTO events VALUES (1, '2025-01-10'), (11, '2025-01-10'), (2, '2025-03-10'), (12, '2025-03-10')",
-					"CREATE TABLE profiles (id INTEGER)", "INSERT INTO profiles VALUES (1), (11)")
+				w.keepVersions()
+				w.exec(createNotes, "INSERT INTO events VALUES (1, '2025-01-10', 'a'), (11, '2025-01-10', 'zzann'), (2, '2025-03-10', 'b'), (12, '2025-03-10', 'zzbob')",
+					"CREATE TABLE profiles (id INTEGER, note VARCHAR(9))", "INSERT INTO profiles VALUES (1, 'a'), (11, 'zzann')")
 				check.NoError(t, w.apply())
 				w.now = today
 				w.copyOnly = true
 				check.NoError(t, w.apply())
-				w.rule.Tables[0].Column = "id"
-				w.list("profiles", "id")
-				w.request("11", "12")
+				w.rule.Tables[0].Column = "note"
+				w.list("profiles", "note")
+				w.request("zzann", "zzbob")
+				versionsWithSubjects := func() []string { return slices.Concat(w.versionsWith("zzann"), w.versionsWith("zzbob")) }
+				check.Contains(t, versionsWithSubjects(), ".parquet")
 
 				// A database's lock makes a second apply wait, so it cannot overtake the first.
 				overtake := func() error { return nil }
@@ -484,7 +494,7 @@ func TestSweepQueue(t *testing.T) {
 				}
 				if w.bound().LastBatch > 0 && len(w.queues.column("SELECT subject FROM "+w.rule.OwnTables().Progress.SQL()+" WHERE completed_at IS NOT NULL")) > 0 {
 					w.wantHot("2")
-					w.wantFiles(2)
+					check.Equal(t, nil, versionsWithSubjects(), "the versions with a subject who is complete")
 				}
 
 				// The policy goes first, so that it would find any row that seems to have vanished.
@@ -496,8 +506,8 @@ func TestSweepQueue(t *testing.T) {
 				w.convergeQueue()
 				w.wantServed("1", "2")
 				w.wantIDs("profiles", "1")
-				w.wantProgress("11 12", "")
-				w.wantFiles(2)
+				w.wantProgress("zzann zzbob", "")
+				check.Equal(t, nil, versionsWithSubjects(), "the versions with a subject")
 			})
 		})
 	}

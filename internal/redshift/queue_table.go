@@ -155,12 +155,16 @@ func (t *queueTable) countEach(ctx context.Context, matches []redshiftsql.Subjec
 	return counts, nil
 }
 
+// Count refuses a table that only looks empty, as its rows are in the staging table of a rewrite.
 func (t *queueTable) Count(ctx context.Context, waiting []period.Range) (total queue.HotMatches, err error) {
 	matches, err := t.sparing(waiting)
 	if err != nil {
 		return total, err
 	}
 	counts, err := t.countEach(ctx, matches)
+	if err != nil {
+		return total, err
+	}
 	for i, count := range counts {
 		total.Free += count.Free
 		total.Spared += count.Spared
@@ -169,7 +173,7 @@ func (t *queueTable) Count(ctx context.Context, waiting []period.Range) (total q
 			total.Places = append(total.Places, placeOf(matches[i]))
 		}
 	}
-	return total, err
+	return total, rewrite.CheckNoPendingAppends(ctx, t.site.engine.warehouse, t.names())
 }
 
 // checkHazards lets a datashare or a materialized view lose the rows, since that is what an erasure is for.

@@ -3,6 +3,8 @@ package rewrite
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/warehouse"
@@ -31,4 +33,27 @@ func CheckNoPendingAppend(ctx context.Context, client *warehouse.Client, table s
 		return err
 	}
 	return PendingAppendError(table)
+}
+
+// CheckNoPendingAppends is CheckNoPendingAppend, in one statement, for the tables of a pattern. There must be at least one.
+func CheckNoPendingAppends(ctx context.Context, client *warehouse.Client, tables []sqlname.Relation) error {
+	byStaging := map[string]sqlname.Relation{}
+	prefix := []rune(stagingFor(tables[0], forAppend).Name)
+	for _, table := range tables {
+		name := string(stagingFor(table, forAppend).Name)
+		byStaging[name] = table
+		for !strings.HasPrefix(name, string(prefix)) {
+			prefix = prefix[:len(prefix)-1]
+		}
+	}
+	rows, err := client.Query(ctx, redshiftsql.SelectTablesNamed(relation(tables[0].Schema, string(prefix))))
+	if err != nil {
+		return fmt.Errorf("listing the staging tables of %s: %w", tables[0], err)
+	}
+	for _, row := range rows {
+		if table, isPending := byStaging[row[0]]; isPending {
+			return PendingAppendError(table)
+		}
+	}
+	return nil
 }
