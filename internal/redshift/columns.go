@@ -62,21 +62,28 @@ func (a *tableArchive) readSource(ctx context.Context) error {
 	if s.IsPattern {
 		return a.readPeriodTables(ctx)
 	}
-	hot, err := a.warehouse.FindTable(ctx, s.Table)
-	switch {
-	case errors.Is(err, warehouse.ErrNotFound):
-		return report.InputErrorf(ArgSourceTable, "table %s %w, or is a late-binding view: check its schema and name, and the database in the warehouse block", s.Table, errNoSource)
-	case errors.Is(err, warehouse.ErrAmbiguous):
-		return report.InputErrorf(ArgSourceTable, "%w: rename one", err)
-	case err != nil:
+	hot, err := findHotTable(ctx, a.warehouse, ArgSourceTable, s.Table)
+	if err != nil {
 		return err
-	case !hot.IsTable:
-		return report.InputErrorf(ArgSourceTable, "%s is a view, and rows cannot be deleted from one: name the table under it", s.Table)
 	}
 	if err := a.takeAsSource(hot); err != nil {
 		return err
 	}
 	return a.readTime(ctx, hot)
+}
+
+// findHotTable reads a table from which rows are to be deleted. If there is none, the error has errNoSource.
+func findHotTable(ctx context.Context, client *warehouse.Client, argument report.Argument, name sqlname.Relation) (warehouse.Table, error) {
+	hot, err := client.FindTable(ctx, name)
+	switch {
+	case errors.Is(err, warehouse.ErrNotFound):
+		return hot, report.InputErrorf(argument, "table %s %w, or is a late-binding view: check its schema and name, and the database in the warehouse block", name, errNoSource)
+	case errors.Is(err, warehouse.ErrAmbiguous):
+		return hot, report.InputErrorf(argument, "%w: rename one", err)
+	case err == nil && !hot.IsTable:
+		return hot, report.InputErrorf(argument, "%s is a view, and rows cannot be deleted from one: name the table under it", name)
+	}
+	return hot, err
 }
 
 func (a *tableArchive) takeAsSource(hot warehouse.Table) error {

@@ -24,33 +24,60 @@ func (a *tableArchive) findDownstream(ctx context.Context, tables []sqlname.Rela
 	return a.warehouse.FindDownstream(ctx, tables, lists.Map(own, func(v createdView) sqlname.Relation { return v.Name }))
 }
 
+// removalHazards makes the checks that a purge and a TTL share. Each takes the words that come before accept_risks in its refusal.
+type removalHazards struct {
+	client *warehouse.Client
+	// action and table say what is refused, as in "purge" and "public.events".
+	action, table string
+	accepted      []redshiftsql.Risk
+}
+
+func (a *tableArchive) purgeHazards(accepted []redshiftsql.Risk) removalHazards {
+	return removalHazards{client: a.warehouse, action: "purge", table: a.table.Source.String(), accepted: accepted}
+}
+
+func (h removalHazards) refuse(reason string, risks ...redshiftsql.Risk) report.Problem {
+	return report.Problemf("Refusing to %s %s: %s, set accept_risks = %s.", h.action, h.table, reason, report.List(slices.Concat(h.accepted, risks)))
+}
+
+const losesHistory = `would lose its history. Set purge = "none" or, if recent rows are enough there`
+
 // checkDownstream refuses a purge that would take history from a datashare or a materialized view.
 func (a *tableArchive) checkDownstream(ctx context.Context, accepted []redshiftsql.Risk, tables []sqlname.Relation) error {
+	if len(tables) == 0 {
+		return nil
+	}
 	found, err := a.findDownstream(ctx, tables)
 	if err != nil {
 		return err
 	}
-	losers, risks := describeLosers(found, accepted)
-	if len(losers) > 0 {
-		return refuseDownstream(a.table.Source.String(), report.Brief(losers), slices.Concat(accepted, risks))
-	}
-	if len(tables) == 0 {
-		return nil
-	}
-	return checkSeesDatashares(ctx, a.warehouse, a.table.Source.String(), accepted)
+	return a.purgeHazards(accepted).checkDownstream(ctx, found, losesHistory)
 }
 
-func checkSeesDatashares(ctx context.Context, client *warehouse.Client, table string, accepted []redshiftsql.Risk) error {
-	if slices.Contains(accepted, redshiftsql.Datashares) {
+func (h removalHazards) checkDownstream(ctx context.Context, found warehouse.Downstream, loss string) error {
+	if losers, risks := describeLosers(found, h.accepted); len(losers) > 0 {
+		return h.refuse(report.Brief(losers)+" "+loss, risks...)
+	}
+	if slices.Contains(h.accepted, redshiftsql.Datashares) {
 		return nil
 	}
-	sees, err := client.SeesAllDatashares(ctx)
+	sees, err := h.client.SeesAllDatashares(ctx)
 	if err != nil || sees {
 		return err
 	}
-	return report.Problemf("Refusing to purge %s: this user cannot see whether it is in a datashare, whose consumers would lose its history. "+
-		"Grant it the role sys:monitor or, if you know that no datashare needs those rows, set accept_risks = %s.",
-		table, report.List(append(slices.Clone(accepted), redshiftsql.Datashares)))
+	return h.refuse("this user cannot see whether it is in a datashare, whose consumers would lose its history. "+
+		"Grant it the role sys:monitor or, if you know that no datashare needs those rows", redshiftsql.Datashares)
+}
+
+func (h removalHazards) checkNoOrphans(findKeys func() ([]foreignKey, error), remedy string) error {
+	if slices.Contains(h.accepted, redshiftsql.ForeignKeys) {
+		return nil
+	}
+	keys, err := findKeys()
+	if err != nil || len(keys) == 0 {
+		return err
+	}
+	return h.refuse(report.Brief(keys)+" refers to it, so rows there would lose their parents. "+remedy, redshiftsql.ForeignKeys)
 }
 
 // describeLosers names the datashares and materialized views whose risk is not accepted, and those risks.
@@ -64,11 +91,6 @@ func describeLosers(found warehouse.Downstream, accepted []redshiftsql.Risk) (lo
 		risks = append(risks, redshiftsql.MaterializedViews)
 	}
 	return losers, risks
-}
-
-func refuseDownstream(table, losers string, toAccept []redshiftsql.Risk) report.Problem {
-	return report.Problemf(`Refusing to purge %s: %s would lose its history. Set purge = "none" or, if recent rows are enough there, set accept_risks = %s.`,
-		table, losers, report.List(toAccept))
 }
 
 // previewDownstream names all that an allowed purge takes rows from.

@@ -57,16 +57,9 @@ func (a *tableArchive) findOrphaningKeys(ctx context.Context, tables []sqlname.R
 }
 
 func (a *tableArchive) checkNoOrphans(ctx context.Context, accepted []redshiftsql.Risk, tables []sqlname.Relation) error {
-	if slices.Contains(accepted, redshiftsql.ForeignKeys) {
-		return nil
-	}
-	keys, err := a.findOrphaningKeys(ctx, tables)
-	if err != nil || len(keys) == 0 {
-		return err
-	}
-	return report.Problemf("Refusing to purge %[1]s: %[2]s refers to it, so rows there would lose their parents. Give that table an external table with time_from { table = %[3]q }, "+
-		"joined on the key's columns, and its rows leave with these. Or, if they may stay without them, set accept_risks = %[4]s.",
-		a.table.Source, report.Brief(keys), a.table.Source.String(), report.List(append(slices.Clone(accepted), redshiftsql.ForeignKeys)))
+	keys := func() ([]foreignKey, error) { return a.findOrphaningKeys(ctx, tables) }
+	return a.purgeHazards(accepted).checkNoOrphans(keys, fmt.Sprintf("Give that table an external table with time_from { table = %q }, "+
+		"joined on the key's columns, and its rows leave with these. Or, if they may stay without them", a.table.Source.String()))
 }
 
 // previewOrphans names the keys that an accepted risk lets a purge break.

@@ -62,11 +62,12 @@ func (p Policy) guardRisks(tables ...sqlname.Relation) ([]redshiftsql.Statement,
 			return nil
 		}
 		table := strings.Join(lists.Map(tables, sqlname.Relation.String), " or ")
+		purge := removalHazards{action: "purge", table: table, accepted: accepted}
 		switch risk := risks[i]; risk {
 		case redshiftsql.Datashares:
-			return refuseDownstream(table, "a new datashare", append(slices.Clone(accepted), risk))
+			return purge.refuse("a new datashare "+losesHistory, risk)
 		case redshiftsql.MaterializedViews:
-			return refuseDownstream(table, "a new materialized view", append(slices.Clone(accepted), risk))
+			return purge.refuse("a new materialized view "+losesHistory, risk)
 		default:
 			return refuseProtected("purge", table, risk, accepted)
 		}

@@ -133,17 +133,11 @@ func (e *Engine) checkNoHeldTableIsMissing(ctx context.Context, table sqlname.Re
 
 func (e *Engine) sourceOfTTL(ctx context.Context, x TTL) (redshiftsql.Source, error) {
 	source := redshiftsql.Source{Keys: redshiftsql.PartitionKeys("event", period.Day)}
-	hot, err := e.warehouse.FindTable(ctx, x.Table)
-	switch {
-	case errors.Is(err, warehouse.ErrNotFound):
-		return source, report.InputErrorf(ttl.ArgTable, "table %s does not exist, or is a late-binding view: check its schema and name, and the database in the warehouse block", x.Table)
-	case errors.Is(err, warehouse.ErrAmbiguous):
-		return source, report.InputErrorf(ttl.ArgTable, "%w: rename one", err)
-	case err != nil:
+	hot, err := findHotTable(ctx, e.warehouse, ttl.ArgTable, x.Table)
+	if err != nil {
 		return source, err
-	case !hot.IsTable:
-		return source, report.InputErrorf(ttl.ArgTable, "%s is a view, and rows cannot be deleted from one: name the table under it", x.Table)
-	case x.Table.Schema == store.Schema:
+	}
+	if x.Table.Schema == store.Schema {
 		return source, report.InputErrorf(ttl.ArgTable, "schema %s holds the ledgers: choose a table outside it", store.Schema)
 	}
 	source.Table = hot.Name
@@ -253,27 +247,12 @@ func (t ttlTable) CheckMayDelete(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if losers, risks := describeLosers(found, accepted); len(losers) > 0 {
-		return report.Problemf("Refusing to delete from %s: %s would lose the rows too. If that is meant, set accept_risks = %s.",
-			table, report.Brief(losers), report.List(slices.Concat(accepted, risks)))
-	}
-	if err := checkSeesDatashares(ctx, client, table.String(), accepted); err != nil {
+	deleting := removalHazards{client: client, action: "delete from", table: table.String(), accepted: accepted}
+	if err := deleting.checkDownstream(ctx, found, "would lose the rows too. If that is meant"); err != nil {
 		return err
 	}
-	return t.checkNoOrphans(ctx)
-}
-
-func (t ttlTable) checkNoOrphans(ctx context.Context) error {
-	accepted := t.rule.AcceptRisks
-	if slices.Contains(accepted, redshiftsql.ForeignKeys) {
-		return nil
-	}
-	keys, err := findForeignKeys(ctx, t.engine.warehouse, t.source.Table)
-	if err != nil || len(keys) == 0 {
-		return err
-	}
-	return report.Problemf("Refusing to delete from %s: %s refers to it, so rows there would lose their parents. If they go too, or may stay without them, set accept_risks = %s.",
-		t.source.Table, report.Brief(keys), report.List(append(slices.Clone(accepted), redshiftsql.ForeignKeys)))
+	keys := func() ([]foreignKey, error) { return findForeignKeys(ctx, client, table) }
+	return deleting.checkNoOrphans(keys, "If they go too, or may stay without them")
 }
 
 func (t ttlTable) Delete(ctx context.Context, days []ttl.Day) (deleted int64, err error) {
