@@ -36,23 +36,37 @@ func (a Archive) PreviewMoves(ctx context.Context, c Cutoffs, ahead Outlook) (Ti
 	return m, nil
 }
 
-// HotPastExpiry gives a forecast of the hot rows that would expire as soon as they were purged.
-func (a Archive) HotPastExpiry(hot map[period.Period]int64, expiry period.Period) []ledger.Slice {
+// HotExpiry is a forecast of the hot rows that would expire as soon as they were purged.
+type HotExpiry struct {
+	Slices []ledger.Slice
+	// mayBeHeld is set if a row hold may keep some of them.
+	mayBeHeld bool
+}
+
+// HotPastExpiry takes the number of hot rows of each period.
+func (a Archive) HotPastExpiry(hot map[period.Period]int64, expiry period.Period) HotExpiry {
 	var past []ledger.Slice
 	for _, p := range slices.SortedFunc(maps.Keys(hot), period.Period.Compare) {
 		if !expiry.IsZero() && p.Before(expiry) && !a.wantedLock(p).IsInForce(a.Now()) {
 			past = append(past, Forecast(p, hot[p]))
 		}
 	}
-	return past
+	return HotExpiry{Slices: past, mayBeHeld: slices.ContainsFunc(past, a.RowHolds.Cover)}
 }
 
-// HotExpiryNotice counts the hot rows that are past an expiry.
-func HotExpiryNotice(hot []ledger.Slice, expiry period.Period) report.Notice {
-	return report.Notice{
-		Summary: fmt.Sprintf("will permanently DELETE %s before %s, once archived", report.Count(ledger.RowsOf(hot), "row"), report.Day(expiry)),
-		Detail:  "The hot rows of " + ledger.SpanOf(hot) + " are already past expire_after. Once they are purged, the same apply or the next apply or run deletes their files.",
+func (e HotExpiry) with(other HotExpiry) HotExpiry {
+	return HotExpiry{Slices: slices.Concat(e.Slices, other.Slices), mayBeHeld: e.mayBeHeld || other.mayBeHeld}
+}
+
+// Notice counts the rows.
+func (e HotExpiry) Notice(expiry period.Period) report.Notice {
+	rows := report.Count(ledger.RowsOf(e.Slices), "row")
+	detail := "The hot rows of " + ledger.SpanOf(e.Slices) + " are already past expire_after. Once they are purged, the same apply or the next apply or run deletes their files."
+	if e.mayBeHeld {
+		rows = "up to " + rows
+		detail += " The rows that a legal hold keeps are counted here, and stay."
 	}
+	return report.Notice{Summary: fmt.Sprintf("will permanently DELETE %s before %s, once archived", rows, report.Day(expiry)), Detail: detail}
 }
 
 // AsAdopted gives, of a marker's slices, those that an adoption may add to what a ledger can expire.

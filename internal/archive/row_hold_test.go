@@ -63,6 +63,9 @@ func TestAnExpiryKeepsTheHeldRowsAlone(t *testing.T) {
 		}), "the reads of a later plan")
 		check.Equal(w.t, 0, w.audit().Differences(), "the differences that verify finds")
 		check.Equal(w.t, 4, w.expiredRows(), "the expired rows in the trail")
+		if w.isWarehouse() {
+			check.Contains(w.t, check.Must(w.planSearch(search{"found", "tenant = 1"})).Preview, "4 rows of 2025-01-10", "expired, and cannot come back")
+		}
 
 		w.exec("DELETE FROM litigants")
 		w.converge()

@@ -19,7 +19,7 @@ type TierPlan struct {
 	// ToWarm are cold slices that no tier wants any more, as after a mistyped age.
 	ToWarm []ledger.Slice
 	// StillHot are rows past their expiry that only a purge is missing for. They are no work of the tiers yet.
-	StillHot []ledger.Slice
+	StillHot HotExpiry
 	// Held has, for each table, the slices that are due to expire and that a row hold covers.
 	Held     []HeldExpiry
 	Warnings []report.Notice
@@ -126,8 +126,8 @@ func (m TierPlan) Describe(f *report.Report, c Cutoffs, readers string) {
 	}
 	switch {
 	case len(f.Pending) == 0:
-	case len(m.StillHot) > 0:
-		f.Preview = append(f.Preview, HotExpiryNotice(m.StillHot, c.Expiry))
+	case len(m.StillHot.Slices) > 0:
+		f.Preview = append(f.Preview, m.StillHot.Notice(c.Expiry))
 	case !m.Expires() && !c.Expiry.IsZero():
 		f.Preview = append(f.Preview, report.Notice{
 			Summary: "will permanently DELETE archived rows before " + report.Day(c.Expiry),
@@ -140,7 +140,7 @@ func (m TierPlan) Describe(f *report.Report, c Cutoffs, readers string) {
 func (m *TierPlan) Add(other TierPlan) {
 	m.ToExpire = append(m.ToExpire, other.ToExpire...)
 	m.ToWarm = append(m.ToWarm, other.ToWarm...)
-	m.StillHot = append(m.StillHot, other.StillHot...)
+	m.StillHot = m.StillHot.with(other.StillHot)
 	m.Held = append(m.Held, other.Held...)
 	m.Warnings = append(m.Warnings, other.Warnings...)
 	if m.ToTag == nil {

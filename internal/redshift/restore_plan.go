@@ -14,7 +14,7 @@ import (
 // omissions names the rows of the range that the restore cannot bring back.
 func (r *restoration) omissions() (text string) {
 	if expired := r.inRange(ledger.Expired); len(expired) > 0 {
-		text += " The rows of " + ledger.SpanOf(expired) + " have expired, and cannot come back."
+		text += fmt.Sprintf(" %s of %s expired, and cannot come back.", report.Count(ledger.RowsOf(expired), "row"), ledger.SpanOf(expired))
 	}
 	stranded := lists.Reject(r.inRange(ledger.Stranded), func(s ledger.Slice) bool { return slices.Contains(r.todo, s) })
 	if len(stranded) > 0 {

@@ -71,8 +71,8 @@ func (a *tableArchive) previewExpiry(ctx context.Context, findings *report.Repor
 	expiry := tiers.CutoffsAt(a.source.Time.Calendar, a.Now()).Expiry
 	due := maps.Clone(plan.hot.rows)
 	maps.DeleteFunc(due, func(p period.Period, _ int64) bool { return !plan.covers(p) })
-	if past := a.files().HotPastExpiry(due, expiry); len(past) > 0 {
-		findings.Preview = append(findings.Preview, archive.HotExpiryNotice(past, expiry))
+	if past := a.files().HotPastExpiry(due, expiry); len(past.Slices) > 0 {
+		findings.Preview = append(findings.Preview, past.Notice(expiry))
 	}
 	return nil
 }
