@@ -60,6 +60,11 @@ func ShrinkingTableError(table sqlname.Relation) error {
 	return fmt.Errorf("a policy or a TTL takes the old rows out of %s, and each that left would lift a part of the hold: select from a table that keeps its rows", table)
 }
 
+// NotATableError refuses a hold whose subquery reads a view, since it is not known which tables would lift the hold by losing rows.
+func NotATableError(view sqlname.Relation) error {
+	return fmt.Errorf("%s is not a table, so nothing could keep a purge, a TTL or an erasure under it from lifting a part of the hold: select from a table", view)
+}
+
 // Misfit says which hold a fault is in.
 func (h RowHold) Misfit(fault error) error {
 	return fmt.Errorf("the legal hold on %s does not fit the table: %w", h.Redacted(), fault)

@@ -21,6 +21,11 @@ func TestASliceThatCannotTellItsHeldRowsIsKeptWhole(t *testing.T) {
 		w.wantServed("1", "2", "3", "4", "15")
 
 		check.Error(w.t, w.applyTTL(keepFor("litigants", 1, "")), "a legal hold on public.events selects from it")
+		// This configuration was planned before the hold was declared.
+		held := w.rowHolds
+		w.rowHolds = nil
+		check.Error(w.t, w.applyTTL(keepFor("litigants", 1, "")), "a legal hold on public.events selects from it")
+		w.rowHolds = held
 
 		w.exec("DROP TABLE litigants")
 		w.wantInputError("public.litigants does not exist")
@@ -69,6 +74,10 @@ func TestAHoldThatCouldNotWorkIsRefused(t *testing.T) {
 		check.NoError(w.t, w.applyTTL(keepFor("cases", 30, "")))
 		w.rowHolds = archive.RowHolds{holdWhere("id IN (SELECT id FROM public.cases)")}
 		w.wantInputError("takes the old rows out of public.cases")
+
+		w.exec("CREATE VIEW open_cases AS SELECT id FROM public.cases")
+		w.rowHolds = archive.RowHolds{holdWhere("id IN (SELECT id FROM public.open_cases)")}
+		w.wantInputError("public.open_cases is not a table")
 	})
 }
 
@@ -77,6 +86,7 @@ func TestANullInASubqueryLiftsNoHold(t *testing.T) {
 		w.exec("CREATE TABLE cleared (id INTEGER)", "INSERT INTO cleared VALUES (2), (NULL)")
 		w.rowHolds = archive.RowHolds{holdWhere("id NOT IN (SELECT id FROM public.cleared)")}
 		w.tiers = expireAfter(45)
+		check.Contains(w.t, w.plan().Preview, "DELETE up to 2 ")
 		w.converge()
 		w.convergeTTL(keepFor("events", 1, ""))
 		w.wantServed("1", "3", "4")

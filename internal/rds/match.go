@@ -76,7 +76,7 @@ type matchDeleter struct {
 
 // newMatchDeleter refuses a delete with a hazard that is not accepted. A row that another refers to stays, so no cascade takes a row.
 func (s *session) newMatchDeleter(ctx context.Context, a *tableArchive, m ValueMatch, acceptRisks []Risk) (matchDeleter, error) {
-	if err := s.client.checkNoHoldSelectsFrom(m.Name); err != nil {
+	if err := s.checkNoHoldSelectsFrom(ctx, m.Name); err != nil {
 		return matchDeleter{}, err
 	}
 	keys, err := s.source.References(ctx, m.Name)

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"terraform-provider-retention/internal/archive"
@@ -143,6 +144,17 @@ func (s *session) checkKeepsItsRows(ctx context.Context, hold archive.RowHold) e
 	if !dependsOnRows {
 		return nil
 	}
+	tables, _, err := s.source.ListTables(ctx, other.Schema)
+	if err != nil {
+		return err
+	}
+	sharing, err := s.source.SharingRows(ctx, other)
+	if err != nil {
+		return err
+	}
+	if isPartition := len(sharing) > 0; !isPartition && !slices.Contains(tables, other) {
+		return &report.InputError{Err: archive.NotATableError(other)}
+	}
 	isPurged, err := s.isPurged(ctx, other)
 	if err != nil {
 		return err
@@ -151,7 +163,7 @@ func (s *session) checkKeepsItsRows(ctx context.Context, hold archive.RowHold) e
 	if err != nil {
 		return err
 	}
-	if isPurged || slices.ContainsFunc(ttls, func(x TTL) bool { return x.Table == other }) {
+	if isPurged || slices.ContainsFunc(ttls, func(x TTL) bool { return x.Table == other || slices.Contains(sharing, x.Table) }) {
 		return &report.InputError{Err: archive.ShrinkingTableError(other)}
 	}
 	return nil
@@ -195,13 +207,44 @@ func (a *tableArchive) checkRowHolds(ctx context.Context) error {
 }
 
 // checkNoHoldSelectsFrom refuses a removal that would lift a part of a hold on another table.
-func (c Archive) checkNoHoldSelectsFrom(table sqlname.Relation) error {
-	for _, t := range c.Tables {
-		if err := t.RowHolds.CheckMayShrink(table, t.Name.String()); err != nil {
-			return err
+func (s *session) checkNoHoldSelectsFrom(ctx context.Context, table sqlname.Relation) error {
+	byTable, err := s.standingRowHolds(ctx)
+	if err != nil || len(byTable) == 0 {
+		return err
+	}
+	sharing, err := s.source.SharingRows(ctx, table)
+	if err != nil {
+		return err
+	}
+	for held, holds := range byTable {
+		for _, shrinking := range append(sharing, table) {
+			if err := holds.CheckMayShrink(shrinking, held.String()); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// standingRowHolds has those of the table blocks, and those that any ledger of the database records and the plan does not lift.
+func (s *session) standingRowHolds(ctx context.Context) (map[sqlname.Relation]archive.RowHolds, error) {
+	byTable := map[sqlname.Relation]archive.RowHolds{}
+	for _, t := range s.client.Tables {
+		byTable[t.Name] = t.RowHolds
+	}
+	entries, err := s.source.ListLedgers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range lists.Filter(entries, func(entry LedgerEntry) bool { return entry.IsHeld }) {
+		stored, err := loadLedger(ctx, s.source, entry.Table)
+		if err != nil {
+			return nil, err
+		}
+		byTable[entry.Table] = byTable[entry.Table].With(stored.RowHolds.Without(s.client.seenHoldsOn(entry.Table).Rows))
+	}
+	maps.DeleteFunc(byTable, func(_ sqlname.Relation, holds archive.RowHolds) bool { return len(holds) == 0 })
+	return byTable, nil
 }
 
 // withHeldVersions picks the slices in which a row hold keeps an outdated row.

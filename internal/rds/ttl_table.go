@@ -43,7 +43,7 @@ func (s *session) openTTL(ctx context.Context, x TTL) (ttlTable, error) {
 	if err := x.CheckNotInFamily(LinksOf(s.client.Blocks())); err != nil {
 		return ttlTable{}, err
 	}
-	if err := s.client.checkNoHoldSelectsFrom(x.Table); err != nil {
+	if err := s.checkNoHoldSelectsFrom(ctx, x.Table); err != nil {
 		return ttlTable{}, err
 	}
 	rows, err := s.selectionOfTTL(ctx, x)

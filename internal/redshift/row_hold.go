@@ -143,6 +143,13 @@ func (a *tableArchive) checkHoldSubquery(ctx context.Context, hold archive.RowHo
 	if err := a.engine.checkSubqueryIsWhole(ctx, other, a.table.AcceptRisks); err != nil || !dependsOnRows {
 		return err
 	}
+	found, err := a.warehouse.FindTable(ctx, other)
+	if err != nil {
+		return err
+	}
+	if !found.IsTable {
+		return &report.InputError{Err: archive.NotATableError(other)}
+	}
 	isPurged, err := a.engine.isPurged(ctx, other, nil)
 	if err != nil {
 		return err
