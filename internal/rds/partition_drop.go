@@ -114,7 +114,7 @@ func (d *partitionDropper) drop(ctx context.Context, p Partition, copies []ledge
 	a := d.of
 	log := a.log.With("client", a.client.Client, "table", a.table.Name.String(), "partition", p.Name.String())
 	err = d.commitDrop(ctx, p, copies)
-	if errors.Is(err, ErrLocked) || errors.Is(err, ErrReferenced) || errors.Is(err, errRowsChanged) || errors.Is(err, errDamaged) {
+	if errors.Is(err, ErrLocked) || errors.Is(err, ErrReferenced) || errors.Is(err, ErrRowsChanged) || errors.Is(err, errDamaged) {
 		log.InfoContext(ctx, "not dropped", "reason", err.Error())
 		return false, nil
 	}
@@ -165,7 +165,7 @@ func (r removal) dropPartition(ctx context.Context, locked Tx) error {
 		return err
 	}
 	if !slices.ContainsFunc(due, func(now Partition) bool { return reflect.DeepEqual(now, p) }) {
-		return Classified(errors.New("the partition was changed meanwhile"), errRowsChanged)
+		return Classified(errors.New("the partition was changed meanwhile"), ErrRowsChanged)
 	}
 	if err := r.check(tx.FingerprintPartition(ctx, p, a.selection.Columns)); err != nil {
 		return err
