@@ -114,6 +114,22 @@ func TestNoLoadHappensThatAPlanDidNotShow(t *testing.T) {
 	w.wantIDs("public.events", 3)
 }
 
+func TestALoadReplacesNoHeldRow(t *testing.T) {
+	w := newWorld(t)
+	w.publish("one.csv", []byte("1\n"))
+	load := replace(t, snapshotLoad, `, "note", "amount", "event_ts"`, "", "copy_options", "# copy_options")
+	held := job{table: holdWhere("id = 5")}.String()
+	w.configure(held)
+	w.apply(exitOK)
+	w.configure(held, load)
+	w.apply(exitError).says("a legal hold of archive.events keeps 1 hot row")
+	w.wantIDs("public.events", 4, 5)
+
+	w.Exec("DELETE FROM public.events WHERE id = 5")
+	w.apply(exitOK)
+	w.wantIDs("public.events", 1)
+}
+
 func TestAFirstLoadTakesOnlyWhatItsPlanSaw(t *testing.T) {
 	w := newWorld(t)
 	w.configure(replace(t, snapshotLoad, `"CSV"`, `"text"`, `, "note", "amount", "event_ts"`, "", "copy_options", "# copy_options"))

@@ -68,7 +68,7 @@ func (s *warehouseSite) planning() *warehouseSite {
 func (s *warehouseSite) isOnline() bool { return s.engine != nil }
 
 func (s *warehouseSite) rewriter() *rewrite.Engine {
-	return rewrite.New(s.client, s.store, s.services.Bucket)
+	return rewrite.New(s.client, s.store, s.services.Bucket).Guarding(s.engine.CheckNoRowIsHeld)
 }
 
 func (s *warehouseSite) histories() *history.Engine {

@@ -135,11 +135,18 @@ func (s Source) outside(ranges []period.Range) string {
 
 // CountMatches gives the table's matching rows: how many in all, and how many are free and lie outside the spared ranges.
 func (s Source) CountMatches(m Match, spared []period.Range) Statement {
+	return s.countFree(m.sql(), spared)
+}
+
+// CountFree is CountMatches for every row.
+func (s Source) CountFree(spared []period.Range) Statement { return s.countFree("TRUE", spared) }
+
+func (s Source) countFree(picked string, spared []period.Range) Statement {
 	if s.isJoined() && len(spared) > 0 || len(s.Holds) > 0 { // Redshift takes no correlated subquery inside an aggregate.
 		return statementf("SELECT SUM(matches), SUM(outside) FROM (SELECT COUNT(*) AS matches, 0 AS outside FROM %[1]s WHERE %[2]s "+
-			"UNION ALL SELECT 0, COUNT(*) FROM %[1]s WHERE %[2]s AND %[3]s) AS counted", s.Table.SQL(), m.sql(), s.sparing(s.outside(spared), s.Free())).Private()
+			"UNION ALL SELECT 0, COUNT(*) FROM %[1]s WHERE %[2]s AND %[3]s) AS counted", s.Table.SQL(), picked, s.sparing(s.outside(spared), s.Free())).Private()
 	}
-	return statementf("SELECT COUNT(*), COUNT(CASE WHEN %s THEN 1 END) FROM %s WHERE %s", s.outside(spared), s.Table.SQL(), m.sql()).Private()
+	return statementf("SELECT COUNT(*), COUNT(CASE WHEN %s THEN 1 END) FROM %s WHERE %s", s.outside(spared), s.Table.SQL(), picked).Private()
 }
 
 // DeleteMatches deletes the free matching rows outside the spared ranges, after a guard that there are so many.

@@ -29,11 +29,20 @@ type Engine struct {
 	warehouse *warehouse.Client
 	store     *store.Store
 	bucket    *bucket.Client
+	// checkMayReplace refuses a load of a table whose rows must stay.
+	checkMayReplace func(context.Context, sqlname.Relation) error
 }
 
 // New calls nothing.
 func New(client *warehouse.Client, records *store.Store, files *bucket.Client) *Engine {
-	return &Engine{warehouse: client, store: records, bucket: files}
+	return &Engine{warehouse: client, store: records, bucket: files, checkMayReplace: func(context.Context, sqlname.Relation) error { return nil }}
+}
+
+// Guarding gives an engine whose loads make a check at plan, and again just before they touch their table.
+func (e *Engine) Guarding(checkMayReplace func(context.Context, sqlname.Relation) error) *Engine {
+	guarded := *e
+	guarded.checkMayReplace = checkMayReplace
+	return &guarded
 }
 
 // find gives a table's name as the catalog spells it.

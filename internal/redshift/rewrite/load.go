@@ -180,6 +180,10 @@ func (e *Engine) previewLoad(ctx context.Context, l Load, table sqlname.Relation
 	if err != nil || why == "" {
 		return err
 	}
+	if err := e.checkMayReplace(ctx, l.Table); err != nil {
+		*found, err = found.WithProblem(err)
+		return err
+	}
 	files, err := e.previewFiles(ctx, l, t)
 	if err != nil {
 		return err
@@ -267,6 +271,10 @@ func (e *Engine) reload(ctx context.Context, l Load, t Table, method Method, fil
 		}
 	}()
 	if err := e.stage(ctx, l, t, staging, files); err != nil {
+		return err
+	}
+	e.store.ForgetDeclarations() // The COPY may have taken hours.
+	if err := e.checkMayReplace(ctx, l.Table); err != nil {
 		return err
 	}
 	return e.replace(ctx, t, staging, method, l.snapshotOf(files.manifest.version()))
