@@ -51,6 +51,10 @@ type Column struct {
 	Kind Kind
 	// CastTo is the SQL of a type, if the engine can compare the values only as that one.
 	CastTo string
+	// IsFlag is set for a Number that also serves as a boolean, and is then true unless it is 0.
+	IsFlag bool
+	// Admits, if set, reports whether a text is a value of a Symbol. It is for an engine that would take any other as merely unequal.
+	Admits func(text string) bool
 }
 
 // Checked is a condition whose names and types fit a table. The zero value is true of every row.
@@ -87,6 +91,10 @@ func (k *checker) expression(e expression, table Table) expression {
 		return e
 	}
 	column := k.column(e.column, table)
+	if column.IsFlag && slices.ContainsFunc(e.operands, func(o operand) bool { return o.form == booleanLiteral }) {
+		column.Kind = Boolean
+		e.column.asTruth = true
+	}
 	e.column.castTo = column.CastTo
 	k.checkOperator(e, column)
 	e.operands = lists.Map(e.operands, func(o operand) operand { return k.operand(o, column, table) })
@@ -135,6 +143,9 @@ func (k *checker) operand(o operand, column Column, table Table) operand {
 	literal, fits := o.as(column.Kind)
 	if !fits {
 		k.refuse(o.offset, "column %s has type %s: %s", column.Name, column.Type, literalAdvice[column.Kind])
+	}
+	if column.Admits != nil && !column.Admits(literal.value) {
+		k.refuse(o.offset, "column %s has type %s, which has no such value: write one that it can hold, spelt as it is there", column.Name, column.Type)
 	}
 	return literal
 }

@@ -65,6 +65,8 @@ type operand struct {
 	offset int
 	// castTo is that of a checked column.
 	castTo string
+	// asTruth is set for a checked flag that is compared with TRUE or FALSE.
+	asTruth bool
 }
 
 func (o operand) name() sqlname.Identifier { return sqlname.Identifier(o.value) }

@@ -13,6 +13,10 @@ type Dialect struct {
 	Text func(string) string
 	// Column gives the value of one of the table's own columns, in a hot table or in an archive.
 	Column func(sqlname.Identifier) string
+	// IsNull, if set, stands for IS NULL.
+	IsNull string
+	// AfterPattern follows the pattern of a LIKE, if the engine must be told that a backslash escapes.
+	AfterPattern string
 }
 
 // SQL prints the condition in brackets. As in any SQL, it can be NULL, and such a row does not match.
@@ -74,14 +78,18 @@ type printer struct {
 	selection func(subquery) string
 	// skipsNulls leaves NULL out of a subquery's result.
 	skipsNulls bool
+	// isNull and afterPattern are those of a Dialect.
+	isNull, afterPattern string
 }
 
 func (d Dialect) printer() printer {
 	qualified := func(name sqlname.Identifier) string { return otherAlias.SQL() + "." + name.SQL() }
 	return printer{
-		text:        d.Text,
-		column:      d.Column,
-		otherColumn: qualified,
+		text:         d.Text,
+		column:       d.Column,
+		otherColumn:  qualified,
+		isNull:       d.IsNull,
+		afterPattern: d.AfterPattern,
 		selection: func(q subquery) string {
 			return "SELECT " + q.column.cast(qualified(q.column.name())) + " AS " + ValueColumn.SQL() + " FROM " + q.table.SQL() + " AS " + otherAlias.SQL()
 		},
@@ -124,8 +132,12 @@ func (p printer) test(e expression, negation string) string {
 		return column + " " + negation + "IN (" + p.subquery(*e.subquery) + ")"
 	case e.operator == in:
 		return column + " " + negation + "IN (" + strings.Join(operands, ", ") + ")"
+	case e.operator == isNull && negation == "" && p.isNull != "":
+		return column + " " + p.isNull
 	case e.operator == isNull:
 		return column + " IS " + negation + "NULL"
+	case e.operator == like:
+		return column + " " + negation + "LIKE " + operands[0] + p.afterPattern
 	}
 	return column + " " + negation + string(e.operator) + " " + strings.Join(operands, " AND ")
 }
@@ -158,6 +170,9 @@ func (p printer) operand(o operand) string {
 }
 
 func (o operand) cast(value string) string {
+	if o.asTruth {
+		return "(" + value + " <> 0)"
+	}
 	if o.castTo == "" {
 		return value
 	}

@@ -102,7 +102,7 @@ func (a *tableArchive) declareRestore(ctx context.Context, l *restoreRecord, beg
 		return report.InputErrorf("from", "the archive of %s has no rows of %s: choose other days", l.Table, l.Days)
 	}
 	l.Waiting = lists.Map(wanted, func(s ledger.Slice) ledger.RunID { return s.Run })
-	var columns []rowfile.Column
+	var versions []rowfile.Column
 	for _, slice := range wanted {
 		r, err := a.readReceipt(ctx, a.at, slice.SliceID)
 		if archive.IsLost(err) || err == nil && columnsDigest(r.Columns) != slice.ColumnsDigest {
@@ -110,7 +110,7 @@ func (a *tableArchive) declareRestore(ctx context.Context, l *restoreRecord, beg
 		} else if err != nil {
 			return err
 		}
-		columns = rowfile.Union(columns, r.Columns)
+		versions = rowfile.Versions(versions, r.Columns)
 	}
 	live, err := a.source.Describe(ctx, l.Into)
 	if err != nil {
@@ -125,7 +125,7 @@ func (a *tableArchive) declareRestore(ctx context.Context, l *restoreRecord, beg
 		if err != nil || exists {
 			return nil, err
 		}
-		if err := tx.CreateTable(ctx, l.Into, columns); err != nil {
+		if err := tx.CreateTable(ctx, l.Into, versions); err != nil {
 			return nil, report.InputErrorf("into", "creating %s: %w", l.Into, err)
 		}
 		return nil, nil

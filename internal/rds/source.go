@@ -123,8 +123,9 @@ type Tx interface {
 	DeleteUpTo(ctx context.Context, rows Selection, day period.Period, r Range, limit int64) (int64, error)
 	// DeleteMatches removes matches that are neither spared nor referred to. It takes no more than the limit, and gives their number. A transaction may call it once.
 	DeleteMatches(ctx context.Context, m ValueMatch, limit int64) (int64, error)
-	// CreateTable makes a table that is granted to no one. It gives a column whose type no longer exists the plain type of its values.
-	CreateTable(ctx context.Context, table sqlname.Relation, columns []rowfile.Column) error
+	// CreateTable makes a table that is granted to no one. It takes the rowfile.Versions of its columns, and gives a column
+	// whose type no longer exists the plain type of its values. The table may outlast a rollback.
+	CreateTable(ctx context.Context, table sqlname.Relation, versions []rowfile.Column) error
 	// Stage holds a file's rows back until Insert, which loads them at once with its own and counts them as those. The files have the same columns.
 	Stage(ctx context.Context, file *rowfile.File) error
 	// Insert loads a file, and gives the fingerprint of what the table really stored, in the file's columns and types.

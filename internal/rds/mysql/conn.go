@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 
+	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -19,12 +20,15 @@ type conn struct {
 	pool    *sql.DB
 	session *sql.Conn
 	server
+	// login opens another session.
+	login rds.LoginFunc
 
 	isInTransaction bool
 	// failure is the first error of the transaction.
 	failure error
 	// hasOwnSettings is set while the transaction has changed one of the usualSettings.
 	hasOwnSettings bool
+	work           work
 }
 
 // server is what a session learns when it starts.

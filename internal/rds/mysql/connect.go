@@ -39,7 +39,12 @@ const (
 const readCommitted = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
 
 func connect(ctx context.Context, newLogin rds.LoginFunc) (*conn, error) {
-	return rds.Connect(ctx, newLogin, logIn, func(err error) bool { return isCode(err, accessDenied) })
+	c, err := rds.Connect(ctx, newLogin, logIn, func(err error) bool { return isCode(err, accessDenied) })
+	if err != nil {
+		return nil, err
+	}
+	c.login = newLogin
+	return c, nil
 }
 
 func logIn(ctx context.Context, login rds.Login) (*conn, error) {

@@ -164,8 +164,10 @@ func (n jsonNode) as(kind jsonType) parameter {
 	case !isString:
 	case kind == jsonDate:
 		return parameter{"CAST(? AS DATE)", []any{text}}
-	case kind == jsonDatetime || kind == jsonTime:
-		return parameter{"CAST(? AS " + string(kind) + "(6))", []any{text}}
+	case kind == jsonDatetime:
+		return parameter{"CAST(? AS DATETIME(6))", []any{text}}
+	case kind == jsonTime: // A bare parameter would be read as a date.
+		return parameter{"CAST(CONCAT(?) AS TIME(6))", []any{text}}
 	case kind == jsonBlob && strings.HasPrefix(text, blobPrefix):
 		return parameter{"CAST(FROM_BASE64(?) AS BINARY)", []any{strings.TrimPrefix(text, blobPrefix)}}
 	}

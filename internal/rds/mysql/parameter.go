@@ -21,6 +21,8 @@ type parameter struct {
 
 func bound(value any) parameter { return parameter{"?", []any{value}} }
 
+func boundBytes(value []byte) parameter { return parameter{"CAST(? AS BINARY)", []any{string(value)}} }
+
 var errBadNote = errors.New("has a note that this release cannot read: upgrade the provider")
 
 // parameterOf gives a field back to the server. It undoes the column's fieldEncoder.
@@ -39,7 +41,7 @@ func parameterOf(c rowfile.Column, field []byte) (parameter, error) {
 	case rowfile.Bigint:
 		return bound(int64(wire.Uint64(field))), nil
 	case rowfile.Real:
-		return bound(float64(math.Float32frombits(wire.Uint32(field)))), nil
+		return bound(withinDigits(c, float64(math.Float32frombits(wire.Uint32(field))))), nil
 	case rowfile.Double:
 		return bound(math.Float64frombits(wire.Uint64(field))), nil
 	case rowfile.Numeric:
@@ -52,12 +54,27 @@ func parameterOf(c rowfile.Column, field []byte) (parameter, error) {
 			return bound(c.Time(field).Format("2006-01-02 15:04:05.999999")), nil
 		}
 	case rowfile.Bytea:
-		return parameter{"CAST(? AS BINARY)", []any{string(field)}}, nil
+		return boundBytes(field), nil
 	case rowfile.Text:
 		return textParameter(value, note)
-	case rowfile.UUID, rowfile.JSONB, rowfile.Printed:
+	case rowfile.UUID:
+		if field[uuidVersionByte] >= 0x80 { // MariaDB refuses the text of some of these, and stores their bytes.
+			return boundBytes(field), nil
+		}
+	case rowfile.JSONB, rowfile.Printed:
 	}
 	return bound(c.Print(field)), nil
+}
+
+const uuidVersionByte = 6
+
+// withinDigits undoes the rounding by which the greatest value of a FLOAT(M,D) is stored as one that the column refuses.
+func withinDigits(c rowfile.Column, x float64) float64 {
+	if c.Precision == 0 {
+		return x
+	}
+	greatest := math.Pow10(c.Precision-c.Scale) - 1/math.Pow10(c.Scale)
+	return max(-greatest, min(x, greatest))
 }
 
 func textParameter(text, note []byte) (parameter, error) {

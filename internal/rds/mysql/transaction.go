@@ -70,6 +70,7 @@ func (c *conn) rollback(ctx context.Context) {
 
 func (c *conn) leaveTransaction(ctx context.Context) {
 	c.isInTransaction = false
+	c.endWork(ctx)
 	if !c.hasOwnSettings {
 		return
 	}

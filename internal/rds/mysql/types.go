@@ -12,8 +12,8 @@ import (
 
 // catalogColumn is a row of information_schema.COLUMNS.
 type catalogColumn struct {
-	name, dataType, columnType, charset, collation string
-	precision, scale                               int
+	name, dataType, columnType, collation string
+	precision, scale                      int
 }
 
 // formOfType has the narrowest form that holds a type's signed values.
@@ -59,6 +59,8 @@ func (c catalogColumn) column() rowfile.Column {
 		column.Precision = uint64Digits
 	case c.dataType == "bit" && c.precision == 1:
 		column.Form = rowfile.Boolean
+	case c.dataType == "float" && strings.Contains(c.columnType, ","):
+		column.Precision, column.Scale = c.precision, c.scale
 	case c.dataType == "decimal":
 		column.Precision, column.Scale = c.precision, c.scale
 		if c.precision > rowfile.MaxPrecision {
@@ -66,7 +68,7 @@ func (c catalogColumn) column() rowfile.Column {
 		}
 	case column.Form == rowfile.Text && c.collation != "":
 		column.Collation = c.collation
-		column.Type += " CHARACTER SET " + c.charset + " COLLATE " + c.collation
+		column.Type += collationSQL(column)
 	}
 	return column
 }

@@ -81,8 +81,8 @@ func (t transaction) fingerprint(ctx context.Context, rows selection, parts []rd
 	return returned, classify(err)
 }
 
-func (t transaction) CreateTable(ctx context.Context, table sqlname.Relation, columns []rowfile.Column) error {
-	columns, err := t.withoutGoneTypes(ctx, columns)
+func (t transaction) CreateTable(ctx context.Context, table sqlname.Relation, versions []rowfile.Column) error {
+	columns, err := t.withoutGoneTypes(ctx, rowfile.Union(nil, versions))
 	if err != nil {
 		return err
 	}

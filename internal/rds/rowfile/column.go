@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+
+	"terraform-provider-retention/internal/lists"
 )
 
 // FormatVersion covers the forms, the file's metadata and the fingerprint. Version 2 added MySQL's columns and their notes.
@@ -90,6 +92,11 @@ func Union(older, newer []Column) []Column {
 		}
 	}
 	return all
+}
+
+// Versions adds newer columns to older ones, and keeps each type that a name has had. Their Union has the last of each.
+func Versions(older, newer []Column) []Column {
+	return slices.Concat(older, lists.Without(newer, Union(nil, older)))
 }
 
 // Index finds a column by name, or gives -1.
