@@ -91,6 +91,19 @@ type OwnTables struct {
 // All lists the three.
 func (o OwnTables) All() []sqlname.Relation { return []sqlname.Relation{o.Progress, o.Kept, o.Notes} }
 
+// MySQLPrefix starts the name of each table that a queue keeps in MySQL.
+const MySQLPrefix = "retention_queue_"
+
+// Beside gives the tables' names in MySQL, where they share the database of the requests, and a name has at most 64 characters.
+func (o OwnTables) Beside(requests sqlname.Relation) OwnTables {
+	name := strings.TrimPrefix(string(o.Progress.Name), "queue_")
+	digest := strings.LastIndex(name, "_")
+	named := func(suffix string) sqlname.Relation {
+		return sqlname.Relation{Schema: requests.Schema, Name: sqlname.Identifier(fmt.Sprintf("%s%.29s%s%s", MySQLPrefix, name[:digest], name[digest:], suffix))}
+	}
+	return OwnTables{Progress: named(""), Kept: named("_kept"), Notes: named("_notes")}
+}
+
 const ledgerSchema sqlname.Identifier = "retention"
 
 var unsafeInName = regexp.MustCompile(`[^a-z0-9_]+`)

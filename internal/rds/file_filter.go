@@ -53,10 +53,9 @@ func (m Filter) fits(columns []rowfile.Column) bool {
 }
 
 func comparesAlike(stored, hot rowfile.Column) bool {
-	integers := []rowfile.Form{rowfile.Smallint, rowfile.Integer, rowfile.Bigint}
 	return stored.Type == hot.Type ||
 		stored.Form == hot.Form && hot.Form != rowfile.Printed ||
-		slices.Contains(integers, stored.Form) && slices.Contains(integers, hot.Form)
+		stored.IsInteger() && hot.IsInteger()
 }
 
 // fileFilter finds and removes the archived rows that match, and spares those that a row hold keeps.

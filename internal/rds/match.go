@@ -58,6 +58,8 @@ type MatchCount struct {
 	Free, Spared int64
 	// Referred rows stay for as long as an obstacle reaches them.
 	Referred int64
+	// Similar rows are no matches. Only a column's collation takes their text for one of the values.
+	Similar int64
 }
 
 // All counts every match.

@@ -146,7 +146,7 @@ func (e *Engine) clearProgress(ctx context.Context, folder bucket.Location, rule
 		return err
 	}
 	return e.inSession(ctx, client, func(s *session) error {
-		return s.source.Progress(Requests{OwnTables: rule.OwnTables()}, client.checkUnchanged).Clear(ctx)
+		return s.source.Progress(Requests{Place: queue.Place{Table: rule.Requests}, OwnTables: rule.OwnTables()}, client.checkUnchanged).Clear(ctx)
 	})
 }
 

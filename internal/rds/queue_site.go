@@ -39,9 +39,9 @@ type Progress interface {
 // KindOf is zero for a column that cannot have subjects.
 func KindOf(c rowfile.Column) queue.Kind {
 	switch equality := c.Equality(); {
-	case equality == rowfile.AsText && strings.HasPrefix(c.Type, "character("):
+	case equality == rowfile.AsText && (strings.HasPrefix(c.Type, "character(") || strings.HasPrefix(c.Type, "char(")):
 		return queue.PaddedText
-	case c.Form == rowfile.Numeric && c.Scale == 0:
+	case c.Form == rowfile.Numeric && c.Scale == 0 && !c.IsInteger():
 		return queue.LongInteger
 	default:
 		return kindOfEquality[equality]

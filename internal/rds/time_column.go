@@ -80,14 +80,21 @@ var columnKinds = map[rowfile.Form]period.ColumnKind{
 	rowfile.Integer: period.Int32Column, rowfile.Bigint: period.Int64Column, rowfile.Text: period.TextColumn,
 }
 
+func columnKindOf(c rowfile.Column) period.ColumnKind {
+	if c.Form == rowfile.Numeric && c.IsInteger() {
+		return period.Int64Column
+	}
+	return columnKinds[c.Form]
+}
+
 // timeColumn finds a column, and checks that it holds a time in this format.
 func (d Description) timeColumn(name sqlname.Identifier, dating Dating) (TimeColumn, error) {
 	if i := rowfile.Index(d.Columns, string(name)); i >= 0 {
 		c := d.Columns[i]
-		return TimeColumn{c, dating}, dating.TimeFormat.CheckColumn(columnKinds[c.Form], name.String(), c.Type)
+		return TimeColumn{c, dating}, dating.TimeFormat.CheckColumn(columnKindOf(c), name.String(), c.Type)
 	}
 	fitting := lists.Filter(d.Columns, func(c rowfile.Column) bool {
-		return dating.TimeFormat.CheckColumn(columnKinds[c.Form], c.Name, c.Type) == nil
+		return dating.TimeFormat.CheckColumn(columnKindOf(c), c.Name, c.Type) == nil
 	})
 	names := lists.Map(fitting, func(c rowfile.Column) sqlname.Identifier { return sqlname.Identifier(c.Name) })
 	wanted := cmp.Or(string(dating.TimeFormat), "date or timestamp")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/queue"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 )
@@ -43,7 +44,9 @@ var ownColumns = map[sqlname.Identifier]string{
 
 var ownTables = slices.Sorted(maps.Keys(ownColumns))
 
-func isOwnTable(table sqlname.Relation) bool { return slices.Contains(ownTables, table.Name) }
+func isOwnTable(table sqlname.Relation) bool {
+	return slices.Contains(ownTables, table.Name) || strings.HasPrefix(string(table.Name), queue.MySQLPrefix)
+}
 
 // findOwnTables lists those that exist. They are made together, but someone may drop one, or change its engine.
 func (i inspector) findOwnTables(ctx context.Context) ([]sqlname.Identifier, error) {

@@ -242,3 +242,11 @@ func (l load) checkKeys(ctx context.Context, keys []rds.Reference, probe string)
 	}
 	return nil
 }
+
+func (t transaction) InsertedOrphans(ctx context.Context, rows rds.Selection) (hasOrphans bool, err error) {
+	link := rows.Parent.Link
+	query := fmt.Sprintf("SELECT EXISTS (SELECT 1 FROM %s WHERE %s AND NOT EXISTS (SELECT 1 FROM %s WHERE %s))",
+		rows.Name.SQL(), t.conn.work.restored, link.To.SQL(), joinSQL(link, rows.Name.SQL(), link.To.SQL()))
+	err = t.conn.scan(ctx, query, nil, &hasOrphans)
+	return hasOrphans, err
+}

@@ -65,13 +65,12 @@ const longestKey = 512
 // comparedAs gives an archived column a type in which its values compare as the table's do. A column that the table lacks keeps its collation.
 func comparedAs(archived rowfile.Column, table []rowfile.Column) rowfile.Column {
 	collation := archived.Collation
-	if collation == "" {
-		return archived
-	}
 	if i := rowfile.Index(table, archived.Name); i >= 0 && table[i].Collation != "" {
 		collation = table[i].Collation
 	}
 	switch length := lengthOf(archived); {
+	case archived.Form != rowfile.Text || collation == "":
+		return archived
 	case baseType(archived) == "enum":
 		return asText(archived, "varchar(255)", collation)
 	case length > 0 && length <= longestKey:

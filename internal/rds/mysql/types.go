@@ -73,13 +73,7 @@ func (c catalogColumn) column() rowfile.Column {
 	return column
 }
 
-// baseType is the first word of a column's type, such as varchar.
-func baseType(c rowfile.Column) string {
-	if end := strings.IndexAny(c.Type, "( "); end >= 0 {
-		return c.Type[:end]
-	}
-	return c.Type
-}
+func baseType(c rowfile.Column) string { return c.BaseType() }
 
 // charsetOf is empty for a column that has no collation.
 func charsetOf(c rowfile.Column) string {

@@ -20,10 +20,12 @@ var typeModifier = regexp.MustCompile(`\(.*\)`)
 func (c Column) canonicalizer() canonicalizer {
 	name := typeModifier.ReplaceAllString(c.Type, "")
 	switch {
+	case c.Dialect == MySQL:
+		return c.mysqlCanonicalizer()
 	case c.Form == JSONB, c.Form == Text && name == "json":
 		return canonicalJSON
 	case c.Form == Text && (name == "bpchar" || name == "character"):
-		return func(text string) (string, bool) { return strings.TrimRight(text, " "), true }
+		return withoutPadding
 	case c.Form != Printed:
 		return nil
 	case name == "citext", strings.HasSuffix(name, ".citext"):

@@ -34,6 +34,8 @@ var equalityOfPrinted = map[string]Equality{"citext": AsCaselessText, "numeric":
 func (c Column) Equality() Equality {
 	name := typeModifier.ReplaceAllString(c.Type, "")
 	switch {
+	case c.Dialect == MySQL:
+		return c.mysqlEquality()
 	case name == "json":
 		return Unmatchable
 	case c.Form != Printed:
@@ -56,9 +58,11 @@ func (c Column) Spell(typed string) (string, bool) {
 		return "", false
 	case equality.IsText():
 		return typed, utf8.ValidString(typed) && !strings.ContainsRune(typed, 0)
+	case c.Dialect == MySQL && c.canonicalizer() != nil:
+		return c.canonicalizer()(bare)
 	case equality == AsNetwork:
 		return canonicalNetwork(bare)
-	case equality == AsDecimal && !plainNumber.MatchString(bare):
+	case (equality == AsDecimal || c.Form == Numeric) && !plainNumber.MatchString(bare):
 		return "", false
 	case c.Form == Printed:
 		return bare, true

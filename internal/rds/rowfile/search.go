@@ -5,6 +5,7 @@ import (
 
 	"terraform-provider-retention/internal/lists"
 
+	"github.com/google/uuid"
 	"github.com/parquet-go/parquet-go"
 )
 
@@ -57,6 +58,9 @@ func (c Condition) parse(column Column) ([]parquet.Value, error) {
 			return nil, err
 		}
 		wanted = append(wanted, value)
+		if id, err := uuid.FromBytes(value.Bytes()); column.isBinaryUUID() && err == nil && id.Variant() == uuid.RFC4122 {
+			wanted = append(wanted, parquet.ByteArrayValue(swappedUUID(id[:])))
+		}
 	}
 	for _, typed := range c.Alternatives {
 		if value, err := column.parse(typed); err == nil {
@@ -75,8 +79,11 @@ func (c Column) key() func(parquet.Value) string {
 			return "0"
 		}
 	}
+	if collate := c.collationKey(); collate != nil {
+		return func(v parquet.Value) string { return collate(c.print(v)) }
+	}
 	canonical := c.canonicalizer()
-	if canonical == nil {
+	if canonical == nil || c.isBinaryUUID() {
 		return nil
 	}
 	return func(v parquet.Value) string {

@@ -87,7 +87,7 @@ func (c Column) parseFolded(text string) (parquet.Value, error) {
 		id, err := uuid.Parse(text)
 		return parquet.ByteArrayValue([]byte(id.String())), err
 	case Bytea:
-		raw, err := hex.DecodeString(strings.TrimPrefix(text, `\x`))
+		raw, err := c.parseBinary(text)
 		return parquet.ByteArrayValue(raw), err
 	case JSONB, Text, Printed:
 	}
