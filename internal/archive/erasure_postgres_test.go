@@ -101,7 +101,9 @@ func TestAnErasureFollowsADatabasesTableThroughRenamesAndRetypes(t *testing.T) {
 
 	w.exec("ALTER TABLE events RENAME TO happenings")
 	x := erasingFrom("happenings", "id", "3")
-	check.Error(t, w.erase(x), "was called public.events", "previous_table")
+	check.Error(t, w.erase(x), `previous_table = "public.events"`)
+	w.exec("CREATE TABLE rebuilt AS TABLE happenings", "ALTER TABLE rebuilt ADD note text")
+	check.Error(t, w.erase(erasingFrom("rebuilt", "id", "3")), `previous_table = "public.events"`)
 	w.renamed = public("happenings")
 	w.previous = events
 	check.NoError(t, w.erase(x))

@@ -378,6 +378,11 @@ func TestAQueueCallsNothingCompleteThatItCannotSee(t *testing.T) {
 		w.wantStanding(status.Problem, "1 blocked")
 		w.rule.Tables = []queue.Listed{{Table: public("happenings"), Column: "person"}}
 		w.wantRefusal("whose archive would keep the subjects' rows")
+		if _, knowsTablesByID := w.engine.(inDatabase); knowsTablesByID {
+			w.exec("CREATE TABLE events (LIKE happenings)")
+			w.wantRefusal("whose archive would keep the subjects' rows")
+			w.exec("DROP TABLE events")
+		}
 		w.rule.Tables = listed
 		w.exec("ALTER TABLE happenings RENAME TO events")
 

@@ -159,20 +159,12 @@ func (p *Pass) eraseArchived(ctx context.Context, s *search) (lockedFiles int, e
 		return 0, err
 	}
 	files := p.Archive.Files()
-	erasedAt := files.Ledger.Current().Token
-	drift, hidden, err := files.Sweep(ctx)
+	remains, err := files.SweepErased(ctx)
 	if err != nil {
 		return 0, err
 	}
-	if files.Ledger.Current().Token != erasedAt {
-		return 0, ledger.ErrOvertaken
-	}
-	s.damaged = append(s.damaged, hidden...)
-	// This follows the sweep, after which no process can copy the old files again.
-	if err := files.DeleteReadableCopies(ctx); err != nil {
-		return 0, err
-	}
-	return drift.LockedFiles(), s.thaw.Request(ctx, files.Bucket, p.Request.Retrieval)
+	s.damaged = append(s.damaged, remains.Hidden...)
+	return remains.LockedFiles, s.thaw.Request(ctx, files.Bucket, p.Request.Retrieval)
 }
 
 func (p *Pass) eraseSlice(ctx context.Context, s search, slice ledger.Slice) error {

@@ -104,28 +104,21 @@ func (e erasing) rewrite(ctx context.Context, losing []ledger.Slice) (kept []led
 }
 
 // deleteOldFiles runs even if this pass has rewritten nothing, since a killed one may have.
-// It also proves that no row has moved from the table to a slice that was not searched.
 func (e erasing) deleteOldFiles(ctx context.Context) error {
 	s := e.work.archived
 	if err := s.archive.PrepareSweep(ctx); err != nil {
 		return err
 	}
-	files := s.archive.Files()
-	erasedAt := files.Ledger.Current().Token
-	drift, hidden, err := files.Sweep(ctx)
+	remains, err := s.archive.Files().SweepErased(ctx)
 	if err != nil {
 		return err
 	}
-	if files.Ledger.Current().Token != erasedAt {
-		return ledger.ErrOvertaken
-	}
-	e.work.lockedFiles = drift.LockedFiles()
+	e.work.lockedFiles = remains.LockedFiles
 	// A slice that seemed lost still has its rows, behind delete markers.
-	behindMarkers := ledger.Without(s.lost, ledger.Without(s.lost, hidden))
+	behindMarkers := ledger.Without(s.lost, ledger.Without(s.lost, remains.Hidden))
 	s.lost = ledger.Without(s.lost, behindMarkers)
 	s.damaged = append(s.damaged, behindMarkers...)
-	// This follows the sweep, after which no process can copy the old files again.
-	return files.DeleteReadableCopies(ctx)
+	return nil
 }
 
 // recordSearch stores the marks of all the slices but those that are still to be rewritten. The given ones are new.

@@ -137,11 +137,6 @@ func (s *session) changeIfArchived(ctx context.Context, name sqlname.Relation, w
 }
 
 func (s *session) erasurePass(ctx context.Context, a *tableArchive, x Erasure, record erasure.Record) (*erasure.Pass, error) {
-	if a == nil {
-		if err := s.checkIsNotArchivedAsAnother(ctx, x.Table); err != nil {
-			return nil, err
-		}
-	}
 	r, err := s.openEraser(ctx, a, x)
 	if err != nil {
 		return nil, err

@@ -17,40 +17,51 @@ import (
 
 // What keeps an erasure from being called complete while matching rows are under another name, or in another table.
 
-// checkSharesNoArchive refuses a table whose rows are archived under the name of its partition or its parent.
-func (s *session) checkSharesNoArchive(ctx context.Context, table sqlname.Relation) error {
+// checkErasureReachesArchive refuses a table whose rows are archived under the name of its partition or its parent, or may be under a former name.
+// It takes a nil archive for a table that seems to have none.
+func (s *session) checkErasureReachesArchive(ctx context.Context, table sqlname.Relation, live Description, own *tableArchive) error {
 	sharing, err := s.source.SharingRows(ctx, table)
 	if err != nil {
 		return err
 	}
 	archived, err := s.archivedAmong(ctx, sharing)
-	if err != nil || len(archived) == 0 {
-		return err
-	}
-	return report.InputErrorf("table", "%s shares its rows with %s, whose archive this erasure would not reach: name the archived table", table, report.Brief(namesOfTables(archived)))
-}
-
-// checkIsNotArchivedAsAnother is for a table that seems to have no archive. It may have one under a former name.
-func (s *session) checkIsNotArchivedAsAnother(ctx context.Context, table sqlname.Relation) error {
-	live, err := s.source.Describe(ctx, table)
-	if err != nil || live.ID == "" {
-		return err
-	}
-	archived, err := s.archivedTables(ctx)
 	if err != nil {
 		return err
 	}
-	for _, former := range archived {
-		at, m, err := s.findMarker(ctx, s.client.Folder(), former.Name)
+	if len(archived) > 0 {
+		return report.InputErrorf("table", "%s shares its rows with %s, whose archive the erasure would not reach: name the archived table in its place", table, report.Brief(namesOfTables(archived)))
+	}
+	if !live.exists() || own != nil && own.marker.exists() {
+		return nil
+	}
+	entries, err := s.source.ListLedgers(ctx)
+	if err != nil {
+		return err
+	}
+	for _, entry := range lists.Reject(entries, func(entry LedgerEntry) bool { return entry.Table == table || s.client.isPreviousName(entry.Table) }) {
+		mayBe, err := s.mayHaveBecome(ctx, entry.Table, live)
 		if err != nil {
 			return err
 		}
-		if m.TableID == live.ID && m.Database == s.client.Database.Identity() && !m.ledger().IsUnused() {
-			return report.InputErrorf("table", "%s was called %s, and this erasure would not reach its archive at %s: give it a table block with previous_table = %q",
-				table, former.Name, at, former.Name.String())
+		if mayBe {
+			return report.Problemf("Refusing to erase from %[1]s: it may be %[2]s under a new name, whose archive would keep the subjects' rows. "+
+				"If it is, apply its table block with previous_table = %[3]q first. If %[2]s was dropped, create it again, empty.", table, entry.Table, entry.Table.String())
 		}
 	}
-	return nil
+	return s.checkNoHeldTableIsMissing(ctx, table)
+}
+
+// mayHaveBecome reports whether an archived table has the identity of a live one, or is gone and has no column that the live one lacks.
+func (s *session) mayHaveBecome(ctx context.Context, former sqlname.Relation, live Description) (bool, error) {
+	_, m, err := s.findMarker(ctx, s.client.Folder(), former)
+	if err != nil || len(m.ledger().Slices(ledger.Kept...)) == 0 {
+		return false, err
+	}
+	if live.ID != "" && m.TableID == live.ID && m.Database == s.client.Database.Identity() {
+		return true, nil
+	}
+	underFormerName, err := s.source.Describe(ctx, former)
+	return !underFormerName.exists() && rowfile.HasAll(live.Columns, namesOf(m.Files)), err
 }
 
 // predecessorsIn gives, for a file that lacks a column of the match, those of its own that may be that one under an earlier name, with its values.

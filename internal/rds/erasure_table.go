@@ -176,7 +176,7 @@ func (r *eraser) sparing(days []period.Range) (ValueMatch, error) {
 
 // prepareDelete refuses an erasure that would miss archived rows, or whose delete has a hazard that is not accepted.
 func (r *eraser) prepareDelete(ctx context.Context) error {
-	if err := r.session.checkSharesNoArchive(ctx, r.erasure.Table); err != nil || r.hot == nil {
+	if err := r.session.checkErasureReachesArchive(ctx, r.erasure.Table, r.live, r.archive); err != nil || r.hot == nil {
 		return err
 	}
 	m, err := r.sparingHeld(ctx)

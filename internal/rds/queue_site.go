@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"terraform-provider-retention/internal/family"
-	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/queue"
 	"terraform-provider-retention/internal/rds/rowfile"
@@ -156,7 +155,7 @@ func (q queueSite) openTable(ctx context.Context, listed queue.Listed, subjects 
 	if err != nil {
 		return t, &report.InputError{Err: err}
 	}
-	if err := q.checkHasNoOtherArchive(ctx, live, a != nil && a.marker.exists()); err != nil {
+	if err := s.checkErasureReachesArchive(ctx, listed.Table, live, a); err != nil {
 		return t, err
 	}
 	m := ValueMatch{Selection: Selection{Description: live}, Values: []ColumnValues{{Column: t.column, Subjects: &subjects}}}
@@ -176,50 +175,6 @@ func (q queueSite) openTable(ctx context.Context, listed queue.Listed, subjects 
 
 func (q queueSite) isFromSubjectColumn(key Reference) bool {
 	return key.From == q.queue.Requests && slices.ContainsFunc(key.Columns, func(pair ColumnPair) bool { return pair.From == q.queue.SubjectColumn })
-}
-
-// checkHasNoOtherArchive refuses a table whose rows are archived under the name of its partition or its parent, or may be under a former name.
-func (q queueSite) checkHasNoOtherArchive(ctx context.Context, live Description, hasOwn bool) error {
-	s := q.session
-	sharing, err := s.source.SharingRows(ctx, live.Name)
-	if err != nil {
-		return err
-	}
-	archived, err := s.archivedAmong(ctx, sharing)
-	if err != nil {
-		return err
-	}
-	if len(archived) > 0 {
-		return report.InputErrorf(queue.ArgTables, "%s shares its rows with %s, whose archive the queue would not reach: list the archived table in its place", live.Name, report.Brief(namesOfTables(archived)))
-	}
-	if hasOwn {
-		return nil
-	}
-	entries, err := s.source.ListLedgers(ctx)
-	if err != nil {
-		return err
-	}
-	for _, entry := range lists.Reject(entries, func(entry LedgerEntry) bool { return entry.Table == live.Name || s.client.isPreviousName(entry.Table) }) {
-		mayBe, err := s.mayHaveBecome(ctx, entry.Table, live)
-		if err != nil {
-			return err
-		}
-		if mayBe {
-			return report.Problemf("Refusing to erase from %[1]s: it may be %[2]s under a new name, whose archive would keep the subjects' rows. "+
-				"If it is, apply its table block with previous_table first. If %[2]s was dropped, create it again, empty.", live.Name, entry.Table)
-		}
-	}
-	return s.checkNoHeldTableIsMissing(ctx, live.Name)
-}
-
-// mayHaveBecome reports whether an archived table has the identity of a live one, or is gone and has no column that the live one lacks.
-func (s *session) mayHaveBecome(ctx context.Context, former sqlname.Relation, live Description) (bool, error) {
-	underFormerName, err := s.source.Describe(ctx, former)
-	if err != nil || underFormerName.exists() && underFormerName.ID != live.ID {
-		return false, err
-	}
-	_, m, err := s.findMarker(ctx, s.client.Folder(), former)
-	return len(m.ledger().Slices(ledger.Kept...)) > 0 && (m.TableID == live.ID || rowfile.HasAll(live.Columns, namesOf(m.Files))), err
 }
 
 // sparingAllHeld dates a match's rows, and spares those of the held periods and those that a row hold keeps.
