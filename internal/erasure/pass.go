@@ -60,6 +60,8 @@ type Table interface {
 // Hot counts the matches of a hot table.
 type Hot struct {
 	Erased, Left int64
+	// Similar rows are no matches, though a column's collation takes them for such.
+	Similar int64
 	// Blocked says why rows are left.
 	Blocked []report.Notice
 }
@@ -90,6 +92,8 @@ type Found struct {
 	Unread  []ledger.Slice
 	// Lacking slices were written before a column of the match was added. One that may have it under another name can be Unread too.
 	Lacking []ledger.Slice
+	// Similar is as in Hot, for the slices that were read.
+	Similar int64
 }
 
 // Apply erases what it can reach, and returns report.Incomplete while any match may be left.

@@ -142,6 +142,8 @@ type Table interface {
 type HotMatches struct {
 	// Free rows may go. Spared ones are held or must wait, and Referred ones stay while another row refers to them.
 	Free, Spared, Referred int64
+	// Similar rows stay, and keep their subjects open. Only a column's collation takes them for matches.
+	Similar int64
 	// Places have these rows.
 	Places []Place
 }

@@ -148,6 +148,11 @@ func (w work) hotBlockers() (notices []report.Notice) {
 		block(fmt.Sprintf("other rows refer to %s of %s", report.Count(w.hot.Referred, "hot row"), w.Table),
 			"They go once nothing refers to them by a foreign key or by time_from. List the referring table too, or delete or change its rows.")
 	}
+	if w.hot.Similar > 0 {
+		block(fmt.Sprintf("leaves %s of %s that nearly match", report.Count(w.hot.Similar, "hot row"), w.Table),
+			"They differ from a subject only in letter case, accents or trailing spaces, which the column's collation ignores and an erasure does not. "+
+				"If they are the same person's, add a request for each of their spellings. If not, delete the request once the rest of it is done.")
+	}
 	for _, other := range w.elsewhere {
 		notices = append(notices, erasure.Unreached(other.Rows, other.Table, other.Remedy))
 	}

@@ -47,10 +47,16 @@ func (r fileEraser) searchFile(ctx context.Context, found *erasure.Found, slice 
 		found.Lacking = append(found.Lacking, slice)
 		return r.searchPredecessors(ctx, slice, file)
 	}
-	return r.each(ctx, slice, file, func(rowfile.Row) error {
+	err = r.each(ctx, slice, file, func(rowfile.Row) error {
 		found.Matches[slice.SliceID]++
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	similar, err := r.countSimilar(file, found.Matches[slice.SliceID])
+	found.Similar += similar
+	return err
 }
 
 // searchReceipt spares a frozen file its retrieval if it was written before a column of the match was added.

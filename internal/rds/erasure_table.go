@@ -204,7 +204,7 @@ func (r *eraser) Count(ctx context.Context) (erasure.Hot, error) {
 		return erasure.Hot{}, nil
 	}
 	count, err := r.deleter.count(ctx)
-	return erasure.Hot{Erased: count.Free, Left: count.All() - count.Free, Blocked: r.explainLeft(count)}, err
+	return erasure.Hot{Erased: count.Free, Left: count.All() - count.Free, Similar: count.Similar, Blocked: r.explainLeft(count)}, err
 }
 
 func (r *eraser) explainLeft(left MatchCount) []report.Notice {

@@ -35,8 +35,8 @@ func (t queueTable) sparing(waiting []period.Range) matchDeleter {
 
 func (t queueTable) Count(ctx context.Context, waiting []period.Range) (queue.HotMatches, error) {
 	count, err := t.sparing(waiting).count(ctx)
-	matches := queue.HotMatches{Free: count.Free, Spared: count.Spared, Referred: count.Referred}
-	if count.All() > 0 {
+	matches := queue.HotMatches{Free: count.Free, Spared: count.Spared, Referred: count.Referred, Similar: count.Similar}
+	if count.All()+count.Similar > 0 {
 		matches.Places = []queue.Place{placeOf(t.listed.Table, t.column)}
 	}
 	return matches, err

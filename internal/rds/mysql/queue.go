@@ -176,7 +176,7 @@ func (p progress) Clear(ctx context.Context) error {
 	})
 }
 
-// loadKept gives a temporary table of the subjects that still have a row in some place or slice.
+// loadKept gives a temporary table of the subjects that still have a row in some slice, or a row or a similar one in some place.
 func (p progress) loadKept(ctx context.Context, c queue.Completion) (string, error) {
 	kept, insert, err := p.newSubjectSet(ctx)
 	if err != nil {
@@ -191,7 +191,7 @@ func (p progress) loadKept(ctx context.Context, c queue.Completion) (string, err
 		if err != nil {
 			return "", err
 		}
-		if err := p.exec(ctx, insert+w.subjectsIn(place.Table.SQL())); err != nil {
+		if err := p.exec(ctx, insert+w.subjectsIn(place.Table.SQL(), w.collatedPairs)); err != nil {
 			return "", err
 		}
 	}
@@ -239,6 +239,6 @@ func (p progress) RecordKept(ctx context.Context, key queue.SliceKey, m rds.Valu
 		if err := p.exec(ctx, "DELETE FROM "+r.Kept.SQL()+" WHERE slice_key = ?", key); err != nil {
 			return err
 		}
-		return p.exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT DISTINCT ?, retention_subject FROM (%s) AS kept", r.Kept.SQL(), w.subjectsIn(p.conn.temporary(stagedTable))), key)
+		return p.exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT DISTINCT ?, retention_subject FROM (%s) AS kept", r.Kept.SQL(), w.subjectsIn(p.conn.temporary(stagedTable), w.pairs)), key)
 	})
 }

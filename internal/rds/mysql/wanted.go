@@ -49,7 +49,8 @@ func (w wanted) readings() (declared string, all []reading) {
 	number := fmt.Sprintf("CAST(%s AS %s)", bareSubject, decimal)
 	switch equality := c.Equality(); {
 	case equality.IsText():
-		return "longtext" + collationSQL(c), []reading{{fmt.Sprintf("CONVERT(%s USING %s)", w.text(), charsetOf(c)), "TRUE"}}
+		converted := fmt.Sprintf("CONVERT(%s USING %s)", w.text(), charsetOf(c))
+		return "longtext" + collationSQL(c), []reading{{converted, inUTF8(converted) + " = " + inUTF8(w.text())}}
 	case equality == rowfile.AsBoolean:
 		return "tinyint", []reading{{"subject = 'true'", "subject IN ('true', 'false')"}}
 	case equality == rowfile.AsDate:
@@ -92,7 +93,9 @@ func (w wanted) isNarrowed() bool {
 	return hasOneCode && baseType(c) != "set" && (!w.isCaseless || strings.HasSuffix(c.Collation, "_ci"))
 }
 
-// pairs gives what a row and a wanted value must have equal.
+// A pairing gives what a row's value and a wanted one must have equal.
+type pairing func(value string) (ofRow, ofWanted string)
+
 func (w wanted) pairs(value string) (ofRow, ofWanted string) {
 	switch {
 	case baseType(w.column) == "year", baseType(w.column) == "bit": // An index would take 24 for the YEAR 2024.
@@ -105,23 +108,27 @@ func (w wanted) pairs(value string) (ofRow, ofWanted string) {
 	return w.digest(value), "retention_digest"
 }
 
+// collatedPairs are also equal for a text that only the column's collation takes for the value.
+func (w wanted) collatedPairs(value string) (ofRow, ofWanted string) {
+	if w.column.Equality().IsText() && w.isNarrowed() {
+		return value, "retention_value"
+	}
+	return w.pairs(value)
+}
+
 // sql is true of the rows that have one of the values.
-func (w wanted) sql() string {
-	ofRow, ofWanted := w.pairs(nameOf(w.column))
+func (w wanted) sql() string { return w.among(w.pairs) }
+
+func (w wanted) collatedSQL() string { return w.among(w.collatedPairs) }
+
+func (w wanted) among(pairs pairing) string {
+	ofRow, ofWanted := pairs(nameOf(w.column))
 	return fmt.Sprintf("(%s) IN (SELECT %s FROM %s)", ofRow, ofWanted, w.table)
 }
 
-// collatedSQL is also true of the rows whose text only the column's collation takes for one of the values.
-func (w wanted) collatedSQL() string {
-	if !w.column.Equality().IsText() || !w.isNarrowed() {
-		return w.sql()
-	}
-	return fmt.Sprintf("%s IN (SELECT retention_value FROM %s)", nameOf(w.column), w.table)
-}
-
 // subjectsIn selects the subject of each row of a table that has one.
-func (w wanted) subjectsIn(table string) string {
-	ofRow, ofWanted := w.pairs("retention_rows." + nameOf(w.column))
+func (w wanted) subjectsIn(table string, pairs pairing) string {
+	ofRow, ofWanted := pairs("retention_rows." + nameOf(w.column))
 	return fmt.Sprintf("SELECT retention_subject FROM %s JOIN %s AS retention_rows ON (%s) = (%s)", w.table, table, ofRow, ofWanted)
 }
 
@@ -142,7 +149,7 @@ func (c *conn) loadWanted(ctx context.Context, number int, column rowfile.Column
 		return w, err
 	}
 	for _, r := range readings {
-		// A text that the character set lacks gets a wrong value, and keeps a digest that no row has.
+		// A text that the character set lacks raises a warning, which would otherwise be an error.
 		insert := fmt.Sprintf("INSERT IGNORE INTO %s (retention_subject, retention_value, retention_digest) SELECT subject, %s, %s FROM (%s) AS subjects WHERE %s",
 			w.table, r.value, digest, subjects, r.condition)
 		if _, err := c.exec(ctx, insert); err != nil {
