@@ -12,11 +12,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"text/tabwriter"
 	"time"
 
+	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/rds"
+	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sandbox/check"
 )
 
@@ -31,11 +32,24 @@ FROM generate_series(0::bigint, %d - 1) n;
 ALTER TABLE issuance ADD PRIMARY KEY (id);
 CREATE INDEX ON issuance (created_at)`
 
-// The floor and the export are the median of some rounds. The whole job can run only once.
+// asPartition makes the benchmark's table the one due partition of another.
+const asPartition = `
+ALTER TABLE issuance RENAME TO due;
+CREATE TABLE issuance (LIKE due) PARTITION BY RANGE (created_at);
+ALTER TABLE issuance ATTACH PARTITION due FOR VALUES FROM ('2025-01-01Z') TO ('2025-06-01Z');
+CREATE TABLE newest PARTITION OF issuance FOR VALUES FROM ('2025-06-01Z') TO (MAXVALUE);
+CREATE INDEX ON issuance (created_at)`
+
+// Each figure is the median of some rounds, in which the things that are compared take turns.
 const benchRounds = 3
 
 // cost is what one measured thing took.
-type cost struct{ wall, client, server time.Duration }
+type cost struct {
+	wall, client, server time.Duration
+	// s3 is the CPU time of the sandbox, and peak the most memory, of a whole job.
+	s3   time.Duration
+	peak int64
+}
 
 // BenchmarkArchive prints its own table, and is run by make bench-rds. It reads /proc, and so needs Linux.
 func BenchmarkArchive(b *testing.B) {
@@ -45,41 +59,88 @@ func BenchmarkArchive(b *testing.B) {
 	}
 	w := newWorld(b, fmt.Sprintf(benchTable, rows), "VACUUM ANALYZE issuance", "CHECKPOINT")
 	w.client.ChunkRows = rds.DefaultChunkRows
-	check.NoError(w.t, w.process().Declare(b.Context(), w.client))
 
-	var floors, counts, exports []cost
-	for range benchRounds {
-		floors = append(floors, w.measure(func() time.Duration {
-			cpu, _ := w.spawn("psql", "--no-psqlrc", "-h", w.db.Host, "-p", strconv.Itoa(w.db.Port), "-U", w.db.User, "-d", w.db.Name, "-c", "COPY issuance TO STDOUT (FORMAT binary)")
-			return cpu
-		}))
+	var floors, counts, exports, bareDeletes, deletes, drops []cost
+	var files []ledger.Slice
+	for round := range benchRounds {
+		floors = append(floors, w.measurePSQL("COPY issuance TO STDOUT (FORMAT binary)"))
 		count, export := w.measureExport(rows)
 		counts, exports = append(counts, count), append(exports, export)
-	}
-	var peak int64
-	job := w.measure(func() (cpu time.Duration) {
-		cpu, peak = w.spawn(os.Getenv("RETENTION_BENCH_BINARY"), "run", "--location", w.Location(""), "--client", w.client.Client)
-		return cpu
-	})
-	check.SameItems(w.t, []string{"0"}, w.db.Query("SELECT count(*) FROM issuance")[0], "the rows that stayed")
-	purged := w.ledger().Slices(ledger.Purged)
-	if ledger.RowsOf(purged) != rows {
-		b.Fatalf("archived %d rows of %d", ledger.RowsOf(purged), rows)
+		w.inClone(func(clone *world) {
+			bareDeletes = append(bareDeletes, clone.measurePSQL("COPY (DELETE FROM issuance RETURNING *) TO STDOUT (FORMAT binary)"))
+		})
+		w.inClone(func(clone *world) {
+			deletes = append(deletes, clone.measureJob(fmt.Sprint("delete", round), rds.PurgeDelete, rows))
+			files = clone.ledger().Slices(ledger.Purged)
+		})
+		w.inClone(func(clone *world) {
+			clone.db.Exec(asPartition)
+			drops = append(drops, clone.measureJob(fmt.Sprint("drop", round), rds.PurgeDropPartition, rows))
+			clone.wantDropped(fmt.Sprint("due:", rows))
+		})
 	}
 
-	var bytes int64
-	for _, slice := range purged {
-		bytes += slice.Bytes
+	floor := median(floors)
+	fmt.Printf("\n| %s | Wall, s | Times the floor | Client CPU, s | Server CPU, s | S3 CPU, s | Peak memory, MiB |\n|---|---|---|---|---|---|---|\n", report.Count(rows, "row"))
+	printCost("The floor: `COPY` by `psql`", floors, floor)
+	printCost("`DELETE … RETURNING` by `psql`", bareDeletes, floor)
+	printCost("Counting what is due", counts, floor)
+	printCost("Export to Parquet", exports, floor)
+	printCost("Whole job, `delete`", deletes, floor)
+	printCost("Whole job, `drop_partition`", drops, floor)
+	var mebibytes float64
+	for _, slice := range files {
+		mebibytes += float64(slice.Bytes) / (1 << 20)
 	}
-	page, floor := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0), median(floors)
-	fmt.Fprintf(page, "\n%d rows\twall s\tx floor\tclient CPU s\tserver CPU s\tCPU x floor\n", rows)
-	for i, c := range []cost{floor, median(counts), median(exports), job} {
-		fmt.Fprintf(page, "%s\t%.2f\t%.2f\t%.2f\t%.2f\t%.2f\n", []string{"psql COPY (the floor)", "count what is due", "export to Parquet", "whole job (run)"}[i],
-			c.wall.Seconds(), float64(c.wall)/float64(floor.wall), c.client.Seconds(), c.server.Seconds(), float64(c.client+c.server)/float64(floor.client+floor.server))
-	}
-	fmt.Fprintf(page, "\nPeak memory of the whole job: %d MiB. Files: %d, of %d MiB.\n\n", peak>>20, len(purged), bytes>>20)
-	check.NoError(w.t, page.Flush())
+	fmt.Printf("\nThe %s took %.0f MiB, which is %.1f MiB for 500,000 rows.\n\n", report.Count(len(files), "file"), mebibytes, mebibytes*500_000/float64(rows))
 	b.ReportMetric(0, "ns/op")
+}
+
+// printCost gives the median round, and the most memory of any.
+func printCost(name string, rounds []cost, floor cost) {
+	c := median(rounds)
+	ofJob := " |"
+	if peak := slices.MaxFunc(rounds, func(a, b cost) int { return cmp.Compare(a.peak, b.peak) }).peak; peak > 0 {
+		ofJob = fmt.Sprintf(" %.2f | %d", c.s3.Seconds(), peak>>20)
+	}
+	fmt.Printf("| %s | %.2f | %.2f | %.2f | %.2f |%s |\n", name, c.wall.Seconds(), float64(c.wall)/float64(floor.wall), c.client.Seconds(), c.server.Seconds(), ofJob)
+}
+
+// inClone works on a copy of the database, which then goes.
+func (w *world) inClone(work func(*world)) {
+	clone := *w
+	clone.client.Tables = slices.Clone(w.client.Tables)
+	clone.use(w.db.Clone(w.Name + "_clone"))
+	defer clone.db.Drop()
+	work(&clone)
+}
+
+func (w *world) measurePSQL(statement string) cost {
+	return w.measure(func() time.Duration {
+		cpu, _ := w.spawn("psql", "--no-psqlrc", "-h", w.db.Host, "-p", strconv.Itoa(w.db.Port), "-U", w.db.User, "-d", w.db.Name, "-c", statement)
+		return cpu
+	})
+}
+
+// measureJob times the run command on a new archive, and then frees its files.
+func (w *world) measureJob(client string, purge rds.Purge, rows int64) cost {
+	w.client.Client = client
+	w.table().Purge = purge
+	check.NoError(w.t, w.process().Declare(w.t.Context(), w.client))
+	var peak int64
+	sandbox := ownCPU()
+	job := w.measure(func() (cpu time.Duration) {
+		cpu, peak = w.spawn(os.Getenv("RETENTION_BENCH_BINARY"), "run", "--location", w.Location(""), "--client", client)
+		return cpu
+	})
+	job.s3, job.peak = ownCPU()-sandbox, peak
+	check.Equal(w.t, "0", w.db.Query("SELECT count(*) FROM issuance")[0][0], "the rows that stayed")
+	purged := w.ledger().Slices(ledger.Purged)
+	check.Equal(w.t, rows, ledger.RowsOf(purged), "the rows that were archived")
+	for _, slice := range purged {
+		check.NoError(w.t, bucket.New(w.AWS).Delete(w.t.Context(), w.client.Folder(), issuance.String()+"/"+rds.RowsPath(slice.SliceID)))
+	}
+	return job
 }
 
 func median(costs []cost) cost {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"terraform-provider-retention/internal/archive"
@@ -39,9 +40,33 @@ func (a *tableArchive) survey(ctx context.Context, from, before period.Period) (
 	return days, a.addUnmatched(ctx, days, from, before)
 }
 
+// sharedSurvey is what a task's inspection has counted, for the apply that follows it at once.
+type sharedSurvey struct {
+	rows   Selection
+	before period.Period
+	token  string
+	days   map[period.Period]hotDay
+}
+
+// surveyOnce takes the inspection's count if no run has changed the ledger since. Rows may change after any survey, so no proof rests on its age.
+func (a *tableArchive) surveyOnce(ctx context.Context, before period.Period) (map[period.Period]hotDay, error) {
+	shared := a.sharedSurvey
+	if shared == nil || a.selection.Parent != nil {
+		return a.survey(ctx, FirstDay, before)
+	}
+	if days := shared.days; days != nil && shared.before == before && shared.token == a.ledger.Token && reflect.DeepEqual(shared.rows, a.selection) {
+		return maps.Clone(days), nil
+	}
+	days, err := a.survey(ctx, FirstDay, before)
+	if err == nil {
+		*shared = sharedSurvey{rows: a.selection, before: before, token: a.ledger.Token, days: maps.Clone(days)}
+	}
+	return days, err
+}
+
 // dueDays lists, oldest first, the days before a cutoff that have rows in the table or should have, less those that a restore keeps hot.
 func (a *tableArchive) dueDays(ctx context.Context, before period.Period) ([]hotDay, error) {
-	days, err := a.survey(ctx, FirstDay, before)
+	days, err := a.surveyOnce(ctx, before)
 	if err != nil {
 		return nil, err
 	}

@@ -60,6 +60,8 @@ type session struct {
 	source Source
 	// purgedEarlier lists the tables from which a plan has so far found rows to delete. What they refer to may then be free to go as well.
 	purgedEarlier []sqlname.Relation
+	// sharedSurvey is set in the two sessions of a run's task.
+	sharedSurvey *sharedSurvey
 	// hasTrail is set once the audit trail is known to exist.
 	hasTrail bool
 	// hasObjectLock is nil until the bucket has been asked.

@@ -91,6 +91,7 @@ func (e *Engine) ListedFile(ctx context.Context, client Archive, id ledger.Slice
 
 func (e *Engine) DueDays(ctx context.Context, client Archive, before period.Period) (days []HotDay, err error) {
 	err = e.withSelection(ctx, client, func(a *tableArchive) error {
+		a.selection.SkipsStamps = true
 		days, err = a.dueDays(ctx, before)
 		return err
 	})

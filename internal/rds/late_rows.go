@@ -127,6 +127,7 @@ func (a *tableArchive) triageDue(ctx context.Context, before period.Period, do s
 
 // surveyDue gives the due days without their rows that have a bad key. It checks the key only if there is work.
 func (a *tableArchive) surveyDue(ctx context.Context, before period.Period, do steps) ([]hotDay, []KeyFault, error) {
+	a.selection.SkipsStamps = a.purgesAtOnce(do)
 	survey := func() ([]hotDay, error) {
 		due, err := a.dueDays(ctx, before)
 		if err != nil {

@@ -68,6 +68,8 @@ type Selection struct {
 	Batch Range
 	// Keys are the foreign keys to a table that is purged. Guards are the references that come from its own family.
 	Keys, Guards []Reference
+	// SkipsStamps lets a survey leave them out, as a purge that follows at once compares the rows itself.
+	SkipsStamps bool
 }
 
 // readSelection describes a declared table, and refuses one that cannot be archived safely.

@@ -149,8 +149,11 @@ func (e *Engine) upkeepTask(client Archive, table Table, checked *checkup) runne
 func (e *Engine) archiveTask(client Archive, table Table, scope runner.Scope, checked *checkup) runner.Task {
 	before := client.CutoffsAt(scope.AsOf)[table.Name]
 	do := steps{copy: scope.Has(runner.Copy), purge: scope.Has(runner.Purge)}
+	counted := &sharedSurvey{}
 	return e.task(client, table, scope.Archiving(),
 		func(ctx context.Context, s *session, f *report.Report) error {
+			*counted = sharedSurvey{}
+			s.sharedSurvey = counted
 			a, err := s.open(ctx, table)
 			if err != nil {
 				return err
@@ -158,6 +161,7 @@ func (e *Engine) archiveTask(client Archive, table Table, scope runner.Scope, ch
 			return a.inspectDays(ctx, f, before, do)
 		},
 		func(ctx context.Context, s *session) error {
+			s.sharedSurvey = counted
 			return s.applyTable(ctx, table, before, do, func(a *tableArchive) (archive.Inventory, error) { return checked.repairIfChanged(ctx, a) })
 		})
 }

@@ -76,10 +76,13 @@ func (s selection) countPlaced(before period.Period) string {
 }
 
 // stampSQL adds up the transactions that wrote the rows. An xid has no arithmetic, and the difference of two ages is cheaper than a cast through text.
-const stampSQL = "sum(age('3'::xid) - age(xmin)::bigint)::bigint"
+const stampSQL = "count(*) * age('3'::xid) - sum(age(xmin))"
 
 // stamp adds the rows' addresses if another table can change which rows match without a write to any.
 func (s selection) stamp() string {
+	if s.SkipsStamps {
+		return "0::bigint" // A query that calls age cannot have parallel workers.
+	}
 	if s.Where.IsZero() && !s.isJoined() {
 		return stampSQL
 	}

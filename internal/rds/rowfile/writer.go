@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 )
@@ -30,10 +30,22 @@ type metadata struct {
 	Notes notes              `json:"notes,omitempty"`
 }
 
-// fastSnappy writes the same format as the library's codec, whose thorough search for matches was a third of an export's time.
-type fastSnappy struct{ compress.Codec }
+// pageCompressor is the library's Zstandard codec with one setting that it lacks: entropy coding of a page that has no repeats.
+// That halves UUIDs and hashes.
+type pageCompressor struct {
+	compress.Codec
+	encoder *zstd.Encoder
+}
 
-func (fastSnappy) Encode(dst, src []byte) ([]byte, error) { return s2.EncodeSnappy(dst, src), nil }
+func newPageCompressor() (pageCompressor, error) {
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
+		zstd.WithWindowSize(2*pageBytes), zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true))
+	return pageCompressor{&parquet.Zstd, encoder}, err
+}
+
+func (c pageCompressor) Encode(dst, src []byte) ([]byte, error) {
+	return c.encoder.EncodeAll(src, dst[:0]), nil
+}
 
 // Writer makes files in memory, one after another.
 type Writer struct {
@@ -57,9 +69,13 @@ func NewWriter(columns []Column) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	compressor, err := newPageCompressor()
+	if err != nil {
+		return nil, err
+	}
 	w := &Writer{metadata: metadata{Version: versionOf(columns), Columns: columns}, codecs: codecs}
-	// Snappy, plain values and version 1 pages are what every query engine reads.
-	w.parquet = parquet.NewWriter(nil, schemaOf(columns, codecs), parquet.Compression(fastSnappy{&parquet.Snappy}),
+	// Redshift Spectrum is documented to read Zstandard, and only version 1 of Parquet, which has no delta encodings.
+	w.parquet = parquet.NewWriter(nil, schemaOf(columns, codecs), parquet.Compression(compressor),
 		parquet.DataPageVersion(1), parquet.DataPageStatistics(false), parquet.PageBufferSize(pageBytes), parquet.WriteBufferSize(0))
 	return w, nil
 }
