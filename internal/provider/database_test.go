@@ -174,6 +174,9 @@ func TestDatabaseMistakesAreNamedAtPlan(t *testing.T) {
 	w.configure(w.archive(), replace(t, databaseRestore, "public.dispute", "audit.dispute"))
 	w.plan(exitError).says("Invalid into", "Schema audit does not exist")
 
+	w.configure(replace(t, w.archive(), `"delete"`, `"drop_partition"`, "glue_database = local.glue_database", `max_replica_lag = "1 minute"`))
+	w.plan(exitError).says("Invalid table[0].purge", "has no partitions by ranges of created_at")
+
 	w.db.Exec("CREATE UNIQUE INDEX ON issuance (id); CREATE TABLE claims (id int REFERENCES issuance (id) ON DELETE CASCADE)")
 	w.configure(w.archive())
 	w.plan(exitError).says("Invalid table[0].name", "foreign key claims_id_fkey on public.claims")

@@ -134,7 +134,7 @@ func (f *familyArchive) apply(ctx context.Context, before period.Period, do step
 			return err
 		}
 	}
-	dropper, err := f.root().newPartitionDropper(ctx, before, do)
+	dropper, err := f.root().newPartitionDropper(ctx, f.root().due, before, do)
 	if err != nil {
 		return err
 	}

@@ -154,7 +154,7 @@ func (a *tableArchive) previewDue(ctx context.Context, f *report.Report, due tri
 	default:
 		a.preview(f, "DELETE, once copied,", plan.toPurge, before)
 	}
-	if err := a.previewPartitions(ctx, f, due.toArchive, before, do); err != nil {
+	if err := a.previewPartitions(ctx, f, due, before, do); err != nil {
 		return err
 	}
 	a.previewUnmatched(f, due, plan.toWithdraw, before)

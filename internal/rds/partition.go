@@ -19,7 +19,6 @@ import (
 type Partitioner interface {
 	// Partitions lists those, at any depth, into which a table is cut by ranges of its time column. They are in the order of their ends.
 	Partitions(ctx context.Context, rows Selection) ([]Partition, error)
-	CountRows(ctx context.Context, table sqlname.Relation) (int64, error)
 	// PartitionOf gives the partition in which a range lies, or lay.
 	PartitionOf(r Range) PartitionID
 }
@@ -110,15 +109,19 @@ func (a *tableArchive) duePartitions(ctx context.Context, db Partitioner, before
 	return lists.Reject(due, func(p Partition) bool { return isBelow[p.ID] }), nil
 }
 
-// isAwaitingRows reports whether an empty partition was made for days whose partitions had been dropped, as for a restore or a late load.
-func (a *tableArchive) isAwaitingRows(db Partitioner, p Partition) bool {
+// isUnused reports whether a partition is empty, and was not made anew for days whose partitions had been dropped, as for a restore or a late load.
+func (a *tableArchive) isUnused(ctx context.Context, db Partitioner, p Partition) (bool, error) {
+	hasRows, err := a.source.HasRows(ctx, p.Name)
+	if err != nil {
+		return false, fmt.Errorf("looking into partition %s: %w", p.Name, err)
+	}
 	members := p.members()
 	wasReadFromIt := func(s ledger.Slice) bool { return slices.Contains(members, db.PartitionOf(a.ledger.ranges[s.SliceID])) }
-	return p.Days.Through.Before(a.ledger.DroppedBefore) && !slices.ContainsFunc(a.ledger.Slices(), wasReadFromIt)
+	return !hasRows && (!p.Days.Through.Before(a.ledger.DroppedBefore) || slices.ContainsFunc(a.ledger.Slices(), wasReadFromIt)), nil
 }
 
 // previewPartitions names each partition that a purge would leave with no row, and so drop.
-func (a *tableArchive) previewPartitions(ctx context.Context, f *report.Report, days []hotDay, before period.Period, do steps) error {
+func (a *tableArchive) previewPartitions(ctx context.Context, f *report.Report, days triage, before period.Period, do steps) error {
 	db, canDrop := a.source.(Partitioner)
 	if !canDrop || !a.dropsPartitions(do) {
 		return nil
@@ -127,7 +130,7 @@ func (a *tableArchive) previewPartitions(ctx context.Context, f *report.Report, 
 	if err != nil {
 		return err
 	}
-	purged := a.rowsToPurge(db, days, do)
+	surveyed, purged := surveyedRows(db, days), a.rowsToPurge(db, days.toArchive, do)
 	var names []sqlname.Relation
 	var lines, kept []string
 	for _, p := range due {
@@ -135,16 +138,19 @@ func (a *tableArchive) previewPartitions(ctx context.Context, f *report.Report, 
 			kept = append(kept, fmt.Sprintf("%s is needed by %s.", p.Name, report.Brief(p.Dependents)))
 			continue
 		}
-		rows, err := db.CountRows(ctx, p.Name)
-		if err != nil {
-			return err
-		}
-		staying := rows
-		for _, id := range p.members() {
-			staying -= purged[id]
-		}
-		if staying > 0 || rows == 0 && a.isAwaitingRows(db, p) {
+		rows := surveyed.in(p)
+		hasBadKeys := slices.ContainsFunc(days.keyFaults, func(fault KeyFault) bool { return p.Days.Contains(fault.Day) })
+		if rows > purged.in(p) || hasBadKeys {
 			continue
+		}
+		if rows == 0 {
+			isUnused, err := a.isUnused(ctx, db, p)
+			if err != nil {
+				return err
+			}
+			if !isUnused {
+				continue
+			}
 		}
 		line := fmt.Sprintf("%s: %s", p.Name, report.Count(rows, "row"))
 		if p.DeleteFirst != "" && rows > 0 {
@@ -169,9 +175,30 @@ func (a *tableArchive) previewPartitions(ctx context.Context, f *report.Report, 
 	return nil
 }
 
-// rowsToPurge counts, by partition, the rows of some days that a purge would take.
-func (a *tableArchive) rowsToPurge(db Partitioner, days []hotDay, do steps) map[PartitionID]int64 {
-	rows := map[PartitionID]int64{}
+// partitionRows counts rows by the partition that has them.
+type partitionRows map[PartitionID]int64
+
+func (r partitionRows) in(p Partition) (rows int64) {
+	for _, id := range p.members() {
+		rows += r[id]
+	}
+	return rows
+}
+
+// surveyedRows counts the rows of the due days, also those that stay. It lacks those with a bad key or an implausible time, so it is no proof.
+func surveyedRows(db Partitioner, due triage) partitionRows {
+	rows := partitionRows{}
+	for _, hot := range due.surveyed {
+		for _, count := range hot.whole().ranges {
+			rows[db.PartitionOf(count.Range)] += count.Rows
+		}
+	}
+	return rows
+}
+
+// rowsToPurge counts the rows of some days that a purge would take.
+func (a *tableArchive) rowsToPurge(db Partitioner, days []hotDay, do steps) partitionRows {
+	rows := partitionRows{}
 	for _, hot := range days {
 		if a.purgesAtOnce(do) {
 			for _, count := range hot.ranges {

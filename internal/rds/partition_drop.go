@@ -23,16 +23,18 @@ type partitionDropper struct {
 	before period.Period
 	// due has those that are still there, and that nothing depends on.
 	due        []Partition
+	surveyed   partitionRows
 	hasDropped bool
 }
 
 // newPartitionDropper gives one with nothing due for a table that drops no partitions.
-func (a *tableArchive) newPartitionDropper(ctx context.Context, before period.Period, do steps) (*partitionDropper, error) {
+func (a *tableArchive) newPartitionDropper(ctx context.Context, days triage, before period.Period, do steps) (*partitionDropper, error) {
 	db, canDrop := a.source.(Partitioner)
 	d := &partitionDropper{of: a, db: db, before: before}
 	if !canDrop || !a.dropsPartitions(do) {
 		return d, nil
 	}
+	d.surveyed = surveyedRows(db, days)
 	due, err := a.duePartitions(ctx, db, before)
 	d.due = lists.Filter(due, func(p Partition) bool { return len(p.Dependents) == 0 })
 	return d, err
@@ -59,14 +61,7 @@ func (d *partitionDropper) dropCopied(ctx context.Context, days []period.Period)
 			copies = append(copies, purgeable[id]...)
 		}
 		slices.SortStableFunc(copies, func(x, y ledger.Slice) int { return x.Period.Compare(y.Period) })
-		if len(copies) == 0 || p.DeleteFirst != "" {
-			continue
-		}
-		rows, err := d.db.CountRows(ctx, p.Name)
-		if err != nil {
-			return err
-		}
-		if rows != ledger.RowsOf(copies) {
+		if len(copies) == 0 || p.DeleteFirst != "" || ledger.RowsOf(copies) < d.surveyed.in(p) {
 			continue
 		}
 		if _, err := d.drop(ctx, p, copies); err != nil {
@@ -80,11 +75,11 @@ func (d *partitionDropper) dropCopied(ctx context.Context, days []period.Period)
 func (d *partitionDropper) dropEmpty(ctx context.Context) (left []sqlname.Relation, err error) {
 	a := d.of
 	for _, p := range slices.Clone(d.due) {
-		hasRows, err := a.source.HasRows(ctx, p.Name)
+		isUnused, err := a.isUnused(ctx, d.db, p)
 		if err != nil {
-			return nil, fmt.Errorf("looking into partition %s: %w", p.Name, err)
+			return nil, err
 		}
-		if hasRows || a.isAwaitingRows(d.db, p) {
+		if !isUnused {
 			continue
 		}
 		isDropped, err := d.drop(ctx, p, nil)

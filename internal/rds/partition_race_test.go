@@ -63,6 +63,18 @@ func TestAnUpdateThatCommitsUnderTheDropSurvives(t *testing.T) {
 	w.wantEachRowOnce("1:a", "2:new", "3:", "4:d", "5:e")
 }
 
+// A drop is not MVCC-safe, as the guide says. No write of such a transaction can be lost unseen.
+func TestATransactionWithAnOlderSnapshotSeesThePartitionGone(t *testing.T) {
+	w := partitionedWorld(t, byMonth...)
+	old := w.db.Connect()
+	check.NoError(t, old.Exec(t.Context(), "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1").Close())
+	w.converge()
+	updated := check.Must(old.Exec(t.Context(), "UPDATE issuance SET note = 'new' WHERE id = 1").ReadAll())
+	check.Equal(t, int64(0), updated[0].CommandTag.RowsAffected())
+	check.Error(t, old.Exec(t.Context(), "INSERT INTO issuance VALUES (6, '2025-05-01Z', 'late')").Close(), "no partition of relation")
+	w.wantEachRowOnce(allRows...)
+}
+
 func TestALongReaderMakesADropFallBackToDeletes(t *testing.T) {
 	w := partitionedWorld(t, byMonth...)
 	w.client.LockTimeout = 50 * time.Millisecond

@@ -116,6 +116,10 @@ func TestAPartitionIsDroppedOnlyIfAllOfItCanGo(t *testing.T) {
 			setUp: then("CREATE VIEW of_may AS TABLE may", "CREATE TABLE keeps (rows may[])", "CREATE SEQUENCE numbers OWNED BY april.id"),
 			warns: "public.april is needed by the users of sequence public.numbers.\npublic.may is needed by column rows of table public.keeps and view public.of_may.",
 		},
+		"a retention of pg_partman": {
+			setUp:   then("CREATE SCHEMA partman; CREATE TABLE partman.part_config AS SELECT 'public.issuance' AS parent_table, '30 days' AS retention"),
+			dropped: []string{"april:0", "may:4"}, warns: "pg_partman also removes the partitions of public.issuance, after 30 days",
+		},
 		"a delete trigger": {
 			setUp: then(doNothing, "CREATE TRIGGER counts AFTER DELETE ON issuance FOR EACH ROW EXECUTE FUNCTION nothing()"),
 			edit:  func(t *rds.Table) { t.AcceptRisks = []rds.Risk{rds.DeleteTriggers} }, dropped: []string{"april:0", "may:0"},
@@ -145,6 +149,18 @@ func TestAPartitionIsDroppedOnlyIfAllOfItCanGo(t *testing.T) {
 			}
 		})
 	}
+}
+
+// No survey counts these rows, so only the fingerprint of the whole partition shows them.
+func TestARowWithABadKeyOrAnImplausibleTimeKeepsItsPartition(t *testing.T) {
+	w := partitionedWorld(t, createPartitioned, "CREATE TABLE early PARTITION OF issuance FOR VALUES FROM (MINVALUE) TO ('2025-05-02Z')",
+		partition("may", "2025-05-02Z", "2025-06-01Z"), partition("june", "2025-06-01Z", "2025-07-01Z"), fillIssuance,
+		"INSERT INTO issuance VALUES (6, '-infinity', 'never'), (NULL, '2025-05-31Z', 'keyless')")
+	w.table().Key = byID
+	check.Error(t, w.apply(), "is null or not unique")
+	w.wantDropped()
+	check.SameItems(t, []string{"never", "keyless", "e"}, slices.Concat(w.db.Query("SELECT note FROM issuance")...))
+	check.SameItems(t, nil, w.plannedDrops())
 }
 
 func TestTheBoundsOfEveryTimeFormatAreRead(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
@@ -120,7 +121,13 @@ func TestRandomRacesOfTwoRunsAndAWriter(t *testing.T) {
 	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			w := parallelWorld(t, createIssuance, addKey, "INSERT INTO issuance SELECT n, '2025-05-01Z'::timestamptz + n * interval '1 hour', '0' FROM generate_series(0, 59) n")
+			w := parallelWorld(t, createIssuance, addKey)
+			if seed%2 == 1 {
+				w.db.Exec("DROP TABLE issuance", createPartitioned, addPartitionedKey, "CREATE TABLE rest PARTITION OF issuance DEFAULT",
+					partition("first", "2025-05-01Z", "2025-05-02 12:00Z"), partition("second", "2025-05-02 12:00Z", "2025-06-01Z"), partition("june", "2025-06-01Z", "2025-07-01Z"))
+				w.table().Purge = rds.PurgeDropPartition
+			}
+			w.db.Exec("INSERT INTO issuance SELECT n, '2025-05-01Z'::timestamptz + n * interval '1 hour', '0' FROM generate_series(0, 59) n")
 			w.client.ChunkRows = 10
 			notes := make([]int, 60)
 			var everyone errgroup.Group

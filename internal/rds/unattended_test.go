@@ -33,6 +33,25 @@ func TestARunStopsOnceAnApplyHasSuspendedItsTable(t *testing.T) {
 	w.wantHot(allRows...)
 }
 
+func TestARunCountsAgainOnlyIfAnotherHasBeenAtWork(t *testing.T) {
+	w := parallelWorld(t)
+	check.NoError(t, w.process().Declare(t.Context(), w.client))
+	tasks := check.Must(w.process().Tasks(t.Context(), w.client.Folder(), runner.Scope{AsOf: today}))
+	check.NoError(t, tasks[0].Apply(t.Context()))
+	archiving := tasks[1]
+	check.Must(archiving.Inspect(t.Context()))
+	w.db.Exec("INSERT INTO issuance VALUES (6, '2025-05-10Z', 'uncounted')")
+	check.NoError(t, archiving.Apply(t.Context()))
+	w.wantHot("5:e", "6:uncounted")
+
+	check.Must(archiving.Inspect(t.Context()))
+	w.converge()
+	w.db.Exec("INSERT INTO issuance VALUES (7, '2025-05-11Z', 'counted')")
+	check.NoError(t, archiving.Apply(t.Context()))
+	w.wantHot("5:e")
+	w.wantEachRowOnce(append(allRows, "6:uncounted", "7:counted")...)
+}
+
 func TestARunNeverBringsBackARestoreOrTiersThatWereDestroyed(t *testing.T) {
 	w := frozenWorld(t)
 	check.Error(w.t, w.restore(restoreOfMay("")), "S3 is retrieving")

@@ -12,7 +12,6 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/rds/rowfile"
-	"terraform-provider-retention/internal/sqlname"
 )
 
 var (
@@ -98,13 +97,6 @@ func dayOr(date *time.Time, otherwise period.Period) period.Period {
 		return otherwise
 	}
 	return rds.DayOf(*date)
-}
-
-func (i inspector) CountRows(ctx context.Context, table sqlname.Relation) (rows int64, err error) {
-	if err := i.conn.QueryRow(ctx, "SELECT count(*) FROM "+table.SQL()).Scan(&rows); err != nil {
-		return 0, fmt.Errorf("counting the rows of %s: %w", table, err)
-	}
-	return rows, nil
 }
 
 func (inspector) PartitionOf(r rds.Range) rds.PartitionID {

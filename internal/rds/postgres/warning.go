@@ -19,7 +19,10 @@ const unindexedQuery = family + `SELECT EXISTS (SELECT FROM pg_class c JOIN fami
 func (s source) Warnings(ctx context.Context, t rds.Table, rows rds.Selection) ([]report.Notice, error) {
 	var unindexed bool
 	err := s.conn.QueryRow(ctx, unindexedQuery, rows.Name.SQL(), rows.DatedBy()).Scan(&unindexed)
-	var notices []report.Notice
+	if err != nil {
+		return nil, err
+	}
+	notices, err := s.warnOfPartman(ctx, t.Name)
 	if column := sqlname.Identifier(rows.DatedBy()[0]); unindexed {
 		notices = append(notices, report.Notice{
 			Summary: fmt.Sprintf("%s has no index on %s", t.Name, column),

@@ -2,6 +2,7 @@ package rowfile
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"math"
@@ -118,6 +119,18 @@ func TestALargeFileGivesItsRowsBackAndIsSearchedByItsStatistics(t *testing.T) {
 		if possible, err := f.Summary().MayHold([]Condition{absent}); possible || err != nil {
 			t.Errorf("the summary does not rule out %v (%v)", absent, err)
 		}
+	}
+}
+
+// A random UUID has 16 bytes, and 40 as Parquet's plain text, in which no match finder finds a repeat.
+func TestRandomTextIsCompressed(t *testing.T) {
+	rows := make([]Row, 5000)
+	for i := range rows {
+		digest := sha256.Sum256(fmt.Append(nil, i))
+		rows[i] = rowOf(digest[:16])
+	}
+	if each := len(write(t, []Column{{Name: "id", Type: "uuid", Form: UUID}}, rows)) / len(rows); each > 22 {
+		t.Errorf("a UUID takes %d bytes", each)
 	}
 }
 

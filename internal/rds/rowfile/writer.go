@@ -14,9 +14,11 @@ import (
 const (
 	// A batch is turned into columns while it is still in the processor's cache.
 	batchBytes = 32 << 10
-	pageBytes  = 128 << 10
+	// A page and the batch that fills it are as a rule one block of Zstandard, which is the quickest to compress.
+	pageBytes = 48 << 10
 	// groupBytes bounds what a writer and a reader hold unpacked.
-	groupBytes = 4 << 20
+	groupBytes  = 4 << 20
+	windowBytes = 256 << 10
 
 	metadataKey = "retention"
 )
@@ -39,7 +41,7 @@ type pageCompressor struct {
 
 func newPageCompressor() (pageCompressor, error) {
 	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
-		zstd.WithWindowSize(2*pageBytes), zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true))
+		zstd.WithWindowSize(windowBytes), zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true))
 	return pageCompressor{&parquet.Zstd, encoder}, err
 }
 
