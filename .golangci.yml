@@ -86,6 +86,8 @@ linters:
           files: ["**/internal/rds/*.go", "!$test"]
           deny:
             - { pkg: github.com/jackc/pgx, desc: the driver and the SQL belong to a source }
+            - { pkg: github.com/go-sql-driver/mysql, desc: the driver and the SQL belong to a source }
+            - { pkg: database/sql, desc: the driver and the SQL belong to a source }
         redshift:
           files: ["**/internal/redshift/**", "!$test"]
           deny:

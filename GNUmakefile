@@ -14,7 +14,7 @@ GO_TEST  := env GOGC=400 RETENTION_POSTGRES_DIR="$(RETENTION_POSTGRES_DIR)" go t
 export CGO_ENABLED ?= 0
 export CHECKPOINT_DISABLE := 1
 
-.PHONY: help build install demo test test-tofu test-moto test-syntax test-schedule test-release bench bench-rds soak testacc-aws lint docs docs-check
+.PHONY: help build install demo test test-mysql test-mariadb test-tofu test-moto test-syntax test-schedule test-release bench bench-rds soak testacc-aws lint docs docs-check
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' GNUmakefile
@@ -36,14 +36,23 @@ demo: build ## Archive a million rows in the sandbox with examples/quickstart
 test: ## Run the unit and acceptance tests; narrow with TESTS=./internal/x and TESTFLAGS="-run X"
 	TF_ACC=1 .ci/with go postgres mysql terraform -- $(GO_TEST) $(TESTS)
 
+# The suites that every engine shares, and the source's own tests.
+test-mysql test-mariadb: TESTS = ./internal/rds ./internal/rds/mysql ./internal/archive ./internal/lifetest
+
+test-mysql: ## Run the tests of database archives on MySQL, of which make test has only a sample
+	RETENTION_TEST_ENGINE=mysql .ci/with go postgres mysql -- $(GO_TEST) $(TESTS)
+
+test-mariadb: ## Run the same on MariaDB
+	RETENTION_TEST_ENGINE=mysql .ci/with go postgres mariadb -- $(GO_TEST) $(TESTS)
+
 test-tofu: ## Run the acceptance tests with OpenTofu
-	TF_ACC=1 .ci/with go postgres tofu -- $(GO_TEST) ./internal/provider
+	TF_ACC=1 .ci/with go postgres mysql tofu -- $(GO_TEST) ./internal/provider
 
 test-moto: ## Run the main acceptance test with moto as S3 and Glue
 	TF_ACC=1 .ci/with go postgres terraform moto -- .ci/moto $(GO_TEST) -count 1 -run TestArchiveJob ./internal/provider
 
 test-syntax: ## Parse each shape of statement that the tests send with sqlfluff's Redshift dialect
-	TF_ACC=1 .ci/with go postgres terraform sqlfluff -- .ci/syntax $(GO_TEST) -count 1 $(TESTS)
+	TF_ACC=1 .ci/with go postgres mysql terraform sqlfluff -- .ci/syntax $(GO_TEST) -count 1 $(TESTS)
 
 test-schedule: build ## Check the scheduling module, and other examples that need it, against the AWS provider's schema
 	.ci/with go terraform aws-provider -- .ci/examples
@@ -55,12 +64,12 @@ bench: build ## Measure beside the AWS provider; takes ROWS, LATENCY, SCALE and 
 	.ci/with go postgres terraform aws-provider -- go test -C internal/bench -timeout 12h -run '$(ROWS)' \
 		-bin "$(CURDIR)/bin" -latency $(or $(LATENCY),0) -scale $(or $(SCALE),1) $(if $(FULL),-full)
 
-bench-rds: build ## Measure the PostgreSQL archive beside psql; ROWS=30000000 is ten times the default
-	RETENTION_BENCH_ROWS=$(ROWS) RETENTION_BENCH_BINARY="$(CURDIR)/bin/$(PROVIDER)" .ci/with go postgres -- \
-		go test -timeout 12h $(TESTFLAGS) -run '^$$' -bench Archive -benchtime 1x ./internal/rds
+bench-rds: build ## Measure PostgreSQL beside psql and MySQL beside pt-archiver; takes ROWS, and ONLY=MySQL
+	RETENTION_BENCH_ROWS=$(ROWS) RETENTION_BENCH_BINARY="$(CURDIR)/bin/$(PROVIDER)" .ci/with go postgres mysql pt-archiver -- \
+		go test -timeout 12h $(TESTFLAGS) -run '^$$' -bench '$(or $(ONLY),.)' -benchtime 1x ./internal/rds
 
 soak: ## Run every fault of every call, and hundreds of random races and life histories; fuzz the conditions
-	RETENTION_SOAK=1 TF_ACC=1 .ci/with go postgres terraform -- go test -timeout 12h $(TESTFLAGS) -count 1 -v -run 'Soak|Sweep|Random|IsTheIdentity' ./internal/...
+	RETENTION_SOAK=1 TF_ACC=1 .ci/with go postgres mysql terraform -- go test -timeout 12h $(TESTFLAGS) -count 1 -v -run 'Soak|Sweep|Random|IsTheIdentity' ./internal/...
 	.ci/with go -- go test -run '^$$' -fuzz FuzzCondition -fuzztime 5m -fuzzminimizetime 1s ./internal/condition
 
 testacc-aws: ## Run the probes and the acceptance tests on your own Redshift

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"terraform-provider-retention/internal/bucket"
@@ -25,6 +26,7 @@ type Engine string
 const (
 	Redshift   Engine = ""
 	PostgreSQL Engine = "postgresql"
+	MySQL      Engine = "mysql"
 )
 
 func (e Engine) product() string {
@@ -33,8 +35,15 @@ func (e Engine) product() string {
 		return "Redshift"
 	case PostgreSQL:
 		return "PostgreSQL"
+	case MySQL:
+		return "MySQL"
 	}
 	return string(e)
+}
+
+// Occupies is the problem of another engine that finds this one's archive at its location.
+func (e Engine) Occupies(at bucket.Location) error {
+	return report.Problemf("%s holds the archive of a %s table. Choose another location.", at, e.product())
 }
 
 // header is what can be read of a document of any engine and any release.
@@ -61,7 +70,7 @@ func ReadDocument[T any](ctx context.Context, client *bucket.Client, at bucket.L
 }
 
 // ReadMarker is Read for a marker, and refuses that of another engine. The ETag is empty if there is none.
-func ReadMarker[T any](ctx context.Context, client *bucket.Client, at bucket.Location, engine Engine, newest int) (marker T, etag string, err error) {
+func ReadMarker[T any](ctx context.Context, client *bucket.Client, at bucket.Location, newest int, engines ...Engine) (marker T, etag string, err error) {
 	body, etag, err := client.Get(ctx, at.Bucket, at.Key(MarkerName))
 	if errors.Is(err, bucket.ErrNotFound) {
 		return marker, "", nil
@@ -73,8 +82,8 @@ func ReadMarker[T any](ctx context.Context, client *bucket.Client, at bucket.Loc
 	if err != nil {
 		return marker, "", err
 	}
-	if h.Engine != engine {
-		return marker, "", report.Problemf("%s holds the archive of a %s table. Choose another location.", at, h.Engine.product())
+	if !slices.Contains(engines, h.Engine) {
+		return marker, "", h.Engine.Occupies(at)
 	}
 	if err := cmp.Or(strictjson.CheckVersion(h.Version, newest), strictjson.Unmarshal(body, &marker)); err != nil {
 		return marker, "", fmt.Errorf("reading %s%s: %w", at, MarkerName, err)

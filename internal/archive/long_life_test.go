@@ -137,7 +137,7 @@ func TestAStandingRestoreLeavesADeleteOfSomeRowsAlone(t *testing.T) {
 
 func TestSweepRestoringRowsAgain(t *testing.T) {
 	t.Parallel()
-	for name, start := range map[string]func(*testing.T, *sandboxtest.World) engine{"Redshift": newWarehouse, "PostgreSQL": newDatabase} {
+	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			faulttest.Sweep(t, 1, func(t *testing.T, trial *faulttest.Trial) {
 				box := sandboxtest.New(t)

@@ -140,7 +140,7 @@ func TestSweepRecords(t *testing.T) {
 			w.WriteObject(w.receipts()[0], []byte(archive.ReceiptName))
 		},
 	} {
-		for name, start := range map[string]func(*testing.T, *sandboxtest.World) engine{"Redshift": newWarehouse, "PostgreSQL": newDatabase} {
+		for name, start := range enginesFor(t) {
 			t.Run(event+" "+name, func(t *testing.T) {
 				faulttest.Sweep(t, 1, func(t *testing.T, trial *faulttest.Trial) {
 					box := sandboxtest.New(t)

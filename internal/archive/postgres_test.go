@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"terraform-provider-retention/internal/rds/postgres"
+	"terraform-provider-retention/internal/rds/sources"
 	"terraform-provider-retention/internal/sqlname"
 
 	"terraform-provider-retention/internal/bucket"
@@ -33,11 +33,15 @@ func newDatabase(t *testing.T, box *sandboxtest.World) engine {
 	return inDatabase{t, box, sandboxtest.NewDatabase(t, box.Name)}
 }
 
+func newMySQL(t *testing.T, box *sandboxtest.World) engine {
+	return inDatabase{t, box, sandboxtest.NewMySQLInstance(t)}
+}
+
 func (e inDatabase) clone() engine { return inDatabase{e.t, e.box, e.db.Clone(e.box.Name + "clone")} }
 
 func (e inDatabase) job(c config, options ...faulttest.Option) (*rds.Engine, rds.Archive) {
 	aws := withOptions(e.box, options)
-	process := rds.New(aws, bucket.New(aws), postgres.Open, quiet)
+	process := rds.New(aws, bucket.New(aws), sources.All, quiet)
 	process.Now = func() time.Time { return c.now }
 
 	table := rds.Table{
@@ -60,7 +64,7 @@ func (e inDatabase) job(c config, options ...faulttest.Option) (*rds.Engine, rds
 	}
 	return process, rds.Archive{
 		Client: "acme", Location: bucket.Location{Bucket: cmp.Or(c.bucket, e.box.Bucket)}, GlueDatabase: e.box.GlueDatabase,
-		Database:  rds.Database{Host: e.db.Host, Port: e.db.Port, Name: e.db.Name, User: e.db.User, SSLMode: rds.SSLDisable},
+		Database:  rds.Database{Engine: rds.DatabaseEngine(e.db.Either("", "mysql")), Host: e.db.Host, Port: e.db.Port, Name: e.db.Name, User: e.db.User, SSLMode: rds.SSLDisable},
 		ChunkRows: rds.DefaultChunkRows, LockTimeout: rds.DefaultLockTimeout, Tables: []rds.Table{table}, KMSKey: c.kmsKey,
 		SeenHolds: rds.HoldsByTable{events: {Periods: c.seenHolds, Rows: c.seenRowHolds}},
 	}

@@ -469,7 +469,7 @@ func TestAQueueTakesAllTheTablesOfAPatternAndEndsWithAnAdoption(t *testing.T) {
 
 // The queue takes a hot row and its copy, rewrites a purged slice, and erases from a table with no archive.
 func TestSweepQueue(t *testing.T) {
-	for name, start := range map[string]func(*testing.T, *sandboxtest.World) engine{"Redshift": newWarehouse, "PostgreSQL": newDatabase} {
+	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			faulttest.Sweep(t, 1, func(t *testing.T, trial *faulttest.Trial) {
 				box := sandboxtest.New(t)

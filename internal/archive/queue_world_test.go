@@ -15,7 +15,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/queue"
 	"terraform-provider-retention/internal/rds"
-	"terraform-provider-retention/internal/rds/postgres"
+	"terraform-provider-retention/internal/rds/sources"
 	"terraform-provider-retention/internal/redshift"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/report"
@@ -93,7 +93,7 @@ func (e inDatabase) queueBound(c config, rule queue.Rule) queue.Bound {
 func (e inDatabase) applyQueue(c config, rule queue.Rule, planned queue.Bound, log *slog.Logger, options ...faulttest.Option) error {
 	_, client := e.declared(c)
 	aws := withOptions(e.box, options)
-	process := rds.New(aws, bucket.New(aws), postgres.Open, log)
+	process := rds.New(aws, bucket.New(aws), sources.All, log)
 	process.Now = func() time.Time { return c.now }
 	return process.ApplyQueue(e.t.Context(), client, inDatabaseQueue(c, rule), planned)
 }

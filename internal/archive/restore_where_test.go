@@ -235,7 +235,7 @@ func TestTheChildrenOfRestoredParentsAreChosenByThem(t *testing.T) {
 
 func TestSweepRestoreByCondition(t *testing.T) {
 	t.Parallel()
-	for name, start := range map[string]func(*testing.T, *sandboxtest.World) engine{"Redshift": newWarehouse, "PostgreSQL": newDatabase} {
+	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			faulttest.Sweep(t, 2, func(t *testing.T, trial *faulttest.Trial) {
 				box := sandboxtest.New(t)

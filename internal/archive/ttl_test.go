@@ -253,7 +253,7 @@ func TestATTLRetrievesOnlyFilesThatItMustReadAndReportsLockedOnes(t *testing.T) 
 
 // The TTL takes a hot row and its copy, and rewrites a purged slice.
 func TestSweepTTL(t *testing.T) {
-	for name, start := range map[string]func(*testing.T, *sandboxtest.World) engine{"Redshift": newWarehouse, "PostgreSQL": newDatabase} {
+	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			faulttest.Sweep(t, 2, func(t *testing.T, trial *faulttest.Trial) {
 				box := sandboxtest.New(t)

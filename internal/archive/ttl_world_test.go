@@ -14,7 +14,7 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
-	"terraform-provider-retention/internal/rds/postgres"
+	"terraform-provider-retention/internal/rds/sources"
 	"terraform-provider-retention/internal/redshift"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/report"
@@ -65,7 +65,7 @@ func (e inDatabase) planTTL(c config, rule ttl.Rule) (report.Report, error) {
 func (e inDatabase) applyTTL(c config, rule ttl.Rule, log *slog.Logger, options ...faulttest.Option) error {
 	_, client := e.job(c)
 	aws := withOptions(e.box, options)
-	process := rds.New(aws, bucket.New(aws), postgres.Open, log)
+	process := rds.New(aws, bucket.New(aws), sources.All, log)
 	process.Now = func() time.Time { return c.now }
 	return process.ApplyTTL(e.t.Context(), client, rds.TTL{Rule: rule, AcceptRisks: risksOf[rds.Risk](c)}, check.Must(rule.Cutoff(c.now)))
 }

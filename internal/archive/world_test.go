@@ -104,10 +104,26 @@ type world struct {
 	engine engine
 }
 
+// mysqlSample has the tests that make test runs on MySQL too. make test-mysql runs them all.
+var mysqlSample = []string{}
+
+type startEngine func(*testing.T, *sandboxtest.World) engine
+
+func enginesFor(t *testing.T) map[string]startEngine {
+	if sandboxtest.OnlyMySQL() {
+		return map[string]startEngine{"MySQL": newMySQL}
+	}
+	engines := map[string]startEngine{"Redshift": newWarehouse, "PostgreSQL": newDatabase}
+	if slices.Contains(mysqlSample, t.Name()) {
+		engines["MySQL"] = newMySQL
+	}
+	return engines
+}
+
 // forEachEngine runs a test against every engine. Nothing has been applied.
 func forEachEngine(t *testing.T, test func(*world)) {
 	t.Parallel()
-	for name, start := range map[string]func(*testing.T, *sandboxtest.World) engine{"Redshift": newWarehouse, "PostgreSQL": newDatabase} {
+	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			box := sandboxtest.New(t)

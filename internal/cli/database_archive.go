@@ -10,7 +10,7 @@ import (
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/rds"
-	"terraform-provider-retention/internal/rds/postgres"
+	"terraform-provider-retention/internal/rds/sources"
 )
 
 // archiveFlags name a database archive. They mirror the resource's arguments.
@@ -52,7 +52,7 @@ func (c archiveFlags) open(ctx context.Context, account connection, log *slog.Lo
 	if err != nil {
 		return nil, location, err
 	}
-	engine := rds.New(settings, bucket.New(settings), postgres.Open, log)
+	engine := rds.New(settings, bucket.New(settings), sources.All, log)
 	engine.CatalogID = account.options.CatalogID
 	return engine, location.Sub(client), nil
 }

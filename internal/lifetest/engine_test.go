@@ -59,6 +59,8 @@ const (
 	partitions feature = "partitions"
 	// externalNames means that an erasure names an external table, and so outlasts a rename of the hot one.
 	externalNames feature = "external names"
+	// defaultPrivileges give a user each new table.
+	defaultPrivileges feature = "default privileges"
 	// sessionLock makes a second process wait for the first.
 	sessionLock feature = "session lock"
 )

@@ -48,7 +48,11 @@ func TestMain(m *testing.M) {
 }
 
 func TestRandomHistories(t *testing.T) {
-	for name, start := range map[string]startEngine{"Redshift": newWarehouse, "PostgreSQL": newDatabase} {
+	engines := map[string]startEngine{"Redshift": newWarehouse, "PostgreSQL": newDatabase}
+	if sandboxtest.OnlyMySQL() {
+		engines = map[string]startEngine{"MySQL": newMySQL}
+	}
+	for name, start := range engines {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			sandboxtest.New(t).S3Server() // It skips the test where there is none.

@@ -12,7 +12,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/rds"
-	"terraform-provider-retention/internal/rds/postgres"
+	"terraform-provider-retention/internal/rds/sources"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/runner"
 	"terraform-provider-retention/internal/sandbox/faulttest"
@@ -33,13 +33,20 @@ func newDatabase(t testing.TB, box *sandboxtest.World) engine {
 	return d
 }
 
-func (*inDatabase) has(f feature) bool {
+func newMySQL(t testing.TB, box *sandboxtest.World) engine {
+	return &inDatabase{t: t, box: box, db: sandboxtest.NewMySQLInstance(t)}
+}
+
+func (d *inDatabase) has(f feature) bool {
+	if f == defaultPrivileges {
+		return !d.db.IsMySQL()
+	}
 	return slices.Contains([]feature{sessionLock, erasures, rowHolds, partitions}, f)
 }
 
 func (d *inDatabase) start(c config, options []faulttest.Option) *rds.Engine {
 	aws := withOptions(d.box, options)
-	e := rds.New(aws, bucket.New(aws), postgres.Open, quiet)
+	e := rds.New(aws, bucket.New(aws), sources.All, quiet)
 	e.Now = func() time.Time { return c.now }
 	return e
 }
@@ -68,7 +75,7 @@ func (d *inDatabase) client(c config) rds.Archive {
 	}
 	return rds.Archive{
 		Client: "acme", Location: bucket.Location{Bucket: d.box.Bucket}, GlueDatabase: d.box.GlueDatabase,
-		Database:  rds.Database{Host: d.db.Host, Port: d.db.Port, Name: d.db.Name, User: d.db.User, SSLMode: rds.SSLDisable},
+		Database:  rds.Database{Engine: rds.DatabaseEngine(d.db.Either("", "mysql")), Host: d.db.Host, Port: d.db.Port, Name: d.db.Name, User: d.db.User, SSLMode: rds.SSLDisable},
 		ChunkRows: rds.DefaultChunkRows, LockTimeout: rds.DefaultLockTimeout, Tables: tables,
 	}
 }
@@ -170,11 +177,7 @@ func (*inDatabase) ledgerTables(sqlname.Relation) (head, slices string) {
 
 func (d *inDatabase) takeSnapshot() { d.snapshot = d.clone() }
 func (d *inDatabase) moveToClone()  { d.db = d.clone() }
-
-func (d *inDatabase) rollBack() {
-	d.db.Drop()
-	d.db = d.snapshot.Clone(d.db.Name)
-}
+func (d *inDatabase) rollBack()     { d.db.RestoreFrom(d.snapshot) }
 
 func (d *inDatabase) clone() *sandboxtest.Database {
 	d.clones++

@@ -14,6 +14,9 @@ func (h *history) outsider() string { return h.box.Name + "_outsider" }
 
 // addOutsider must follow the creation of the hot table.
 func (h *history) addOutsider() {
+	if !h.engine.has(defaultPrivileges) {
+		return
+	}
 	h.engine.exec("CREATE USER " + h.outsider() + " PASSWORD 'Outsider1'")
 	h.engine.exec("ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO " + h.outsider())
 }
@@ -21,6 +24,9 @@ func (h *history) addOutsider() {
 // wantNoNewReader wants the outsider to read no row that the provider has put anywhere. The ledgers and declarations hold none.
 // A hot table that a step has made again is the step's, and has its default privileges.
 func (h *history) wantNoNewReader(observation) {
+	if !h.engine.has(defaultPrivileges) {
+		return
+	}
 	readable := h.engine.query(fmt.Sprintf("SELECT n.nspname || '.' || c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "+
 		"WHERE c.relkind IN ('r', 'v') AND n.nspname IN ('public', 'retention') AND has_table_privilege('%s', c.oid, 'SELECT')", h.outsider()))
 	for _, row := range readable {

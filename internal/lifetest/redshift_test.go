@@ -39,7 +39,7 @@ func newWarehouse(t testing.TB, box *sandboxtest.World) engine {
 }
 
 func (*inWarehouse) has(f feature) bool {
-	return slices.Contains([]feature{unionView, externalNames, erasures, rowHolds}, f)
+	return slices.Contains([]feature{unionView, defaultPrivileges, externalNames, erasures, rowHolds}, f)
 }
 
 // warehouseProcess plans as the provider does, which knows every table of the configuration.

@@ -12,7 +12,7 @@ import (
 
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
-	"terraform-provider-retention/internal/rds/postgres"
+	"terraform-provider-retention/internal/rds/sources"
 	"terraform-provider-retention/internal/redshift"
 	"terraform-provider-retention/internal/redshift/warehouse"
 	"terraform-provider-retention/internal/report"
@@ -54,7 +54,7 @@ func configure(ctx context.Context, m providerModel, version string, diags *diag
 		settings = warehouse.WithinQuotas(settings)
 		services = redshift.NewServices(settings, slog.New(terraformLog{}))
 		services.CatalogID = options.CatalogID
-		data.databases.engine = rds.New(settings, services.Bucket, postgres.Open, services.Log)
+		data.databases.engine = rds.New(settings, services.Bucket, sources.All, services.Log)
 		data.databases.engine.CatalogID = options.CatalogID
 	}
 

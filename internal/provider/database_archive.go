@@ -45,7 +45,7 @@ func (databaseArchiveKind) TypeName() string { return "database_archive" }
 
 func (databaseArchiveKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "Archives the old days of one client's PostgreSQL tables, on RDS or Aurora, to Parquet in S3. Each apply copies what is due, reads the files back, " +
+		MarkdownDescription: "Archives the old days of one client's PostgreSQL or MySQL tables, on RDS or Aurora, to Parquet in S3. Each apply copies what is due, reads the files back, " +
 			"and deletes only rows that equal them. It needs no `warehouse` block. Destroying it stops the archiving, removes the Glue tables and changes no data.",
 		Attributes: withoutWarehouse("The client's folder, `<location><client>/`.", map[string]schema.Attribute{
 			"client":     schema.StringAttribute{Required: true, MarkdownDescription: "Your name for the client, which is also its folder: letters, digits, dots, `-` and `_`."},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -21,14 +22,16 @@ import (
 )
 
 type databaseModel struct {
-	Host        types.String `tfsdk:"host"`
-	Port        types.Int64  `tfsdk:"port"`
-	Name        types.String `tfsdk:"name"`
-	User        types.String `tfsdk:"user"`
-	SecretARN   types.String `tfsdk:"secret_arn"`
-	IAMAuth     types.Bool   `tfsdk:"iam_auth"`
-	SSLMode     types.String `tfsdk:"ssl_mode"`
-	SSLRootCert types.String `tfsdk:"ssl_root_cert"`
+	Engine       types.String `tfsdk:"engine"`
+	Host         types.String `tfsdk:"host"`
+	Port         types.Int64  `tfsdk:"port"`
+	Name         types.String `tfsdk:"name"`
+	User         types.String `tfsdk:"user"`
+	SecretARN    types.String `tfsdk:"secret_arn"`
+	IAMAuth      types.Bool   `tfsdk:"iam_auth"`
+	SSLMode      types.String `tfsdk:"ssl_mode"`
+	SSLRootCert  types.String `tfsdk:"ssl_root_cert"`
+	ReplicaHosts types.Set    `tfsdk:"replica_hosts"`
 }
 
 func databaseBlock() schema.Block {
@@ -36,17 +39,22 @@ func databaseBlock() schema.Block {
 		return schema.StringAttribute{Optional: true, MarkdownDescription: description}
 	}
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "PostgreSQL 14 or later. What is left out comes from the secret, and then from the `PG*` variables. There is no argument for a password.",
+		MarkdownDescription: "The client's database. What is left out comes from the secret, and then from the `PG*` or `MYSQL_*` variables. There is no argument for a password.",
 		Attributes: map[string]schema.Attribute{
+			"engine":     optional("`postgres` for PostgreSQL 14 or later, or `mysql` for MySQL 8.0, MariaDB 10.11 or later. It also takes the `engine` of an `aws_db_instance` or an `aws_rds_cluster`. Defaults to `postgres`."),
 			"host":       optional("The writer's host name, without a port."),
-			"port":       schema.Int64Attribute{Optional: true, MarkdownDescription: "The port, usually 5432."},
+			"port":       schema.Int64Attribute{Optional: true, MarkdownDescription: "The port, usually 5432, or 3306 for MySQL."},
 			"name":       optional("The database."),
 			"user":       optional("The database user."),
 			"secret_arn": optional("A Secrets Manager secret with `username` and `password`, and perhaps `host`, `port` and `dbname`. It is read for each connection."),
 			"iam_auth":   schema.BoolAttribute{Optional: true, MarkdownDescription: "Logs in with an IAM token, signed for each connection. Defaults to `false`."},
-			"ssl_mode": optional("`verify-full`, `verify-ca`, `require` or `disable`. Defaults to `verify-full` with `ssl_root_cert`, else to `PGSSLMODE`, else to `verify-full`. " +
+			"ssl_mode": optional("`verify-full`, `verify-ca`, `require` or `disable`. Defaults to `verify-full` with `ssl_root_cert`, else for PostgreSQL to `PGSSLMODE`, else to `verify-full`. " +
 				"`require` encrypts and does not check who answers. Only a server on the same machine may do without TLS unasked."),
-			"ssl_root_cert": optional("The certificate authorities to trust, as PEM text, such as `file(\"global-bundle.pem\")`. Defaults to `PGSSLROOTCERT`, else to the machine's own."),
+			"ssl_root_cert": optional("The certificate authorities to trust, as PEM text, such as `file(\"global-bundle.pem\")`. Defaults for PostgreSQL to `PGSSLROOTCERT`, else to the machine's own."),
+			"replica_hosts": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "For MySQL, the read replicas that `max_replica_lag` waits for, each as `host` or `host:port`. They are asked with the same login. Aurora's own readers need no naming.",
+			},
 		},
 	}
 }
@@ -58,16 +66,20 @@ func parseDatabase(p *parser, value types.Object) rds.Database {
 	}
 	at := path.Root("database")
 	d := rds.Database{
-		Host:      parse(p, at.AtName("host"), m.Host, parseHost),
-		Port:      int(p.number(at.AtName("port"), m.Port, 1, math.MaxUint16)),
-		Name:      p.text(m.Name),
-		User:      p.text(m.User),
-		SecretARN: p.text(m.SecretARN),
-		IAMAuth:   p.flag(m.IAMAuth),
-		SSLMode:   parse(p, at.AtName("ssl_mode"), m.SSLMode, parseSSLMode),
-		RootCerts: parse(p, at.AtName("ssl_root_cert"), m.SSLRootCert, parseCertificates),
+		Engine:       parse(p, at.AtName("engine"), m.Engine, parseDatabaseEngine),
+		Host:         parse(p, at.AtName("host"), m.Host, parseHost),
+		Port:         int(p.number(at.AtName("port"), m.Port, 1, math.MaxUint16)),
+		Name:         p.text(m.Name),
+		User:         p.text(m.User),
+		SecretARN:    p.text(m.SecretARN),
+		IAMAuth:      p.flag(m.IAMAuth),
+		SSLMode:      parse(p, at.AtName("ssl_mode"), m.SSLMode, parseSSLMode),
+		RootCerts:    parse(p, at.AtName("ssl_root_cert"), m.SSLRootCert, parseCertificates),
+		ReplicaHosts: parseSet(p, at.AtName("replica_hosts"), m.ReplicaHosts, parseReplicaHost),
 	}
 	switch {
+	case len(d.ReplicaHosts) > 0 && d.Engine != rds.MySQL && !m.Engine.IsUnknown():
+		p.refuse(at.AtName("replica_hosts"), "PostgreSQL's writer knows its replicas: remove replica_hosts")
 	case d.IAMAuth && d.SecretARN != "":
 		p.refuse(at.AtName("iam_auth"), "a user logs in by token or by password: remove iam_auth or secret_arn")
 	case d.IAMAuth && d.SSLMode == rds.SSLDisable:
@@ -78,11 +90,34 @@ func parseDatabase(p *parser, value types.Object) rds.Database {
 	return d
 }
 
+// databaseEngines has the names that RDS gives its engines too.
+var databaseEngines = map[string]rds.DatabaseEngine{
+	"postgres": rds.PostgreSQL, "postgresql": rds.PostgreSQL, "aurora-postgresql": rds.PostgreSQL,
+	"mysql": rds.MySQL, "mariadb": rds.MySQL, "aurora-mysql": rds.MySQL,
+}
+
+func parseDatabaseEngine(text string) (rds.DatabaseEngine, error) {
+	engine, isKnown := databaseEngines[strings.ToLower(strings.TrimSpace(text))]
+	if !isKnown {
+		return "", fmt.Errorf(`%q is not a choice: write "postgres" or "mysql"`, text)
+	}
+	return engine, nil
+}
+
+func parseReplicaHost(text string) (string, error) {
+	host, port, err := net.SplitHostPort(strings.TrimSpace(text))
+	if _, errPort := strconv.ParseUint(port, 10, 16); err != nil || errPort != nil {
+		return parseHost(text)
+	}
+	host, err = parseHost(host)
+	return net.JoinHostPort(host, port), err
+}
+
 // parseHost keeps its text out of the error, because the text may be a URL with a password in it.
 func parseHost(text string) (string, error) {
 	host := strings.TrimSpace(text)
 	if strings.HasPrefix(host, "/") {
-		return host, nil // The folder of a Unix socket.
+		return host, nil // A Unix socket or, for PostgreSQL, its folder.
 	}
 	if net.ParseIP(host) == nil && strings.ContainsAny(host, ":/@=, ") {
 		return "", errors.New("this is more than a host's name: give that alone, such as an aws_db_instance's address, and set port apart")
@@ -106,17 +141,19 @@ func parseCertificates(text string) (string, error) {
 }
 
 func databaseModelOf(d rds.Database) *databaseModel {
-	if d == (rds.Database{}) {
+	if d.IsZero() {
 		return nil
 	}
 	m := &databaseModel{
-		Host:        stringOrNull(d.Host),
-		Port:        int64OrNull(int64(d.Port)),
-		Name:        stringOrNull(d.Name),
-		User:        stringOrNull(d.User),
-		SecretARN:   stringOrNull(d.SecretARN),
-		SSLMode:     stringOrNull(d.SSLMode),
-		SSLRootCert: stringOrNull(d.RootCerts),
+		Engine:       stringOrNull(d.Engine),
+		Host:         stringOrNull(d.Host),
+		Port:         int64OrNull(int64(d.Port)),
+		Name:         stringOrNull(d.Name),
+		User:         stringOrNull(d.User),
+		SecretARN:    stringOrNull(d.SecretARN),
+		SSLMode:      stringOrNull(d.SSLMode),
+		SSLRootCert:  stringOrNull(d.RootCerts),
+		ReplicaHosts: setOrNull(d.ReplicaHosts),
 	}
 	if d.IAMAuth {
 		m.IAMAuth = types.BoolValue(true)
@@ -155,8 +192,8 @@ func databaseTableBlock() schema.Block {
 		NestedObject: schema.NestedBlockObject{Blocks: map[string]schema.Block{
 			"time_from": timeFromBlock(), "object_lock": objectLockBlock(), "legal_hold": legalHoldBlock(),
 		}, Attributes: map[string]schema.Attribute{
-			"name":        schema.StringAttribute{Required: true, MarkdownDescription: "A plain or partitioned table, as `schema.name`. Double quotes keep capitals, as in SQL."},
-			"time_column": schema.StringAttribute{Required: true, MarkdownDescription: "A `date`, a `timestamp` (taken as UTC), a `timestamptz`, or an integer or text with `time_format`. With `time_from`, it is a column of the table at the end of that chain."},
+			"name":        schema.StringAttribute{Required: true, MarkdownDescription: "A plain or partitioned table, as `schema.name`, or in MySQL as `database.name`. Double quotes or backticks keep capitals."},
+			"time_column": schema.StringAttribute{Required: true, MarkdownDescription: "A `date`, a `timestamp` or `datetime` (taken as UTC), a `timestamptz`, or an integer or text with `time_format`. With `time_from`, it is a column of the table at the end of that chain."},
 			"time_format": schema.StringAttribute{Optional: true, MarkdownDescription: timeFormatDescription + " It cannot change once rows are archived."},
 			"time_zone":   schema.StringAttribute{Optional: true, MarkdownDescription: "The IANA zone in which days begin. It cannot change once rows are archived. Defaults to `UTC`."},
 			"hot_for":     inheritedString(types.StringValue(defaultHotFor), "How long rows stay in the database. A day is due once its end is this old. Defaults to `14 days`, or in a family to the parent's."),

@@ -44,7 +44,7 @@ func (databaseRestoreKind) TypeName() string { return "database_restore" }
 
 func (databaseRestoreKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "Brings days of a `retention_database_archive` back into PostgreSQL, and checks each load against its fingerprint before it commits. " +
+		MarkdownDescription: "Brings days of a `retention_database_archive` back into its database, and checks each load against its fingerprint before it commits. " +
 			"For files in Glacier or Deep Archive, one apply requests them and a later apply or `run` loads them. Destroying it never drops restored rows.",
 		Attributes: withoutWarehouse("The client's folder, the table, the days and any `into`.", withRetrievalSettings(map[string]schema.Attribute{
 			"database_archive": schema.StringAttribute{Required: true, MarkdownDescription: "The `id` of a `retention_database_archive`."},

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -164,6 +163,8 @@ func describeDatabaseSchema(ctx context.Context, data *providerData, query table
 	if err != nil && !isNew {
 		return coverage.Schema{}, err
 	}
-	client.Database = cmp.Or(query.database, client.Database)
+	if !query.database.IsZero() {
+		client.Database = query.database
+	}
 	return data.databases.engine.DescribeSchema(ctx, client, query.Pattern.Schema)
 }

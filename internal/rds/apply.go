@@ -80,7 +80,7 @@ func (e *Engine) ApplyArchive(ctx context.Context, client Archive, cutoffs Cutof
 
 // checkOwns does not let a database that the archive does not belong to take the scheduler away from the one that it does.
 func (s *session) checkOwns(ctx context.Context, stored Archive) error {
-	if stored.Database == s.client.Database {
+	if stored.Database.equal(s.client.Database) {
 		return nil
 	}
 	for _, was := range stored.Tables {
@@ -257,7 +257,7 @@ func (e *Engine) DropArchive(ctx context.Context, client Archive) error {
 	if err != nil && !archive.IsLost(err) {
 		return err
 	}
-	if err == nil && stored.Database != client.Database {
+	if err == nil && !stored.Database.equal(client.Database) {
 		// Either another configuration owns the archive, or this one's last apply failed after it had stored new settings.
 		err := e.inSession(ctx, client, func(s *session) error { return s.checkOwns(ctx, stored) })
 		if _, notTheOwner := errors.AsType[report.Problem](err); notTheOwner {

@@ -169,7 +169,7 @@ func (c Archive) checkUnchanged(ctx context.Context) error {
 
 // formatVersion is 2 only with a setting that the first release must not pass over, since that one ignores unknown fields.
 func (c Archive) formatVersion() int {
-	if c.CatalogID != "" || c.MaxReplicaLag != 0 || slices.ContainsFunc(c.Tables, func(t Table) bool {
+	if c.CatalogID != "" || c.Database.Engine != PostgreSQL || c.MaxReplicaLag != 0 || slices.ContainsFunc(c.Tables, func(t Table) bool {
 		return t.PurgeLimits != archive.PurgeLimits{} || len(t.Key) > 0 || t.LateRows != ArchiveLateRows || !t.Where.IsZero() || t.Dating != Dating{} ||
 			!t.TimeFrom.IsZero() || len(t.Excluded) > 0 || t.Lock != nil || !t.Holds().IsZero() || t.Reference != "" || t.Purge == PurgeDropPartition
 	}) {

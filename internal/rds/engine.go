@@ -34,11 +34,11 @@ type Engine struct {
 	// CatalogID is the account to which the AWS configuration sends Glue's calls, if it names one.
 	CatalogID string
 
-	aws        aws.Config
-	bucket     *bucket.Client
-	catalog    *catalog.Client
-	log        *slog.Logger
-	openSource OpenFunc
+	aws     aws.Config
+	bucket  *bucket.Client
+	catalog *catalog.Client
+	log     *slog.Logger
+	sources Sources
 	// maxReferred bounds the rows that are skipped one by one. Each takes memory, and room in a statement.
 	maxReferred int
 	// readBack holds the id of each slice whose file this process has read and found right.
@@ -49,8 +49,8 @@ type Engine struct {
 }
 
 // New calls nothing. A process shares one bucket client.
-func New(config aws.Config, client *bucket.Client, open OpenFunc, log *slog.Logger) *Engine {
-	return &Engine{Now: time.Now, aws: config, bucket: client, catalog: catalog.New(config), log: log, openSource: open, maxReferred: 1_000_000, lagWait: longestLagWait}
+func New(config aws.Config, client *bucket.Client, sources Sources, log *slog.Logger) *Engine {
+	return &Engine{Now: time.Now, aws: config, bucket: client, catalog: catalog.New(config), log: log, sources: sources, maxReferred: 1_000_000, lagWait: longestLagWait}
 }
 
 // session is a connection to one client's database.
@@ -70,7 +70,7 @@ type session struct {
 
 func (e *Engine) inSession(ctx context.Context, client Archive, work func(*session) error) error {
 	login := func(ctx context.Context) (Login, error) { return client.Database.Login(ctx, e.aws) }
-	source, err := e.openSource(ctx, login)
+	source, err := e.sources[client.Database.Engine](ctx, login)
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func (s *session) mayHaveBecome(ctx context.Context, former sqlname.Relation, li
 	if err != nil || len(m.ledger().Slices(ledger.Kept...)) == 0 {
 		return false, err
 	}
-	if live.ID != "" && m.TableID == live.ID && m.Database == s.client.Database.Identity() {
+	if live.hasID(m.TableID) && m.Database == s.client.Database.Identity() {
 		return true, nil
 	}
 	underFormerName, err := s.source.Describe(ctx, former)

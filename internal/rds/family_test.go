@@ -302,7 +302,7 @@ func TestSweepFamily(t *testing.T) {
 		w := newShop(t, unenforced, "DELETE FROM notes WHERE id = 311; DELETE FROM lines WHERE id = 31; DELETE FROM orders WHERE id = 3")
 		all := w.hotIDs()
 		err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.apply(option) }, func() error {
-			w.cutOff()
+			w.db.CutOff()
 			return w.apply()
 		})
 		if trial.IsHarmless() {
@@ -325,7 +325,7 @@ func TestSweepFamilyRestore(t *testing.T) {
 		check.NoError(t, w.apply())
 		run := func(options ...faulttest.Option) error { return w.restore(restoreOf("notes"), options...) }
 		err := trial.Strike(t, w.World, func(option faulttest.Option) error { return run(option) }, func() error {
-			w.cutOff()
+			w.db.CutOff()
 			return run()
 		})
 		if trial.IsHarmless() {

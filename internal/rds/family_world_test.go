@@ -131,12 +131,11 @@ func (w *world) dump() (rows []string) {
 
 // purgeAgainst runs a purge while another transaction is open, which commits once the purge waits for it.
 func (w *world) purgeAgainst(statement string) error {
-	writer := w.db.Connect()
-	check.NoError(w.t, writer.Exec(w.t.Context(), "BEGIN; "+statement).Close())
+	writer := w.db.Session()
+	writer.Exec("BEGIN", statement)
 	var purge errgroup.Group
 	purge.Go(w.purge)
-	check.NoError(w.t, writer.Exec(w.t.Context(), `SET LOCAL statement_timeout = '1min'; DO $$ BEGIN
-		WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid)))
-		LOOP PERFORM pg_sleep(0.01); END LOOP; END $$; COMMIT`).Close())
+	writer.AwaitWaiter()
+	writer.Exec("COMMIT")
 	return purge.Wait()
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/rds/auth"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
 )
 
@@ -27,6 +28,7 @@ type Login struct {
 	User, Password   string
 	SSLMode          SSLMode
 	RootCerts        string
+	ReplicaHosts     []string
 	// FromSecret is set if the password is a secret's, which may be rotated at any moment.
 	FromSecret bool
 	// SignToken is set for IAM authentication. Its token takes the password's place.
@@ -45,10 +47,14 @@ func (d Database) Login(ctx context.Context, config aws.Config) (Login, error) {
 	if d.Host != "" && s.Host != "" && !strings.EqualFold(d.Host, s.Host) {
 		return Login{}, report.InputErrorf("database.host", "the secret is for %s, and its password is sent to no other host: remove host, or use a secret that is for %s", s.Host, d.Host)
 	}
+	if other, found := lists.Find(d.ReplicaHosts, func(host string) bool { return s.Host != "" && !isInSameAccount(host, s.Host) }); found {
+		return Login{}, report.InputErrorf("database.replica_hosts", "the secret is for %s, and its password is sent only to RDS endpoints of the same account and region: "+
+			"remove %s, or use iam_auth or a secret that names no host", s.Host, other)
+	}
 	login := Login{
 		Host: cmp.Or(d.Host, s.Host), Port: s.Port.String(), Name: cmp.Or(d.Name, s.Name),
 		User: cmp.Or(d.User, s.User), Password: s.Password, FromSecret: d.SecretARN != "",
-		SSLMode: d.SSLMode, RootCerts: d.RootCerts,
+		SSLMode: d.SSLMode, RootCerts: d.RootCerts, ReplicaHosts: d.ReplicaHosts,
 	}
 	if s.User == d.User+CloneSuffix || d.User == s.User+CloneSuffix {
 		login.User = s.User // The password is for whichever of the two the rotation has come to.
@@ -113,4 +119,12 @@ func regionOf(host string) string {
 		return match[1]
 	}
 	return ""
+}
+
+// endpointDomain matches the part of an RDS endpoint that is fixed for one account in one region.
+var endpointDomain = regexp.MustCompile(`^[a-z0-9-]+\.([a-z0-9]+\.(?:[a-z0-9-]+\.rds|rds\.[a-z0-9-]+)\.amazonaws\.com(?:\.cn)?)(?::\d+)?$`)
+
+func isInSameAccount(host, other string) bool {
+	ours, theirs := endpointDomain.FindStringSubmatch(strings.ToLower(host)), endpointDomain.FindStringSubmatch(strings.ToLower(other))
+	return ours != nil && theirs != nil && ours[1] == theirs[1]
 }

@@ -28,7 +28,7 @@ func (e *Engine) doubtsOf(ctx context.Context, at bucket.Location, m marker, con
 		name := sqlname.Identifier(condition.Column)
 		with, without := splitByColumn(searched, condition.Column)
 		if column, found := lists.Find(columnsIn(with), func(c rowfile.Column) bool { return c.Name == condition.Column && !c.HasKnownEquality() }); found {
-			doubts = append(doubts, fmt.Sprintf("Column %s has type %s, which matches only as PostgreSQL prints it, so a row with an equal value may have been missed. "+
+			doubts = append(doubts, fmt.Sprintf("Column %s has type %s, which matches only as the database prints it, so a row with an equal value may have been missed. "+
 				"Search by another column, or restore the rows and query them.", name, column.Type))
 		}
 		if len(without) == 0 {

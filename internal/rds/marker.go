@@ -54,7 +54,7 @@ type marker struct {
 }
 
 func (e *Engine) readMarker(ctx context.Context, at bucket.Location) (marker, error) {
-	m, etag, err := archive.ReadMarker[marker](ctx, e.bucket, at, archive.PostgreSQL, markerVersion)
+	m, etag, err := archive.ReadMarker[marker](ctx, e.bucket, at, markerVersion, archive.PostgreSQL, archive.MySQL)
 	m.etag = etag
 	return m, err
 }
@@ -123,6 +123,9 @@ func (a *tableArchive) lineage() archive.Lineage {
 }
 
 func (a *tableArchive) checkOwner() error {
+	if a.marker.exists() && a.marker.Engine != a.client.Database.Engine.inMarker() {
+		return a.marker.Engine.Occupies(a.at)
+	}
 	conflict := a.conflict()
 	if conflict == "" {
 		return nil
@@ -171,7 +174,7 @@ func (a *tableArchive) mark(ctx context.Context, adopted []ledger.Slice, events 
 		return err
 	}
 	m := marker{
-		Version: max(next.markerVersion(), a.leastMarkerVersion), Dating: next.Dating, Excluded: next.Excluded, Engine: archive.PostgreSQL, Token: token, Database: a.client.Database.Identity(), Source: a.table.Name,
+		Version: max(next.markerVersion(), a.leastMarkerVersion), Dating: next.Dating, Excluded: next.Excluded, Engine: a.client.Database.Engine.inMarker(), Token: token, Database: a.client.Database.Identity(), Source: a.table.Name,
 		Files: next.Columns, Days: a.mirror(), Receipts: a.receipts.KeptIn(a.ledger.Ledger), TableID: cmp.Or(a.selection.ID, a.marker.TableID),
 		LegalHolds: next.LegalHolds, RowHolds: next.RowHolds,
 	}

@@ -12,7 +12,7 @@ import (
 // maxNameBytes is where PostgreSQL cuts a name, without an error.
 const maxNameBytes = 63
 
-const namePattern = `\s*("(?:[^"\pC]|"")+"|[^".\s\pC](?:[^".\pC]*[^".\s\pC])?)\s*`
+const namePattern = `\s*("(?:[^"\pC]|"")+"|` + "`(?:[^`\\pC]|``)+`" + `|[^".\s\pC](?:[^".\pC]*[^".\s\pC])?)\s*`
 
 var (
 	oneName    = regexp.MustCompile(`^` + namePattern + `$`)
@@ -20,18 +20,20 @@ var (
 	clientName = regexp.MustCompile(`^[a-z0-9][a-z0-9_.-]{0,62}$`)
 )
 
-// ParseIdentifier reads one name as PostgreSQL does: in lower case, unless it is in double quotes.
+// ParseIdentifier reads one name in lower case, unless it is in double quotes or backticks.
 func ParseIdentifier(text string) (sqlname.Identifier, error) {
 	match := oneName.FindStringSubmatch(text)
 	if match == nil {
 		return "", fmt.Errorf("%q is not a name: give one, in double quotes if it has capitals or a dot", text)
 	}
 	name := sqlname.Identifier(match[1]).Folded()
-	if quoted, isQuoted := strings.CutPrefix(match[1], `"`); isQuoted {
-		name = sqlname.Identifier(strings.ReplaceAll(strings.TrimSuffix(quoted, `"`), `""`, `"`))
+	for _, quote := range []string{`"`, "`"} {
+		if quoted := match[1]; len(quoted) > 2 && strings.HasPrefix(quoted, quote) && strings.HasSuffix(quoted, quote) {
+			name = sqlname.Identifier(strings.ReplaceAll(quoted[1:len(quoted)-1], quote+quote, quote))
+		}
 	}
 	if len(name) > maxNameBytes {
-		return "", fmt.Errorf("%s has %d bytes and PostgreSQL keeps %d: shorten it", name, len(name), maxNameBytes)
+		return "", fmt.Errorf("%s has %d bytes and a name may have %d: shorten it", name, len(name), maxNameBytes)
 	}
 	return name, nil
 }
@@ -41,7 +43,7 @@ func ParseRelation(text string) (r sqlname.Relation, err error) {
 	match := twoNames.FindStringSubmatch(text)
 	if match == nil {
 		if name, err := ParseIdentifier(text); err == nil {
-			return r, fmt.Errorf("%q has no schema: write it as schema.name, such as public.%s", text, name)
+			return r, fmt.Errorf("%q has no schema: write it as schema.name, such as public.%[2]s, or in MySQL as database.%[2]s", text, name)
 		}
 		return r, fmt.Errorf("%q is not a table's name: write it as schema.name, with double quotes around a part that has capitals or a dot", text)
 	}

@@ -13,7 +13,7 @@ func TestNamesAreReadAsPostgreSQLReadsThem(t *testing.T) {
 		"issuance":                          "has no schema",
 		"app.public.issuance":               "is not a table's name",
 		`public."open`:                      "is not a table's name",
-		"public." + strings.Repeat("n", 64): "keeps 63",
+		"public." + strings.Repeat("n", 64): "may have 63",
 	} {
 		name, err := ParseRelation(typed)
 		if err != nil && !strings.Contains(err.Error(), want) || err == nil && folderOf(name) != want {

@@ -90,7 +90,7 @@ func TestANewDatabaseServesTheHistoryThatItAdopts(t *testing.T) {
 	w := parallelWorld(t)
 	w.converge()
 	w.DeleteObject(strings.Replace(w.files()[0], rds.RowsName, rds.ReceiptName, 1))
-	fresh := sandboxtest.NewDatabase(t, w.Name+"new")
+	fresh := sandboxtest.NewClientDatabase(t, w.Name+"new")
 	fresh.Exec(createIssuance)
 	w.adopt(fresh)
 	w.wantEachRowOnce(dueRows...)

@@ -262,10 +262,10 @@ func TestADropThatCouldNotWorkIsRefusedAtPlan(t *testing.T) {
 		_, err := w.inspect()
 		check.Error(t, err, says...)
 	}
-	withoutPartitions := rds.New(w.AWS, bucket.New(w.AWS), func(ctx context.Context, login rds.LoginFunc) (rds.Source, error) {
+	withoutPartitions := rds.New(w.AWS, bucket.New(w.AWS), rds.Sources{rds.PostgreSQL: func(ctx context.Context, login rds.LoginFunc) (rds.Source, error) {
 		source, err := postgres.Open(ctx, login)
 		return plainSource{source}, err
-	}, slog.New(slog.DiscardHandler))
+	}}, slog.New(slog.DiscardHandler))
 	_, err := withoutPartitions.InspectArchive(t.Context(), w.client, w.client.CutoffsAt(today))
 	check.Error(t, err, "this database cannot drop a partition", `set purge = "delete"`)
 

@@ -82,13 +82,7 @@ func TestTheFilesOfARestoredDayGoOnlyOnceItsRowsAreInNewOnes(t *testing.T) {
 func TestAnUpdateThatCommitsUnderTheDeleteSurvives(t *testing.T) {
 	w := parallelWorld(t)
 	w.copy()
-	writer := w.db.Connect()
-	check.NoError(w.t, writer.Exec(t.Context(), "BEGIN; UPDATE issuance SET note = 'new' WHERE id = 2").Close())
-	var purge errgroup.Group
-	purge.Go(w.purge)
-	check.NoError(w.t, writer.Exec(t.Context(), `DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid)))
-		LOOP PERFORM pg_sleep(0.01); END LOOP; END $$; COMMIT`).Close())
-	check.NoError(w.t, purge.Wait())
+	check.NoError(w.t, w.purgeAgainst("UPDATE issuance SET note = 'new' WHERE id = 2"))
 	w.wantEachRowOnce("1:a", "2:new", "3:", "4:d", "5:e")
 }
 

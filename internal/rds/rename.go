@@ -87,7 +87,7 @@ func (a *tableArchive) beginRename(ctx context.Context) error {
 	if !there.isUnused() {
 		return ledger.ErrOvertaken
 	}
-	pointer := marker{Version: firstMarkerVersion, Engine: archive.PostgreSQL, Source: a.table.Name, Folder: path.Base(a.at.Prefix)}
+	pointer := marker{Version: firstMarkerVersion, Engine: a.client.Database.Engine.inMarker(), Source: a.table.Name, Folder: path.Base(a.at.Prefix)}
 	if there.Folder == pointer.Folder {
 		return nil
 	}
@@ -146,7 +146,7 @@ func (a *tableArchive) checkWasNot(ctx context.Context, former sqlname.Relation)
 		return err
 	}
 	remedy := fmt.Sprintf("add previous_table = %q to its table block", former.String())
-	if live.ID != "" && theirs.TableID == live.ID && theirs.Database == a.client.Database.Identity() {
+	if live.hasID(theirs.TableID) && theirs.Database == a.client.Database.Identity() {
 		return report.Problemf("Nothing is archived: %s was called %s, and has an archive at %s. To go on with it, %s.", a.table.Name, former, at, remedy)
 	}
 	underFormerName, err := a.source.Describe(ctx, former)

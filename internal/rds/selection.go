@@ -30,6 +30,8 @@ type Description struct {
 
 func (d Description) exists() bool { return len(d.Columns) > 0 }
 
+func (d Description) hasID(id string) bool { return id != "" && d.ID == id }
+
 // CheckUnchanged fails if the table's columns are no longer those described. The caller holds a lock on the table.
 func (d Description) CheckUnchanged(ctx context.Context, db Describer) error {
 	now, err := db.Describe(ctx, d.Name)

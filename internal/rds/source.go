@@ -17,6 +17,9 @@ import (
 // OpenFunc connects to one kind of database.
 type OpenFunc func(context.Context, LoginFunc) (Source, error)
 
+// Sources has an OpenFunc for each kind of database.
+type Sources map[DatabaseEngine]OpenFunc
+
 // Source is one connection to a client's database. It does what it is told and reports what it saw: the engine decides.
 // It is not safe for concurrent use, and never reconnects, as that would lose its locks.
 type Source interface {

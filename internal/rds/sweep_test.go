@@ -30,7 +30,7 @@ func sweep(t *testing.T, op operation) {
 		w := newWorld(t)
 		op.prepare(w)
 		err := trial.Strike(t, w.World, func(option faulttest.Option) error { return op.run(w, option) }, func() error {
-			w.cutOff() // The other run would otherwise wait its turn.
+			w.db.CutOff() // The other run would otherwise wait its turn.
 			return op.run(w)
 		})
 		if trial.IsHarmless() {

@@ -2,6 +2,7 @@ package rds_test
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"log/slog"
@@ -19,8 +20,8 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
-	"terraform-provider-retention/internal/rds/postgres"
 	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/rds/sources"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
@@ -57,13 +58,18 @@ type world struct {
 
 func newWorld(t testing.TB, setUp ...string) *world {
 	t.Helper()
+	return worldOn(t, sandboxtest.NewClientDatabase(t, "db_"+strings.ToLower(rand.Text())), setUp...)
+}
+
+func worldOn(t testing.TB, db *sandboxtest.Database, setUp ...string) *world {
+	t.Helper()
 	w := &world{World: sandboxtest.New(t), t: t}
 	w.Sandbox()
 	w.client = rds.Archive{
 		Client: "acme", Location: bucket.Location{Bucket: w.Bucket}, GlueDatabase: w.GlueDatabase, ChunkRows: 2, LockTimeout: rds.DefaultLockTimeout,
 		Tables: []rds.Table{{Name: issuance, TimeColumn: "created_at", HotFor: period.Age{Days: 14}, Purge: rds.PurgeDelete}},
 	}
-	w.use(sandboxtest.NewDatabase(t, w.Name))
+	w.use(db)
 	if len(setUp) == 0 {
 		setUp = []string{createIssuance, fillIssuance}
 	}
@@ -78,7 +84,8 @@ func parallelWorld(t *testing.T, setUp ...string) *world {
 }
 
 func (w *world) use(db *sandboxtest.Database) {
-	w.db, w.client.Database = db, rds.Database{Host: db.Host, Port: db.Port, Name: db.Name, User: db.User, SSLMode: rds.SSLDisable}
+	w.db = db
+	w.client.Database = rds.Database{Engine: rds.DatabaseEngine(db.Either("", "mysql")), Host: db.Host, Port: db.Port, Name: db.Name, User: db.User, SSLMode: rds.SSLDisable}
 }
 
 func (w *world) table() *rds.Table { return &w.client.Tables[0] }
@@ -87,7 +94,7 @@ func (w *world) table() *rds.Table { return &w.client.Tables[0] }
 func (w *world) process(options ...faulttest.Option) *rds.Engine {
 	config := w.AWS.Copy()
 	config.APIOptions = options
-	e := rds.New(config, bucket.New(config), postgres.Open, slog.New(slog.DiscardHandler))
+	e := rds.New(config, bucket.New(config), sources.All, slog.New(slog.DiscardHandler))
 	e.Now = func() time.Time { return today.Add(w.elapsed) }
 	return e
 }
@@ -200,11 +207,6 @@ func (w *world) wantEachRowOnce(want ...string) {
 func (w *world) wantHot(want ...string) {
 	w.t.Helper()
 	check.SameItems(w.t, want, w.hot("issuance"), "the table's rows")
-}
-
-// cutOff ends the sessions of every engine, as when their network fails. Their calls to AWS go on.
-func (w *world) cutOff() {
-	w.db.Exec("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'terraform-provider-retention'")
 }
 
 func day(text string) period.Period {

@@ -61,7 +61,7 @@ func (m marker) isUsed() bool {
 }
 
 func (e *Engine) readMarker(ctx context.Context, at bucket.Location) (marker, error) {
-	m, etag, err := archive.ReadMarker[marker](ctx, e.Bucket, at, archive.Redshift, markerVersion)
+	m, etag, err := archive.ReadMarker[marker](ctx, e.Bucket, at, markerVersion, archive.Redshift)
 	m.etag = etag
 	return m, err
 }

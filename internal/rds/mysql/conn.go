@@ -35,7 +35,8 @@ type conn struct {
 type server struct {
 	isMariaDB bool
 	// database is the session's own, which has the ledger.
-	database sqlname.Identifier
+	database     sqlname.Identifier
+	replicaHosts []string
 }
 
 // run is the way of every statement to the server.

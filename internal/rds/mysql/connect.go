@@ -59,6 +59,7 @@ func logIn(ctx context.Context, login rds.Login) (*conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to database %s at %s as %s: %w\n\n%s", config.DBName, config.Addr, config.User, err, loginRemedy(err))
 	}
+	c.replicaHosts = login.ReplicaHosts
 	if err := c.prepareSession(ctx); err != nil {
 		c.close()
 		return nil, err

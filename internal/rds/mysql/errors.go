@@ -17,6 +17,7 @@ const (
 	accessDenied         code = 1045
 	unknownDatabase      code = 1049
 	duplicateEntry       code = 1062
+	unknownTable         code = 1109
 	tableAccessDenied    code = 1142
 	columnAccessDenied   code = 1143
 	noSuchTable          code = 1146

@@ -32,10 +32,10 @@ const (
 	deleteDiscarded  = "DELETE FROM retention_slices WHERE source = ? AND state = 'discarded'"
 )
 
-func (s source) Begin(ctx context.Context, changes ...rds.LedgerChange) (transaction, error) {
+func (s source) Begin(ctx context.Context, changes ...rds.LedgerChange) (rds.Tx, error) {
 	if slices.ContainsFunc(changes, func(c rds.LedgerChange) bool { return c.OldToken == "" }) {
 		if err := s.createOwnTables(ctx); err != nil {
-			return transaction{}, err
+			return nil, err
 		}
 	}
 	tx, err := s.begin(ctx, changes)
@@ -44,20 +44,20 @@ func (s source) Begin(ctx context.Context, changes ...rds.LedgerChange) (transac
 	}
 	// Someone has dropped one of the ledger's tables.
 	if err := s.createOwnTables(ctx); err != nil {
-		return transaction{}, err
+		return nil, err
 	}
 	return s.begin(ctx, changes)
 }
 
-func (s source) begin(ctx context.Context, changes []rds.LedgerChange) (transaction, error) {
+func (s source) begin(ctx context.Context, changes []rds.LedgerChange) (rds.Tx, error) {
 	t, err := s.beginPlain(ctx)
 	if err != nil {
-		return transaction{}, err
+		return nil, err
 	}
 	for _, change := range changes {
 		if err := t.writeLedger(ctx, change); err != nil {
 			t.Rollback(ctx)
-			return transaction{}, s.explainDenial(err)
+			return nil, s.explainDenial(err)
 		}
 	}
 	return t, nil

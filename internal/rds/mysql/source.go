@@ -22,15 +22,22 @@ type inspector struct{ conn *conn }
 
 type source struct {
 	inspector
-	login rds.LoginFunc
+	login    rds.LoginFunc
+	replicas replicas
 }
+
+// Open connects to a database. It is an rds.OpenFunc.
+func Open(ctx context.Context, login rds.LoginFunc) (rds.Source, error) { return open(ctx, login) }
 
 func open(ctx context.Context, login rds.LoginFunc) (source, error) {
 	conn, err := connect(ctx, login)
-	return source{inspector{conn}, login}, err
+	return source{inspector{conn}, login, replicas{}}, err
 }
 
-func (s source) Close(context.Context) { s.conn.close() }
+func (s source) Close(context.Context) {
+	s.replicas.close()
+	s.conn.close()
+}
 
 func (s source) IsClosed() bool { return s.conn.isClosed() }
 

@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -17,6 +18,8 @@ const (
 
 // transaction may run no DDL but that of temporary tables, as any other commits it.
 type transaction struct{ inspector }
+
+func (s source) BeginUnrecorded(ctx context.Context) (rds.Tx, error) { return s.beginPlain(ctx) }
 
 func (s source) beginPlain(ctx context.Context) (transaction, error) {
 	return transaction{s.inspector}, s.conn.begin(ctx)

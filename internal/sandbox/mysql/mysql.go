@@ -2,10 +2,14 @@
 package mysql
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,39 +54,89 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 }
 
 func (s *Server) launch(ctx context.Context, options []string) error {
-	initialize, serve, err := s.commands()
+	program, err := serverProgram()
 	if err != nil {
 		return err
 	}
-	output, err := exec.CommandContext(ctx, initialize[0], initialize[1:]...).CombinedOutput() //nolint:gosec // The server's own program.
+	template, err := emptyData(ctx, program)
 	if err != nil {
-		return fmt.Errorf("running %s: %w\n%s", initialize[0], err, output)
+		return err
 	}
-	serve = append(serve, "--socket="+s.Socket(), "--skip-networking", "--max-connections=600", "--character-set-server=utf8mb4")
-	s.Daemon, err = daemon.Start(ctx, daemon.Config{Command: append(serve, options...), Folder: s.folder, Stop: syscall.SIGKILL, Ping: s.ping})
+	if err := os.CopyFS(filepath.Join(s.folder, "data"), os.DirFS(template)); err != nil {
+		return err
+	}
+	serve := slices.Concat([]string{program}, flags(s.folder), []string{"--socket=" + s.Socket(), "--skip-networking", "--max-connections=600", "--character-set-server=utf8mb4"}, options)
+	s.Daemon, err = daemon.Start(ctx, daemon.Config{Command: serve, Folder: s.folder, Stop: syscall.SIGKILL, Ping: s.ping})
 	return err
 }
 
-func (s *Server) commands() (initialize, serve []string, err error) {
-	common := []string{
-		"--no-defaults", "--datadir=" + filepath.Join(s.folder, "data"), "--tmpdir=" + s.folder, "--performance-schema=OFF",
+// serverProgram does not look on PATH, since Debian's mysqld is MariaDB.
+func serverProgram() (string, error) {
+	program := cmp.Or(os.Getenv("RETENTION_MARIADBD"), os.Getenv("RETENTION_MYSQLD"))
+	if program == "" {
+		return "", errors.New("name MySQL's mysqld in RETENTION_MYSQLD, as make test does")
+	}
+	return program, nil
+}
+
+func flags(folder string) []string {
+	all := []string{
+		"--no-defaults", "--datadir=" + filepath.Join(folder, "data"), "--tmpdir=" + folder, "--performance-schema=OFF",
 		"--innodb-doublewrite=OFF", "--innodb-flush-method=nosync", "--innodb-flush-log-at-trx-commit=2", "--innodb-use-native-aio=OFF",
-		"--innodb-log-file-size=16M", "--innodb-file-per-table=OFF", "--innodb-stats-persistent=OFF",
+		"--innodb-file-per-table=OFF", "--innodb-stats-persistent=OFF", "--innodb-log-file-size=16M",
 	}
 	if os.Geteuid() == 0 {
-		common = append(common, "--user=root") // Either server refuses to run as root unless it is told to.
+		all = append(all, "--user=root") // Either server refuses to run as root unless it is told to.
 	}
 	if IsMariaDB() {
-		initialize = slices.Concat([]string{"mariadb-install-db"}, common, []string{"--auth-root-authentication-method=normal", "--skip-test-db"})
-		return initialize, slices.Concat([]string{os.Getenv("RETENTION_MARIADBD")}, common), nil
+		return all
 	}
-	// Debian's mysqld is MariaDB, so PATH does not say which server it has.
-	mysqld := os.Getenv("RETENTION_MYSQLD")
-	if mysqld == "" {
-		return nil, nil, errors.New("name MySQL's mysqld in RETENTION_MYSQLD, as make test does")
+	return append(all, "--mysqlx=OFF", "--skip-log-bin", "--innodb-log-writer-threads=OFF")
+}
+
+// emptyData gives the files of a new server. They take seconds to make, so they are kept in the user's cache, by release and flags.
+func emptyData(ctx context.Context, program string) (string, error) {
+	version, err := exec.CommandContext(ctx, program, "--version").Output()
+	if err != nil {
+		return "", fmt.Errorf("running %s: %w", program, err)
 	}
-	serve = slices.Concat([]string{mysqld}, common, []string{"--mysqlx=OFF", "--skip-log-bin", "--innodb-log-writer-threads=OFF"})
-	return slices.Concat(serve, []string{"--initialize-insecure"}), serve, nil
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	_, release, _ := bytes.Cut(version, []byte(" Ver "))
+	kept := filepath.Join(cache, "terraform-provider-retention", fmt.Sprintf("mysql-%.8x", sha256.Sum256(fmt.Append(release, flags("")))))
+	if _, err := os.Stat(kept); err == nil {
+		return kept, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(kept), 0o700); err != nil {
+		return "", err
+	}
+	scratch, err := os.MkdirTemp(filepath.Dir(kept), "new-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	if err := initialize(ctx, program, scratch); err != nil {
+		return "", err
+	}
+	if err := os.Rename(filepath.Join(scratch, "data"), kept); !errors.Is(err, fs.ErrExist) { // Another process may have come first.
+		return kept, err
+	}
+	return kept, nil
+}
+
+func initialize(ctx context.Context, program, folder string) error {
+	last := []string{"--initialize-insecure"}
+	if IsMariaDB() {
+		program = "mariadb-install-db"
+		last = []string{"--auth-root-authentication-method=normal", "--skip-test-db"}
+	}
+	output, err := exec.CommandContext(ctx, program, append(flags(folder), last...)...).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("running %s: %w\n%s", program, err, output)
+	}
+	return nil
 }
 
 func (s *Server) ping(ctx context.Context) error {

@@ -3,6 +3,7 @@ package sandboxtest
 import (
 	"context"
 	"testing"
+	"time"
 
 	"terraform-provider-retention/internal/sandbox/check"
 )
@@ -15,15 +16,20 @@ type Database struct {
 
 	t      testing.TB
 	server databaseServer
+	// release gives back a server that the database has to itself.
+	release func()
 }
 
 // databaseServer is what differs between the engines.
 type databaseServer interface {
 	connect(ctx context.Context, database string) (connection, error)
 	clone(d *Database, name string) *Database
+	restore(d, snapshot *Database)
 	drop(database string) error
 	// cutOff ends the sessions of all but the test itself.
 	cutOff(d *Database)
+	// isBlocking reports whether another session waits for a lock of this one.
+	isBlocking(s *Session) bool
 }
 
 // connection is a superuser's.
@@ -31,6 +37,15 @@ type connection interface {
 	// run takes one or more statements, and gives the rows of the last.
 	run(ctx context.Context, statements string) ([][]string, error)
 	close()
+}
+
+// NewClientDatabase is one of PostgreSQL, unless the shared suites are to run on MySQL.
+func NewClientDatabase(t testing.TB, name string) *Database {
+	t.Helper()
+	if OnlyMySQL() {
+		return NewMySQLInstance(t)
+	}
+	return NewDatabase(t, name)
 }
 
 // Clone copies the database, as restoring a snapshot does. Nothing may be connected to it.
@@ -42,7 +57,17 @@ func (d *Database) Clone(name string) *Database {
 // Drop ends the database's sessions and frees its disk space.
 func (d *Database) Drop() {
 	d.t.Helper()
+	if d.release != nil {
+		d.release()
+		return
+	}
 	check.NoError(d.t, d.server.drop(d.Name))
+}
+
+// RestoreFrom puts a clone's contents in the database's place, under the same name.
+func (d *Database) RestoreFrom(snapshot *Database) {
+	d.t.Helper()
+	d.server.restore(d, snapshot)
 }
 
 // dropAfterTest only frees the space early, so it ignores errors.
@@ -77,8 +102,9 @@ func (d *Database) Query(query string) [][]string {
 
 // Session is a superuser's connection, which can keep a transaction open.
 type Session struct {
-	t    testing.TB
-	conn connection
+	t      testing.TB
+	conn   connection
+	server databaseServer
 }
 
 // Session opens one, which ends with the test.
@@ -87,11 +113,21 @@ func (d *Database) Session() *Session {
 	conn, err := d.server.connect(context.Background(), d.Name)
 	check.NoError(d.t, err)
 	d.t.Cleanup(conn.close)
-	return &Session{d.t, conn}
+	return &Session{d.t, conn, d.server}
 }
 
 // Close rolls back what the session has not committed.
 func (s *Session) Close() { s.conn.close() }
+
+// AwaitWaiter returns once another session waits for one of this one's locks.
+func (s *Session) AwaitWaiter() {
+	s.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !s.server.isBlocking(s); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.t.Fatal("nothing waits for the session")
+		}
+	}
+}
 
 // Try runs statements that may fail. Unlike the other methods, any goroutine may call it.
 func (s *Session) Try(statements string) error {

@@ -6,12 +6,16 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/mysql"
+	"terraform-provider-retention/internal/sqlname"
 )
 
 // sharedMySQL stops when this process does.
@@ -23,6 +27,8 @@ type mysqlServer struct {
 	*mysql.Server
 	// own has the ids of the sessions of the test itself.
 	own *sync.Map
+	// isInstance is set while one test has the server to itself.
+	isInstance bool
 }
 
 // NewMySQL makes an empty database on the process's MySQL or MariaDB server. It ends with the test. An empty name stands for any.
@@ -31,7 +37,9 @@ func NewMySQL(t testing.TB, name string) *Database {
 	t.Helper()
 	server, err := sharedMySQL()
 	check.NoError(t, err)
-	return mysqlServer{server, &sync.Map{}}.create(t, cmp.Or(name, "db_"+strings.ToLower(rand.Text()[:10])))
+	d := mysqlServer{Server: server, own: &sync.Map{}}.create(t, cmp.Or(name, "db_"+strings.ToLower(rand.Text()[:10])))
+	d.dropAfterTest()
+	return d
 }
 
 // IsMySQL is true of MariaDB too.
@@ -46,20 +54,50 @@ func (s mysqlServer) create(t testing.TB, name string) *Database {
 	lobby.Exec("CREATE DATABASE " + name)
 	d := lobby
 	d.Name = name
-	d.dropAfterTest()
 	return &d
 }
 
-// clone copies tables with their keys and rows, and neither views nor triggers.
-func (s mysqlServer) clone(d *Database, name string) *Database {
-	made := s.create(d.t, name)
-	statements := []string{"SET foreign_key_checks = 0"}
-	for _, table := range d.Query("SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'") {
-		quoted := `"` + table[0] + `"`
-		statements = append(statements, d.Query("SHOW CREATE TABLE " + quoted)[0][1], "INSERT INTO "+quoted+" SELECT * FROM "+d.Name+"."+quoted)
-	}
-	made.Exec(statements...)
+// clone gives another instance.
+func (s mysqlServer) clone(d *Database, _ string) *Database {
+	made := NewMySQLInstance(d.t)
+	copyTables(d, made)
 	return made
+}
+
+func (s mysqlServer) restore(d, snapshot *Database) {
+	check.NoError(d.t, s.drop(d.Name))
+	copyTables(snapshot, s.create(d.t, d.Name))
+}
+
+// copyTables takes their keys and rows, and neither views nor triggers.
+func copyTables(from, to *Database) {
+	reader, writer := from.ownSession(), to.ownSession()
+	defer reader.Close()
+	defer writer.Close()
+	writer.Exec("SET foreign_key_checks = 0")
+	for _, table := range reader.Query("SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'") {
+		name := sqlname.Identifier(table[0]).SQL()
+		writer.Exec(reader.Query("SHOW CREATE TABLE " + name)[0][1])
+		for _, row := range reader.Query("SELECT * FROM " + name) {
+			writer.Exec(fmt.Sprintf("INSERT INTO %s VALUES (%s)", name, strings.Join(lists.Map(row, mysqlLiteral), ", ")))
+		}
+	}
+}
+
+func mysqlLiteral(field string) string {
+	if field == Null {
+		return "NULL"
+	}
+	return "'" + strings.NewReplacer(`\`, `\\`, "'", "''").Replace(field) + "'"
+}
+
+// ownSession takes SQL as MySQL spells it.
+func (d *Database) ownSession() *Session {
+	s := d.Session()
+	if r, respells := s.conn.(respeller); respells {
+		s.conn = r.connection
+	}
+	return s
 }
 
 func (s mysqlServer) drop(database string) error {
@@ -79,6 +117,17 @@ func (s mysqlServer) cutOff(d *Database) {
 	session := d.Session()
 	defer session.Close()
 	check.NoError(d.t, kill(session.conn, d.Name, s.own))
+}
+
+// innoDBStatus keeps tests that share a server from reading its locks so often that it never renews them.
+var innoDBStatus sync.Mutex
+
+// isBlocking takes any waiter in the session's database for its own.
+func (mysqlServer) isBlocking(s *Session) bool {
+	innoDBStatus.Lock()
+	defer innoDBStatus.Unlock()
+	time.Sleep(110 * time.Millisecond) // It renews them only after a tenth of a second with no reader.
+	return len(s.Query("SELECT id FROM information_schema.innodb_trx JOIN information_schema.processlist ON id = trx_mysql_thread_id WHERE trx_state = 'LOCK WAIT' AND db = DATABASE()")) > 0
 }
 
 // kill returns once the sessions in a database have ended, but for the spared ones.
@@ -120,6 +169,9 @@ func (s mysqlServer) connect(ctx context.Context, database string) (connection, 
 		return nil, err
 	}
 	s.own.Store(id[0][0], true)
+	if s.isInstance {
+		return respeller{conn}, nil
+	}
 	return conn, nil
 }
 

@@ -39,12 +39,21 @@ func (s postgresServer) create(t testing.TB, name, template string) *Database {
 
 func (s postgresServer) clone(d *Database, name string) *Database { return s.create(d.t, name, d.Name) }
 
+func (s postgresServer) restore(d, snapshot *Database) {
+	d.Drop()
+	s.clone(snapshot, d.Name)
+}
+
 func (s postgresServer) drop(database string) error {
 	return s.runInLobby("DROP DATABASE IF EXISTS " + database + " WITH (FORCE)")
 }
 
 func (postgresServer) cutOff(d *Database) {
 	d.Exec("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'terraform-provider-retention'")
+}
+
+func (postgresServer) isBlocking(s *Session) bool {
+	return len(s.Query("SELECT pid FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))")) > 0
 }
 
 func (s postgresServer) runInLobby(statement string) error {
