@@ -19,12 +19,13 @@ import (
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 func TestArchiveMovesTheDueDaysAndNoOthers(t *testing.T) {
 	w := parallelWorld(t)
 	w.client.KMSKey = "alias/archive"
-	w.db.Exec("INSERT INTO issuance VALUES (6, NULL, 'f'), (7, '-infinity', 'g'), (8, 'infinity', 'h')")
+	w.db.Exec("INSERT INTO issuance VALUES (6, NULL, 'f'), " + w.db.Either("(7, '-infinity', 'g'), (8, 'infinity', 'h')", "(7, 0, 'g'), (8, 0, 'h')"))
 	check.Contains(w.t, w.report(), "will archive and DELETE 4 rows of public.issuance before 2025-06-01", "2025-05-01: 3 rows", "1 row with no time", "2 rows with an implausible time")
 	check.SameItems(w.t, nil, w.Objects(""), "what a plan wrote")
 
@@ -49,15 +50,20 @@ func TestArchiveMovesTheDueDaysAndNoOthers(t *testing.T) {
 func TestArchiveTakesAnyShapeOfTable(t *testing.T) {
 	for name, create := range map[string]string{
 		"by date":      "CREATE TABLE issuance (id int PRIMARY KEY, created_at date, note text)",
-		"by timestamp": "CREATE DOMAIN moment AS timestamp; CREATE TABLE issuance (id int, created_at moment, note text)",
-		"partitioned twice": `CREATE TABLE issuance (id int, created_at timestamptz, note text) PARTITION BY RANGE (created_at);
+		"by timestamp": sandboxtest.ForSuite("CREATE DOMAIN moment AS timestamp; CREATE TABLE issuance (id int, created_at moment, note text)", "CREATE TABLE issuance (id int, created_at timestamp, note text)"),
+		"partitioned twice": sandboxtest.ForSuite(`CREATE TABLE issuance (id int, created_at timestamptz, note text) PARTITION BY RANGE (created_at);
 			CREATE TABLE may PARTITION OF issuance FOR VALUES FROM ('2025-05-01 06:00Z') TO ('2025-06-01Z') PARTITION BY HASH (id);
 			CREATE TABLE even PARTITION OF may FOR VALUES WITH (MODULUS 2, REMAINDER 0); CREATE TABLE odd PARTITION OF may FOR VALUES WITH (MODULUS 2, REMAINDER 1);
 			CREATE TABLE rest (note text, created_at timestamptz, id int); ALTER TABLE issuance ATTACH PARTITION rest DEFAULT`,
+			`CREATE TABLE issuance (id int, created_at timestamp, note text) PARTITION BY RANGE COLUMNS (created_at) SUBPARTITION BY HASH (id) SUBPARTITIONS 2
+			(PARTITION early VALUES LESS THAN ('2025-05-01 06:00'), PARTITION rest VALUES LESS THAN (MAXVALUE))`),
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := parallelWorld(t, create, fillIssuance, "INSERT INTO issuance SELECT * FROM issuance WHERE id = 2 ON CONFLICT DO NOTHING")
-			w.db.Exec("ALTER DATABASE " + w.db.Name + " SET TimeZone = 'Pacific/Auckland'")
+			w := parallelWorld(t, create, fillIssuance)
+			_ = w.db.Session().Try("INSERT INTO issuance SELECT * FROM issuance WHERE id = 2") // A key refuses it.
+			if !w.db.IsMySQL() {                                                               // No MySQL server of the tests is in UTC.
+				w.db.Exec("ALTER DATABASE " + w.db.Name + " SET TimeZone = 'Pacific/Auckland'")
+			}
 			had := w.hot("issuance")
 			w.converge()
 			w.wantHot("5:e")
@@ -67,8 +73,8 @@ func TestArchiveTakesAnyShapeOfTable(t *testing.T) {
 }
 
 func TestWideRowsEndAFileEarly(t *testing.T) {
-	w := parallelWorld(t, createIssuance, "ALTER TABLE issuance ALTER note SET STORAGE EXTERNAL",
-		"WITH noise AS (SELECT string_agg(md5(n::text), '') AS text FROM generate_series(1, 32000) n) INSERT INTO issuance SELECT id, '2025-05-01Z', text FROM noise, generate_series(1, 22) id")
+	w := parallelWorld(t, createIssuance, sandboxtest.ForSuite("ALTER TABLE issuance ALTER note SET STORAGE EXTERNAL", addKey),
+		"INSERT INTO issuance SELECT id, '2025-05-01Z', note FROM (SELECT string_agg(md5(n::text), '') AS note FROM generate_series(1, 32000) n) noise, generate_series(1, 22) id")
 	w.client.ChunkRows = rds.DefaultChunkRows
 	w.converge()
 	purged := w.ledger().Slices(ledger.Purged)
@@ -78,6 +84,7 @@ func TestWideRowsEndAFileEarly(t *testing.T) {
 }
 
 func TestUnevenlySpreadRowsStillMakeBoundedChunks(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "row addresses")
 	w := parallelWorld(t, createIssuance, "ALTER TABLE issuance SET (fillfactor = 10)",
 		"INSERT INTO issuance SELECT n, CASE WHEN n <= 3000 OR n = 9000 THEN '2025-05-01Z' ELSE '2025-06-10Z' END::timestamptz, '' FROM generate_series(1, 9000) n")
 	w.client.ChunkRows = 2000
@@ -95,7 +102,9 @@ func TestPurgeNoneKeepsTheRowsAndFollowsLateOnes(t *testing.T) {
 	w.converge()
 	w.wantHot(append(allRows, "6:late")...)
 	check.SameItems(w.t, append(dueRows, "6:late"), w.archived(ledger.Verified), "the copies")
-	check.Contains(w.t, w.files(), first...)
+	if !w.db.IsMySQL() { // There a late row lies within the range of a file, which is then made again.
+		check.Contains(w.t, w.files(), first...)
+	}
 }
 
 func TestASuspendedTableIsLeftAlone(t *testing.T) {
@@ -120,6 +129,7 @@ func TestAFutureCutoffIsNeverApplied(t *testing.T) {
 }
 
 func TestPlanRefusesWhatWouldDestroyUnarchivedData(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "these hazards")
 	const function = "CREATE FUNCTION nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN OLD; END';"
 	w := parallelWorld(t)
 	for _, c := range []struct{ do, undo, says string }{
@@ -151,6 +161,7 @@ func TestPlanRefusesWhatWouldDestroyUnarchivedData(t *testing.T) {
 }
 
 func TestTheMasterUserOfRDSCanGrantTheDocumentedPrivilegesAndTheyAreEnough(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "these privileges")
 	w := parallelWorld(t)
 	script, err := os.ReadFile("../../examples/permissions/postgresql.sql")
 	check.NoError(w.t, err)
@@ -167,6 +178,7 @@ func TestTheMasterUserOfRDSCanGrantTheDocumentedPrivilegesAndTheyAreEnough(t *te
 }
 
 func TestAMissingPrivilegeIsNamedAndAPolicyNeverHidesRows(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "these hazards")
 	w := parallelWorld(t)
 	user := w.Name + "_archiver"
 	w.client.Database.User = user
@@ -235,13 +247,13 @@ func TestAPurgeOfItsOwnCopiesNoNewDay(t *testing.T) {
 func TestALockedRowDelaysOnlyItsOwnFile(t *testing.T) {
 	w := parallelWorld(t)
 	w.client.LockTimeout = time.Millisecond
-	holder := w.db.Connect()
-	check.NoError(w.t, holder.Exec(t.Context(), "BEGIN; SELECT FROM issuance WHERE id = 1 FOR UPDATE").Close())
+	holder := w.db.Session()
+	holder.Exec("BEGIN", "SELECT id FROM issuance WHERE created_at = '2025-05-01Z' FOR UPDATE")
 	if _, incomplete := errors.AsType[report.Incomplete](w.apply()); !incomplete {
 		t.Fatal("the apply does not say that it left rows behind")
 	}
 	w.wantHot("1:a", "2:null", "5:e")
-	check.NoError(w.t, holder.Exec(t.Context(), "ROLLBACK").Close())
+	holder.Exec("ROLLBACK")
 	w.converge()
 	w.wantEachRowOnce(allRows...)
 }

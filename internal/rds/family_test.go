@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"terraform-provider-retention/internal/runner"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -87,16 +89,23 @@ const recordDeletes = `CREATE TABLE deletes (id int, xid bigint DEFAULT txid_cur
 	CREATE TRIGGER record AFTER DELETE ON lines FOR EACH ROW EXECUTE FUNCTION record();
 	CREATE TRIGGER record AFTER DELETE ON notes FOR EACH ROW EXECUTE FUNCTION record()`
 
+// recordDeletesInMySQL tells a transaction by the token that it has given a ledger.
+const recordDeletesInMySQL = `CREATE TABLE deletes (id int, xid varbinary(64));
+	CREATE TRIGGER orders AFTER DELETE ON orders FOR EACH ROW INSERT INTO deletes SELECT OLD.id, MAX(token) FROM retention_archives;
+	CREATE TRIGGER lines AFTER DELETE ON lines FOR EACH ROW INSERT INTO deletes SELECT OLD.id, MAX(token) FROM retention_archives;
+	CREATE TRIGGER notes AFTER DELETE ON notes FOR EACH ROW INSERT INTO deletes SELECT OLD.id, MAX(token) FROM retention_archives`
+
 func TestAFamilyLeavesInBatchesAndComesBackParentsFirst(t *testing.T) {
 	t.Parallel()
-	w := newShop(t, restricting, recordDeletes)
+	w := newShop(t, restricting, sandboxtest.ForSuite(recordDeletes, recordDeletesInMySQL))
 	w.client.ChunkRows = 2
 	w.forEachTable(func(t *rds.Table) { t.AcceptRisks = []rds.Risk{rds.DeleteTriggers} })
 	before := w.dump()
 	check.Contains(t, w.report().Preview, "DELETE 3 rows of public.orders", "DELETE 5 rows of public.lines", "DELETE 2 rows of public.notes")
 	w.settle()
 	w.wantSplit(wholeShop, recentShop...)
-	check.Equal(t, [][]string{{"{1,11,12,13,111}"}, {"{2,21}"}, {"{3,31,311}"}}, w.db.Query("SELECT array_agg(id ORDER BY id) FROM deletes GROUP BY xid ORDER BY 1"))
+	check.Equal(t, [][]string{{"{1,11,12,13,111}"}, {"{2,21}"}, {"{3,31,311}"}},
+		w.db.Query("SELECT "+w.db.Either("array_agg(id ORDER BY id)", "CONCAT('{', GROUP_CONCAT(id ORDER BY id), '}')")+" FROM deletes GROUP BY xid ORDER BY MIN(id)"))
 
 	r := restoreOf("notes")
 	check.Contains(t, check.Must(w.process().InspectRestore(t.Context(), w.client, r)).Preview, "into public.orders", "into public.lines", "into public.notes")
@@ -270,6 +279,7 @@ func TestARestoreOfAFamilyWaitsForAFrozenParent(t *testing.T) {
 }
 
 func TestACascadeNeedsTheRightToLockRowsAndTheSameKeys(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "these privileges")
 	t.Parallel()
 	w := newShop(t, cascading)
 	w.logInWith("SELECT, DELETE ON orders, lines, notes")
@@ -286,11 +296,12 @@ func TestACascadeNeedsTheRightToLockRowsAndTheSameKeys(t *testing.T) {
 }
 
 func TestAChildIsJoinedAsItsKeyJoinsIt(t *testing.T) {
-	w := parallelWorld(t, `CREATE EXTENSION citext; CREATE TABLE orders (id int, created_at date, code citext PRIMARY KEY) PARTITION BY HASH (code);
+	w := parallelWorld(t, sandboxtest.ForSuite(`CREATE EXTENSION citext; CREATE TABLE orders (id int, created_at date, code citext PRIMARY KEY) PARTITION BY HASH (code);
 		CREATE TABLE lines (id int, code citext REFERENCES orders ON DELETE CASCADE) PARTITION BY LIST (id);
 		CREATE TABLE all_orders PARTITION OF orders FOR VALUES WITH (MODULUS 1, REMAINDER 0);
-		CREATE TABLE first_lines PARTITION OF lines FOR VALUES IN (11); CREATE TABLE other_lines PARTITION OF lines DEFAULT;
-		INSERT INTO orders VALUES (1, '2025-05-01', 'a'), (2, '2025-06-10', 'b'); INSERT INTO lines VALUES (11, 'A'), (21, 'B'), (12, 'a')`)
+		CREATE TABLE first_lines PARTITION OF lines FOR VALUES IN (11); CREATE TABLE other_lines PARTITION OF lines DEFAULT`,
+		"CREATE TABLE orders (id int, created_at date, code char PRIMARY KEY); CREATE TABLE lines (id int, code char, FOREIGN KEY (code) REFERENCES orders (code) ON DELETE CASCADE)"),
+		"INSERT INTO orders VALUES (1, '2025-05-01', 'a'), (2, '2025-06-10', 'b'); INSERT INTO lines VALUES (11, 'A'), (21, 'B'), (12, 'a')")
 	w.client.Tables = []rds.Table{policyOf("orders"), childOf("orders", "lines", "code")}
 	w.client.Tables[1].TimeFrom.On["code"] = "code"
 	w.settle()
@@ -370,7 +381,7 @@ func TestRandomRacesOfTwoRunsAndAWriterInAFamily(t *testing.T) {
 				})
 			}
 			all := slices.Clone(wholeShop)
-			writer, random := w.db.Connect(), rand.New(rand.NewPCG(uint64(seed), 0))
+			writer, random := w.db.Session(), rand.New(rand.NewPCG(uint64(seed), 0))
 			for id := 1000; id < 1100 && running.Load() > 0; id++ {
 				order, line := 1+random.IntN(4), []int{11, 12, 21, 31, 41}[random.IntN(5)]
 				statement := []string{
@@ -380,11 +391,10 @@ func TestRandomRacesOfTwoRunsAndAWriterInAFamily(t *testing.T) {
 					fmt.Sprintf("UPDATE lines SET replaces = %d WHERE id = %d AND id <> 41", order, line),
 				}[random.IntN(4)]
 				// The database refuses a child whose parent has gone.
-				results, err := writer.Exec(t.Context(), statement).ReadAll()
-				if err == nil && results[0].CommandTag.Insert() {
+				if writer.Try(statement) == nil && strings.HasPrefix(statement, "INSERT") {
 					all = append(all, id)
 				}
-				check.NoError(t, writer.Exec(t.Context(), fmt.Sprintf("SELECT pg_sleep(%f)", random.Float64()/10)).Close())
+				writer.Exec(fmt.Sprintf("SELECT pg_sleep(%f)", random.Float64()/10))
 			}
 			check.NoError(t, everyone.Wait())
 			w.settle()

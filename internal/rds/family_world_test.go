@@ -3,8 +3,8 @@ package rds_test
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"testing"
 
@@ -124,7 +124,9 @@ func restoreOf(table sqlname.Identifier) rds.Restore {
 // dump prints every value of the declared tables.
 func (w *world) dump() (rows []string) {
 	for _, table := range w.client.Tables {
-		rows = append(rows, slices.Concat(w.db.Query("SELECT t::text FROM "+table.Name.SQL()+" t")...)...)
+		for _, row := range w.db.Query("SELECT * FROM " + table.Name.SQL()) {
+			rows = append(rows, fmt.Sprintf("%q", row))
+		}
 	}
 	return rows
 }

@@ -5,9 +5,11 @@ import (
 	"testing"
 
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 func TestWhatADeleteWouldLoseOrTripOverIsRefusedAtPlan(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "these hazards")
 	t.Parallel()
 	partitioned := []string{
 		"CREATE TABLE everything (id int, created_at timestamptz, note text) PARTITION BY RANGE (created_at)",
@@ -58,6 +60,7 @@ func TestWhatADeleteWouldLoseOrTripOverIsRefusedAtPlan(t *testing.T) {
 }
 
 func TestARestoredTableGetsNothingFromDefaultPrivileges(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "these hazards")
 	w := parallelWorld(t)
 	reader := `"` + w.Name + ` Reader"`
 	w.db.Exec("CREATE ROLE "+reader, "ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO "+reader, "ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO PUBLIC")
@@ -67,6 +70,7 @@ func TestARestoredTableGetsNothingFromDefaultPrivileges(t *testing.T) {
 }
 
 func TestARestoreMakesNoTableThatAPublicationWouldTakeIn(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "these hazards")
 	t.Parallel()
 	for _, scope := range []string{"ALL TABLES", "TABLES IN SCHEMA public"} {
 		t.Run(scope, func(t *testing.T) {

@@ -70,15 +70,23 @@ func TestMySQL(t *testing.T) {
 		check.Error(t, err, `purge = "delete"`)
 	})
 	t.Run("the documented grants", func(t *testing.T) {
-		script := string(check.Must(os.ReadFile("../../examples/permissions/mysql.sql")))
-		w := mysqlWorld(t, createIssuance, fillIssuance,
-			strings.NewReplacer("shop.orders", "issuance", "shop.", "public.", " IDENTIFIED WITH AWSAuthenticationPlugin AS 'RDS'", "").Replace(script))
+		w := mysqlWorld(t, createIssuance, fillIssuance, "CREATE USER archiver")
+		w.grantAsDocumented("archiver")
 		w.client.Database.User = "archiver"
 		w.converge()
 		w.wantHot("5:e")
 		check.NoError(t, w.restore(restoreOfMay("")))
 		w.wantHot(allRows...)
 	})
+}
+
+func (w *world) grantAsDocumented(user string) {
+	script := string(check.Must(os.ReadFile("../../examples/permissions/mysql.sql")))
+	for line := range strings.Lines(strings.NewReplacer("shop.orders", "issuance", "shop.", "public.", "archiver", user).Replace(script)) {
+		if strings.HasPrefix(line, "GRANT") {
+			w.db.Exec(line)
+		}
+	}
 }
 
 // loseOneCommit gives a socket that leads to the server's, and breaks at the first COMMIT of a purge: before it arrives, or just after.

@@ -12,12 +12,14 @@ import (
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/rds/postgres"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 const addPartitionedKey = "ALTER TABLE issuance ADD PRIMARY KEY (id, created_at)"
 
 // Each change comes after the partition was chosen and counted, and before its transaction.
 func TestAChangeBeforeADropIsNeverLost(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	t.Parallel()
 	for name, c := range map[string]struct {
 		change, says  string
@@ -51,12 +53,14 @@ func TestAChangeBeforeADropIsNeverLost(t *testing.T) {
 
 // That is what pg_partman's own retention does by default.
 func TestAPartitionThatWasDetachedMeanwhileIsLeftAlone(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, byMonth...)
 	check.NoError(t, w.apply(before("GetBucketLifecycleConfiguration", func() { w.db.Exec("ALTER TABLE issuance DETACH PARTITION may") })))
 	check.SameItems(t, dueRows, w.hot("may"))
 }
 
 func TestAnUpdateThatCommitsUnderTheDropSurvives(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, slices.Concat(byMonth, []string{addPartitionedKey})...)
 	w.copy()
 	check.NoError(t, w.purgeAgainst("UPDATE issuance SET note = 'new' WHERE id = 2"))
@@ -65,6 +69,7 @@ func TestAnUpdateThatCommitsUnderTheDropSurvives(t *testing.T) {
 
 // A drop is not MVCC-safe, as the guide says. No write of such a transaction can be lost unseen.
 func TestATransactionWithAnOlderSnapshotSeesThePartitionGone(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, byMonth...)
 	old := w.db.Connect()
 	check.NoError(t, old.Exec(t.Context(), "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1").Close())
@@ -76,6 +81,7 @@ func TestATransactionWithAnOlderSnapshotSeesThePartitionGone(t *testing.T) {
 }
 
 func TestALongReaderMakesADropFallBackToDeletes(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, byMonth...)
 	w.client.LockTimeout = 50 * time.Millisecond
 	reader := w.db.Connect()
@@ -90,6 +96,7 @@ func TestALongReaderMakesADropFallBackToDeletes(t *testing.T) {
 }
 
 func TestADropKeepsNoOneWaiting(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, byMonth...)
 	ctx := t.Context()
 	source := check.Must(postgres.Open(ctx, func(ctx context.Context) (rds.Login, error) { return w.client.Database.Login(ctx, w.AWS) }))
@@ -118,6 +125,7 @@ func TestADropKeepsNoOneWaiting(t *testing.T) {
 }
 
 func TestSweepDropPartition(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	sweep(t, operation{
 		writeSample: 2, run: (*world).apply, always: eachRowOnce,
 		prepare: func(w *world) {
@@ -130,6 +138,7 @@ func TestSweepDropPartition(t *testing.T) {
 }
 
 func TestADropWhoseCommitFailsLeavesThePartitionAndTheLedger(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, byMonth...)
 	w.copy()
 	w.db.Exec("CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NULL; END'",

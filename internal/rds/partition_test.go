@@ -17,6 +17,7 @@ import (
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/rds/postgres"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 const createPartitioned = "CREATE TABLE issuance (id int, created_at timestamptz, note text) PARTITION BY RANGE (created_at); CREATE INDEX ON issuance (created_at)"
@@ -72,6 +73,7 @@ func (w *world) plannedDrops() (names []string) {
 const doNothing = "CREATE FUNCTION nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'"
 
 func TestAPartitionIsDroppedOnlyIfAllOfItCanGo(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	t.Parallel()
 	then := func(statements ...string) []string { return slices.Concat(byMonth, statements) }
 	for name, c := range map[string]struct {
@@ -153,6 +155,7 @@ func TestAPartitionIsDroppedOnlyIfAllOfItCanGo(t *testing.T) {
 
 // No survey counts these rows, so only the fingerprint of the whole partition shows them.
 func TestARowWithABadKeyOrAnImplausibleTimeKeepsItsPartition(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, createPartitioned, "CREATE TABLE early PARTITION OF issuance FOR VALUES FROM (MINVALUE) TO ('2025-05-02Z')",
 		partition("may", "2025-05-02Z", "2025-06-01Z"), partition("june", "2025-06-01Z", "2025-07-01Z"), fillIssuance,
 		"INSERT INTO issuance VALUES (6, '-infinity', 'never'), (NULL, '2025-05-31Z', 'keyless')")
@@ -164,6 +167,7 @@ func TestARowWithABadKeyOrAnImplausibleTimeKeepsItsPartition(t *testing.T) {
 }
 
 func TestTheBoundsOfEveryTimeFormatAreRead(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, "SELECT")
 	w.client.Tables = nil
 	for i, c := range []struct {
@@ -190,6 +194,7 @@ func TestTheBoundsOfEveryTimeFormatAreRead(t *testing.T) {
 }
 
 func TestAFamilyLeavesByDeletesAndThenItsEmptyPartitionsGo(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, slices.Concat(byMonth, []string{"CREATE TABLE lines (id int, issued int); INSERT INTO lines VALUES (11, 1), (51, 5)"})...)
 	child := childOf("issuance", "lines", "issued")
 	child.Purge = rds.PurgeDropPartition
@@ -201,6 +206,7 @@ func TestAFamilyLeavesByDeletesAndThenItsEmptyPartitionsGo(t *testing.T) {
 }
 
 func TestADropKeepsToTheLimitsOfAPurge(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, byMonth...)
 	w.table().MaxPurgeRows = 3
 	check.Error(t, w.apply(), "max_purge_rows")
@@ -219,6 +225,7 @@ func TestADropKeepsToTheLimitsOfAPurge(t *testing.T) {
 }
 
 func TestARestoreNeedsAPartitionAndKeepsIt(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, byMonth...)
 	w.converge()
 	_, err := w.process().InspectRestore(t.Context(), w.client, restoreOfMay(""))
@@ -238,6 +245,7 @@ func TestARestoreNeedsAPartitionAndKeepsIt(t *testing.T) {
 }
 
 func TestAStandingRestoreKeepsAnEmptyPartition(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, byMonth...)
 	w.table().Purge = rds.PurgeDelete
 	w.converge()
@@ -252,6 +260,7 @@ func TestAStandingRestoreKeepsAnEmptyPartition(t *testing.T) {
 type plainSource struct{ rds.Source }
 
 func TestADropThatCouldNotWorkIsRefusedAtPlan(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, slices.Concat(byMonth, []string{
 		"ALTER TABLE issuance ADD PRIMARY KEY (id, created_at); CREATE TABLE claims (id int, at timestamptz, FOREIGN KEY (id, at) REFERENCES issuance)",
 		"CREATE TABLE by_id (id int, created_at timestamptz) PARTITION BY RANGE (id)", partitionOf("by_id", "low", "0", "9"),

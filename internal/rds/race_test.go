@@ -28,7 +28,7 @@ func TestAChangeAfterTheCopyIsNeverLost(t *testing.T) {
 		"late insert":          {changes: []string{"INSERT INTO issuance VALUES (6, '2025-05-01 08:00Z', 'late')"}, want: append(allRows, "6:late")},
 		"update":               {changes: []string{addKey, update}, want: updated},
 		"update without a key": {changes: []string{update}, want: updated, stranded: allRows[:2]},
-		"changed type":         {changes: []string{addKey, "ALTER TABLE issuance ALTER note TYPE varchar(9) USING 'x'"}, want: []string{"1:x", "2:x", "3:x", "4:x", "5:x"}, stranded: dueRows},
+		"changed type":         {changes: []string{addKey, "UPDATE issuance SET note = 'x'", "ALTER TABLE issuance ALTER note TYPE varchar(9)"}, want: []string{"1:x", "2:x", "3:x", "4:x", "5:x"}, stranded: dueRows},
 		"another row at the same address": {
 			changes: []string{"DELETE FROM issuance WHERE id = 1", "VACUUM (INDEX_CLEANUP ON) issuance", "INSERT INTO issuance VALUES (6, '2025-05-01Z', 'a')"},
 			want:    []string{"6:a", "2:null", "3:", "4:d", "5:e"}, stranded: allRows[:2],
@@ -134,19 +134,22 @@ func TestRandomRacesOfTwoRunsAndAWriter(t *testing.T) {
 					return err
 				})
 			}
-			writer, random := w.db.Connect(), rand.New(rand.NewPCG(uint64(seed), 0))
+			writer, random := w.db.Session(), rand.New(rand.NewPCG(uint64(seed), 0))
 			for range 60 {
 				id := random.IntN(len(notes))
-				statement := []string{
-					fmt.Sprintf("UPDATE issuance SET note = note::int + 1 WHERE id = %d", id),
-					fmt.Sprintf("INSERT INTO issuance VALUES (%d, '2025-05-0%dZ', '0')", len(notes), 1+id%3),
-					"VACUUM issuance", "SELECT pg_sleep(0.03)",
-				}[random.IntN(4)]
-				results, err := writer.Exec(t.Context(), statement).ReadAll()
-				if check.NoError(w.t, err); results[0].CommandTag.Insert() {
+				switch random.IntN(4) {
+				case 0:
+					// The database may end a deadlock by failing the update.
+					if isUpdated, _ := writer.Change(fmt.Sprintf("UPDATE issuance SET note = note::int + 1 WHERE id = %d", id)); isUpdated {
+						notes[id]++
+					}
+				case 1:
+					writer.Exec(fmt.Sprintf("INSERT INTO issuance VALUES (%d, '2025-05-0%dZ', '0')", len(notes), 1+id%3))
 					notes = append(notes, 0)
-				} else if results[0].CommandTag.Update() {
-					notes[id] += int(results[0].CommandTag.RowsAffected())
+				case 2:
+					writer.Exec("VACUUM issuance")
+				default:
+					writer.Exec("SELECT pg_sleep(0.03)")
 				}
 			}
 			check.NoError(w.t, everyone.Wait())

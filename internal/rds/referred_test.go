@@ -6,6 +6,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 const addClaims = "CREATE TABLE claims (id int, created_at timestamptz, issuance_id int REFERENCES issuance)"
@@ -45,14 +46,19 @@ func TestAKeyFromATableThatTheUserCannotReadKeepsOnlyOneFile(t *testing.T) {
 // logInWith makes the engine a user with few privileges.
 func (w *world) logInWith(privileges string) {
 	user := w.Name + "_archiver"
-	w.db.Exec("CREATE USER "+user, "GRANT CREATE ON DATABASE "+w.db.Name+" TO "+user, "GRANT "+privileges+" TO "+user)
+	w.db.Exec("CREATE USER "+user, "GRANT "+privileges+" TO "+user)
+	if w.db.IsMySQL() {
+		w.grantAsDocumented(user)
+	} else {
+		w.db.Exec("GRANT CREATE ON DATABASE " + w.db.Name + " TO " + user)
+	}
 	w.client.Database.User = user
 }
 
 // In the thread, 1 and 3 refer to each other across files, 2 refers to a later day, and 7, which stays, keeps 6 and so 5.
 func newThread(t *testing.T, action string) *world {
 	w := parallelWorld(t, "CREATE TABLE posts (id int PRIMARY KEY, created_at timestamptz, reply_to int REFERENCES posts ON DELETE "+action+")",
-		`INSERT INTO posts VALUES (1, '2025-05-01Z', 3), (2, '2025-05-01Z', 4), (3, '2025-05-01Z', 1), (5, '2025-05-01Z', NULL),
+		sandboxtest.ForSuite("", "SET foreign_key_checks = 0"), `INSERT INTO posts VALUES (1, '2025-05-01Z', 3), (2, '2025-05-01Z', 4), (3, '2025-05-01Z', 1), (5, '2025-05-01Z', NULL),
 			(4, '2025-05-02Z', NULL), (6, '2025-05-02Z', 5), (8, '2025-05-03Z', 2), (7, '2025-06-10Z', 6)`)
 	w.client.Tables = []rds.Table{policyOf("posts")}
 	return w

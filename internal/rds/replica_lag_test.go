@@ -8,6 +8,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/ttl"
 )
@@ -18,6 +19,7 @@ const likeAurora = `CREATE TABLE instances (server_id text, session_id text, rep
 	CREATE FUNCTION pg_catalog.aurora_replica_status() RETURNS SETOF instances LANGUAGE sql AS 'TABLE public.instances'`
 
 func TestEveryDeleteWaitsForTheReplicas(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "these replicas")
 	w := parallelWorld(t, createIssuance, fillIssuance, likeAurora, "CREATE TABLE visits (id int, at timestamptz); INSERT INTO visits VALUES (1, '2025-01-01Z'), (2, '2025-06-15Z')")
 	w.client.MaxReplicaLag = time.Second
 	impatient := w.process()
@@ -53,6 +55,7 @@ func TestEveryDeleteWaitsForTheReplicas(t *testing.T) {
 }
 
 func TestAUserWhoCannotSeeTheLagIsRefusedAtPlan(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "these replicas")
 	w := parallelWorld(t)
 	user := w.Name + "_archiver"
 	w.db.Exec("CREATE USER "+user, "GRANT SELECT, DELETE ON issuance TO "+user, fmt.Sprintf("GRANT CREATE ON DATABASE %s TO %s", w.Name, user))

@@ -24,6 +24,9 @@ import (
 // Superuser has every right, and no password.
 const Superuser = "root"
 
+// awkwardDefaults show up a session that leans on those of the server.
+var awkwardDefaults = []string{"--default-time-zone=+12:45"}
+
 // Config describes the server to start.
 type Config struct {
 	// Options are flags of the server, in the form --name=value.
@@ -65,7 +68,7 @@ func (s *Server) launch(ctx context.Context, options []string) error {
 	if err := os.CopyFS(filepath.Join(s.folder, "data"), os.DirFS(template)); err != nil {
 		return err
 	}
-	serve := slices.Concat([]string{program}, flags(s.folder), []string{"--socket=" + s.Socket(), "--skip-networking", "--max-connections=600", "--character-set-server=utf8mb4"}, options)
+	serve := slices.Concat([]string{program}, flags(s.folder), []string{"--socket=" + s.Socket(), "--skip-networking", "--max-connections=600", "--character-set-server=utf8mb4"}, awkwardDefaults, options)
 	s.Daemon, err = daemon.Start(ctx, daemon.Config{Command: serve, Folder: s.folder, Stop: syscall.SIGKILL, Ping: s.ping})
 	return err
 }

@@ -135,6 +135,16 @@ func (s *Session) Try(statements string) error {
 	return err
 }
 
+// Change is Try for one INSERT, UPDATE or DELETE, and reports whether it met a row.
+func (s *Session) Change(statement string) (bool, error) {
+	if _, isMySQL := s.server.(mysqlServer); isMySQL {
+		count, err := s.conn.run(context.Background(), statement+"; SELECT ROW_COUNT()")
+		return err == nil && count[0][0] != "0", err
+	}
+	rows, err := s.conn.run(context.Background(), statement+" RETURNING 1")
+	return len(rows) > 0, err
+}
+
 // Exec runs statements that must succeed.
 func (s *Session) Exec(statements ...string) {
 	s.t.Helper()

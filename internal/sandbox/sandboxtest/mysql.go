@@ -148,6 +148,10 @@ func kill(conn connection, database string, spared *sync.Map) error {
 	return nil
 }
 
+// Each server runs only its own comment.
+const mysqlSettings = `SET sql_mode = 'ANSI_QUOTES,PIPES_AS_CONCAT,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO', group_concat_max_len = 16777216
+/*!80000 , cte_max_recursion_depth = 4294967295 */ /*M! , max_recursive_iterations = 4294967295 */`
+
 type mysqlConnection struct {
 	pool    *sql.DB
 	session *sql.Conn
@@ -163,7 +167,7 @@ func (s mysqlServer) connect(ctx context.Context, database string) (connection, 
 		return nil, errors.Join(err, pool.Close())
 	}
 	conn := mysqlConnection{pool, session}
-	id, err := conn.run(ctx, "SET sql_mode = 'ANSI_QUOTES,PIPES_AS_CONCAT,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO'; SELECT CONNECTION_ID()")
+	id, err := conn.run(ctx, mysqlSettings+"; SELECT CONNECTION_ID()")
 	if err != nil {
 		conn.close()
 		return nil, err

@@ -14,12 +14,20 @@ import (
 // OnlyMySQL reports whether the suites that every engine shares are to run on MySQL alone, and whole, as in make test-mysql.
 func OnlyMySQL() bool { return os.Getenv("RETENTION_TEST_ENGINE") == "mysql" }
 
-// PostgreSQLOnly skips a test of something that MySQL does not have.
-func (d *Database) PostgreSQLOnly(what string) {
-	d.t.Helper()
-	if d.IsMySQL() {
-		d.t.Skip("only PostgreSQL has " + what)
+// PostgreSQLOnly keeps a test of something that MySQL does not have out of make test-mysql.
+func PostgreSQLOnly(t testing.TB, what string) {
+	t.Helper()
+	if OnlyMySQL() {
+		t.Skip("only PostgreSQL has " + what)
 	}
+}
+
+// ForSuite picks the text for the engine of NewClientDatabase.
+func ForSuite(postgres, mysql string) string {
+	if OnlyMySQL() {
+		return mysql
+	}
+	return postgres
 }
 
 // Either picks the text that suits the database's engine.
