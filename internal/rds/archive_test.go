@@ -74,12 +74,12 @@ func TestArchiveTakesAnyShapeOfTable(t *testing.T) {
 
 func TestWideRowsEndAFileEarly(t *testing.T) {
 	w := parallelWorld(t, createIssuance, sandboxtest.ForSuite("ALTER TABLE issuance ALTER note SET STORAGE EXTERNAL", addKey),
-		"INSERT INTO issuance SELECT id, '2025-05-01Z', note FROM (SELECT string_agg(md5(n::text), '') AS note FROM generate_series(1, 32000) n) noise, generate_series(1, 22) id")
+		"INSERT INTO issuance SELECT id, '2025-05-01Z', string_agg(md5((n * 100 + id)::text), '') FROM generate_series(1, 32000) n, generate_series(1, 28) id GROUP BY id")
 	w.client.ChunkRows = rds.DefaultChunkRows
 	w.converge()
 	purged := w.ledger().Slices(ledger.Purged)
-	if len(purged) < 2 || ledger.RowsOf(purged) != 22 {
-		t.Errorf("got %d rows in %d files, want 22 in several", ledger.RowsOf(purged), len(purged))
+	if len(purged) < 2 || ledger.RowsOf(purged) != 28 {
+		t.Errorf("got %d rows in %d files, want 28 in several", ledger.RowsOf(purged), len(purged))
 	}
 }
 
