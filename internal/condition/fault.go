@@ -61,9 +61,9 @@ func explainSyntax(text string, err error) error {
 		return fault{word[2], "a condition cannot call a function: compare the column itself, or add a column that holds the result"}.in(text)
 	case next == '.' && word != nil:
 		return fault{word[2], "write the column's name alone, without its table's"}.in(text)
-	case strings.ContainsRune("‘’“”`", next):
+	case strings.ContainsRune("‘’“”", next):
 		return fault{offset, "this is not a quote that SQL knows: put text in 'single quotes', and a name in \"double quotes\""}.in(text)
-	case strings.ContainsRune(`'"`, next) && strings.Count(text[offset:], string(next))%2 == 1:
+	case strings.ContainsRune("'\"`", next) && strings.Count(text[offset:], string(next))%2 == 1:
 		return fault{offset, "a quote is not closed: close it, and write a quote inside a text as two"}.in(text)
 	}
 	return fault{offset, "this cannot come here: " + language}.in(text)

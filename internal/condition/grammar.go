@@ -16,7 +16,7 @@ func isKeyword(word string) bool { return slices.Contains(keywords, strings.ToUp
 var tokens = lexer.MustSimple([]lexer.SimpleRule{
 	{Name: "blank", Pattern: `[\s\p{Zs}\x{feff}]+|--[^\r\n]*`},
 	{Name: "Text", Pattern: `'(?:[^']|'')*'`},
-	{Name: "Quoted", Pattern: `"(?:[^"]|"")+"`},
+	{Name: "Quoted", Pattern: `"(?:[^"]|"")+"|\x60(?:[^\x60]|\x60\x60)+\x60`},
 	{Name: "Number", Pattern: `[-+]?(?:\d+\.?\d*|\.\d+)`},
 	{Name: "Word", Pattern: `[\pL_][\pL\pM\pN_$]*`},
 	{Name: "Keyword", Pattern: `[a-z]+`}, // Only markKeyword makes one. A pattern's \b would also end one inside "orçamento".

@@ -23,7 +23,7 @@ var spellings = map[string][]string{
 	"note NOT LIKE 'a\\_%'":                      {"not note like 'a\\_%'"},
 	"note IS NOT NULL":                           {"not note is null"},
 	"day < '2024-01-31'":                         {"day < DATE '2024-01-31'", "day < timestamp'2024-01-31'"},
-	"date = inside":                              {"DATE = Inside"},
+	"date = inside":                              {"DATE = Inside", "`date` = `inside`"},
 	`"in" = "Or" AND "orçamento" = in$1`:         {`"in" = "Or" and orçamento = "in$1"`},
 	"id = 1 OR (id = 2 AND total = 3) OR id = 4": {"id = 1 or id = 2 and total = 3 or id = 4", "(id = 1 or (id = 2 and total = 3)) or id = 4"},
 	"(id = 1 OR id = 2) AND total = 3":           {"((id = 1) or (id = 2)) and total = 3"},

@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/sandbox/check"
 	sandbox "terraform-provider-retention/internal/sandbox/mysql"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -44,6 +45,19 @@ func deleteMatches(t *testing.T, s source, m rds.ValueMatch, limit int64) (int64
 		return 0, err
 	}
 	return deleted, tx.Commit(t.Context())
+}
+
+func archiverOf(db *sandboxtest.Database) string { return "eraser_" + db.Name + "@localhost" }
+
+// withDocumentedGrants logs in as a user who has only what the guide asks for, on some tables.
+func withDocumentedGrants(t *testing.T, db *sandboxtest.Database, tables ...string) source {
+	t.Helper()
+	account := archiverOf(db)
+	db.Exec("CREATE USER IF NOT EXISTS "+account, "GRANT PROCESS ON *.* TO "+account, "GRANT CREATE TEMPORARY TABLES ON "+db.Name+".* TO "+account)
+	for _, table := range tables {
+		db.Exec("GRANT SELECT, DELETE, INSERT, TRIGGER ON " + table + " TO " + account)
+	}
+	return openAs(t, db, strings.TrimSuffix(account, "@localhost"))
 }
 
 const someUUID = "6ccd780c-baba-1026-9564-5b8c656024db"

@@ -35,14 +35,22 @@ func (p progress) exists(ctx context.Context) (bool, error) {
 	if isCode(err, noSuchTable) {
 		return false, nil
 	}
-	return err == nil, err
+	return err == nil, p.explainDenial(err)
+}
+
+func (p progress) explainDenial(err error) error {
+	if !isDenied(err) {
+		return err
+	}
+	return fmt.Errorf("%w: grant this user CREATE, SELECT, INSERT, UPDATE and DELETE on database %s, or on each of the queue's tables %s",
+		err, p.requests.Table.Schema, joined(p.requests.All(), sqlname.Relation.String))
 }
 
 // Create adds no reader: a grant that reaches a new table reaches its whole database, and so the requests too.
 func (p progress) Create(ctx context.Context) error {
 	for _, statement := range p.requests.create() {
 		if _, err := p.conn.exec(ctx, statement); err != nil {
-			return fmt.Errorf("creating %s: %w", p.requests.Progress, err)
+			return fmt.Errorf("creating %s: %w", p.requests.Progress, p.explainDenial(err))
 		}
 	}
 	return nil

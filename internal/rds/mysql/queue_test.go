@@ -34,11 +34,18 @@ func subjectsIn(t *testing.T, s source, table sqlname.Identifier, subjects rds.S
 func TestAQueueTakesSubjectsAsTheyAreSpelt(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
-	s, db := newSource(t, "CREATE TABLE requests (who text CHARACTER SET latin1)",
+	_, db := newSource(t, "CREATE TABLE requests (who text CHARACTER SET latin1)",
 		"INSERT INTO requests VALUES ('12'), ('12'), (' 7 '), ('3abc'), ('04'), ('5\n'), ('é'), ('E'), (' '), (NULL), (REPEAT('x', 1025))",
 		"CREATE TABLE numbered (id int PRIMARY KEY, who int, KEY (who))", "INSERT INTO numbered VALUES (1, 12), (2, 7), (3, 3), (4, 4), (5, 5), (6, 0)",
 		"CREATE TABLE named (id int PRIMARY KEY, who varchar(9) COLLATE utf8mb4_general_ci)", "INSERT INTO named VALUES (1, 'é'), (2, '3ABC'), (3, '7')")
-	r, p := newQueue(t, s)
+	r, p := newQueue(t, withDocumentedGrants(t, db, "requests"))
+	_, err := p.Census(ctx)
+	check.Error(t, err, "each of the queue's tables "+db.Name+".retention_queue_requests_who_")
+	for _, table := range requestsOf(r).All() {
+		db.Exec("GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON " + table.SQL() + " TO " + archiverOf(db))
+	}
+	s := withDocumentedGrants(t, db, "numbered", "named")
+	r, p = newQueue(t, s)
 	check.Equal(t, queue.Census{New: 7, Ignored: 3, NewNonIntegers: 5}, check.Must(p.Census(ctx)))
 	var requested ids
 	check.NoError(t, s.ReadMatches(ctx, subjectsIn(t, s, "numbered", rds.Subjects{Requests: r, Subjects: queue.Subjects{AreRequested: true}}), requested.add))

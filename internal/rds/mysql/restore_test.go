@@ -142,6 +142,7 @@ func TestRowsThatReferToEachOtherAreRestoredInAnyOrder(t *testing.T) {
 	db.Exec("SET foreign_key_checks = 0; DELETE FROM things; INSERT INTO things VALUES (2, 1, 1)")
 	second, _ := archived(t, s, "things")
 	db.Exec("DELETE FROM things")
+	s = withDocumentedGrants(t, db, "things", "owners")
 	r := restoration{into: "things"}
 
 	_, _, err := r.run(t, s, first)
