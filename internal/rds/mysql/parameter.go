@@ -129,21 +129,28 @@ type inserter struct {
 	bytes  int
 }
 
+// add lets a large row go in a statement of its own.
 func (i *inserter) add(ctx context.Context, row []parameter) error {
 	values := make([]string, len(row))
+	var args []any
+	var size int
 	for n, p := range row {
 		values[n] = p.sql
-		i.args = append(i.args, p.args...)
-		for _, arg := range p.args {
-			text, _ := arg.(string)
-			i.bytes += len(text)
+		args = append(args, p.args...)
+	}
+	for _, arg := range args {
+		text, _ := arg.(string)
+		size += len(text)
+	}
+	if max(len(i.args)+len(args), len(i.tuples)) > batchParameters || i.bytes+size > batchBytes {
+		if err := i.flush(ctx); err != nil {
+			return err
 		}
 	}
 	i.tuples = append(i.tuples, "("+strings.Join(values, ", ")+")")
-	if max(len(i.args), len(i.tuples)) < batchParameters && i.bytes < batchBytes {
-		return nil
-	}
-	return i.flush(ctx)
+	i.args = append(i.args, args...)
+	i.bytes += size
+	return nil
 }
 
 func (i *inserter) flush(ctx context.Context) error {

@@ -61,6 +61,13 @@ func (s source) CheckCanCreate(ctx context.Context, r rds.Restore) error {
 	if err != nil || table.kind != "" {
 		return err
 	}
+	var foldsNames bool
+	if err := s.conn.scan(ctx, "SELECT @@lower_case_table_names = 1", nil, &foldsNames); err != nil {
+		return err
+	}
+	if foldsNames && into.Name != into.Name.Folded() {
+		return report.InputErrorf("into", "this server stores the name of every table in lower case: write %s so", into)
+	}
 	_, isVisible, err := s.ListTables(ctx, into.Schema)
 	if err != nil {
 		return err

@@ -1,7 +1,9 @@
 package mysql
 
 import (
+	"bytes"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -82,6 +84,32 @@ func TestEveryTypeIsRestoredAsItWasStored(t *testing.T) {
 		check.Equal(t, file.Columns, describe(t, s, r.into).Columns[:len(file.Columns)])
 	}
 	check.Equal(t, len(file.Columns), len(db.Query("SELECT * FROM own")[0]))
+}
+
+func TestSoakARowLargerThanAPacket(t *testing.T) {
+	t.Parallel()
+	if os.Getenv("RETENTION_SOAK") == "" {
+		t.Skip("it moves 100 MiB; make soak runs it")
+	}
+	const half = "@@max_allowed_packet DIV 2 + 1"
+	s, db := newSource(t, "CREATE TABLE things (raw longblob, body longtext, old longtext CHARACTER SET latin1)")
+	db.Exec("INSERT INTO things VALUES ('a', 'b', 'c'), (REPEAT(X'FF', " + half + "), REPEAT('x', " + half + "), NULL)")
+	file, _ := archived(t, s, "things")
+	check.Equal(t, 2, restoration{into: "own", isOwn: true}.must(t, s, file))
+
+	// In UTF-8 this is longer than a packet. MySQL sends it, and MariaDB would give NULL in its place.
+	db.Exec("UPDATE things SET old = REPEAT(_latin1 X'E9', " + half + ") WHERE body = 'b'")
+	var characters int
+	err := s.conn.readRows(t.Context(), file.Columns[2:], "FROM things WHERE body = 'b'", func(row rowfile.Row) error {
+		characters = bytes.Count(row, []byte("é"))
+		return nil
+	})
+	if s.conn.isMariaDB {
+		check.Error(t, err, "column old has a value that is too long")
+		return
+	}
+	check.NoError(t, err)
+	check.Equal(t, [][]string{{fmt.Sprint(characters)}}, db.Query("SELECT "+half))
 }
 
 func TestARestoreKeepsZeroIDsAndLeavesGeneratedColumnsToTheTable(t *testing.T) {
