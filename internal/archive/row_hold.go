@@ -55,14 +55,12 @@ func (h RowHold) DependsOnRowsOf() (table sqlname.Relation, found bool) {
 	return table, found && !h.Where.NegatesSubquery()
 }
 
-// ShrinkingTableError refuses a hold whose subquery reads a table that is purged, or has a TTL.
-func ShrinkingTableError(table sqlname.Relation) error {
-	return fmt.Errorf("a policy or a TTL takes the old rows out of %s, and each that left would lift a part of the hold: select from a table that keeps its rows", table)
-}
-
-// NotATableError refuses a hold whose subquery reads a view, since it is not known which tables would lift the hold by losing rows.
-func NotATableError(view sqlname.Relation) error {
-	return fmt.Errorf("%s is not a table, so nothing could keep a purge, a TTL or an erasure under it from lifting a part of the hold: select from a table", view)
+// CheckHoldMaySelectFrom refuses a hold whose subquery reads a table that may shrink.
+func CheckHoldMaySelectFrom(table sqlname.Relation, why Shrinkage) error {
+	if why == KeepsItsRows {
+		return nil
+	}
+	return &report.InputError{Err: fmt.Errorf("%s %s, and each row that left would lift a part of the hold: select from a table that keeps its rows", table, why)}
 }
 
 // Misfit says which hold a fault is in.

@@ -73,11 +73,14 @@ func TestAHoldThatCouldNotWorkIsRefused(t *testing.T) {
 		check.NoError(w.t, w.ttls().prepareTTL(w.config))
 		check.NoError(w.t, w.applyTTL(keepFor("cases", 30, "")))
 		w.rowHolds = archive.RowHolds{holdWhere("id IN (SELECT id FROM public.cases)")}
-		w.wantInputError("takes the old rows out of public.cases")
+		w.wantInputError("public.cases has a TTL of its own")
 
 		w.exec("CREATE VIEW open_cases AS SELECT id FROM public.cases")
 		w.rowHolds = archive.RowHolds{holdWhere("id IN (SELECT id FROM public.open_cases)")}
 		w.wantInputError("public.open_cases is not a table")
+
+		w.rowHolds = nil
+		check.Error(w.t, w.applyTTL(keepFor("events", 1, "id NOT IN (SELECT id FROM public.open_cases)")), "public.open_cases is not a table")
 	})
 }
 

@@ -144,29 +144,11 @@ func (s *session) checkKeepsItsRows(ctx context.Context, hold archive.RowHold) e
 	if !dependsOnRows {
 		return nil
 	}
-	tables, _, err := s.source.ListTables(ctx, other.Schema)
+	why, err := s.shrinkageOf(ctx, other)
 	if err != nil {
 		return err
 	}
-	sharing, err := s.source.SharingRows(ctx, other)
-	if err != nil {
-		return err
-	}
-	if isPartition := len(sharing) > 0; !isPartition && !slices.Contains(tables, other) {
-		return &report.InputError{Err: archive.NotATableError(other)}
-	}
-	isPurged, err := s.isPurged(ctx, other)
-	if err != nil {
-		return err
-	}
-	ttls, err := s.declaredTTLs(ctx, s.client)
-	if err != nil {
-		return err
-	}
-	if isPurged || slices.ContainsFunc(ttls, func(x TTL) bool { return x.Table == other || slices.Contains(sharing, x.Table) }) {
-		return &report.InputError{Err: archive.ShrinkingTableError(other)}
-	}
-	return nil
+	return archive.CheckHoldMaySelectFrom(other, why)
 }
 
 // guardingHeldRows ends the effect of a transaction that may remove rows with a check that the subqueries of the holds have the same result.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
@@ -51,46 +50,4 @@ func (s *session) checkHasNoOtherArchive(ctx context.Context, table sqlname.Rela
 	}
 	return report.InputErrorf(ttl.ArgTable, "%s shares its rows with %s, whose archive this TTL would not reach: name the archived table, and use where to choose its rows",
 		table, report.Brief(namesOfTables(archived)))
-}
-
-// checkSubqueryIsNotPurged refuses a negated subquery on a table that has lost rows to its archive, or will.
-func (s *session) checkSubqueryIsNotPurged(ctx context.Context, x TTL) error {
-	if !x.Where.NegatesSubquery() {
-		return nil
-	}
-	ttls, err := s.declaredTTLs(ctx, s.client)
-	if err != nil {
-		return err
-	}
-	if err := x.CheckSubqueryHasNoTTL(rulesOf(ttls)); err != nil {
-		return err
-	}
-	other, _ := x.Where.OtherTable()
-	isPurged, err := s.isPurged(ctx, other)
-	if err != nil || !isPurged {
-		return err
-	}
-	return x.RefusePurgedSubquery()
-}
-
-// isPurged reports whether a table has lost rows to an archive, or will.
-func (s *session) isPurged(ctx context.Context, name sqlname.Relation) (bool, error) {
-	sharing, err := s.source.SharingRows(ctx, name)
-	if err != nil {
-		return false, err
-	}
-	archived, err := s.archivedAmong(ctx, append(sharing, name))
-	if err != nil {
-		return false, err
-	}
-	for _, table := range archived {
-		stored, err := loadLedger(ctx, s.source, table.Name)
-		if err != nil {
-			return false, err
-		}
-		if table.Purge.RemovesRows() || len(stored.Slices(ledger.Purged, ledger.Cold)) > 0 {
-			return true, nil
-		}
-	}
-	return false, nil
 }

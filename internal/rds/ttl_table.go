@@ -53,7 +53,7 @@ func (s *session) openTTL(ctx context.Context, x TTL) (ttlTable, error) {
 	if err := s.checkHasNoOtherArchive(ctx, x.Table); err != nil {
 		return ttlTable{}, err
 	}
-	if err := s.checkSubqueryIsNotPurged(ctx, x); err != nil {
+	if err := s.checkNegatedSubquery(ctx, x); err != nil {
 		return ttlTable{}, err
 	}
 	keys, err := s.source.References(ctx, x.Table)

@@ -143,25 +143,11 @@ func (a *tableArchive) checkHoldSubquery(ctx context.Context, hold archive.RowHo
 	if err := a.engine.checkSubqueryIsWhole(ctx, other, a.table.AcceptRisks); err != nil || !dependsOnRows {
 		return err
 	}
-	found, err := a.warehouse.FindTable(ctx, other)
+	why, err := a.engine.shrinkageOf(ctx, other, nil)
 	if err != nil {
 		return err
 	}
-	if !found.IsTable {
-		return &report.InputError{Err: archive.NotATableError(other)}
-	}
-	isPurged, err := a.engine.isPurged(ctx, other, nil)
-	if err != nil {
-		return err
-	}
-	ttls, err := a.engine.TTLs(ctx)
-	if err != nil {
-		return err
-	}
-	if isPurged || slices.ContainsFunc(ttls, func(x TTL) bool { return x.Table == other }) {
-		return &report.InputError{Err: archive.ShrinkingTableError(other)}
-	}
-	return nil
+	return archive.CheckHoldMaySelectFrom(other, why)
 }
 
 // guardSameRowsHeld ends a transaction that removes rows if a subquery has another result than when its hold was checked.

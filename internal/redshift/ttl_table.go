@@ -55,7 +55,7 @@ func (e *Engine) openTTL(ctx context.Context, x TTL, t Table, planned ...Table) 
 	if err != nil {
 		return ttlTable{}, err
 	}
-	if err := e.checkSubqueryIsNotPurged(ctx, x, planned); err != nil {
+	if err := e.checkNegatedSubquery(ctx, x, planned); err != nil {
 		return ttlTable{}, err
 	}
 	hot := ttlTable{engine: e, rule: x, source: source}
@@ -73,44 +73,6 @@ func (e *Engine) openTTL(ctx context.Context, x TTL, t Table, planned ...Table) 
 		return hot, report.Problemf("The archive of %s cannot be opened until external table %s is put right: %s.", x.Table, t.Name, fault)
 	}
 	return hot, err
-}
-
-// checkSubqueryIsNotPurged refuses a negated subquery on a table that has lost rows to its archive, or will.
-func (e *Engine) checkSubqueryIsNotPurged(ctx context.Context, x TTL, planned []Table) error {
-	if !x.Where.NegatesSubquery() {
-		return nil
-	}
-	ttls, err := e.TTLs(ctx)
-	if err != nil {
-		return err
-	}
-	if err := x.CheckSubqueryHasNoTTL(rulesOf(ttls)); err != nil {
-		return err
-	}
-	other, _ := x.Where.OtherTable()
-	isPurged, err := e.isPurged(ctx, other, planned)
-	if err != nil || !isPurged {
-		return err
-	}
-	return x.RefusePurgedSubquery()
-}
-
-// isPurged reports whether a table has lost rows to its archive, or will.
-func (e *Engine) isPurged(ctx context.Context, table sqlname.Relation, planned []Table) (bool, error) {
-	t, err := e.archiveOf(ctx, table, planned)
-	if err != nil {
-		return false, err
-	}
-	policy, err := e.policyOver(ctx, t)
-	if err != nil {
-		return false, err
-	}
-	// A ledger outlives its external table.
-	stored, err := e.store.Load(ctx, cmp.Or(t.sourceTable(), table))
-	if err != nil {
-		return false, err
-	}
-	return policy.Purge != "" && policy.Purge != PurgeNone || len(stored.Slices(ledger.Purged, ledger.Cold)) > 0, nil
 }
 
 // checkNoHeldTableIsMissing is for a table that seems to have no archive. It may be a held one under a new name, of which its archive has yet to learn.

@@ -151,7 +151,7 @@ func TestATTLTakesNoPurgedRowForOneThatDoesNotExist(t *testing.T) {
 		return w.process().applyTTL(x)
 	}
 	const ofNoEvent = "id NOT IN (SELECT id FROM public.events)"
-	const refusal = "the old rows of public.events are purged"
+	const refusal = "public.events loses its old rows"
 	w.policy.Suspended = true
 	check.NoError(t, w.applyPolicy())
 	check.Error(t, deleteWhere(ofNoEvent), refusal)

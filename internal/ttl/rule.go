@@ -11,7 +11,6 @@ package ttl
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -128,20 +127,12 @@ func (r Rule) CheckNotInFamily(links family.Links) error {
 	return nil
 }
 
-// RefusePurgedSubquery is the error for a negated subquery on a table whose old rows leave for an archive.
-func (r Rule) RefusePurgedSubquery() error {
-	other, _ := r.Where.OtherTable()
-	return report.InputErrorf(ArgWhere, "the old rows of %s are purged to its archive, and NOT IN would take each for one that does not exist: "+
-		"use IN, or read a table that is not purged", other)
-}
-
-// CheckSubqueryHasNoTTL refuses a negated subquery on a table that another rule deletes from. Its deletes would make rows match that no plan has counted.
-func (r Rule) CheckSubqueryHasNoTTL(declared []Rule) error {
-	other, _ := r.Where.OtherTable()
-	if !r.Where.NegatesSubquery() || !slices.ContainsFunc(declared, func(rule Rule) bool { return rule.Table == other }) {
+// CheckMayNegate refuses a negated subquery on a table that may shrink. Rows would come to match that no plan has counted.
+func CheckMayNegate(table sqlname.Relation, why archive.Shrinkage) error {
+	if why == archive.KeepsItsRows {
 		return nil
 	}
-	return report.InputErrorf(ArgWhere, "%s has a TTL of its own, whose deletes would make more rows match NOT IN than a plan can count: use IN, or read a table that has no TTL", other)
+	return report.InputErrorf(ArgWhere, "%s %s, and NOT IN would take each row that left for one that never was: use IN, or read a table that keeps its rows", table, why)
 }
 
 // Sentence says what the rule does, for people who have not read the configuration.
