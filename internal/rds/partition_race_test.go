@@ -51,6 +51,18 @@ func TestAChangeBeforeADropIsNeverLost(t *testing.T) {
 	}
 }
 
+func TestADropReadsBackTheFilesOfAnEarlierRun(t *testing.T) {
+	w := partitionedWorld(t, byMonth...)
+	w.copy()
+	check.NoError(t, w.apply(before("GetObject rows.parquet", func() {
+		for _, path := range w.files() {
+			w.WriteObject(path, []byte("damaged"))
+		}
+	})))
+	w.wantDropped("april:0", "may:0")
+	w.wantEachRowOnce(allRows...)
+}
+
 // That is what pg_partman's own retention does by default.
 func TestAPartitionThatWasDetachedMeanwhileIsLeftAlone(t *testing.T) {
 	sandboxtest.PostgreSQLOnly(t, "drop_partition")
