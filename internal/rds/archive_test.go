@@ -221,16 +221,20 @@ func TestNoRowIsDeletedForAFileThatReadsBackWrong(t *testing.T) {
 	w.wantEachRowOnce(allRows...)
 }
 
+// rotLastOfMay gives that day's copy other rows. The ledger is made to agree with the listing, so that only reading the file shows the damage.
+func (w *world) rotLastOfMay() {
+	rotten := w.ledger().SlicesOf(day("2025-05-31"), ledger.Verified)[0]
+	w.WriteObject(issuanceFolder+rds.RowsPath(rotten.SliceID), w.ReadObject(w.files()[0]))
+	file, err := w.process().ListedFile(w.t.Context(), w.client, rotten.SliceID)
+	check.NoError(w.t, err)
+	w.db.Exec("UPDATE retention.slices SET files_digest = '" + archive.FilesDigest([]archive.File{file}) + "' WHERE day = '2025-05-31'")
+}
+
 func TestAPurgeOfItsOwnReadsTheFilesAgain(t *testing.T) {
 	w := parallelWorld(t)
 	w.copy()
 	w.DeleteObject(w.files()[0])
-	// The ledger is made to agree with the listing, so that only reading the file shows the damage.
-	rotten := w.ledger().SlicesOf(day("2025-05-31"), ledger.Verified)[0]
-	w.WriteObject(issuanceFolder+rds.RowsPath(rotten.SliceID), w.ReadObject(w.files()[0]))
-	file, err := w.process().ListedFile(t.Context(), w.client, rotten.SliceID)
-	check.NoError(w.t, err)
-	w.db.Exec("UPDATE retention.slices SET files_digest = '" + archive.FilesDigest([]archive.File{file}) + "' WHERE day = '2025-05-31'")
+	w.rotLastOfMay()
 
 	check.NoError(w.t, w.purge())
 	w.wantHot("5:e")

@@ -54,11 +54,8 @@ func TestAChangeBeforeADropIsNeverLost(t *testing.T) {
 func TestADropReadsBackTheFilesOfAnEarlierRun(t *testing.T) {
 	w := partitionedWorld(t, byMonth...)
 	w.copy()
-	check.NoError(t, w.apply(before("GetObject rows.parquet", func() {
-		for _, path := range w.files() {
-			w.WriteObject(path, []byte("damaged"))
-		}
-	})))
+	w.rotLastOfMay()
+	check.NoError(t, w.purge())
 	w.wantDropped("april:0", "may:0")
 	w.wantEachRowOnce(allRows...)
 }

@@ -122,6 +122,11 @@ func TestAPartitionIsDroppedOnlyIfAllOfItCanGo(t *testing.T) {
 			setUp:   then("CREATE SCHEMA partman; CREATE TABLE partman.part_config AS SELECT 'public.issuance' AS parent_table, '30 days' AS retention"),
 			dropped: []string{"april:0", "may:4"}, warns: "pg_partman also removes the partitions of public.issuance, after 30 days",
 		},
+		"a sub-partition that is being detached": {
+			setUp: then("DROP TABLE april", partition("april", "2025-04-01Z", "2025-05-01Z")+" PARTITION BY LIST (id)", "CREATE TABLE leaving PARTITION OF april FOR VALUES IN (6)",
+				"INSERT INTO issuance VALUES (6, '2025-04-01Z', 'hidden')", "UPDATE pg_inherits SET inhdetachpending = true WHERE inhrelid = 'leaving'::regclass"),
+			dropped: []string{"may:4"}, warns: "public.april is needed by the unfinished detach of public.leaving",
+		},
 		"a delete trigger": {
 			setUp: then(doNothing, "CREATE TRIGGER counts AFTER DELETE ON issuance FOR EACH ROW EXECUTE FUNCTION nothing()"),
 			edit:  func(t *rds.Table) { t.AcceptRisks = []rds.Risk{rds.DeleteTriggers} }, dropped: []string{"april:0", "may:0"},

@@ -28,7 +28,8 @@ const timePartitions = `SELECT relid::oid AS id, parentrelid::oid AS parent, rel
 	WHERE level > 0 AND NOT inhdetachpending AND partstrat = 'r' AND partnatts = 1 AND attname = $2`
 
 // dependentsSQL names what DROP TABLE would refuse to drop with the tables in members, which is what depends on one and is no part of one.
-// A detach takes away the copies of the foreign keys to the parent. A sequence would go without a word, though others may draw from it.
+// A detach takes away the copies of the foreign keys to the parent. Two things would go without a word:
+// a sequence, from which others may draw, and a partition that is being detached, whose rows no query of the table shows.
 const dependentsSQL = `
 	SELECT CASE classid WHEN 'pg_rewrite'::regclass THEN (SELECT pg_describe_object('pg_class'::regclass, ev_class, 0) FROM pg_rewrite WHERE oid = objid)
 		ELSE pg_describe_object(classid, objid, objsubid) END
@@ -41,6 +42,7 @@ const dependentsSQL = `
 			AND part.refclassid = 'pg_class'::regclass AND part.refobjid = ANY (members))
 	UNION SELECT 'the users of ' || pg_describe_object(classid, objid, 0) FROM pg_depend JOIN pg_sequence ON seqrelid = objid
 	WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass AND refobjid = ANY (members) AND deptype = 'a'
+	UNION SELECT 'the unfinished detach of ' || inhrelid::regclass FROM pg_inherits WHERE inhparent = ANY (members) AND inhdetachpending
 	ORDER BY 1`
 
 // deleteFirstQuery says what would miss rows that left with their partition, if anything would.

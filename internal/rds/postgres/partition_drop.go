@@ -35,9 +35,9 @@ func (t transaction) LockPartition(ctx context.Context, p rds.Partition, timeout
 }
 
 // leavesQuery gives each table that has a partition's rows, its number of blocks, and how many of them make a piece of $2 bytes with their TOAST.
-const leavesQuery = `SELECT nspname, relname, blocks, greatest(1, blocks * $2 / greatest(1, pg_table_size(relid)))
-FROM pg_partition_tree(to_regclass($1)) JOIN pg_class c ON c.oid = relid JOIN pg_namespace n ON n.oid = relnamespace,
-	LATERAL (SELECT pg_relation_size(relid) / current_setting('block_size')::bigint) AS size (blocks) WHERE isleaf`
+const leavesQuery = family + `SELECT nspname, relname, blocks, greatest(1, blocks * $2 / greatest(1, pg_table_size(member)))
+FROM family JOIN pg_class c ON c.oid = member JOIN pg_namespace n ON n.oid = relnamespace,
+	LATERAL (SELECT pg_relation_size(member) / current_setting('block_size')::bigint) AS size (blocks) WHERE relkind <> 'p'`
 
 type leaf struct {
 	Schema, Name        sqlname.Identifier
