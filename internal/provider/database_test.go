@@ -29,7 +29,7 @@ func newClientWorld(t *testing.T) clientWorld {
 	w.Sandbox()
 	w.cli, w.db = newCLI(t, append(w.Env(), "PGPASSWORD="+databasePassword)), sandboxtest.NewDatabase(t, w.Name)
 	w.db.Exec("CREATE TABLE issuance (id int, created_at timestamptz, padding text); CREATE INDEX ON issuance (created_at)",
-		`INSERT INTO issuance SELECT id, at::timestamptz, (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 6000) n)
+		`INSERT INTO issuance SELECT id, at::timestamptz, (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 12000) n)
 		FROM (VALUES (1, '2025-01-05Z'), (2, '2025-05-31 23:59Z'), (3, '2025-06-01Z'), (4, '2025-06-10Z')) AS rows (id, at)`)
 	return w
 }

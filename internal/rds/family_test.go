@@ -246,7 +246,7 @@ func TestADayThatOneTableMustKeepStaysInAll(t *testing.T) {
 
 func TestNoParentExpiresBeforeItsChild(t *testing.T) {
 	t.Parallel()
-	w := newShop(t, unenforced, "ALTER TABLE lines ADD padding text DEFAULT ''", "UPDATE lines SET padding = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 6000) n) WHERE id = 11")
+	w := newShop(t, unenforced, "ALTER TABLE lines ADD padding text DEFAULT ''", "UPDATE lines SET padding = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 12000) n) WHERE id = 11")
 	check.NoError(t, w.apply())
 	schedule := glacierAtOnce
 	check.NoError(t, w.applyTiers(schedule))
@@ -262,7 +262,7 @@ func TestNoParentExpiresBeforeItsChild(t *testing.T) {
 
 func TestARestoreOfAFamilyWaitsForAFrozenParent(t *testing.T) {
 	t.Parallel()
-	w := newShop(t, unenforced, "UPDATE orders SET status = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 6000) n) WHERE id = 1")
+	w := newShop(t, unenforced, "UPDATE orders SET status = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 12000) n) WHERE id = 1")
 	check.NoError(t, w.apply())
 	schedule := glacierAtOnce
 	check.NoError(t, w.applyTiers(schedule))

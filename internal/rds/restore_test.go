@@ -149,7 +149,7 @@ var glacierAtOnce = archive.Schedule{Steps: []archive.Step{{After: period.Age{Da
 // frozenWorld has 1 May in Glacier, in a file that is large enough for S3 to move.
 func frozenWorld(t *testing.T, key ...sqlname.Identifier) *world {
 	w := parallelWorld(t, createIssuance, fillIssuance, "ALTER TABLE issuance ADD padding text",
-		"UPDATE issuance SET padding = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 6000) n)")
+		"UPDATE issuance SET padding = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 12000) n)")
 	w.table().Key = key
 	f, err := w.process().InspectTiers(t.Context(), w.client, glacierAtOnce, rds.TierCutoffs(glacierAtOnce, today))
 	check.NoError(w.t, err)

@@ -62,7 +62,7 @@ func TestMendingKeepsADroppedColumn(t *testing.T) {
 
 func TestAKeyThatRepeatsInARetrievedFileReplacesNothing(t *testing.T) {
 	w := parallelWorld(t, createIssuance, fillIssuance, "DELETE FROM issuance WHERE id = 4", "ALTER TABLE issuance ADD padding text",
-		"UPDATE issuance SET padding = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 6000) n)")
+		"UPDATE issuance SET padding = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 12000) n)")
 	w.converge()
 	check.NoError(t, w.applyTiers(glacierAtOnce))
 	w.S3Server().RunLifecycle(time.Now().Add(48*time.Hour), w.Bucket)
