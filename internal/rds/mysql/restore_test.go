@@ -112,6 +112,18 @@ func TestSoakARowLargerThanAPacket(t *testing.T) {
 	check.Equal(t, [][]string{{fmt.Sprint(characters)}}, db.Query("SELECT "+half))
 }
 
+func TestAVectorIsRestored(t *testing.T) {
+	t.Parallel()
+	s, _ := newSource(t)
+	if _, err := s.conn.exec(t.Context(), "CREATE TABLE things (v vector(2))"); err != nil {
+		t.Skip("VECTOR needs MySQL 9 or MariaDB 11.7")
+	}
+	check.Must(s.conn.exec(t.Context(), "INSERT INTO things VALUES (X'0000803F000020C0')"))
+	file, _ := archived(t, s, "things")
+	check.Equal(t, "binary", file.Columns[0].HiveType())
+	check.Equal(t, 1, restoration{into: "own", isOwn: true}.must(t, s, file))
+}
+
 func TestARestoreKeepsZeroIDsAndLeavesGeneratedColumnsToTheTable(t *testing.T) {
 	t.Parallel()
 	s, db := newSource(t, "CREATE TABLE things (id int AUTO_INCREMENT PRIMARY KEY, n int INVISIBLE, twice int AS (n * 2) STORED)",
