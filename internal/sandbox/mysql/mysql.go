@@ -86,7 +86,7 @@ func flags(folder string) []string {
 	all := []string{
 		"--no-defaults", "--datadir=" + filepath.Join(folder, "data"), "--tmpdir=" + folder, "--performance-schema=OFF",
 		"--innodb-doublewrite=OFF", "--innodb-flush-method=nosync", "--innodb-flush-log-at-trx-commit=2", "--innodb-use-native-aio=OFF",
-		"--innodb-file-per-table=OFF", "--innodb-stats-persistent=OFF", "--innodb-log-file-size=16M",
+		"--innodb-file-per-table=OFF", "--innodb-stats-persistent=OFF", "--loose-innodb-log-file-size=16M",
 	}
 	if os.Geteuid() == 0 {
 		all = append(all, "--user=root") // Either server refuses to run as root unless it is told to.
