@@ -170,7 +170,7 @@ func TestAHoldKeepsOnlyItsOwnSubjectsOpen(t *testing.T) {
 		}
 		lock(s3types.ObjectLockLegalHoldStatusOn)
 		w.request(cyd, "4")
-		check.Error(w.t, w.erase(), "2 subjects is not complete", "2025-05-10 is under a legal hold")
+		check.Error(w.t, w.erase(), "2 subjects is not complete", "of 2025-05-10, and are under a legal hold")
 		w.wantProgress(ann+" 4", bob+" "+cyd)
 		w.wantIdle()
 
@@ -243,14 +243,16 @@ func TestACopyLosesItsMatchesWithTheTableAndIsNeverStranded(t *testing.T) {
 }
 
 // A total that kept the erased rows would hide the reload of as many.
-func TestErasingLowersTheTotalsOfAPolicyWithACondition(t *testing.T) {
+func TestDeletingForGoodLowersTheTotalsOfAPolicyWithACondition(t *testing.T) {
 	forEachEngine(t, func(box *world) {
 		w := newQueueWorld(box)
-		// Each month has a row that is to come back, one that stays hot, and one to erase: archived or hot, by the queue or by an erasure.
+		// Each month has a row that is to come back, one that stays hot, and one to delete: archived or hot, by the queue, an erasure or a TTL.
 		var rows []string
 		for month, note := range []string{"closed", "open", "closed", "open"} {
 			rows = append(rows, fmt.Sprintf("(1%[1]d, '2025-0%[1]d-10', 'closed'), (2%[1]d, '2025-0%[1]d-10', 'open'), (3%[1]d, '2025-0%[1]d-10', '%[2]s')", month+1, note))
 		}
+		rows = append(rows, "(15, '2024-11-10', 'closed'), (25, '2024-11-10', 'open'), (35, '2024-11-10', 'closed')",
+			"(16, '2024-12-10', 'closed'), (26, '2024-12-10', 'open'), (36, '2024-12-10', 'open')")
 		w.reload(keyedNotes, strings.Join(rows, ", "))
 		w.setWhere("note = 'closed'")
 		w.converge()
@@ -258,7 +260,11 @@ func TestErasingLowersTheTotalsOfAPolicyWithACondition(t *testing.T) {
 		w.request("31", "32")
 		w.convergeQueue()
 		check.NoError(w.t, box.erase(erasing("id", "33", "34")))
+		w.convergeTTL(keepFor("events", 1, "id IN (35, 36)"))
 
+		w.insert("(15, '2024-11-10', 'reopened'), (16, '2024-12-10', 'reopened')")
+		check.Contains(w.t, w.plan().Problems, "2024-11-10", "2024-12-10")
+		w.exec("DELETE FROM events WHERE note = 'reopened'")
 		w.insert("(11, '2025-01-10', 'reopened'), (12, '2025-02-10', 'reopened'), (13, '2025-03-10', 'reopened'), (14, '2025-04-10', 'reopened')")
 		check.Contains(w.t, w.plan().Problems, "2025-01-10", "2025-02-10", "2025-03-10", "2025-04-10", "set key")
 	})

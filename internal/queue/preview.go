@@ -24,8 +24,11 @@ func (o outlook) describe(f *report.Report) {
 		f.AddPending("take on the new requests of %s", o.rule.Requests)
 	}
 	losing := lists.Filter(o.tables, work.mayLoseRows)
-	if len(losing) > 0 {
-		f.AddPending("ERASE the subjects' rows from %s", report.Brief(namesOf(losing)))
+	if matched := lists.Filter(losing, work.hasMatches); len(matched) > 0 {
+		f.AddPending("ERASE the subjects' rows from %s", report.Brief(namesOf(matched)))
+	}
+	if unread := lists.Reject(losing, work.hasMatches); len(unread) > 0 {
+		f.AddPending("search the archive of %s, and ERASE any rows of the subjects", report.Brief(namesOf(unread)))
 	}
 	if searched := lists.Reject(lists.Filter(o.tables, work.isDue), work.mayLoseRows); len(searched) > 0 {
 		f.AddPending("record the search of the archive of %s, so that it is not read again", report.Brief(namesOf(searched)))
@@ -51,8 +54,12 @@ func namesOf(all []work) []sqlname.Relation {
 	return lists.Map(all, func(w work) sqlname.Relation { return w.Table })
 }
 
+func (w work) hasMatches() bool {
+	return w.hotRows() > 0 || w.archived != nil && len(w.archived.losing()) > 0
+}
+
 func (w work) mayLoseRows() bool {
-	return w.hotRows() > 0 || w.archived != nil && len(w.archived.losing())+len(w.archived.unread) > 0
+	return w.hasMatches() || w.archived != nil && len(w.archived.unread) > 0
 }
 
 // unreadSlices are those whose matches a plan has not counted.
@@ -180,11 +187,10 @@ func (w work) archivedBlockers() (notices []report.Notice) {
 		}
 	}
 	if len(held) > 0 {
-		reasons := lists.Map(held, func(slice ledger.Slice) string {
-			return slice.Period.String() + " is under " + cmp.Or(s.holds[slice.SliceID], "a legal hold by condition")
-		})
+		reasons := lists.Map(held, func(slice ledger.Slice) string { return cmp.Or(s.holds[slice.SliceID], "a legal hold by condition") })
 		block(fmt.Sprintf("a hold keeps %s of %s", report.Count(heldRows, "archived row"), w.Table),
-			report.Brief(slices.Compact(reasons))+". The first apply or run after the hold ends erases them."+othersGoOn)
+			fmt.Sprintf("They are of %s, and are under %s. The first apply or run after the hold ends erases them.%s",
+				ledger.SpanOf(held), report.Brief(slices.Compact(reasons)), othersGoOn))
 	}
 	if len(s.unfit) > 0 {
 		block(fmt.Sprintf("cannot search %s of %s", ledger.SpanOf(s.unfit), w.Table),

@@ -177,7 +177,26 @@ func (t ttlTable) Delete(ctx context.Context, days []ttl.Day) (deleted int64, er
 	return deleted, nil
 }
 
-func (t ttlTable) deleteRange(ctx context.Context, count RangeCount) (deleted int64, err error) {
+// deleteRange lowers the day's total first, since one that is too low only costs a comparison.
+func (t ttlTable) deleteRange(ctx context.Context, count RangeCount) (int64, error) {
+	if t.archive == nil {
+		return t.deleteChunks(ctx, count)
+	}
+	totals := t.archive.ledger.Totals
+	lowerBy := func(rows int64) error {
+		return t.archive.setTotals(ctx, totals.Less(map[period.Period]int64{count.Day: rows}))
+	}
+	if err := lowerBy(count.Rows); err != nil {
+		return 0, err
+	}
+	deleted, err := t.deleteChunks(ctx, count)
+	if errors.Is(err, ErrReferenced) {
+		return deleted, cmp.Or(lowerBy(deleted), err)
+	}
+	return deleted, err
+}
+
+func (t ttlTable) deleteChunks(ctx context.Context, count RangeCount) (deleted int64, err error) {
 	client := t.session.client
 	for deleted < count.Rows {
 		rows, err := t.deleteChunk(ctx, count, min(client.ChunkRows, count.Rows-deleted))

@@ -218,6 +218,15 @@ func (t ttlTable) CheckMayDelete(ctx context.Context) error {
 }
 
 func (t ttlTable) Delete(ctx context.Context, days []ttl.Day) (deleted int64, err error) {
+	if t.archive != nil {
+		totals, err := t.archive.totalsWithoutDays(ctx, days)
+		if err != nil {
+			return 0, err
+		}
+		if err := t.archive.lowerTotals(ctx, totals); err != nil {
+			return 0, err
+		}
+	}
 	for _, batch := range batchesOf(days) {
 		rows, err := t.deleteBatch(ctx, batch)
 		if err != nil {

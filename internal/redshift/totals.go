@@ -8,9 +8,10 @@ import (
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/ttl"
 )
 
-// An erasure and a queue take their rows off the totals of a policy with a where.
+// An erasure, a queue and a TTL take their rows off the totals of a policy with a where.
 
 func (a *tableArchive) checkDatable() error {
 	if a.undatable == nil {
@@ -36,6 +37,19 @@ func (a *tableArchive) totalsWithoutHot(ctx context.Context, hot redshiftsql.Sou
 	}
 	going, err := a.surveyMatches(ctx, hot, survey)
 	return periodTotals{Table: a.table.Name, Totals: totals.Less(going)}, err
+}
+
+// totalsWithoutDays gives that record once a TTL has deleted its rows of some days.
+func (a *tableArchive) totalsWithoutDays(ctx context.Context, days []ttl.Day) (store.Declarable, error) {
+	totals, err := a.findTotals(ctx)
+	if err != nil || len(totals) == 0 {
+		return nil, err
+	}
+	going := map[period.Period]int64{}
+	for _, day := range days {
+		going[period.Of(a.table.Source.Grain, day.Period.FirstDay())] += day.Rows
+	}
+	return periodTotals{Table: a.table.Name, Totals: totals.Less(going)}, nil
 }
 
 // totalsWithoutArchived gives that record once a slice has lost some rows, or nil if no total counts them.
