@@ -11,6 +11,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/iceberg"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
@@ -20,7 +21,7 @@ import (
 )
 
 const (
-	// An archive with a time format, a zone, an excluded column, a legal hold or a restore by condition has a marker of the second version, which stops the first release.
+	// An archive with a time format, a zone, an excluded column, a legal hold, a restore by condition or an Iceberg table has a marker of the second version, which stops the first release.
 	firstMarkerVersion = 1
 	markerVersion      = 2
 	// marksKept lets a plan, which takes no lock, recognise a marker that a run has since replaced.
@@ -46,9 +47,10 @@ type marker struct {
 	// TableID is the table's ID when it was last archived, by which it is recognised under another name.
 	TableID string `json:"table_id,omitempty"`
 	Dating
-	Excluded   archive.Exclusion `json:"excluded_columns,omitempty"`
-	LegalHolds []period.Range    `json:"legal_holds,omitempty"`
-	RowHolds   archive.RowHolds  `json:"row_holds,omitempty"`
+	Excluded   archive.Exclusion   `json:"excluded_columns,omitempty"`
+	LegalHolds []period.Range      `json:"legal_holds,omitempty"`
+	RowHolds   archive.RowHolds    `json:"row_holds,omitempty"`
+	Iceberg    iceberg.Declaration `json:"iceberg_table,omitzero"`
 
 	etag string
 }
@@ -176,7 +178,10 @@ func (a *tableArchive) mark(ctx context.Context, adopted []ledger.Slice, events 
 	m := marker{
 		Version: max(next.markerVersion(), a.leastMarkerVersion), Dating: next.Dating, Excluded: next.Excluded, Engine: a.client.Database.Engine.inMarker(), Token: token, Database: a.client.Database.Identity(), Source: a.table.Name,
 		Files: next.Columns, Days: a.mirror(), Receipts: a.receipts.KeptIn(a.ledger.Ledger), TableID: cmp.Or(a.selection.ID, a.marker.TableID),
-		LegalHolds: next.LegalHolds, RowHolds: next.RowHolds,
+		LegalHolds: next.LegalHolds, RowHolds: next.RowHolds, Iceberg: a.iceberg,
+	}
+	if a.hasIceberg() {
+		m.Version = markerVersion
 	}
 	for {
 		var err error

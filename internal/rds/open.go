@@ -6,6 +6,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/iceberg"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
@@ -19,6 +20,8 @@ type tableArchive struct {
 	at     bucket.Location
 	ledger storedLedger
 	marker marker
+	// iceberg is the marker's, until this process declares another.
+	iceberg iceberg.Declaration
 	// receipts has the marker's, and those that this process has written or read since.
 	receipts archive.ReceiptETags
 	// copiedFrom is where the ledger has the archive, if that is elsewhere.
@@ -72,6 +75,7 @@ func (s *session) open(ctx context.Context, table Table) (a *tableArchive, err e
 		a.copiedFrom = a.ledger.Location
 	}
 	a.receipts = a.marker.Receipts.With(nil)
+	a.iceberg = a.marker.Iceberg
 	a.ledger.Location = a.at
 	a.ledger.Excluded = a.ledger.Excluded.With(a.marker.Excluded).With(table.Excluded)
 	if a.lineage() != archive.Same { // Otherwise the marker can only be behind, with holds that have been lifted.

@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/iceberg"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/store"
@@ -24,7 +25,7 @@ const (
 var firstTimeFormats = []period.TimeFormat{"", period.EpochSeconds, period.EpochMilliseconds, period.YearMonthDay}
 
 func (a *tableArchive) wantedMarkerVersion() int {
-	if a.hasKey() || len(a.everExcluded()) > 0 || a.layout.TimeFrom != "" || !slices.Contains(firstTimeFormats, a.layout.TimeFormat) {
+	if a.hasKey() || a.hasIceberg() || len(a.everExcluded()) > 0 || a.layout.TimeFrom != "" || !slices.Contains(firstTimeFormats, a.layout.TimeFormat) {
 		return markerVersion
 	}
 	return firstMarkerVersion
@@ -42,7 +43,8 @@ type marker struct {
 	Slices   map[ledger.RunID]map[period.Period]ledger.State `json:"slices"`
 	Receipts archive.ReceiptETags                            `json:"receipt_etags,omitempty"`
 	// Excluded has every column that was ever kept out.
-	Excluded archive.Exclusion `json:"excluded_columns,omitempty"`
+	Excluded archive.Exclusion   `json:"excluded_columns,omitempty"`
+	Iceberg  iceberg.Declaration `json:"iceberg_table,omitzero"`
 
 	etag string
 }
@@ -147,6 +149,7 @@ func (a *tableArchive) saveMarker(ctx context.Context) error {
 func (a *tableArchive) replaceMarker(ctx context.Context, next marker) error {
 	next.Version = a.wantedMarkerVersion()
 	next.Excluded = a.everExcluded()
+	next.Iceberg = a.marker.Iceberg
 	condition := bucket.PutOptions{KMSKey: a.table.KMSKey, IfMatch: a.marker.etag, IfAbsent: !a.marker.exists()}
 	etag, err := archive.WriteDocument(ctx, a.Bucket, a.table.Location, archive.MarkerName, next, condition)
 	if err != nil {
