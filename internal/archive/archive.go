@@ -20,14 +20,15 @@ import (
 	"terraform-provider-retention/internal/sqlname"
 )
 
-// Archive is the files of one table. Its engine supplies the five parts that differ between engines.
+// Archive is the files of one table. Its engine supplies the six parts that differ between engines.
 type Archive struct {
 	Settings
-	Ledger  Ledger
-	Layout  Layout
-	Catalog Catalog
-	Reader  Reader
-	Sieve   Sieve
+	Ledger    Ledger
+	Layout    Layout
+	Catalog   Catalog
+	Reader    Reader
+	Sieve     Sieve
+	Converter Converter
 
 	Bucket *bucket.Client
 	Log    *slog.Logger

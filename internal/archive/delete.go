@@ -2,7 +2,6 @@ package archive
 
 import (
 	"context"
-	"maps"
 	"path"
 	"slices"
 
@@ -11,7 +10,7 @@ import (
 	"terraform-provider-retention/internal/lists"
 )
 
-// obsoleteFiles lists the files of slices that are over, and the records of runs that have no other slices.
+// obsoleteFiles lists the files of slices that are over, the records of runs that have no other slices, and the drafts of runs that have ended.
 func obsoleteFiles(l ledger.Ledger, files Inventory) []File {
 	var obsolete []File
 	for _, run := range ledger.ByRun(l.Slices()) {
@@ -19,6 +18,9 @@ func obsoleteFiles(l ledger.Ledger, files Inventory) []File {
 		obsolete = append(obsolete, files.Of(over)...)
 		if len(over) == len(run) {
 			obsolete = append(obsolete, files.ByRun[run[0].Run]...)
+		}
+		if !slices.ContainsFunc(run, func(s ledger.Slice) bool { return s.State == ledger.Unloading }) {
+			obsolete = append(obsolete, files.drafts[run[0].Run]...)
 		}
 	}
 	return obsolete
@@ -65,6 +67,9 @@ func (a Archive) deleteObsolete(ctx context.Context, d *Drift) ([]ledger.Slice, 
 	if err := a.Ledger.AwaitReaders(ctx); err != nil {
 		return nil, err
 	}
+	if err := a.abortSplices(ctx, d.obsolete); err != nil {
+		return nil, err
+	}
 	a.Log.InfoContext(ctx, "deleting discarded and expired files", "table", a.Table, "files", len(doomed))
 	return kept, d.versions.Erase(ctx, doomed)
 }
@@ -76,10 +81,8 @@ func (a Archive) listHidden(ctx context.Context, versions *bucket.Versions, visi
 		return Inventory{}, err
 	}
 	isVisible := map[string]bool{}
-	for _, files := range slices.AppendSeq(slices.Collect(maps.Values(visible.BySlice)), maps.Values(visible.ByRun)) {
-		for _, f := range files {
-			isVisible[f.Path] = true
-		}
+	for _, f := range visible.known() {
+		isVisible[f.Path] = true
 	}
 	all := lists.Map(keys, func(key string) File { return FileOf(a.Location, bucket.Object{Key: key}) })
 	hidden := lists.Reject(all, func(f File) bool { return isVisible[f.Path] })

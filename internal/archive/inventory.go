@@ -1,7 +1,9 @@
 package archive
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -17,6 +19,8 @@ type Inventory struct {
 	// ByRun holds what a run has outside its slices: its receipt, a manifest, a file of no rows.
 	ByRun   map[ledger.RunID][]File
 	Foreign []File
+	// drafts are what a run wrote before FinishDrafts.
+	drafts map[ledger.RunID][]File
 	// hasReadableCopies is set if a process is reading retrieved files, or was killed while it did.
 	hasReadableCopies bool
 }
@@ -48,9 +52,10 @@ func classify(layout Layout, l ledger.Ledger, folder string, files []File) Inven
 		}
 	}
 
-	found := Inventory{BySlice: map[ledger.SliceID][]File{}, ByRun: map[ledger.RunID][]File{}}
+	found := Inventory{BySlice: map[ledger.SliceID][]File{}, ByRun: map[ledger.RunID][]File{}, drafts: map[ledger.RunID][]File{}}
 	for _, f := range files {
-		dir, name := path.Split(f.Path)
+		final, isDraft := strings.CutPrefix(f.Path, draftsFolder)
+		dir, name := path.Split(final)
 		id, inSlice := sliceAt[dir]
 		run, inRun := runAt[dir]
 		kind := layout.KindOf(name)
@@ -60,6 +65,9 @@ func classify(layout Layout, l ledger.Ledger, folder string, files []File) Inven
 		case name == "" && f.Size == 0: // The console makes a folder as an empty object.
 		case copiesFolder.MatchString(f.Path):
 			found.hasReadableCopies = true
+		case isDraft && (inSlice || inRun) && kind != ForeignFile:
+			run = cmp.Or(run, id.Run)
+			found.drafts[run] = append(found.drafts[run], f)
 		case inSlice && kind == DataFile:
 			found.BySlice[id] = append(found.BySlice[id], f)
 		case inRun && kind != ForeignFile:
@@ -93,4 +101,11 @@ func (i Inventory) Of(wanted []ledger.Slice) []File {
 		files = append(files, i.BySlice[slice.SliceID]...)
 	}
 	return files
+}
+
+// known gives every file that belongs to a run, in no order.
+func (i Inventory) known() []File {
+	groups := slices.Collect(maps.Values(i.BySlice))
+	groups = slices.AppendSeq(groups, maps.Values(i.ByRun))
+	return slices.Concat(slices.AppendSeq(groups, maps.Values(i.drafts))...)
 }

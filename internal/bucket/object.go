@@ -89,7 +89,7 @@ func (c *Client) Put(ctx context.Context, bucket, key string, body []byte, optio
 	if options.IfAbsent {
 		input.IfNoneMatch = new("*")
 	}
-	etag, err = c.putObject(ctx, options.KMSKey, body, input)
+	etag, err = c.putObject(ctx, options.KMSKey, noACL, body, input)
 	// S3 answers NoSuchKey to If-Match on a key that has been deleted.
 	if hasCode(err, "PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey") {
 		err = ErrPrecondition
@@ -100,11 +100,11 @@ func (c *Client) Put(ctx context.Context, bucket, key string, body []byte, optio
 	return etag, nil
 }
 
-func (c *Client) putObject(ctx context.Context, kmsKey string, body []byte, input s3.PutObjectInput) (etag string, err error) {
+func (c *Client) putObject(ctx context.Context, kmsKey string, preferred types.ObjectCannedACL, body []byte, input s3.PutObjectInput) (etag string, err error) {
 	input.StorageClass = cmp.Or(input.StorageClass, types.StorageClassStandard) // A bucket can have another default.
 	// A bucket with a default retention refuses an upload without one, and the SDK can be told to omit it.
 	input.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32
-	err = c.write(ctx, *input.Bucket, kmsKey, noACL, func(e encryption, acl types.ObjectCannedACL) (encryption, error) {
+	err = c.write(ctx, *input.Bucket, kmsKey, preferred, func(e encryption, acl types.ObjectCannedACL) (encryption, error) {
 		input.ACL = acl
 		input.Body = bytes.NewReader(body)
 		input.ServerSideEncryption = e.algorithm

@@ -135,7 +135,7 @@ func (s Scratch) Clear(ctx context.Context) error {
 		return err
 	}
 	if slices.ContainsFunc(keys, isFlag) {
-		if err := s.abortUploads(ctx); err != nil {
+		if err := s.client.AbortUploads(ctx, s.at); err != nil {
 			return err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func (s Scratch) putFlag(ctx context.Context, to scratchWrite) error {
-	_, err := s.client.putObject(ctx, to.kmsKey, nil, s3.PutObjectInput{
+	_, err := s.client.putObject(ctx, to.kmsKey, noACL, nil, s3.PutObjectInput{
 		Bucket: &s.at.Bucket, Key: &to.key, ObjectLockMode: to.lockMode, ObjectLockRetainUntilDate: to.lockUntil,
 	})
 	return err
@@ -18,7 +18,9 @@ func (s Scratch) putFlag(ctx context.Context, to scratchWrite) error {
 
 // copyInParts leaves a failed upload for Clear to abort.
 func (s Scratch) copyInParts(ctx context.Context, source Object, to scratchWrite) error {
-	upload, err := s.createUpload(ctx, to)
+	upload, err := s.client.createUpload(ctx, to.kmsKey, s3.CreateMultipartUploadInput{
+		Bucket: &s.at.Bucket, Key: &to.key, ObjectLockMode: to.lockMode, ObjectLockRetainUntilDate: to.lockUntil,
+	})
 	if err != nil {
 		return err
 	}
@@ -48,13 +50,13 @@ func (s Scratch) copyInParts(ctx context.Context, source Object, to scratchWrite
 	return err
 }
 
-func (s Scratch) createUpload(ctx context.Context, to scratchWrite) (id *string, err error) {
-	err = s.client.write(ctx, s.at.Bucket, to.kmsKey, bucketOwnerACL, func(e encryption, acl types.ObjectCannedACL) (encryption, error) {
-		out, err := s.client.api.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
-			Bucket: &s.at.Bucket, Key: &to.key, StorageClass: types.StorageClassStandard,
-			ServerSideEncryption: e.algorithm, SSEKMSKeyId: e.key, ACL: acl,
-			ObjectLockMode: to.lockMode, ObjectLockRetainUntilDate: to.lockUntil,
-		})
+func (c *Client) createUpload(ctx context.Context, kmsKey string, input s3.CreateMultipartUploadInput) (id *string, err error) {
+	input.StorageClass = types.StorageClassStandard
+	err = c.write(ctx, *input.Bucket, kmsKey, bucketOwnerACL, func(e encryption, acl types.ObjectCannedACL) (encryption, error) {
+		input.ACL = acl
+		input.ServerSideEncryption = e.algorithm
+		input.SSEKMSKeyId = e.key
+		out, err := c.api.CreateMultipartUpload(ctx, &input)
 		if err != nil {
 			return encryption{}, err
 		}
@@ -64,17 +66,18 @@ func (s Scratch) createUpload(ctx context.Context, to scratchWrite) (id *string,
 	return id, err
 }
 
-func (s Scratch) abortUploads(ctx context.Context) error {
-	pages := s3.NewListMultipartUploadsPaginator(s.client.api, &s3.ListMultipartUploadsInput{Bucket: &s.at.Bucket, Prefix: &s.at.Prefix})
+// AbortUploads deletes the parts of every unfinished upload in a location.
+func (c *Client) AbortUploads(ctx context.Context, at Location) error {
+	pages := s3.NewListMultipartUploadsPaginator(c.api, &s3.ListMultipartUploadsInput{Bucket: &at.Bucket, Prefix: &at.Prefix})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return fmt.Errorf("listing the unfinished uploads in %s: %w", s.at, err)
+			return fmt.Errorf("listing the unfinished uploads in %s: %w", at, err)
 		}
 		for _, upload := range page.Uploads {
-			_, err := s.client.api.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: &s.at.Bucket, Key: upload.Key, UploadId: upload.UploadId})
+			_, err := c.api.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: &at.Bucket, Key: upload.Key, UploadId: upload.UploadId})
 			if err != nil && !hasCode(err, "NoSuchUpload") {
-				return fmt.Errorf("aborting an unfinished upload in %s: %w", s.at, err)
+				return fmt.Errorf("aborting an unfinished upload in %s: %w", at, err)
 			}
 		}
 	}

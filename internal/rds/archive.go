@@ -19,7 +19,7 @@ func (a *tableArchive) archive() archive.Archive {
 			Location: a.at, Calendar: a.ledger.Calendar(), AcceptDamage: a.table.AcceptDamage,
 			Lock: a.table.Lock, LegalHolds: a.legalHolds(), RowHolds: a.holds().Rows, Excluded: a.table.Excluded,
 		},
-		Ledger: databaseLedger{a}, Layout: fileLayout{}, Catalog: a.glueCatalog(), Reader: downloader{a}, Sieve: databaseSieve{a},
+		Ledger: databaseLedger{a}, Layout: fileLayout{}, Catalog: a.glueCatalog(), Reader: downloader{a}, Sieve: databaseSieve{a}, Converter: databaseConverter{a},
 		Bucket: a.bucket, Log: a.log.With("client", a.client.Client), Now: a.Now,
 	}
 }

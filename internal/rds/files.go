@@ -178,15 +178,23 @@ func (x *exporter) store(ctx context.Context, day period.Period, c chunk) error 
 
 // upload claims a slice for a chunk, uploads it, reads it back and writes its receipt.
 func (a *tableArchive) upload(ctx context.Context, from provenance, c chunk) (sliceReceipt, error) {
-	id := ledger.SliceID{Run: ledger.NewRunID(a.Now()), Period: from.day}
+	fields, labels, err := a.labelsOf(from)
+	if err != nil {
+		return sliceReceipt{}, err
+	}
+	body, err := labels.Apply(c.body)
+	if err != nil {
+		return sliceReceipt{}, fmt.Errorf("giving field ids to a file of %s: %w", a.table.Name, err)
+	}
+	id := ledger.SliceID{Run: labels.Mark(ledger.NewRunID(a.Now())), Period: from.day}
 	claimed := ledger.Slice{SliceID: id, State: ledger.Unloading, Fingerprint: inLedger(c.fingerprint), ColumnsDigest: columnsDigest(from.columns)}
 	a.ledger.ranges[id] = c.within
 	a.noteBatch(id.Run, c)
-	if err := a.commit(ctx, claimed); err != nil {
+	if err := a.transact(ctx, func(h *head) { h.Fields = fields }, []ledger.Slice{claimed}, nil); err != nil {
 		return sliceReceipt{}, err
 	}
 	encrypted := bucket.PutOptions{KMSKey: a.client.KMSKey}
-	if _, err := a.bucket.Put(ctx, a.at.Bucket, a.at.Key(rowsPath(id)), c.body, encrypted); err != nil {
+	if _, err := a.bucket.Put(ctx, a.at.Bucket, a.at.Key(rowsPath(id)), body, encrypted); err != nil {
 		return sliceReceipt{}, err
 	}
 	claimed.VerifiedAt = cmp.Or(from.verifiedAt, a.Now())

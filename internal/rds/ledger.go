@@ -10,6 +10,7 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/family"
+	"terraform-provider-retention/internal/field"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
@@ -70,6 +71,8 @@ type head struct {
 	TimeColumn sqlname.Identifier `json:"time_column"`
 	// Columns has every column of any file.
 	Columns []rowfile.Column `json:"columns"`
+	// Fields has the ids that files carry for an Iceberg table.
+	Fields field.List `json:"field_ids,omitempty"`
 	// Marks are the latest tokens that this ledger has put into the marker, or was about to.
 	Marks    []string        `json:"marks"`
 	Restores []restoreRecord `json:"restores,omitempty"`

@@ -11,6 +11,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/field"
 	"terraform-provider-retention/internal/iceberg"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
@@ -51,6 +52,7 @@ type marker struct {
 	LegalHolds []period.Range      `json:"legal_holds,omitempty"`
 	RowHolds   archive.RowHolds    `json:"row_holds,omitempty"`
 	Iceberg    iceberg.Declaration `json:"iceberg_table,omitzero"`
+	Fields     field.List          `json:"field_ids,omitempty"`
 
 	etag string
 }
@@ -65,7 +67,7 @@ func (h head) markerVersion() int {
 	if slices.ContainsFunc(h.Restores, func(l restoreRecord) bool { return !l.Where.IsZero() }) {
 		return markerVersion
 	}
-	if h.Dating != (Dating{}) || len(h.Excluded) > 0 || !h.holds().IsZero() {
+	if h.Dating != (Dating{}) || len(h.Excluded) > 0 || len(h.Fields) > 0 || !h.holds().IsZero() {
 		return markerVersion
 	}
 	return firstMarkerVersion
@@ -152,7 +154,7 @@ func (a *tableArchive) mirror() map[period.Period]map[ledger.RunID]ledger.State 
 }
 
 func (a *tableArchive) markerIsCurrent() bool {
-	return maps.EqualFunc(a.marker.Days, a.mirror(), maps.Equal) && a.marker.holds().IsSame(a.ledger.holds())
+	return maps.EqualFunc(a.marker.Days, a.mirror(), maps.Equal) && a.marker.holds().IsSame(a.ledger.holds()) && slices.Equal(a.marker.Fields, a.ledger.Fields)
 }
 
 // saveMarker comes before rows or files are deleted, and at the end of all work.
@@ -178,7 +180,7 @@ func (a *tableArchive) mark(ctx context.Context, adopted []ledger.Slice, events 
 	m := marker{
 		Version: max(next.markerVersion(), a.leastMarkerVersion), Dating: next.Dating, Excluded: next.Excluded, Engine: a.client.Database.Engine.inMarker(), Token: token, Database: a.client.Database.Identity(), Source: a.table.Name,
 		Files: next.Columns, Days: a.mirror(), Receipts: a.receipts.KeptIn(a.ledger.Ledger), TableID: cmp.Or(a.selection.ID, a.marker.TableID),
-		LegalHolds: next.LegalHolds, RowHolds: next.RowHolds, Iceberg: a.iceberg,
+		LegalHolds: next.LegalHolds, RowHolds: next.RowHolds, Iceberg: a.iceberg, Fields: next.Fields,
 	}
 	if a.hasIceberg() {
 		m.Version = markerVersion

@@ -81,6 +81,7 @@ func (s *session) open(ctx context.Context, table Table) (a *tableArchive, err e
 	if a.lineage() != archive.Same { // Otherwise the marker can only be behind, with holds that have been lifted.
 		a.ledger.setHolds(a.ledger.holds().With(a.marker.holds()))
 	}
+	a.followMarkerFields()
 	a.ledger.TimeColumn = cmp.Or(table.TimeColumn, a.ledger.TimeColumn)
 	if _, isDeclared := s.client.table(table.Name); isDeclared {
 		a.ledger.useKey(table.keyNames())

@@ -22,7 +22,7 @@ func (a *tableArchive) files() archive.Archive {
 			Table: t.Source.String(), Readers: readers, Location: t.Location, Calendar: a.source.Time.Calendar,
 			AcceptDamage: t.AcceptDamage, Lock: t.Lock, LegalHolds: t.LegalHolds, SeenHolds: t.SeenHolds, RowHolds: t.RowHolds, Excluded: t.Source.Excluded,
 		},
-		Ledger: warehouseLedger{a}, Layout: fileLayout(a.source.Keys), Catalog: glueCatalog{a}, Reader: warehouseReader{a}, Sieve: warehouseSieve{a},
+		Ledger: warehouseLedger{a}, Layout: fileLayout(a.source.Keys), Catalog: glueCatalog{a}, Reader: warehouseReader{a}, Sieve: warehouseSieve{a}, Converter: warehouseConverter{a},
 		Bucket: a.Bucket, Log: a.Log, Now: a.Now,
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/field"
 	"terraform-provider-retention/internal/iceberg"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
@@ -25,7 +26,7 @@ const (
 var firstTimeFormats = []period.TimeFormat{"", period.EpochSeconds, period.EpochMilliseconds, period.YearMonthDay}
 
 func (a *tableArchive) wantedMarkerVersion() int {
-	if a.hasKey() || a.hasIceberg() || len(a.everExcluded()) > 0 || a.layout.TimeFrom != "" || !slices.Contains(firstTimeFormats, a.layout.TimeFormat) {
+	if a.hasKey() || a.hasIceberg() || len(a.wantedFields()) > 0 || len(a.everExcluded()) > 0 || a.layout.TimeFrom != "" || !slices.Contains(firstTimeFormats, a.layout.TimeFormat) {
 		return markerVersion
 	}
 	return firstMarkerVersion
@@ -45,6 +46,8 @@ type marker struct {
 	// Excluded has every column that was ever kept out.
 	Excluded archive.Exclusion   `json:"excluded_columns,omitempty"`
 	Iceberg  iceberg.Declaration `json:"iceberg_table,omitzero"`
+	// Fields has the ids that files carry for an Iceberg table.
+	Fields field.List `json:"field_ids,omitempty"`
 
 	etag string
 }
@@ -118,7 +121,8 @@ func (a *tableArchive) checkOwner() error {
 
 func (a *tableArchive) markerIsCurrent() bool {
 	return a.marker.Owner == a.owner && a.marker.Token == a.ledger.Token && slices.Equal(a.marker.Columns, a.columns) && slices.Equal(a.marker.Excluded, a.everExcluded()) &&
-		maps.Equal(a.marker.Receipts, a.receipts.KeptIn(a.ledger.Ledger)) && a.marker.Version == a.wantedMarkerVersion()
+		maps.Equal(a.marker.Receipts, a.receipts.KeptIn(a.ledger.Ledger)) && a.marker.Version == a.wantedMarkerVersion() &&
+		slices.Equal(a.marker.Fields, a.wantedFields())
 }
 
 // saveMarker follows every change of the ledger. It fails if the archive has changed hands meanwhile.
@@ -150,6 +154,7 @@ func (a *tableArchive) replaceMarker(ctx context.Context, next marker) error {
 	next.Version = a.wantedMarkerVersion()
 	next.Excluded = a.everExcluded()
 	next.Iceberg = a.marker.Iceberg
+	next.Fields = a.wantedFields()
 	condition := bucket.PutOptions{KMSKey: a.table.KMSKey, IfMatch: a.marker.etag, IfAbsent: !a.marker.exists()}
 	etag, err := archive.WriteDocument(ctx, a.Bucket, a.table.Location, archive.MarkerName, next, condition)
 	if err != nil {

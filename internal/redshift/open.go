@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/field"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/external"
@@ -40,8 +41,9 @@ type tableArchive struct {
 	// periodTables are the tables that fit a source's pattern, oldest first. The newest is the source.
 	periodTables []redshiftsql.PeriodTable
 	columns      []storedColumn
-	// recoveredExclusion is what the receipts have in place of a lost marker's.
+	// recoveredExclusion and recoveredFields are what the receipts have in place of a lost marker's.
 	recoveredExclusion archive.Exclusion
+	recoveredFields    field.List
 	// primaryKey is the one that the source declares.
 	primaryKey []sqlname.Identifier
 	// sortedBy is the leading column of its sort key.
@@ -126,8 +128,7 @@ func (a *tableArchive) reload(ctx context.Context) error {
 	if len(a.columns) > 0 {
 		return nil
 	}
-	a.columns, a.recoveredExclusion, err = a.columnsFromReceipts(ctx)
-	return err
+	return a.recoverFromReceipts(ctx)
 }
 
 // establish makes the ledger, the marker and the Glue table agree with the table and its source.

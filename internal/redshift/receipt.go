@@ -7,6 +7,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/field"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
@@ -33,6 +34,8 @@ type runReceipt struct {
 	Replaces ledger.RunID `json:"replaces,omitempty"`
 	// Excluded has every column that had been kept out by then.
 	Excluded archive.Exclusion `json:"excluded_columns,omitempty"`
+	// Fields is the archive's list of field ids as it was then.
+	Fields field.List `json:"field_ids,omitempty"`
 }
 
 type receiptSlice struct {
@@ -65,7 +68,7 @@ func (r runReceipt) slice(s receiptSlice) ledger.Slice {
 func (a *tableArchive) newReceipt(run ledger.RunID, columns []redshiftsql.Column) runReceipt {
 	return runReceipt{
 		Version: receiptVersion, Run: run, Layout: a.layout, VerifiedAt: a.Now().UTC().Truncate(time.Second),
-		FingerprintVersion: redshiftsql.NewestFingerprint, Columns: columns, Excluded: a.everExcluded(),
+		FingerprintVersion: redshiftsql.NewestFingerprint, Columns: columns, Excluded: a.everExcluded(), Fields: a.marker.Fields,
 	}
 }
 
@@ -86,17 +89,20 @@ func (a *tableArchive) readReceipt(ctx context.Context, run ledger.RunID) (runRe
 	return r, err
 }
 
-// columnsFromReceipts recovers the archive's columns, and those that were kept out of it, when the marker is lost.
-func (a *tableArchive) columnsFromReceipts(ctx context.Context) (columns []storedColumn, excluded archive.Exclusion, err error) {
+// recoverFromReceipts finds the archive's columns, their ids and those that were kept out of it, when the marker is lost.
+func (a *tableArchive) recoverFromReceipts(ctx context.Context) error {
+	var columns []storedColumn
 	for _, run := range ledger.ByRun(a.ledger.Slices(ledger.Kept...)) {
 		r, err := a.readReceipt(ctx, run[0].Run)
 		if err != nil && !archive.IsLost(err) {
-			return nil, nil, err
+			return err
 		}
 		columns = mergeColumns(columns, storedColumnsOf(r.Columns))
-		excluded = excluded.With(r.Excluded)
+		a.recoveredExclusion = a.recoveredExclusion.With(r.Excluded)
+		a.recoveredFields = field.Longer(a.recoveredFields, r.Fields)
 	}
-	return columns, excluded, nil
+	a.columns = columns
+	return nil
 }
 
 // asWritten is the source with the columns that one run's files have, in their order.

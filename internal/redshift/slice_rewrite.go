@@ -15,7 +15,7 @@ import (
 func (a *tableArchive) rewriteSlice(ctx context.Context, old ledger.Slice, written redshiftsql.Source, removed int64, remove ...redshiftsql.Statement) (ledger.Slice, error) {
 	periods := []period.Period{old.Period}
 	staged := written.Staged()
-	fresh, to, err := a.claim(ctx, periods)
+	fresh, to, err := a.claim(ctx, written, periods)
 	if err != nil {
 		return ledger.Slice{}, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/field"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
@@ -22,7 +23,9 @@ import (
 type unloaded struct {
 	run     ledger.RunID
 	claimed []ledger.Slice
-	files   archive.Inventory
+	// labels are zero unless the archive has an Iceberg table. UNLOAD then writes drafts.
+	labels field.Labels
+	files  archive.Inventory
 	// rows is what the manifest says of each slice.
 	rows map[ledger.SliceID]int64
 	// isStaged is set if it is registered in a staging table, because it is to replace other slices.
@@ -63,7 +66,7 @@ func (a *attempt) withoutUnfit(ctx context.Context, source redshiftsql.Source, p
 }
 
 func (a *attempt) unload(ctx context.Context, source redshiftsql.Source, periods []period.Period) (unloaded, error) {
-	fresh, to, err := a.archive.claim(ctx, periods)
+	fresh, to, err := a.archive.claim(ctx, source, periods)
 	if err != nil {
 		return fresh, err
 	}
@@ -82,12 +85,16 @@ func (a *attempt) unload(ctx context.Context, source redshiftsql.Source, periods
 }
 
 // claim comes before any UNLOAD, so that the ledger knows every file that can ever exist.
-func (a *tableArchive) claim(ctx context.Context, periods []period.Period) (unloaded, redshiftsql.Destination, error) {
+func (a *tableArchive) claim(ctx context.Context, source redshiftsql.Source, periods []period.Period) (unloaded, redshiftsql.Destination, error) {
 	schema, err := a.external.FindSchema(ctx, a.table.Name.Schema)
 	if err != nil {
 		return unloaded{}, redshiftsql.Destination{}, err
 	}
-	run := ledger.NewRunID(a.Now())
+	labels, err := a.labelsOf(ctx, source)
+	if err != nil {
+		return unloaded{}, redshiftsql.Destination{}, err
+	}
+	run := labels.Mark(ledger.NewRunID(a.Now()))
 	claimed := lists.Map(periods, func(p period.Period) ledger.Slice {
 		return ledger.Slice{SliceID: ledger.SliceID{Run: run, Period: p}, State: ledger.Unloading}
 	})
@@ -98,8 +105,19 @@ func (a *tableArchive) claim(ctx context.Context, periods []period.Period) (unlo
 	if err != nil {
 		return unloaded{}, redshiftsql.Destination{}, err
 	}
-	to := redshiftsql.Destination{URL: a.table.Location.String() + runFolder(run), Role: schema.Role, KMSKey: kmsKey, MaxFileSizeMB: a.table.MaxFileSizeMB}
-	return unloaded{run: run, claimed: claimed}, to, nil
+	fresh := unloaded{run: run, claimed: claimed, labels: labels}
+	to := redshiftsql.Destination{
+		URL: a.unloadTarget(fresh).Location.String() + runFolder(run), Role: schema.Role, KMSKey: kmsKey, MaxFileSizeMB: a.table.MaxFileSizeMB, IsDraft: !labels.IsZero(),
+	}
+	return fresh, to, nil
+}
+
+// unloadTarget is the archive or its drafts.
+func (a *tableArchive) unloadTarget(fresh unloaded) archive.Archive {
+	if fresh.labels.IsZero() {
+		return a.files()
+	}
+	return a.files().Drafts()
 }
 
 // unloadKey names the bucket's default key too, since UNLOAD would otherwise use S3-managed keys in its place.
@@ -113,13 +131,19 @@ func (a *tableArchive) unloadKey(ctx context.Context) (string, error) {
 
 // collect finds what an UNLOAD wrote, and registers it.
 func (a *tableArchive) collect(ctx context.Context, fresh unloaded) (_ unloaded, err error) {
-	fresh.files, err = a.files().List(ctx, runFolder(fresh.run))
+	fresh.files, err = a.unloadTarget(fresh).List(ctx, runFolder(fresh.run))
 	if err != nil {
 		return fresh, err
 	}
 	fresh.rows, err = a.checkManifest(ctx, fresh)
 	if err != nil {
 		return fresh, a.files().UnlessOvertaken(ctx, fmt.Errorf("refusing the copy of %s: %w", ledger.SpanOf(fresh.claimed), err))
+	}
+	if !fresh.labels.IsZero() {
+		fresh.files, err = a.finishDrafts(ctx, fresh)
+		if err != nil {
+			return fresh, err
+		}
 	}
 	written := lists.Reject(fresh.claimed, func(s ledger.Slice) bool { return fresh.rows[s.SliceID] == 0 })
 	if fresh.isStaged {
@@ -128,9 +152,17 @@ func (a *tableArchive) collect(ctx context.Context, fresh unloaded) (_ unloaded,
 	return fresh, a.files().PublishInstead(ctx, written)
 }
 
+// finishDrafts gives the files that the run's drafts have become. The verification that follows reads those.
+func (a *tableArchive) finishDrafts(ctx context.Context, fresh unloaded) (archive.Inventory, error) {
+	if err := a.files().FinishDrafts(ctx, fresh.claimed[0].SliceID, fresh.files, fresh.labels, a.table.KMSKey); err != nil {
+		return archive.Inventory{}, err
+	}
+	return a.files().List(ctx, runFolder(fresh.run))
+}
+
 // checkManifest demands that the manifest and the listing name the same files, and gives each slice's rows.
 func (a *tableArchive) checkManifest(ctx context.Context, fresh unloaded) (map[ledger.SliceID]int64, error) {
-	root := a.table.Location
+	root := a.unloadTarget(fresh).Location
 	listed := map[string]archive.File{}
 	sliceOf := map[string]ledger.SliceID{}
 	for _, f := range fresh.files.ByRun[fresh.run] {

@@ -104,11 +104,13 @@ type Destination struct {
 	Role          Role
 	KMSKey        string
 	MaxFileSizeMB int
+	// IsDraft has timestamps written as BIGINT microseconds. Such files are read only once their footers say what those are.
+	IsDraft bool
 }
 
 // Unload writes these periods as Parquet, a folder each. The destination must be fresh: nothing is overwritten.
 func (s Source) Unload(periods []period.Period, to Destination) Statement {
-	columns := joinEach(s.Columns, ", ", func(c Column) string { return aliased(c.Type.encode(c.Name.SQL()), c.StoredAs) })
+	columns := joinEach(s.Columns, ", ", func(c Column) string { return c.unloaded(to) })
 	query := fmt.Sprintf("SELECT %s, %s FROM %s", columns, s.keysOfRow(periods), s.selected(periods))
 	unload := statementf("UNLOAD (%s) TO %s IAM_ROLE %s FORMAT AS PARQUET PARTITION BY (%s) MANIFEST VERBOSE MAXFILESIZE %d MB",
 		Literal(query), Literal(to.URL), to.Role.sql(), s.keyList(), to.MaxFileSizeMB)

@@ -1,0 +1,92 @@
+package rds
+
+import (
+	"context"
+	"fmt"
+
+	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/field"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/sqlname"
+)
+
+func fieldColumns(columns []rowfile.Column) []field.Column {
+	return lists.Map(columns, func(c rowfile.Column) field.Column { return field.Column{Name: c.Name, Type: c.IcebergType()} })
+}
+
+// timeField is empty for rows that have their day from another table.
+func (d daySource) timeField() string {
+	if len(d.from) > 0 {
+		return ""
+	}
+	return string(d.column)
+}
+
+// labelsOf gives the ids for a new file, and the list that the ledger must have first. They are zero if the archive has no Iceberg table.
+func (a *tableArchive) labelsOf(from provenance) (field.List, field.Labels, error) {
+	if !a.hasIceberg() {
+		return a.ledger.Fields, field.Labels{}, nil
+	}
+	columns := fieldColumns(from.columns)
+	fields := a.ledger.Fields.With(fieldColumns(a.ledger.Columns)).With(columns)
+	labels, err := fields.Labels(columns, from.datedBy.timeField())
+	return fields, labels, err
+}
+
+// followMarkerFields takes the ids of the last owner, unless this ledger is the owner's and so has them first.
+func (a *tableArchive) followMarkerFields() {
+	if a.lineage() == archive.Same || len(a.marker.Fields) == 0 {
+		a.ledger.Fields = field.Longer(a.ledger.Fields, a.marker.Fields)
+		return
+	}
+	a.ledger.Fields = a.marker.Fields
+}
+
+// databaseConverter is the archive.Converter of a table in a database.
+type databaseConverter struct{ of *tableArchive }
+
+func (c databaseConverter) Schema() field.Schema {
+	a := c.of
+	excluded := a.table.Excluded
+	if _, isDeclared := a.client.table(a.table.Name); !isDeclared {
+		excluded = a.ledger.Excluded
+	}
+	current := a.ledger.Columns
+	if len(current) == 0 {
+		current = a.selection.Columns
+	}
+	return a.ledger.Fields.Schema(field.Naming{
+		Current: fieldColumns(current),
+		Time:    a.ledger.daySource().timeField(),
+		Shown: func(f field.Field) string {
+			if excluded.Has(sqlname.Identifier(f.Name)) {
+				return ""
+			}
+			return f.Name
+		},
+	})
+}
+
+func (c databaseConverter) Convert(ctx context.Context, old ledger.Slice) error {
+	a := c.of
+	done, err := a.rewrite(ctx, old, func([]rowfile.Column) func(rowfile.Row) bool {
+		return func(rowfile.Row) bool { return false }
+	})
+	if err != nil {
+		return fmt.Errorf("rewriting %s of %s with field ids: %w", old.Period, a.table.Name, err)
+	}
+	if err := a.checkReplacementWillLast(ctx, done.next); err != nil {
+		return err
+	}
+	return a.swap(ctx, []rewritten{done}, func(*head) {})
+}
+
+// convertSlices rewrites the purged slices that the archive's Iceberg table cannot read. It needs the table's lock, and calls nothing if there are none.
+func (a *tableArchive) convertSlices(ctx context.Context) error {
+	if !a.hasIceberg() {
+		return nil
+	}
+	return a.archive().Convert(ctx)
+}

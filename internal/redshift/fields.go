@@ -1,0 +1,116 @@
+package redshift
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"terraform-provider-retention/internal/field"
+	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/redshift/redshiftsql"
+	"terraform-provider-retention/internal/sqlname"
+)
+
+// shownName is what the hot table calls, or last called, a stored column.
+func (s Source) shownName(stored sqlname.Identifier) sqlname.Identifier {
+	return cmp.Or(s.Renamed[stored], stored)
+}
+
+// fieldColumns gives every stored column. A widened one is stored apart, and continues the last that was shown under its name.
+func (a *tableArchive) fieldColumns() []field.Column {
+	s := a.table.Source
+	lastShownAs := map[sqlname.Identifier]sqlname.Identifier{}
+	columns := make([]field.Column, len(a.columns))
+	for i, c := range a.columns {
+		columns[i] = field.Column{Name: string(c.Name), Type: c.Type.Field()}
+		if !slices.Contains(s.Dropped, c.Name) {
+			columns[i].Continues = string(lastShownAs[s.shownName(c.Name)])
+			lastShownAs[s.shownName(c.Name)] = c.Name
+		}
+	}
+	return columns
+}
+
+// wantedFields is the list that the marker should have. It is kept when the Iceberg table goes, since files still have its ids.
+func (a *tableArchive) wantedFields() field.List {
+	known := field.Longer(a.marker.Fields, a.recoveredFields)
+	if !a.hasIceberg() {
+		return known
+	}
+	return known.With(a.fieldColumns())
+}
+
+func (a *tableArchive) timeField() string {
+	if a.layout.TimeFrom != "" {
+		return ""
+	}
+	return strings.ToLower(string(a.layout.TimeColumn))
+}
+
+// labelsOf gives the ids for new files of a source, once the marker has them. They are zero if the archive has no Iceberg table.
+func (a *tableArchive) labelsOf(ctx context.Context, source redshiftsql.Source) (field.Labels, error) {
+	if !a.hasIceberg() {
+		return field.Labels{}, nil
+	}
+	if err := a.checkMayCommit(); err != nil {
+		return field.Labels{}, err
+	}
+	if err := a.saveMarker(ctx); err != nil || !a.hasIceberg() {
+		return field.Labels{}, err
+	}
+	return a.marker.Fields.Labels(source.Fields(), a.timeField())
+}
+
+// warehouseConverter is the archive.Converter of a table in Redshift.
+type warehouseConverter struct{ of *tableArchive }
+
+func (c warehouseConverter) Schema() field.Schema {
+	a := c.of
+	s := a.table.Source
+	naming := field.Naming{Time: a.timeField()}
+	shown := map[field.Column]string{}
+	for _, column := range a.fieldColumns() {
+		stored := sqlname.Identifier(column.Name)
+		name := s.shownName(stored)
+		if !s.Excluded.Has(name) {
+			shown[field.Column{Name: column.Name, Type: column.Type}] = string(name)
+		}
+		if s.storedName(name) == stored && !slices.Contains(s.Dropped, stored) {
+			naming.Current = append(naming.Current, column)
+		}
+	}
+	// Any other entry is of a table that was changed before it had archived a row.
+	naming.Shown = func(f field.Field) string { return shown[field.Column{Name: f.Name, Type: f.Type}] }
+	return a.wantedFields().Schema(naming)
+}
+
+func (c warehouseConverter) Convert(ctx context.Context, old ledger.Slice) error {
+	a := c.of
+	if !a.hasIceberg() { // Another apply has just withdrawn it.
+		return ledger.ErrOvertaken
+	}
+	written, err := a.asWritten(ctx, old.Run)
+	if err != nil {
+		return err
+	}
+	next, err := a.rewriteSlice(ctx, old, written, 0)
+	if err != nil {
+		return err
+	}
+	return a.swap(ctx, next.Run, []ledger.Slice{old.In(ledger.Superseded), next}, nil)
+}
+
+// convertSlices rewrites the purged slices that the archive's Iceberg table cannot read. It calls nothing if there are none.
+func (a *tableArchive) convertSlices(ctx context.Context) error {
+	if !a.hasIceberg() || len(a.files().Unconverted()) == 0 {
+		return nil
+	}
+	if err := a.heedDeclaredHolds(ctx); err != nil {
+		return err
+	}
+	if err := a.followColumns(ctx); err != nil {
+		return err
+	}
+	return a.afterRewrites(ctx, a.files().Convert(ctx))
+}
