@@ -1,8 +1,10 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"terraform-provider-retention/internal/bucket"
@@ -64,11 +66,29 @@ func (h Holds) Blocking(action string, candidates []ledger.Slice) []report.Notic
 	if len(blocked) == 0 {
 		return nil
 	}
-	reasons := lists.Map(blocked, func(s ledger.Slice) string { return s.Period.String() + " is under " + h[s.SliceID] })
 	return []report.Notice{{
 		Summary: fmt.Sprintf("a hold blocks the %s of %s", action, ledger.SpanOf(blocked)),
-		Detail:  report.Brief(reasons) + ". The first apply after the hold ends does the rest.",
+		Detail:  h.Explain(blocked) + ". The first apply after the hold ends does the rest.",
 	}}
+}
+
+// Explain says what keeps some slices, naming each hold once. One that is not held whole has rows that a hold by condition keeps.
+func (h Holds) Explain(kept []ledger.Slice) string {
+	var holds []string
+	under := map[string][]ledger.Slice{}
+	for _, slice := range kept {
+		hold := cmp.Or(h[slice.SliceID], "a legal hold by condition")
+		if under[hold] == nil {
+			holds = append(holds, hold)
+		}
+		under[hold] = append(under[hold], slice)
+	}
+	return report.Brief(lists.Map(holds, func(hold string) string {
+		if len(slices.Compact(ledger.PeriodsOf(under[hold]))) > 1 {
+			return ledger.SpanOf(under[hold]) + " are under " + hold
+		}
+		return ledger.SpanOf(under[hold]) + " is under " + hold
+	}))
 }
 
 // locksOf reads what S3 enforces on files, by path, whoever set it. Free files are left out.

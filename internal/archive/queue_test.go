@@ -170,7 +170,7 @@ func TestAHoldKeepsOnlyItsOwnSubjectsOpen(t *testing.T) {
 		}
 		lock(s3types.ObjectLockLegalHoldStatusOn)
 		w.request(cyd, "4")
-		check.Error(w.t, w.erase(), "2 subjects is not complete", "of 2025-05-10, and are under a legal hold")
+		check.Error(w.t, w.erase(), "2 subjects is not complete", "2025-05-10 is under a legal hold")
 		w.wantProgress(ann+" 4", bob+" "+cyd)
 		w.wantIdle()
 

@@ -16,7 +16,7 @@ func TestASliceThatCannotTellItsHeldRowsIsKeptWhole(t *testing.T) {
 		w.rowHolds = archive.RowHolds{holdWhere(inLitigation)}
 		w.tiers = expireAfter(45)
 		w.converge()
-		check.Contains(w.t, w.plan().Warnings, "2025-01-10 is under a legal hold that keeps it whole, as its files lack a column")
+		check.Contains(w.t, w.plan().Warnings, "2025-01-10 and 2025-03-10 are under a legal hold that keeps every row, as the files lack a column")
 		w.convergeTTL(keepFor("events", 45, ""))
 		w.wantServed("1", "2", "3", "4", "15")
 

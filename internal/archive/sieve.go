@@ -131,7 +131,7 @@ func (a Archive) holdDoubtful(ctx context.Context, held Holds, candidates []ledg
 	}
 	unfit, err := a.Sieve.Unfit(ctx, lists.Reject(covered, held.Has))
 	for _, slice := range unfit {
-		held[slice.SliceID] = "a legal hold that keeps it whole, as its files lack a column of the condition or have it with another type"
+		held[slice.SliceID] = "a legal hold that keeps every row, as the files lack a column of the condition or have it with another type"
 	}
 	return err
 }

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -187,10 +186,8 @@ func (w work) archivedBlockers() (notices []report.Notice) {
 		}
 	}
 	if len(held) > 0 {
-		reasons := lists.Map(held, func(slice ledger.Slice) string { return cmp.Or(s.holds[slice.SliceID], "a legal hold by condition") })
 		block(fmt.Sprintf("a hold keeps %s of %s", report.Count(heldRows, "archived row"), w.Table),
-			fmt.Sprintf("They are of %s, and are under %s. The first apply or run after the hold ends erases them.%s",
-				ledger.SpanOf(held), report.Brief(slices.Compact(reasons)), othersGoOn))
+			s.holds.Explain(held)+". The first apply or run after the hold ends erases them."+othersGoOn)
 	}
 	if len(s.unfit) > 0 {
 		block(fmt.Sprintf("cannot search %s of %s", ledger.SpanOf(s.unfit), w.Table),
