@@ -272,7 +272,7 @@ func findQueue(ctx context.Context, s site, name string) (queueSpec, error) {
 // Pin is for a suspended queue too, so that the plan which resumes it has a bound.
 func (queueKind) Pin(ctx context.Context, s site, spec queueSpec, m *queueModel) error {
 	bound, err := readQueueBound(ctx, s, spec)
-	m.ProgressTable = types.StringValue(spec.OwnTables().Progress.String())
+	m.ProgressTable = types.StringValue(queueTablesOf(ctx, s, spec).Progress.String())
 	m.LastBatch = types.Int64Value(int64(bound.LastBatch))
 	m.NewSubjects = types.Int64Value(bound.NewSubjects)
 	// Inspect reports what is wrong with the request table.
@@ -280,6 +280,15 @@ func (queueKind) Pin(ctx context.Context, s site, spec queueSpec, m *queueModel)
 		return nil
 	}
 	return report.IgnoreInputError(err)
+}
+
+func queueTablesOf(ctx context.Context, s site, spec queueSpec) queue.OwnTables {
+	databases, isDatabase := s.(*databaseSite)
+	if !isDatabase {
+		return spec.OwnTables()
+	}
+	client, _ := databases.archive(ctx, spec.folder) // readQueueBound has the same error.
+	return client.QueueTables(spec.Rule)
 }
 
 func readQueueBound(ctx context.Context, s site, spec queueSpec) (queue.Bound, error) {

@@ -7,12 +7,14 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
 func (w *world) setWhere(text string) { w.table().Where = check.Must(condition.Parse(text)) }
 
 func TestWhereKnowsEnumsUUIDsAndDomains(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "domains")
 	const token = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
 	w := parallelWorld(t, createIssuance, fillIssuance,
 		"CREATE TYPE stage AS ENUM ('open', 'closed'); CREATE DOMAIN step AS stage; CREATE DOMAIN cents AS numeric; CREATE TABLE final (step step)",
@@ -37,6 +39,7 @@ func TestWhereKnowsEnumsUUIDsAndDomains(t *testing.T) {
 }
 
 func TestASubqueryThatMayMissValuesIsRefused(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "row-level security")
 	w := parallelWorld(t, createIssuance, fillIssuance, "CREATE TABLE kept (id int); INSERT INTO kept VALUES (4); CREATE VIEW kept_ids AS SELECT id FROM kept")
 	w.client.Database.User = w.Name + "_archiver"
 	user := sqlname.Identifier(w.client.Database.User).SQL()

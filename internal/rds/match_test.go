@@ -11,9 +11,11 @@ import (
 	"terraform-provider-retention/internal/rds/postgres"
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 func TestASourceMatchesRowsWhateverTheirTime(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "this source")
 	w := parallelWorld(t, `CREATE TABLE people (id int PRIMARY KEY, at timestamptz, name char(5), net inet, boss int REFERENCES people ON DELETE CASCADE);
 		INSERT INTO people VALUES (1, NULL, 'ann', '10.0.0.1', 1), (2, '2025-01-01Z', 'ann', '10.0.0.1', NULL), (3, '2025-02-01Z', 'ann', '10.0.0.1', NULL),
 		(4, '2025-02-01Z', 'bob', '10.0.0.1', 3), (5, '2025-02-01Z', 'ann', '10.0.0.1', NULL), (6, '2025-02-01Z', 'ann', '10.0.0.2', NULL)`)

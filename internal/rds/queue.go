@@ -131,22 +131,30 @@ func (e *Engine) DropQueue(ctx context.Context, folder bucket.Location, rule que
 	if err := queueDocument(rule).withdraw(ctx, e, folder); err != nil {
 		return err
 	}
-	if err := e.clearProgress(ctx, folder, rule); err != nil {
+	client, err := e.FindArchive(ctx, folder)
+	if err == nil {
+		err = e.clearProgress(ctx, client, rule)
+	}
+	if err != nil {
 		report.Notify(ctx, report.Notice{
 			Summary: "could not forget its subjects",
-			Detail:  fmt.Sprintf("The queue has stopped. If the database still exists, drop %s there. The cause: %s.", report.Brief(rule.OwnTables().All()), err),
+			Detail:  fmt.Sprintf("The queue has stopped. If the database still exists, drop %s there. The cause: %s.", report.Brief(client.QueueTables(rule).All()), err),
 		})
 	}
 	return ctx.Err()
 }
 
-func (e *Engine) clearProgress(ctx context.Context, folder bucket.Location, rule queue.Rule) error {
-	client, err := e.FindArchive(ctx, folder)
-	if err != nil {
-		return err
+// QueueTables names the tables that a queue keeps in the client's database.
+func (c Archive) QueueTables(rule queue.Rule) queue.OwnTables {
+	if c.Database.Engine == MySQL {
+		return rule.OwnTables().Beside(rule.Requests)
 	}
+	return rule.OwnTables()
+}
+
+func (e *Engine) clearProgress(ctx context.Context, client Archive, rule queue.Rule) error {
 	return e.inSession(ctx, client, func(s *session) error {
-		return s.source.Progress(Requests{Place: queue.Place{Table: rule.Requests}, OwnTables: rule.OwnTables()}, client.checkUnchanged).Clear(ctx)
+		return s.source.Progress(Requests{Place: queue.Place{Table: rule.Requests}, OwnTables: client.QueueTables(rule)}, client.checkUnchanged).Clear(ctx)
 	})
 }
 

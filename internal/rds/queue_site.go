@@ -79,7 +79,7 @@ func (s *session) openQueue(ctx context.Context, x Queue) (queueSite, error) {
 	if len(hazards) > 0 {
 		return queueSite{}, report.InputErrorf(queue.ArgRequests, "refusing to take requests from %s: %s", x.Requests, joinHazards(hazards))
 	}
-	requests := Requests{Place: placeOf(x.Requests, column), OwnTables: x.OwnTables()}
+	requests := Requests{Place: placeOf(x.Requests, column), OwnTables: s.client.QueueTables(x.Rule)}
 	return queueSite{session: s, queue: x, requests: requests, progress: s.source.Progress(requests, s.client.checkUnchanged)}, nil
 }
 

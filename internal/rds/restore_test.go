@@ -14,6 +14,7 @@ import (
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -55,8 +56,9 @@ func TestARestoreIntoAnotherTableGoesByEachFilesColumns(t *testing.T) {
 func TestARestoreThatWouldAlterRowsLoadsNone(t *testing.T) {
 	w := parallelWorld(t)
 	w.converge()
-	w.db.Exec("CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.created_at = now(); RETURN NEW; END'",
-		"CREATE TRIGGER touch BEFORE INSERT ON issuance FOR EACH ROW EXECUTE FUNCTION touch()")
+	w.db.Exec(w.db.Either(`CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.created_at = now(); RETURN NEW; END';
+		CREATE TRIGGER touch BEFORE INSERT ON issuance FOR EACH ROW EXECUTE FUNCTION touch()`,
+		"CREATE TRIGGER touch BEFORE INSERT ON issuance FOR EACH ROW SET NEW.created_at = now()"))
 	r := restoreOfMay("")
 	check.Error(w.t, w.restore(r), "trigger touch on public.issuance runs on insert")
 	r.AcceptTriggers = true
@@ -69,6 +71,7 @@ func TestARestoreThatWouldAlterRowsLoadsNone(t *testing.T) {
 }
 
 func TestARestoreNeverLeadsToRowsBeingArchivedTwice(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "partitions that are tables")
 	w := parallelWorld(t, "CREATE TABLE issuance (id int, created_at timestamptz, note text, seen date DEFAULT '2020-01-01') PARTITION BY RANGE (created_at)",
 		"CREATE TABLE may PARTITION OF issuance FOR VALUES FROM ('2025-05-01Z') TO ('2025-06-01Z'); CREATE TABLE rest PARTITION OF issuance DEFAULT",
 		"CREATE VIEW old AS SELECT * FROM may", fillIssuance)
@@ -107,6 +110,7 @@ func TestADayThatIsHalfArchivedAgainIsNotRestoredTwice(t *testing.T) {
 }
 
 func TestARestoreCallsNoFunctionOfTheUsers(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "a search path")
 	w := parallelWorld(t, createIssuance, fillIssuance, "ALTER TABLE issuance ADD tags text[] DEFAULT '{}'",
 		"CREATE FUNCTION concat(text[]) RETURNS text LANGUAGE sql AS 'SELECT 1::text'")
 	w.converge()
@@ -119,7 +123,7 @@ func TestAnInterruptedRestoreIntoAnotherTableGoesOnOrStartsAgain(t *testing.T) {
 	for _, table := range []sqlname.Identifier{"kept", "dropped"} {
 		downloads := 0
 		check.Error(w.t, w.restore(restoreOfMay(table), faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
-			if c.Name == "GetObject" && len(w.db.Query("SELECT FROM pg_tables WHERE tablename = '"+string(table)+"'")) > 0 {
+			if c.Name == "GetObject" && len(w.db.Query("SELECT 1 FROM information_schema.tables WHERE table_name = '"+string(table)+"'")) > 0 {
 				if downloads++; downloads == 2 {
 					return faulttest.ErrInjected
 				}

@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -22,13 +23,14 @@ func restoreWhere(table, into sqlname.Identifier, where string) rds.Restore {
 }
 
 func TestARestoreByConditionFollowsRetypesAndStopsTheFirstRelease(t *testing.T) {
-	w := parallelWorld(t, `CREATE TYPE mood AS ENUM ('glad', 'sad'); CREATE TABLE issuance (id int, created_at timestamptz, owner int, mood mood);
-		INSERT INTO issuance VALUES (1, '2025-05-01Z', 7, 'sad'), (2, '2025-05-02Z', 42, 'sad'), (3, '2025-05-02Z', 42, 'glad')`)
+	w := parallelWorld(t, sandboxtest.ForSuite("CREATE TYPE mood AS ENUM ('glad', 'sad'); CREATE TABLE issuance (id int, created_at timestamptz, owner int, mood mood)",
+		"CREATE TABLE issuance (id int, created_at timestamptz, owner int, mood enum('glad', 'sad'))"),
+		`INSERT INTO issuance VALUES (1, '2025-05-01Z', 7, 'sad'), (2, '2025-05-02Z', 42, 'sad'), (3, '2025-05-02Z', 42, 'glad')`)
 	check.NoError(t, w.apply())
 	w.later("ALTER TABLE issuance ALTER owner TYPE text; INSERT INTO issuance VALUES (4, '2025-05-03Z', '42', 'sad')")
 	check.NoError(t, w.apply())
 	check.Error(t, w.restore(restoreWhere("issuance", "found", "owner = 42")), "in the files of 2025-05-03", "write a text in single quotes")
-	check.Error(t, w.restore(restoreWhere("issuance", "found", "mood = 'sat'")), "refuses a value")
+	check.Error(t, w.restore(restoreWhere("issuance", "found", "mood = 'sat'")), w.db.Either("refuses a value", "has no such value"))
 
 	// The first file has no match, and the restore fails after it.
 	r := restoreWhere("issuance", "found", "owner = '42' AND mood = 'sad'")

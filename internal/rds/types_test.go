@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 const customTypes = `CREATE TYPE mood AS ENUM ('sad', 'ok', 'so so'); CREATE TYPE pair AS (a int, b text); CREATE DOMAIN price AS numeric(7,2); CREATE DOMAIN tags AS text[]`
@@ -87,6 +88,7 @@ func roundTrip(t testing.TB, chunkRows int64, types []string, rows [][]string) {
 func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 func TestEveryEdgeOfEveryTypeComesBack(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "these types")
 	t.Parallel()
 	types, rows := slices.Sorted(maps.Keys(edges)), make([][]string, 7)
 	for i := range rows {
@@ -125,6 +127,7 @@ func anyColumn(t *rapid.T) generatedColumn {
 }
 
 func TestArchiveThenRestoreIsTheIdentity(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "these types")
 	t.Parallel()
 	rapid.Check(t, func(r *rapid.T) {
 		columns := rapid.SliceOfN(rapid.Custom(anyColumn), 4, 24).Draw(r, "columns")

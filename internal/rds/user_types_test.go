@@ -4,9 +4,11 @@ import (
 	"testing"
 
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 func TestAColumnWhoseTypeNoLongerFitsComesBackAsText(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "types of the user")
 	t.Parallel()
 	const replaceMood = `ALTER TYPE mood RENAME TO old_mood; CREATE TYPE mood AS ENUM ('glad');
 		ALTER TABLE issuance ALTER mood TYPE mood USING mood::text::mood, ALTER moods TYPE mood[] USING moods::text::mood[]; DROP TYPE old_mood`

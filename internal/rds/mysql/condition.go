@@ -75,7 +75,7 @@ func (s source) CheckCondition(ctx context.Context, where condition.Condition, t
 	return s.checkCondition(ctx, where, condition.Table{Name: table, Columns: lists.Map(live.Columns, conditionColumn)}, table.SQL())
 }
 
-// CheckConditionOnFiles takes any text for an ENUM, whose members may differ from one file to the next.
+// CheckConditionOnFiles takes any text for an ENUM that has changed, since another file may have it as a member.
 func (s source) CheckConditionOnFiles(ctx context.Context, where condition.Condition, table sqlname.Relation, columns []rowfile.Column) (checked condition.Checked, err error) {
 	live, err := s.Describe(ctx, table)
 	if err != nil {
@@ -84,7 +84,7 @@ func (s source) CheckConditionOnFiles(ctx context.Context, where condition.Condi
 	own := condition.Table{Name: table, Columns: lists.Map(columns, conditionColumn)}
 	var named []rowfile.Column
 	for i, c := range columns {
-		if hasMembers(c) {
+		if hasMembers(c) && !slices.Contains(live.Columns, c) {
 			own.Columns[i].Admits = nil
 		}
 		if slices.Contains(where.Columns(), sqlname.Identifier(c.Name)) {

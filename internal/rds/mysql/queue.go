@@ -26,7 +26,7 @@ type progress struct {
 }
 
 func (s source) Progress(r rds.Requests, mayCommit func(context.Context) error) rds.Progress {
-	return progress{source: s, requests: requestsOf(r), mayCommit: mayCommit}
+	return progress{source: s, requests: requests(r), mayCommit: mayCommit}
 }
 
 // exists fails if the user may not read the progress table, which the catalog would pass off as missing.

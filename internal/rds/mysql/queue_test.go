@@ -15,7 +15,7 @@ import (
 func newQueue(t *testing.T, s source) (rds.Requests, rds.Progress) {
 	t.Helper()
 	rule := queue.Rule{Requests: s.table("requests"), SubjectColumn: "who"}
-	r := rds.Requests{Place: placeOf(t, s, "requests"), OwnTables: rule.OwnTables()}
+	r := rds.Requests{Place: placeOf(t, s, "requests"), OwnTables: rule.OwnTables().Beside(rule.Requests)}
 	return r, s.Progress(r, func(context.Context) error { return nil })
 }
 
@@ -41,7 +41,7 @@ func TestAQueueTakesSubjectsAsTheyAreSpelt(t *testing.T) {
 	r, p := newQueue(t, withDocumentedGrants(t, db, "requests"))
 	_, err := p.Census(ctx)
 	check.Error(t, err, "each of the queue's tables "+db.Name+".retention_queue_requests_who_")
-	for _, table := range requestsOf(r).All() {
+	for _, table := range requests(r).All() {
 		db.Exec("GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON " + table.SQL() + " TO " + archiverOf(db))
 	}
 	s := withDocumentedGrants(t, db, "numbered", "named")
@@ -65,7 +65,7 @@ func TestAQueueTakesSubjectsAsTheyAreSpelt(t *testing.T) {
 	completion := queue.Completion{Searched: 1, Clean: 1, Slices: []queue.SliceKey{"slice"}, Places: []queue.Place{placeOf(t, s, "named")}}
 	check.Equal(t, queue.Tally{Unsettled: 4, Kept: 3}, check.Must(p.Tally(ctx, completion)))
 	check.NoError(t, p.Settle(ctx, completion, at))
-	own := requestsOf(r)
+	own := requests(r)
 	check.Equal(t, [][]string{{" 7 "}, {"12"}, {"3abc"}}, db.Query("SELECT subject FROM "+own.Progress.SQL()+" WHERE completed_at IS NULL ORDER BY 1"))
 
 	db.Exec("DELETE FROM requests WHERE who = '12'")

@@ -75,7 +75,7 @@ func (t transaction) Insert(ctx context.Context, target rds.Description, file *r
 	if err != nil {
 		return stored, 0, err
 	}
-	t.conn.work.restored = probe
+	t.conn.work.loaded = l
 	if err := l.count(ctx, probe, gained, -1); err != nil {
 		return stored, 0, err
 	}
@@ -243,10 +243,22 @@ func (l load) checkKeys(ctx context.Context, keys []rds.Reference, probe string)
 	return nil
 }
 
+// InsertedOrphans goes by the files, as the table may have had orphans before.
 func (t transaction) InsertedOrphans(ctx context.Context, rows rds.Selection) (hasOrphans bool, err error) {
-	link := rows.Parent.Link
-	query := fmt.Sprintf("SELECT EXISTS (SELECT 1 FROM %s WHERE %s AND NOT EXISTS (SELECT 1 FROM %s WHERE %s))",
-		rows.Name.SQL(), t.conn.work.restored, link.To.SQL(), joinSQL(link, rows.Name.SQL(), link.To.SQL()))
-	err = t.conn.scan(ctx, query, nil, &hasOrphans)
-	return hasOrphans, err
+	l, link := t.conn.work.loaded, rows.Parent.Link
+	names := lists.Map(link.Columns, func(pair rds.ColumnPair) string { return string(pair.From) })
+	isOrphan := fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s AS parent WHERE %s)", link.To.SQL(), joinSQL(link, t.conn.temporary(stagedTable), "parent"))
+	for _, file := range l.files {
+		if err := t.conn.stage(ctx, stagedTable, l.forStaging(names), file); err != nil {
+			return false, err
+		}
+		err := t.conn.sendStaged(ctx, file, isOrphan, func(row rowfile.Row) error {
+			hasOrphans = hasOrphans || !l.isPresent(row)
+			return nil
+		})
+		if err != nil {
+			return false, err
+		}
+	}
+	return hasOrphans, nil
 }

@@ -83,9 +83,14 @@ func (l load) hasValueInEveryRow(name string) (bool, error) {
 	return hasAll, nil
 }
 
+// forStaging gives some of the table's columns for a temporary table.
+func (l load) forStaging(names []string) []rowfile.Column {
+	return lists.Map(columnsNamed(l.target.Columns, names), func(c rowfile.Column) rowfile.Column { return comparedAs(c, nil) })
+}
+
 // among is true of the rows that have, in some columns, the values of a loaded row.
 func (l load) among(ctx context.Context, names []string) (string, error) {
-	columns := lists.Map(columnsNamed(l.target.Columns, names), func(c rowfile.Column) rowfile.Column { return comparedAs(c, nil) })
+	columns := l.forStaging(names)
 	err := l.conn.stage(ctx, probeTable, columns, l.files...)
 	sought := listed(columnsNamed(l.target.Columns, names), func(c rowfile.Column) string {
 		if baseType(c) == "set" { // Its index would be searched for the bits of the text, which lack any empty member.

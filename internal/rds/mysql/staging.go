@@ -43,8 +43,8 @@ type work struct {
 	temporary []sqlname.Identifier
 	// staged are the files that wait for Insert.
 	staged []*rowfile.File
-	// restored is true of the rows that Insert loaded, and perhaps of others. Its columns are not qualified, and a statement may have it once.
-	restored string
+	// loaded is the last Insert.
+	loaded load
 }
 
 // endWork follows the end of a transaction.

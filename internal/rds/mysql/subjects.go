@@ -15,11 +15,6 @@ import (
 // requests builds the statements on a request table, and on the tables in which its queue keeps its progress.
 type requests rds.Requests
 
-func requestsOf(r rds.Requests) requests {
-	r.OwnTables = r.Beside(r.Table)
-	return requests(r)
-}
-
 // subject is a request's value as text.
 func (r requests) subject(c rowfile.Column) string {
 	value := nameOf(c)

@@ -182,6 +182,9 @@ func TestAValueThatCannotBeCopiedIsRefusedByItsColumn(t *testing.T) {
 	for value, kind := range map[string]string{"raw": "BLOB", "TIME '100:00:00'": "long TIME"} {
 		db.Exec("UPDATE things SET body = JSON_ARRAY(" + value + ")")
 		err := s.conn.readRows(t.Context(), describe(t, s, "things").Columns, "FROM things", new(rowfile.Fingerprint).Add)
+		if err == nil && db.Query("SELECT body FROM things")[0][0] == `["100:00:00.000000"]` {
+			continue // Newer releases print it whole.
+		}
 		check.Error(t, err, "column body has a JSON document with a "+kind+" value")
 	}
 }

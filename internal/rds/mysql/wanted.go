@@ -162,7 +162,7 @@ func (c *conn) loadWanted(ctx context.Context, number int, column rowfile.Column
 // loadValues takes a column as the table that is searched has it.
 func (c *conn) loadValues(ctx context.Context, number int, column rowfile.Column, v rds.ColumnValues) (wanted, error) {
 	if v.Subjects != nil {
-		r := requestsOf(v.Subjects.Requests)
+		r := requests(v.Subjects.Requests)
 		subjects, err := inspector{c}.selectSubjects(ctx, r, v.Subjects.Subjects)
 		if err != nil {
 			return wanted{}, err
