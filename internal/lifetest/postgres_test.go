@@ -38,10 +38,10 @@ func newMySQL(t testing.TB, box *sandboxtest.World) engine {
 }
 
 func (d *inDatabase) has(f feature) bool {
-	if f == defaultPrivileges {
+	if f == defaultPrivileges || f == partitions {
 		return !d.db.IsMySQL()
 	}
-	return slices.Contains([]feature{sessionLock, erasures, rowHolds, partitions}, f)
+	return slices.Contains([]feature{sessionLock, erasures, rowHolds}, f)
 }
 
 func (d *inDatabase) start(c config, options []faulttest.Option) *rds.Engine {
