@@ -3,7 +3,10 @@ package bucket
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
+	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
@@ -46,13 +49,15 @@ func (c *Client) splice(ctx context.Context, s Splice) error {
 		return err
 	}
 	number := new(int32(len(parts) + 1))
+	// Left to itself the SDK sends it as a trailer, which Object Lock is reported not to accept for a part.
+	checksum := base64.StdEncoding.EncodeToString(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(s.End)))
 	last, err := c.api.UploadPart(ctx, &s3.UploadPartInput{
-		Bucket: &s.Bucket, Key: &s.To, UploadId: upload, PartNumber: number, Body: bytes.NewReader(s.End), ChecksumAlgorithm: types.ChecksumAlgorithmCrc32,
+		Bucket: &s.Bucket, Key: &s.To, UploadId: upload, PartNumber: number, Body: bytes.NewReader(s.End), ChecksumCRC32: &checksum,
 	})
 	if err != nil {
 		return err
 	}
-	parts = append(parts, types.CompletedPart{PartNumber: number, ETag: last.ETag, ChecksumCRC32: last.ChecksumCRC32})
+	parts = append(parts, types.CompletedPart{PartNumber: number, ETag: last.ETag, ChecksumCRC32: &checksum})
 	_, err = c.api.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
 		Bucket: &s.Bucket, Key: &s.To, UploadId: upload, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 	})

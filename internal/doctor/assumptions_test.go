@@ -58,6 +58,9 @@ var brokenAssumptions = map[string]struct {
 		}
 	}, `in another order than the file: got ["2" "1"`},
 	"InstantRetrieval":  {func(r *request) { r.replace(`^(SELECT COUNT.*_instant")$`, "$1 WHERE 1 = 0") }, `the rows that Spectrum reads: got ["0"]`},
+	"Microseconds":      {func(r *request) { r.replace(`DATEDIFF\(microsecond`, "1000 * DATEDIFF(millisecond") }, `to 9999: got ["-62135596800000000"`},
+	"NewFooter":         {func(r *request) { r.replace(`DATEDIFF\(microsecond`, "1000 * DATEDIFF(millisecond") }, `came back as "2024-11-03 05:30:00+00"`},
+	"FooterInParts":     {func(r *request) { r.replace(`^COPY .*/spliced/.*`, "SELECT 1") }, "0 rows came back, of 1"},
 	"LockAwaitsReaders": {func(r *request) { r.replace(`^LOCK \S+"locked"`, "SELECT 1") }, "went on before the reader had finished"},
 }
 
@@ -74,7 +77,7 @@ func TestEachBrokenAssumptionIsNamed(t *testing.T) {
 			w.probes = []probe.Probe{p}
 			if faulttest.Soak {
 				w.probes = probe.All
-			} else if !p.UsesFiles {
+			} else if !p.UsesFiles && p.OnlyFor == "" {
 				w.deny(false, "s3:ListObjectVersions") // That spares the round trip.
 			}
 			checks := w.run()

@@ -18,6 +18,8 @@ import (
 // run names the one copy that a probe makes of a table.
 const run = "r"
 
+const januaryPartition = "p_year=2024/p_month=1"
+
 // TimeColumn is the first column of a Source.
 const TimeColumn sqlname.Identifier = "ts"
 
@@ -55,7 +57,7 @@ func (t *Trial) JanuaryURL(s redshiftsql.Source) string {
 }
 
 func (t *Trial) januaryFolder(s redshiftsql.Source) bucket.Location {
-	return t.Folder.Sub(string(s.Table.Name) + "/archive_run=" + run + "/p_year=2024/p_month=1")
+	return t.Folder.Sub(string(s.Table.Name) + "/archive_run=" + run + "/" + januaryPartition)
 }
 
 // Unload copies a source's rows to the scratch folder.
@@ -94,8 +96,13 @@ func (t *Trial) WantArchived(s redshiftsql.Source, rows int) {
 
 // RoundTrip archives a source, and demands that the fingerprints agree and the union view shows what the table did.
 func (t *Trial) RoundTrip(s redshiftsql.Source) {
-	want := t.Rows(s.Table)
 	t.Unload(s)
+	t.wantReadAsHot(s)
+}
+
+// wantReadAsHot is RoundTrip for a source whose files are written.
+func (t *Trial) wantReadAsHot(s redshiftsql.Source) {
+	want := t.Rows(s.Table)
 	t.Register(s)
 	t.wantSameFingerprint(s)
 

@@ -77,6 +77,18 @@ var All = []Probe{
 		Assumption: "Spectrum and COPY read a file in GLACIER_IR.",
 	},
 	{
+		Name: "Microseconds", Try: microseconds, OnlyFor: icebergTables,
+		Assumption: "DATEDIFF counts the microseconds since 1970 exactly, from the year 1 to 9999.",
+	},
+	{
+		Name: "NewFooter", Try: newFooter, UsesFiles: true, OnlyFor: icebergTables,
+		Assumption: "Spectrum and COPY read each type's extreme values from a file whose footer was given field ids and INT64 timestamps.",
+	},
+	{
+		Name: "FooterInParts", Try: footerInParts, UsesFiles: true, OnlyFor: icebergTables,
+		Assumption: "A file's pages that S3 copies, and a footer that is uploaded after them, make a file that Spectrum and COPY read.",
+	},
+	{
 		Name: "LockAwaitsReaders", Try: lockAwaitsReaders,
 		Assumption: "LOCK waits for a transaction that has read the table through a late-binding view.",
 	},

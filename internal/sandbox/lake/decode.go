@@ -82,15 +82,12 @@ func (t Type) isText() bool { return t.Kind == Char || t.Kind == Varchar || t.Ki
 
 func (t Type) isTimestamp() bool { return t.Kind == Timestamp || t.Kind == TimestampTZ }
 
+// unitReader takes nanoseconds for microseconds, since Spectrum is reported to misread them with no error.
 func unitReader(unit format.TimeUnit) func(parquet.Value) time.Time {
-	switch unit.Value.(type) {
-	case *format.MilliSeconds:
+	if _, isMillis := unit.Value.(*format.MilliSeconds); isMillis {
 		return func(v parquet.Value) time.Time { return time.UnixMilli(v.Int64()) }
-	case *format.MicroSeconds:
-		return func(v parquet.Value) time.Time { return time.UnixMicro(v.Int64()) }
-	default:
-		return func(v parquet.Value) time.Time { return time.Unix(0, v.Int64()) }
 	}
+	return func(v parquet.Value) time.Time { return time.UnixMicro(v.Int64()) }
 }
 
 func timestampFormatter(read func(parquet.Value) time.Time) formatter {

@@ -3,8 +3,10 @@ package s3
 import (
 	"cmp"
 	"crypto/rand"
+	"encoding/base64"
 	"encoding/xml"
 	"fmt"
+	"hash/crc32"
 	"net/http"
 	"slices"
 	"strconv"
@@ -22,6 +24,8 @@ type upload struct {
 	key    string
 	object *version
 	parts  map[int][]byte
+	// wantsCRC32 is set if the upload announced that checksum, which each part must then have. No other is imitated.
+	wantsCRC32 bool
 }
 
 func createUpload(c *call) error {
@@ -31,7 +35,7 @@ func createUpload(c *call) error {
 	}
 	c.copyHeaders(v.encryption)
 	id := rand.Text()
-	c.bucket.uploads[id] = &upload{key: c.key, object: v, parts: map[int][]byte{}}
+	c.bucket.uploads[id] = &upload{key: c.key, object: v, parts: map[int][]byte{}, wantsCRC32: c.header.Get("X-Amz-Checksum-Algorithm") == "CRC32"}
 	return c.reply(struct {
 		XMLName     xml.Name `xml:"InitiateMultipartUploadResult"`
 		Bucket, Key string
@@ -56,6 +60,9 @@ func uploadPart(c *call) error {
 		return invalidArgument("Part number must be an integer between 1 and %d, inclusive", maxParts)
 	}
 	if c.header.Get(copySourceHeader) == "" {
+		if err := u.checkPart(c.header); err != nil {
+			return err
+		}
 		u.parts[number] = c.body
 		c.setHeader("ETag", etagOf(c.body))
 		return nil
@@ -73,12 +80,36 @@ func uploadPart(c *call) error {
 		data = data[start:end]
 	}
 	u.parts[number] = data
-	return c.reply(copyResult{xml.Name{Local: "CopyPartResult"}, etagOf(data), c.now})
+	return c.reply(struct {
+		XMLName       xml.Name `xml:"CopyPartResult"`
+		ETag          string
+		LastModified  time.Time
+		ChecksumCRC32 string `xml:",omitempty"`
+	}{ETag: etagOf(data), LastModified: c.now, ChecksumCRC32: u.checksumOf(data)})
+}
+
+func (u *upload) checkPart(header http.Header) error {
+	switch {
+	case u.wantsCRC32 && header.Get("X-Amz-Checksum-Crc32") == "":
+		return invalidRequest("Checksum Type mismatch occurred, expected checksum Type: crc32, actual checksum Type: null")
+	case u.object.retention != nil && (!hasChecksum(header) || header.Get("X-Amz-Trailer") != ""):
+		return invalidRequest("Content-MD5 OR x-amz-checksum- HTTP header is required for Put Part requests with Object Lock parameters")
+	}
+	return nil
+}
+
+// checksumOf is empty for an upload that announced none.
+func (u *upload) checksumOf(part []byte) string {
+	if !u.wantsCRC32 {
+		return ""
+	}
+	return base64.StdEncoding.EncodeToString(digest(crc32.NewIEEE(), part))
 }
 
 type completedPart struct {
-	PartNumber int
-	ETag       string
+	PartNumber    int
+	ETag          string
+	ChecksumCRC32 string
 }
 
 func completeUpload(c *call) error {
@@ -111,6 +142,8 @@ func (u *upload) assemble(parts []completedPart) error {
 		switch {
 		case !ok || strings.Trim(part.ETag, `"`) != fmt.Sprintf("%x", sum):
 			return refuse(http.StatusBadRequest, "InvalidPart", "One or more of the specified parts could not be found.")
+		case u.wantsCRC32 && part.ChecksumCRC32 != u.checksumOf(content):
+			return invalidRequest("The upload was created using a crc32 checksum. The complete request must include the checksum for each part.")
 		case i > 0 && part.PartNumber <= parts[i-1].PartNumber:
 			return refuse(http.StatusBadRequest, "InvalidPartOrder", "The list of parts was not in ascending order.")
 		case i < len(parts)-1 && len(content) < minPartBytes:
