@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 func risksOf[T ~string](c config) (risks []T) {
@@ -51,6 +52,7 @@ func materializedView(*world) consumer {
 }
 
 func TestAPurgeTakesHistoryFromDownstreamOnlyIfThatIsAccepted(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "publications and materialized views")
 	t.Parallel()
 	for name, start := range map[string]func(*world) consumer{"replica": replica, "materialized view": materializedView} {
 		t.Run(name, func(t *testing.T) {
@@ -80,6 +82,7 @@ func (w *world) wantRefused(fragments ...string) {
 }
 
 func TestAConsumerThatAppearsInMidApplyStopsThePurge(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "publications and materialized views")
 	t.Parallel()
 	for name, start := range map[string]func(*world) consumer{"replica": replica, "materialized view": materializedView} {
 		t.Run(name, func(t *testing.T) {
@@ -94,6 +97,7 @@ func TestAConsumerThatAppearsInMidApplyStopsThePurge(t *testing.T) {
 }
 
 func TestViewsThatWillLoseRowsAreNamedAndFollowed(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "publications and materialized views")
 	forEachEngine(t, func(w *world) {
 		w.exec("CREATE VIEW recent AS SELECT id FROM events", "CREATE VIEW latest AS SELECT MAX(id) AS id FROM recent",
 			"CREATE TABLE events_old (id INTEGER)", "CREATE MATERIALIZED VIEW unrelated AS SELECT COUNT(*) AS n FROM events_old",
@@ -111,6 +115,7 @@ func TestViewsThatWillLoseRowsAreNamedAndFollowed(t *testing.T) {
 }
 
 func TestRowLevelSecurityAndMaskingStopACopy(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "row-level security and masking")
 	t.Parallel()
 	protections := map[string]struct{ redshift, postgres []string }{
 		"row_level_security": {

@@ -164,7 +164,7 @@ func TestSweepRecords(t *testing.T) {
 // overtake applies while another apply is held up. In a database it would wait its turn, so that one is cut off first.
 func (w *world) overtake() error {
 	if e, isDatabase := w.engine.(inDatabase); isDatabase {
-		e.exec("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()")
+		e.db.CutOff()
 	}
 	return w.apply()
 }

@@ -7,6 +7,7 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 func TestACloneChangesNothingUntilItAdoptsTheArchive(t *testing.T) {
@@ -49,7 +50,7 @@ func TestTheArchiveOfAnotherEngineIsRefused(t *testing.T) {
 		w.converge()
 		other := *w
 		other.engine = newWarehouse(w.t, w.World)
-		if _, same := w.engine.(inWarehouse); same {
+		if _, same := w.engine.(inWarehouse); same || sandboxtest.OnlyMySQL() {
 			other.engine = newDatabase(w.t, w.World)
 		}
 		other.engine.exec(createEvents)

@@ -68,6 +68,7 @@ func TestTheTrailHasTheEndOfAStrandedCopyAndOfATableWithNoLedger(t *testing.T) {
 
 // A ledger of the first release has no trail. Another user than its owner may be the first to need one.
 func TestATrailThatIsAddedLaterHasTheGrantsOfTheLedger(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "tables with owners")
 	forEachEngine(t, func(w *world) {
 		w.copyOnly = true
 		check.NoError(w.t, w.apply())

@@ -85,10 +85,12 @@ func TestATTLChecksAgainInsideItsTransaction(t *testing.T) {
 		all := w.ttls().idsIn("logs")
 		rule := keepFor("logs", 30, "tenant NOT IN (SELECT id FROM public.tenants WHERE plan = 'paid')")
 
-		err := w.applyTTLStalled(rule, func() { w.engine.exec("CREATE MATERIALIZED VIEW totals AS SELECT COUNT(*) AS n FROM logs") })
-		check.Error(w.t, err, "totals", `accept_risks = ["materialized_views"]`)
+		risk := sandboxtest.ForSuite("materialized_views", "delete_triggers")
+		hazard := sandboxtest.ForSuite("CREATE MATERIALIZED VIEW totals AS SELECT COUNT(*) AS n FROM logs", "CREATE TRIGGER totals AFTER DELETE ON logs FOR EACH ROW SET @n = 1")
+		err := w.applyTTLStalled(rule, func() { w.engine.exec(hazard) })
+		check.Error(w.t, err, "totals", `accept_risks = ["`+risk+`"]`)
 		w.wantIDs("logs", all...)
-		w.acceptRisks = []string{"materialized_views"}
+		w.acceptRisks = []string{risk}
 
 		check.NoError(w.t, w.applyTTLStalled(rule, func() { w.engine.exec("DELETE FROM tenants") }))
 		check.Contains(w.t, w.planTTL(rule).Warnings, "deletes nothing while public.tenants is empty")

@@ -262,7 +262,7 @@ func TestSweepWhere(t *testing.T) {
 
 				err := trial.Strike(t, box, func(option faulttest.Option) error { return w.apply(option) }, func() error {
 					if e, takesTurns := w.engine.(inDatabase); takesTurns {
-						e.db.Exec("SELECT pg_terminate_backend(pid, 5000) FROM pg_locks WHERE locktype = 'advisory' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())")
+						e.db.CutOff()
 					}
 					return w.apply()
 				})

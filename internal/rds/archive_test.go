@@ -59,7 +59,7 @@ func TestArchiveTakesAnyShapeOfTable(t *testing.T) {
 			(PARTITION early VALUES LESS THAN ('2025-05-01 06:00'), PARTITION rest VALUES LESS THAN (MAXVALUE))`),
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := parallelWorld(t, create, fillIssuance)
+			w := parallelWorld(t, create, strings.ReplaceAll(fillIssuance, ".999999", ""))     // MySQL would round that up to the next date.
 			_ = w.db.Session().Try("INSERT INTO issuance SELECT * FROM issuance WHERE id = 2") // A key refuses it.
 			if !w.db.IsMySQL() {                                                               // No MySQL server of the tests is in UTC.
 				w.db.Exec("ALTER DATABASE " + w.db.Name + " SET TimeZone = 'Pacific/Auckland'")

@@ -5,6 +5,7 @@ import (
 
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 func (w *world) archivedTwice() int64 {
@@ -15,6 +16,7 @@ func (w *world) archivedTwice() int64 {
 }
 
 func TestAnAuditTellsEqualRowsOfOneCopyFromAReload(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "equal rows in several files")
 	const load = "INSERT INTO issuance SELECT n, '2025-05-01', 'a' FROM unnest(ARRAY[1, 2, 2, 3]) n"
 	w := parallelWorld(t, createIssuance, load)
 	w.converge()

@@ -16,7 +16,7 @@ func TestARestoreKeepsTheFilesOfAFamilyThatIsOnlyCopied(t *testing.T) {
 	check.NoError(t, w.restore(restoreOf("lines")))
 	w.settle()
 
-	w.db.Exec("TRUNCATE orders, lines, notes")
+	w.db.Exec("DELETE FROM notes; DELETE FROM lines; DELETE FROM orders")
 	check.NoError(t, w.apply())
 	check.NoError(t, w.restore(restoreOf("lines")))
 	wantIDs(t, lists.Without(wholeShop, recentShop), w.hotIDs(), "the rows that were loaded again")

@@ -11,10 +11,12 @@ import (
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 // The files in testdata are an archive and its database as format version 1 wrote them. They must never be regenerated.
 func TestAnArchiveOfVersion1StillOpens(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "archives of the first release")
 	t.Parallel()
 	w := newWorld(t, "SELECT")
 	read := func(path string) []byte {

@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -51,6 +52,7 @@ func TestAnUpdateOfACopiedRowIsCopied(t *testing.T) {
 }
 
 func TestCopiesAreNotReadAgainUntilARowIsWritten(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "stamps")
 	w := parallelWorld(t)
 	w.table().Purge = rds.PurgeNone
 	w.converge()
@@ -119,6 +121,7 @@ func TestLateRowsCanBeHeld(t *testing.T) {
 }
 
 func TestEqualRowsThatAPurgeLeftAreNoReload(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "equal rows in several files")
 	w := parallelWorld(t, createIssuance, "INSERT INTO issuance SELECT 1, '2025-05-01', 'a' FROM generate_series(1, 4)")
 	w.copy()
 	w.client.Pause = time.Hour
@@ -219,6 +222,7 @@ func TestAReplacementWaitsForARestoreThatChoseTheFile(t *testing.T) {
 }
 
 func TestKeysOfOtherTypesMatchInTheArchiveAndInARestore(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "these types")
 	const rows = `INSERT INTO issuance SELECT n, '2025-05-01', 'NOTE', md5(n::text)::uuid, n / 4.0, 'x', make_interval(days => n) FROM generate_series(1, 3) n`
 	w := parallelWorld(t, "CREATE TABLE issuance (id int, created_at date, note text, u uuid, n numeric(9, 2), c char(3), i interval)", strings.Replace(rows, "NOTE", "old", 1))
 	w.table().Key = []sqlname.Identifier{"u", "n", "c", "i"}

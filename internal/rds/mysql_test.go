@@ -3,6 +3,7 @@ package rds_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -54,7 +55,7 @@ func TestMySQL(t *testing.T) {
 	for name, arrives := range map[string]bool{"a COMMIT that is lost": false, "a COMMIT whose answer is lost": true} {
 		t.Run(name, func(t *testing.T) {
 			w := mysqlWorld(t)
-			w.client.Database.Host = loseOneCommit(t, w.db.Host, arrives)
+			w.client.Database.Host = loseOneCommit(t, w.db.Host, `DELETE "public"."issuance"`, 1, arrives)
 			check.Error(t, w.apply(), "purging 2025-05-01")
 			check.Equal(t, arrives, len(w.archived(ledger.Purged)) > 0, "whether the first file is purged")
 			w.wantEachRowOnce(allRows...)
@@ -89,12 +90,34 @@ func (w *world) grantAsDocumented(user string) {
 	}
 }
 
-// loseOneCommit gives a socket that leads to the server's, and breaks at the first COMMIT of a purge: before it arrives, or just after.
-func loseOneCommit(t *testing.T, socket string, arrives bool) string {
+func TestSweepLostCommitsInMySQL(t *testing.T) {
+	if !sandboxtest.OnlyMySQL() {
+		t.Skip("It is left to make test-mysql.")
+	}
+	t.Parallel()
+	for nth, isLost := int32(1), true; isLost; nth++ {
+		for _, arrives := range []bool{false, true} {
+			t.Run(fmt.Sprint(nth, arrives), func(t *testing.T) {
+				w := mysqlWorld(t)
+				w.client.Database.Host = loseOneCommit(t, w.db.Host, "retention_archives SET", nth, arrives)
+				isLost = w.apply() != nil
+				check.Equal(t, true, isLost || nth > 10, "whether the first commits can be lost")
+				eachRowOnce(w)
+				w.converge()
+				w.wantHot("5:e")
+				eachRowOnce(w)
+				check.Equal(t, [][]string{{"purge", "4"}}, w.db.Query("SELECT action, sum(row_count) FROM retention.trail GROUP BY 1"), "the audit trail")
+			})
+		}
+	}
+}
+
+// loseOneCommit gives a socket that leads to the server's. It breaks at the nth COMMIT of a transaction that has sent some text: before that arrives, or just after.
+func loseOneCommit(t *testing.T, socket, after string, nth int32, arrives bool) string {
 	folder := check.Must(os.MkdirTemp("", "relay")) // The path of a socket must be short.
 	listener := check.Must(net.Listen("unix", filepath.Join(folder, "socket")))
 	t.Cleanup(func() { check.NoError(t, errors.Join(listener.Close(), os.RemoveAll(folder))) })
-	var isLost atomic.Bool
+	var commits atomic.Int32
 	relay := func(client, server net.Conn) {
 		defer server.Close()
 		defer client.Close()
@@ -103,11 +126,11 @@ func loseOneCommit(t *testing.T, socket string, arrives bool) string {
 			_, _ = io.Copy(client, server)
 			close(answered)
 		}()
-		hasDeleted := false
+		hasSent := false
 		packet := make([]byte, 1<<16)
 		for n, err := client.Read(packet); err == nil; n, err = client.Read(packet) {
-			hasDeleted = hasDeleted || bytes.Contains(packet[:n], []byte(`DELETE "public"."issuance"`))
-			if !hasDeleted || !bytes.HasSuffix(packet[:n], []byte("COMMIT")) || isLost.Swap(true) {
+			hasSent = hasSent && !bytes.HasSuffix(packet[:n], []byte("START TRANSACTION")) || bytes.Contains(packet[:n], []byte(after))
+			if !hasSent || !bytes.HasSuffix(packet[:n], []byte("COMMIT")) || commits.Add(1) != nth {
 				_, _ = server.Write(packet[:n])
 				continue
 			}

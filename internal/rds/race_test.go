@@ -116,7 +116,7 @@ func TestRandomRacesOfTwoRunsAndAWriter(t *testing.T) {
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w := parallelWorld(t, createIssuance, addKey)
-			if seed%2 == 1 {
+			if seed%2 == 1 && !w.db.IsMySQL() {
 				w.db.Exec("DROP TABLE issuance", createPartitioned, addPartitionedKey, "CREATE TABLE rest PARTITION OF issuance DEFAULT",
 					partition("first", "2025-05-01Z", "2025-05-02 12:00Z"), partition("second", "2025-05-02 12:00Z", "2025-06-01Z"), partition("june", "2025-06-01Z", "2025-07-01Z"))
 				w.table().Purge = rds.PurgeDropPartition

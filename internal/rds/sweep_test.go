@@ -13,6 +13,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/trail"
 )
 
@@ -169,6 +170,7 @@ func TestSweepHolds(t *testing.T) {
 
 // The database's own calls are swept by ending the session inside each write of the ledger, and at each commit.
 func TestSweepLostConnections(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "triggers that run at the commit")
 	t.Parallel()
 	const trap = `CREATE SEQUENCE writes;
 		CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN

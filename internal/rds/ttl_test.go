@@ -9,6 +9,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/ttl"
 )
@@ -34,17 +35,18 @@ func TestATTLDeletesInChunksAndLeavesOnlyWhatIsReferredTo(t *testing.T) {
 	w := newWorld(t)
 	w.client.ChunkRows = 2
 	check.NoError(t, w.apply())
-	w.db.Exec("CREATE TABLE tickets (id int, at timestamptz, PRIMARY KEY (id)) PARTITION BY HASH (id)",
-		"CREATE TABLE tickets_0 PARTITION OF tickets FOR VALUES WITH (MODULUS 2, REMAINDER 0)",
-		"CREATE TABLE tickets_1 PARTITION OF tickets FOR VALUES WITH (MODULUS 2, REMAINDER 1)",
+	w.db.Exec("CREATE TABLE tickets (id int, at timestamptz, PRIMARY KEY (id))"+w.db.Either(` PARTITION BY HASH (id);
+		CREATE TABLE tickets_0 PARTITION OF tickets FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+		CREATE TABLE tickets_1 PARTITION OF tickets FOR VALUES WITH (MODULUS 2, REMAINDER 1)`, ""),
 		"INSERT INTO tickets SELECT n, CASE WHEN n < 9 THEN '2025-01-01Z'::timestamptz ELSE '2025-06-01Z' END FROM generate_series(1, 12) n",
 		"CREATE TABLE replies (ticket int CONSTRAINT reply_ticket REFERENCES tickets ON DELETE CASCADE); INSERT INTO replies VALUES (3)")
 	check.Error(t, w.applyTTL("tickets", ""), "reply_ticket", "not archived: make the key ON DELETE NO ACTION")
 
 	w.db.Exec("ALTER TABLE replies DROP CONSTRAINT reply_ticket, ADD FOREIGN KEY (ticket) REFERENCES tickets",
 		"CREATE TABLE deletes (transaction bigint)",
-		"CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO public.deletes VALUES (txid_current()); RETURN NULL; END $$",
-		"CREATE TRIGGER noted AFTER DELETE ON tickets FOR EACH ROW EXECUTE FUNCTION note()")
+		w.db.Either(`CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO public.deletes VALUES (txid_current()); RETURN NULL; END $$;
+			CREATE TRIGGER noted AFTER DELETE ON tickets FOR EACH ROW EXECUTE FUNCTION note()`,
+			"CREATE TRIGGER noted AFTER DELETE ON tickets FOR EACH ROW INSERT INTO deletes SELECT COUNT(*) FROM retention_trail"))
 	rule := ttl.Rule{Table: public("tickets"), TimeColumn: "at", Zone: "UTC", KeepFor: period.Age{Days: 30}}
 	err := w.process().ApplyTTL(t.Context(), w.client, rds.TTL{Rule: rule, AcceptRisks: []rds.Risk{rds.DeleteTriggers}}, check.Must(rule.Cutoff(today)))
 	check.Error(t, err, "still referred to")
@@ -55,10 +57,10 @@ func TestATTLDeletesInChunksAndLeavesOnlyWhatIsReferredTo(t *testing.T) {
 func TestAConditionMeansInAFileWhatItDoesInTheTable(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.db.Exec("CREATE TYPE mood AS ENUM ('sad', 'glad')",
-		`CREATE TABLE notes (id int, at bigint, code char(4), name text COLLATE "und-x-icu", mood mood)`,
-		`INSERT INTO notes SELECT id, 1735772400, code, name, mood::mood FROM (VALUES (1, 'ab', 'z', 'glad'), (2, 'cd', 'a', 'glad'), (3, 'cd', 'z', 'sad'),
-			(4, 'cd', 'Z', 'glad'), (5, NULL, NULL, NULL)) AS v (id, code, name, mood)`)
+	w.db.Exec(w.db.Either(`CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TABLE notes (id int, at bigint, code char(4), name text COLLATE "und-x-icu", mood mood)`,
+		"CREATE TABLE notes (id int, at bigint, code char(4), name text, mood ENUM('sad', 'glad'))"),
+		"INSERT INTO notes (id, code, name, mood) VALUES (1, 'ab', 'z', 'glad'), (2, 'cd', 'a', 'glad'), (3, 'cd', 'z', 'sad'), (4, 'cd', 'Z', 'glad'), (5, NULL, NULL, NULL)",
+		"UPDATE notes SET at = 1735772400")
 	dating := rds.Dating{TimeFormat: period.EpochSeconds, TimeZone: "Europe/Berlin"}
 	w.client.Tables = []rds.Table{{Name: public("notes"), TimeColumn: "at", HotFor: period.Age{Days: 14}, Purge: rds.PurgeDelete, Dating: dating}}
 	check.NoError(t, w.apply())
@@ -127,6 +129,7 @@ func TestATTLDoesNotTakeTheRowsThatAreArchivedForAbsentOnes(t *testing.T) {
 }
 
 func TestATTLDoesNotPassOverAnArchiveThatItCannotReach(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "partitions that are tables")
 	w := parallelWorld(t, "CREATE TABLE issuance (id int, created_at timestamptz, note text) PARTITION BY HASH (id)",
 		"CREATE TABLE part PARTITION OF issuance FOR VALUES WITH (MODULUS 1, REMAINDER 0)", fillIssuance)
 	check.NoError(t, w.apply())

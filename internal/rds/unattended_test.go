@@ -16,6 +16,7 @@ import (
 	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 func TestARunStopsOnceAnApplyHasSuspendedItsTable(t *testing.T) {
@@ -100,14 +101,16 @@ func TestARunExpiresNothingByTiersWhoseFirstApplyFailed(t *testing.T) {
 func isUpkeep(task runner.Task) bool { return task.Step == runner.Upkeep }
 
 func TestWhatAFailedFirstApplyPurgedCanBeRestoredAndNoRunGoesOn(t *testing.T) {
-	w := parallelWorld(t, createIssuance, fillIssuance, `CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'not this one'; END $$;
-		CREATE TRIGGER refuse BEFORE DELETE ON issuance FOR EACH ROW WHEN (OLD.id = 4) EXECUTE FUNCTION refuse()`)
+	w := parallelWorld(t, createIssuance, fillIssuance, sandboxtest.ForSuite(`CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'not this one'; END $$;
+		CREATE TRIGGER refuse BEFORE DELETE ON issuance FOR EACH ROW WHEN (OLD.id = 4) EXECUTE FUNCTION refuse()`,
+		"CREATE TABLE taken (note text UNIQUE); INSERT INTO taken VALUES ('not this one');"+
+			"CREATE TRIGGER refuse BEFORE DELETE ON issuance FOR EACH ROW INSERT INTO taken SELECT 'not this one' FROM DUAL WHERE OLD.id = 4"))
 	w.table().AcceptRisks = []rds.Risk{rds.DeleteTriggers}
 	for range 2 { // The second try must not take the first one's declaration for a success.
 		check.Error(t, w.apply(), "not this one")
 	}
 	w.wantHot("4:d", "5:e")
-	w.db.Exec("DROP TRIGGER refuse ON issuance")
+	w.db.Exec("DROP TRIGGER refuse" + w.db.Either(" ON issuance", ""))
 
 	tasks, err := w.process().Tasks(t.Context(), w.client.Folder(), runner.Scope{AsOf: today})
 	check.NoError(t, err)
@@ -122,6 +125,7 @@ func TestWhatAFailedFirstApplyPurgedCanBeRestoredAndNoRunGoesOn(t *testing.T) {
 
 // The first release ignores unknown fields, and stops only at a higher version.
 func TestOnlyABrakeOnThePurgeRaisesTheDeclarationsVersion(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "archives of the first release")
 	w := parallelWorld(t)
 	for version, limits := range map[string][]archive.PurgeLimits{"1": {{}}, "2": {{MaxPurgeRows: 9}, {PurgeAfter: period.Age{Days: 1}}}} {
 		for _, w.table().PurgeLimits = range limits {

@@ -8,6 +8,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -109,6 +110,7 @@ func TestAnOlderPurgedFileReleasesNoNewerStrandedCopy(t *testing.T) {
 }
 
 func TestAColumnThatAPrimaryKeyOnlyIncludesHidesNoNewVersion(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "INCLUDE")
 	w := parallelWorld(t, createIssuance, fillIssuance, "ALTER TABLE issuance ADD PRIMARY KEY (id) INCLUDE (note)")
 	w.converge()
 	w.later("INSERT INTO issuance VALUES (1, '2025-05-01 09:00Z', 'new')")

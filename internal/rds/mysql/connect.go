@@ -27,7 +27,8 @@ const loginTimeout = 30 * time.Second
 const sessionSettings = `SET NAMES utf8mb4 COLLATE utf8mb4_bin, character_set_results = NULL, time_zone = '+00:00',
 sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION',
 autocommit = 1, completion_type = 'NO_CHAIN', unique_checks = 1, sql_quote_show_create = 1, sql_auto_is_null = 0,
-sql_safe_updates = 0, sql_select_limit = 18446744073709551615, sql_big_selects = 1, net_write_timeout = 600, ` + usualSettings
+sql_safe_updates = 0, sql_select_limit = 18446744073709551615, sql_big_selects = 1, net_write_timeout = 600,
+sort_buffer_size = 8388608, max_sort_length = 65536, ` + usualSettings
 
 // A comment with a version is run only by that release of MySQL or a later one.
 const (

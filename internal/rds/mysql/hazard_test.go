@@ -88,6 +88,13 @@ func TestALedgerThatCannotBeReadIsNotEmpty(t *testing.T) {
 	check.Error(t, err, "has no transactions")
 }
 
+func TestViewsAreFollowed(t *testing.T) {
+	t.Parallel()
+	s, db := newSource(t, createDue, "CREATE VIEW recent AS SELECT id FROM t; CREATE VIEW latest AS SELECT MAX(id) AS id FROM recent",
+		"CREATE TABLE t_old (id INT); CREATE VIEW unrelated AS SELECT id FROM t_old")
+	check.Equal(t, []string{db.Name + ".latest", db.Name + ".recent"}, check.Must(s.Views(t.Context(), s.table("t"))))
+}
+
 func TestAPartialRevokeTakesAPrivilegeAway(t *testing.T) {
 	t.Parallel()
 	g := grants{lines: parseGrants([]string{

@@ -86,6 +86,14 @@ func (s selection) countByDay(from, before period.Period) string {
 func (s selection) keyFaults(key []string) string {
 	columns := s.named(key)
 	keyed := fmt.Sprintf("SELECT %s AS day, IF(%s, %s, NULL) AS digest, COUNT(*) OVER (PARTITION BY %s) AS versions, %s AS matches FROM %s",
-		s.dayIfAny(), hasNoNull(columns), digestSQL("", columns), listed(columns, nameOf), s.Where.SQL(dialect), s.Name.SQL())
+		s.dayIfAny(), hasNoNull(columns), digestSQL("", columns), listed(columns, sortable), s.Where.SQL(dialect), s.Name.SQL())
 	return fmt.Sprintf("SELECT day, digest, COUNT(*) FROM (%s) AS keyed WHERE (digest IS NULL OR versions > 1) AND matches AND day IS NOT NULL GROUP BY 1, 2 ORDER BY 1, 2", keyed)
+}
+
+// sortable stands a digest in for a value that may be too long to sort.
+func sortable(c rowfile.Column) string {
+	if base := baseType(c); strings.HasSuffix(base, "text") || strings.HasSuffix(base, "blob") || base == "json" {
+		return digestSQL("", []rowfile.Column{c})
+	}
+	return nameOf(c)
 }
