@@ -105,7 +105,10 @@ type world struct {
 }
 
 // mysqlSample has the tests that make test runs on MySQL too. make test-mysql runs them all.
-var mysqlSample = []string{}
+var mysqlSample = []string{
+	"TestRowsFollowTheResultOfTheSubquery", "TestAFamilyLeavesAndComesBackTogether", "TestWithAKeyARowReplacesItsVersionInAnyPeriod",
+	"TestATTLChecksAgainInsideItsTransaction",
+}
 
 type startEngine func(*testing.T, *sandboxtest.World) engine
 

@@ -33,7 +33,7 @@ sort_buffer_size = 8388608, max_sort_length = 65536, ` + usualSettings
 // A comment with a version is run only by that release of MySQL or a later one.
 const (
 	mysqlSettings   = ", max_execution_time = 0, cte_max_recursion_depth = 4294967295, information_schema_stats_expiry = 0 /*!80030 , show_gipk_in_create_table_and_information_schema = ON */"
-	mariaDBSettings = ", max_statement_time = 0, max_recursive_iterations = 4294967295"
+	mariaDBSettings = ", max_statement_time = 0, query_cache_type = OFF, max_recursive_iterations = 4294967295"
 )
 
 // readCommitted locks no gaps, and so holds up no insert.

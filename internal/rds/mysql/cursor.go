@@ -25,6 +25,8 @@ type cursor struct {
 	covered   []extent
 	isSeeking bool
 	gaps      []extent
+	// overflows counts the tries at this chunk that did not fit in a file.
+	overflows int
 }
 
 func (s source) Export(rows rds.Selection, lockTimeout time.Duration) rds.Cursor {
@@ -66,14 +68,21 @@ func (c *cursor) Next(ctx context.Context, size rds.ChunkSize, receive rowfile.R
 		}
 		c.conn = conn
 	}
+	// Equal rows stay together, so a chunk that overflows again must end well before them.
+	wanted := max(1, size.Wanted>>max(0, c.overflows-1))
 	var chunk extent
 	err := c.conn.inTransaction(ctx, func() (err error) {
-		chunk, err = c.read(ctx, size.Wanted, receive)
+		chunk, err = c.read(ctx, wanted, receive)
 		return err
 	})
-	if errors.Is(err, rds.ErrChunkFull) && size.Wanted == 1 {
-		return "", errors.New("it has more equal rows than fit in one file: give the table a primary key")
+	if errors.Is(err, rds.ErrChunkFull) {
+		c.overflows++
+		if wanted == 1 {
+			return "", errors.New("it has more equal rows than fit in one file: give the table a primary key")
+		}
+		return "", err
 	}
+	c.overflows = 0
 	if err != nil || chunk.isEmpty {
 		return "", err
 	}

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -81,4 +82,12 @@ func TestEqualRowsOfATableWithNoKeyStayTogether(t *testing.T) {
 	s, _ := newSource(t, "CREATE TABLE t (at DATE, note JSON)", "INSERT INTO t VALUES ('2025-05-01', '1'), ('2025-05-01', NULL)", "INSERT INTO t SELECT * FROM t", "INSERT INTO t SELECT * FROM t")
 	chunks := export(t, s, selectionOf(t, s, "t"))
 	check.Equal(t, []int64{4, 4}, []int64{chunks[0].Rows, chunks[1].Rows})
+
+	cursor := s.Export(selectionOf(t, s, "t"), time.Second)
+	defer cursor.Close(t.Context())
+	err := cursor.Seek(mayDay, []rds.RangeCount{{}}, nil)
+	for try := 0; try < 9 && (err == nil || errors.Is(err, rds.ErrChunkFull)); try++ {
+		_, err = cursor.Next(t.Context(), rds.ChunkSize{Wanted: 3, Max: 3}, func(rowfile.Row) error { return rds.ErrChunkFull })
+	}
+	check.Error(t, err, "more equal rows than fit in one file")
 }
