@@ -107,7 +107,7 @@ type world struct {
 // mysqlSample has the tests that make test runs on MySQL too. make test-mysql runs them all.
 var mysqlSample = []string{
 	"TestRowsFollowTheResultOfTheSubquery", "TestAFamilyLeavesAndComesBackTogether", "TestWithAKeyARowReplacesItsVersionInAnyPeriod",
-	"TestATTLChecksAgainInsideItsTransaction",
+	"TestATTLDeletesOnlyWhatIsDueAndOnlyWhileItIsDeclared",
 }
 
 type startEngine func(*testing.T, *sandboxtest.World) engine
