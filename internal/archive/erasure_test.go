@@ -74,7 +74,7 @@ func TestAnErasureReadsValuesAsAFileHasThem(t *testing.T) {
 			check.Equal(w.t, false, strings.Contains(err.Error(), "first"), "the value in", err.Error())
 		}
 		check.Error(w.t, w.erase(erasing("acount", "1")), "has no column acount")
-		check.Error(w.t, w.erase(erasing("id", "1 OR 1=1")), "column id has type integer", "plain digits")
+		check.Error(w.t, w.erase(erasing("id", "1 OR 1=1")), "column id has type int", "plain digits")
 		check.Error(w.t, w.erase(erasing("id", "1.5")), "plain digits")
 		check.Error(w.t, w.erase(erasing("happened_at", "2025-01-10")), "cannot be matched exactly")
 

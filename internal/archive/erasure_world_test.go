@@ -143,7 +143,10 @@ func (e inDatabase) restoreInto(c config, table sqlname.Identifier) error {
 }
 
 func (e inDatabase) storedText() string {
-	return fmt.Sprint(e.db.Query("SELECT schema_to_xml('retention', true, false, '')::text"))
+	if !e.db.IsMySQL() {
+		return fmt.Sprint(e.db.Query("SELECT schema_to_xml('retention', true, false, '')::text"))
+	}
+	return fmt.Sprint(lists.Map(e.db.Query("SHOW TABLES LIKE 'retention%'"), func(table []string) [][]string { return e.db.Query("SELECT * FROM " + table[0]) }))
 }
 
 func (e inDatabase) unfinishedErasures(c config) (count int) {

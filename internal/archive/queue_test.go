@@ -316,7 +316,9 @@ func TestACopyKeepsTheRowsThatOthersReferToForAsLongAsTheTable(t *testing.T) {
 	check.Error(t, w.erase(), "other rows refer to 1 hot row")
 	check.Equal(t, nil, w.run(), "the run's failures")
 	w.wantProgress("2", "1")
-	check.Equal(t, nil, w.queues.column("SELECT tablename FROM pg_stats WHERE attname = 'subject'"), "the tables whose statistics have subjects")
+	if !sandboxtest.OnlyMySQL() {
+		check.Equal(t, nil, w.queues.column("SELECT tablename FROM pg_stats WHERE attname = 'subject'"), "the tables whose statistics have subjects")
+	}
 	w.wantIdle()
 	check.Equal(t, nil, w.plan().Pending, "the policy's plan")
 
@@ -335,14 +337,14 @@ func TestADatabasesQueueDoubtsAColumnThatHasTakenAnothersName(t *testing.T) {
 	w.converge()
 	w.request(ann)
 
-	w.exec("ALTER TABLE events RENAME person TO legacy", "ALTER TABLE events RENAME successor TO person")
+	w.exec("ALTER TABLE events RENAME COLUMN person TO legacy", "ALTER TABLE events RENAME COLUMN successor TO person")
 	for _, previous := range [][]sqlname.Identifier{nil, {"successor"}} {
 		w.rule.Tables[0].Previous = previous
 		check.Error(t, w.erase(), "cannot search 2025-01-10")
 	}
 
 	// The table has lost no name, and the files have the subjects under one that now means something else.
-	w.exec("ALTER TABLE events ADD successor INTEGER", "ALTER TABLE events RENAME person TO owner", "ALTER TABLE events ADD person INTEGER")
+	w.exec("ALTER TABLE events ADD successor INTEGER", "ALTER TABLE events RENAME COLUMN person TO owner", "ALTER TABLE events ADD person INTEGER")
 	w.rule.Tables[0] = queue.Listed{Table: events, Column: "owner"}
 	check.Error(t, w.erase(), "cannot search 2025-01-10")
 	w.wantServed("1", "2")
@@ -384,7 +386,9 @@ func TestAQueueCallsNothingCompleteThatItCannotSee(t *testing.T) {
 		w.wantStanding(status.Problem, "1 blocked")
 		w.rule.Tables = []queue.Listed{{Table: public("happenings"), Column: "person"}}
 		w.wantRefusal("whose archive would keep the subjects' rows")
-		if _, knowsTablesByID := w.engine.(inDatabase); knowsTablesByID {
+		e, isDatabase := w.engine.(inDatabase)
+		isMySQL := isDatabase && e.db.IsMySQL()
+		if knowsTablesByID := isDatabase && !isMySQL; knowsTablesByID {
 			w.exec("CREATE TABLE events (LIKE happenings)")
 			w.wantRefusal("whose archive would keep the subjects' rows")
 			w.exec("DROP TABLE events")
@@ -392,11 +396,13 @@ func TestAQueueCallsNothingCompleteThatItCannotSee(t *testing.T) {
 		w.rule.Tables = listed
 		w.exec("ALTER TABLE happenings RENAME TO events")
 
-		w.queues.hideRows("notes")
-		w.list("notes", "person")
-		w.wantRefusal("public.notes", "row_level_security")
-		w.queues.hideRows("requests")
-		w.wantRefusal("public.requests", "row_level_security")
+		if !isMySQL {
+			w.queues.hideRows("notes")
+			w.list("notes", "person")
+			w.wantRefusal("public.notes", "row_level_security")
+			w.queues.hideRows("requests")
+			w.wantRefusal("public.requests", "row_level_security")
+		}
 		w.exec("ALTER TABLE requests RENAME TO asked")
 		check.Contains(w.t, w.run(), "public.requests")
 		w.wantProgress(ann, bob)
@@ -503,7 +509,7 @@ func TestSweepQueue(t *testing.T) {
 				if trial.IsHarmless() {
 					check.NoError(t, err)
 				}
-				if w.bound().LastBatch > 0 && len(w.queues.column("SELECT subject FROM "+w.rule.OwnTables().Progress.SQL()+" WHERE completed_at IS NOT NULL")) > 0 {
+				if w.bound().LastBatch > 0 && len(w.queues.column("SELECT subject FROM "+w.ownTables().Progress.SQL()+" WHERE completed_at IS NOT NULL")) > 0 {
 					w.wantHot("2")
 					check.Equal(t, nil, versionsWithSubjects(), "the versions with a subject who is complete")
 				}

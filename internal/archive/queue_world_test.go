@@ -200,7 +200,7 @@ func (w *queueWorld) convergeQueue() {
 // wantProgress takes the complete subjects and the open ones, with spaces between them.
 func (w *queueWorld) wantProgress(complete, open string) {
 	w.t.Helper()
-	query := "SELECT subject FROM " + w.rule.OwnTables().Progress.SQL() + " WHERE completed_at IS "
+	query := "SELECT subject FROM " + w.ownTables().Progress.SQL() + " WHERE completed_at IS "
 	check.SameItems(w.t, strings.Fields(complete), w.queues.column(query+"NOT NULL"), "the complete subjects")
 	check.SameItems(w.t, strings.Fields(open), w.queues.column(query+"NULL"), "the open subjects")
 }
@@ -215,7 +215,7 @@ func (w *queueWorld) keptAmongMoreSlices(others int) int64 {
 	for i := range others {
 		c.Slices = append(c.Slices, queue.SliceKey(fmt.Sprintf("%016d", i)))
 	}
-	for _, key := range w.queues.column("SELECT slice_key FROM " + w.rule.OwnTables().Kept.SQL()) {
+	for _, key := range w.queues.column("SELECT slice_key FROM " + w.ownTables().Kept.SQL()) {
 		c.Slices = append(c.Slices, queue.SliceKey(key))
 	}
 	var tally queue.Tally
@@ -239,4 +239,12 @@ func (w *queueWorld) wantStanding(want status.Standing, fragments ...string) {
 func (w *queueWorld) wantNoSubjectIn(texts ...string) {
 	w.t.Helper()
 	check.Equal(w.t, 0, len(lists.Filter(texts, func(text string) bool { return strings.Contains(text, "770000") })), texts...)
+}
+
+func (w *queueWorld) ownTables() queue.OwnTables {
+	if e, isDatabase := w.engine.(inDatabase); isDatabase {
+		_, client := e.job(w.config)
+		return client.QueueTables(w.rule)
+	}
+	return w.rule.OwnTables()
 }

@@ -73,7 +73,7 @@ func (e inDatabase) applySearch(ctx context.Context, c config, s search, options
 }
 
 func (e inDatabase) exists(table sqlname.Identifier) bool {
-	return len(e.db.Query("SELECT 1 FROM pg_class WHERE relname = '"+string(table)+"'")) > 0
+	return len(e.db.Query("SELECT 1 FROM information_schema.tables WHERE table_name = '"+string(table)+"'")) > 0
 }
 
 func (w *world) planSearch(s search) (report.Report, error) {
@@ -247,7 +247,7 @@ func TestSweepRestoreByCondition(t *testing.T) {
 
 				s := search{"found", "id = 2"}
 				err := trial.Strike(t, box, func(option faulttest.Option) error { return w.applySearch(s, option) }, func() error {
-					if name == "PostgreSQL" { // The stalled process has the table's lock, so another could only wait.
+					if name != "Redshift" { // The stalled process has the table's lock, so another could only wait.
 						return nil
 					}
 					return w.applySearch(s)

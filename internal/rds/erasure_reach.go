@@ -51,7 +51,7 @@ func (s *session) checkErasureReachesArchive(ctx context.Context, table sqlname.
 	return s.checkNoHeldTableIsMissing(ctx, table)
 }
 
-// mayHaveBecome reports whether an archived table has the identity of a live one, or is gone and has no column that the live one lacks.
+// mayHaveBecome reports whether an archived table has the identity of a live one, or is gone and resembles it.
 func (s *session) mayHaveBecome(ctx context.Context, former sqlname.Relation, live Description) (bool, error) {
 	_, m, err := s.findMarker(ctx, s.client.Folder(), former)
 	if err != nil || len(m.ledger().Slices(ledger.Kept...)) == 0 {
@@ -61,7 +61,16 @@ func (s *session) mayHaveBecome(ctx context.Context, former sqlname.Relation, li
 		return true, nil
 	}
 	underFormerName, err := s.source.Describe(ctx, former)
-	return !underFormerName.exists() && rowfile.HasAll(live.Columns, namesOf(m.Files)), err
+	return !underFormerName.exists() && live.resembles(m.Files), err
+}
+
+// resembles wants every archived column or, where tables have no identity, most of them, with one of any dates and timestamps.
+func (d Description) resembles(archived []rowfile.Column) bool {
+	shared := onlyNamed(archived, namesOf(d.Columns))
+	if d.ID != "" {
+		return len(shared) == len(archived)
+	}
+	return 2*len(shared) > len(archived) && slices.ContainsFunc(shared, isTime) == slices.ContainsFunc(archived, isTime)
 }
 
 // predecessorsIn gives, for a file that lacks a column of the match, those of its own that may be that one under an earlier name, with its values.

@@ -1,7 +1,6 @@
 package archive_test
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"github.com/jackc/pgx/v5"
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/sandbox/check"
@@ -23,7 +21,7 @@ func inDatabaseOnly(t *testing.T) (*world, inDatabase) {
 	t.Parallel()
 	box := sandboxtest.New(t)
 	box.Sandbox()
-	w := &world{World: box, t: t, config: config{now: today}, engine: newDatabase(t, box)}
+	w := &world{World: box, t: t, config: config{now: today}, engine: inDatabase{t, box, sandboxtest.NewClientDatabase(t, box.Name)}}
 	w.exec(createNotes, "INSERT INTO events VALUES "+history)
 	return w, w.engine.(inDatabase)
 }
@@ -37,11 +35,12 @@ func erasingFrom(table, column sqlname.Identifier, values ...string) request {
 func TestAnErasureFromATableWithNoArchiveTakesOnlyWhatItCounted(t *testing.T) {
 	w, e := inDatabaseOnly(t)
 	w.converge()
-	w.exec("CREATE TABLE people (id int PRIMARY KEY, token uuid, balance numeric)",
+	w.exec("CREATE TABLE people (id int PRIMARY KEY, "+e.db.Either("token uuid, balance numeric)", "token binary(16), balance decimal(65,2))"),
 		"CREATE TABLE carts (id int, person int REFERENCES people ON DELETE CASCADE)",
-		"INSERT INTO people SELECT n, md5(n::text)::uuid, n + 0.50 FROM generate_series(1, 4) n", "INSERT INTO carts VALUES (20, 2)",
-		"CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE EXCEPTION 'keep %', OLD.token USING ERRCODE = '23514'; END $$",
-		"CREATE TRIGGER told BEFORE DELETE ON people FOR EACH ROW EXECUTE FUNCTION tell()")
+		"INSERT INTO people SELECT n, "+e.db.Either("md5(n::text)::uuid", "UNHEX(MD5(n))")+", n + 0.50 FROM generate_series(1, 4) n", "INSERT INTO carts VALUES (20, 2)",
+		e.db.Either(`CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE EXCEPTION 'keep %', OLD.token USING ERRCODE = '23514'; END $$;
+			CREATE TRIGGER told BEFORE DELETE ON people FOR EACH ROW EXECUTE FUNCTION tell()`,
+			"CREATE TRIGGER told BEFORE DELETE ON people FOR EACH ROW SIGNAL SQLSTATE '23514' SET MESSAGE_TEXT = 'keep c4ca'"))
 	x := erasingFrom("people", "token", "C4CA4238A0B923820DCC509A6F75849B", "c81e728d-9d4c-2f63-6f06-7f89cc14862c")
 	check.Error(t, w.erase(x), "trigger told", `accept_risks = ["delete_triggers"]`)
 	w.acceptRisks = []string{"delete_triggers"}
@@ -49,7 +48,7 @@ func TestAnErasureFromATableWithNoArchiveTakesOnlyWhatItCounted(t *testing.T) {
 	check.Error(t, err, "23514")
 	check.Equal(t, false, strings.Contains(err.Error(), "c4ca"), "the value in", err.Error())
 
-	w.exec("DROP TRIGGER told ON people")
+	w.exec("DROP TRIGGER told" + e.db.Either(" ON people", ""))
 	plan := w.planErasure(x)
 	check.Contains(t, plan.Preview, "ERASE 1 row")
 	check.Contains(t, plan.Warnings, "leaves 1 hot row, which others refer to", "public.carts")
@@ -70,17 +69,18 @@ func TestAnErasureLetsNoCascadeTakeARowThatArrivesMeanwhile(t *testing.T) {
 	w, e := inDatabaseOnly(t)
 	w.converge()
 	w.exec("CREATE TABLE people (id int PRIMARY KEY)", "CREATE TABLE carts (id int, person int REFERENCES people ON DELETE CASCADE)", "INSERT INTO people VALUES (1)")
-	ctx := t.Context()
-	other := check.Must(pgx.Connect(ctx, fmt.Sprintf("host=%s port=%d dbname=%s user=%s sslmode=disable", e.db.Host, e.db.Port, e.db.Name, e.db.User)))
-	defer other.Close(ctx)
-	check.Must(other.Exec(ctx, "BEGIN; INSERT INTO carts VALUES (10, 1)"))
+	other := e.db.Session()
+	defer other.Close()
+	other.Exec("BEGIN; INSERT INTO carts VALUES (10, 1)")
 
 	outcome := make(chan error, 1)
 	go func() { outcome <- w.erase(erasingFrom("people", "id", "1")) }()
-	for len(outcome) == 0 && len(e.db.Query("SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'")) == 0 {
+	waiting := e.db.Either("SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'",
+		"SELECT id FROM information_schema.processlist WHERE info LIKE 'SELECT COUNT%FOR UPDATE'")
+	for len(outcome) == 0 && len(e.db.Query(waiting)) == 0 {
 		time.Sleep(5 * time.Millisecond)
 	}
-	check.Must(other.Exec(ctx, "COMMIT"))
+	other.Exec("COMMIT")
 	check.Error(t, <-outcome, "which others refer to")
 	w.wantIDs("carts", "10")
 }
@@ -88,7 +88,7 @@ func TestAnErasureLetsNoCascadeTakeARowThatArrivesMeanwhile(t *testing.T) {
 func TestAnErasureFollowsADatabasesTableThroughRenamesAndRetypes(t *testing.T) {
 	w, _ := inDatabaseOnly(t)
 	w.converge()
-	w.exec("ALTER TABLE events ALTER id TYPE text", "ALTER TABLE events RENAME note TO label")
+	w.exec("ALTER TABLE events ALTER id TYPE text", "ALTER TABLE events RENAME COLUMN note TO label")
 	w.insert("('x5', '2025-06-10', 'a')")
 	check.NoError(t, w.erase(erasing("id", "2", "no number")))
 
@@ -117,7 +117,7 @@ func TestAnErasureRefusesAColumnThatADatabaseDidNotAlwaysArchive(t *testing.T) {
 	check.Error(t, w.erase(erasing("note", "a")), "is in exclude_columns")
 	w.excluded = nil
 	check.Error(t, w.erase(erasing("note", "a")), "was in exclude_columns", "2025-01-10")
-	w.exec("ALTER TABLE events RENAME note TO label")
+	w.exec("ALTER TABLE events RENAME COLUMN note TO label")
 	check.Error(t, w.erase(erasing("label", "a")), "may be the excluded column note")
 }
 
@@ -125,7 +125,9 @@ func TestAnErasureKeepsTheTotalsOfADatabaseTrue(t *testing.T) {
 	w, e := inDatabaseOnly(t)
 	w.setWhere("note <> 'b'")
 	w.converge()
-	totals := func() string { return e.db.Query("SELECT head->>'totals' FROM retention.archives")[0][0] }
+	totals := func() string {
+		return e.db.Query("SELECT " + e.db.Either("head->>'totals'", "JSON_EXTRACT(head, '$.totals')") + " FROM retention.archives")[0][0]
+	}
 	check.Equal(t, `{"2025-01-10": 2}`, totals())
 	check.NoError(t, w.erase(erasing("id", "1")))
 	check.Equal(t, `{"2025-01-10": 1}`, totals())
@@ -152,4 +154,21 @@ func TestAnErasureIsIncompleteWhileAReceiptMayHaveItsValues(t *testing.T) {
 	setHold(s3types.ObjectLockLegalHoldStatusOff)
 	check.NoError(t, w.erase(x))
 	check.Equal(t, false, slices.Contains(w.Objects(folder), locked), "whether the receipt is there")
+}
+
+func TestAnErasureNamesTheRowsThatOnlyACollationWouldMatch(t *testing.T) {
+	t.Parallel()
+	box := sandboxtest.New(t)
+	box.Sandbox()
+	w := &world{World: box, t: t, config: config{now: today}, engine: newMySQL(t, box)}
+	w.exec(createNotes)
+	w.insert("(1, '2025-01-10', 'ann'), (2, '2025-01-10', 'Ann'), (3, '2025-01-10', 'ánn'), (4, '2025-06-10', 'ANN'), (5, '2025-06-10', 'ann')")
+	w.converge()
+	x := erasing("note", "ann")
+	plan := w.planErasure(x)
+	check.Contains(t, plan.Preview, "ERASE 2 rows")
+	check.Contains(t, plan.Warnings, "leaves 1 hot row and 2 archived rows that nearly match")
+	check.NoError(t, w.erase(x))
+	w.wantRecord(x, "1 hot, 1 archived, complete: true")
+	w.wantIDs("events", "4")
 }
