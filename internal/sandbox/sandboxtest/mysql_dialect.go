@@ -26,6 +26,7 @@ var respellings = []struct {
 	{regexp.MustCompile(`DROP INDEX ((\w+?)_\w+_idx)`), "DROP INDEX $1 ON $2"},
 	{regexp.MustCompile(`INDEX ON ("?(\w+)"?) \((\w+)`), "INDEX ${2}_${3}_idx ON $1 ($3"},
 	{regexp.MustCompile(`\bpg_sleep\b`), "SLEEP"},
+	{regexp.MustCompile(`\bCHR\((\d+)\)`), "CHAR($1 USING utf8mb4)"},
 	{regexp.MustCompile(`([^".])\blines\b`), `$1"lines"`},
 	{regexp.MustCompile(`\bretention\.`), "retention_"},
 	// MySQL ignores a key that is declared with its column.
