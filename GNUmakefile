@@ -14,7 +14,7 @@ GO_TEST  := env GOGC=400 RETENTION_POSTGRES_DIR="$(RETENTION_POSTGRES_DIR)" go t
 export CGO_ENABLED ?= 0
 export CHECKPOINT_DISABLE := 1
 
-.PHONY: help build install demo test test-mysql test-mariadb test-tofu test-moto test-syntax test-schedule test-release bench bench-rds soak testacc-aws lint docs docs-check
+.PHONY: help build install demo test test-mysql test-mariadb test-iceberg test-trino test-tofu test-moto test-syntax test-schedule test-release bench bench-rds soak testacc-aws lint docs docs-check
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' GNUmakefile
@@ -44,6 +44,12 @@ test-mysql: ## Run the tests of database archives on MySQL, of which make test h
 
 test-mariadb: ## Run the same on MariaDB
 	RETENTION_TEST_ENGINE=mysql .ci/with go postgres mariadb -- $(GO_TEST) $(TESTS)
+
+test-iceberg: ## Compare the values that PyIceberg and Polars read from an Iceberg table
+	.ci/with go postgres pyiceberg -- $(GO_TEST) -count 1 -run TestPyIceberg ./internal/archive
+
+test-trino: ## Do the same with Trino, which also deletes from the table and drops it
+	.ci/with go postgres trino -- $(GO_TEST) -count 1 -run TestTrino ./internal/archive
 
 test-tofu: ## Run the acceptance tests with OpenTofu
 	TF_ACC=1 .ci/with go postgres mysql tofu -- $(GO_TEST) ./internal/provider

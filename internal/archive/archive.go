@@ -20,7 +20,7 @@ import (
 	"terraform-provider-retention/internal/sqlname"
 )
 
-// Archive is the files of one table. Its engine supplies the six parts that differ between engines.
+// Archive is the files of one table. Its engine supplies the seven parts that differ between engines.
 type Archive struct {
 	Settings
 	Ledger    Ledger
@@ -29,6 +29,7 @@ type Archive struct {
 	Reader    Reader
 	Sieve     Sieve
 	Converter Converter
+	Iceberg   IcebergCatalog
 
 	Bucket *bucket.Client
 	Log    *slog.Logger
@@ -47,6 +48,8 @@ type Settings struct {
 	Readers  string
 	Location bucket.Location
 	Calendar period.Calendar
+	// TimeFormat is how the time column holds a time.
+	TimeFormat period.TimeFormat
 	// AcceptDamage lists slices, as period/run, whose damage is no longer a problem.
 	AcceptDamage []string
 	Lock         *ObjectLock

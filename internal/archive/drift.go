@@ -1,7 +1,9 @@
 package archive
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
@@ -19,6 +21,8 @@ type Drift struct {
 	locked   []File
 	// versions lets the checks of the locks and the deletion share one listing.
 	versions *bucket.Versions
+	// unpublished is why the Iceberg table could not be made to follow the ledger.
+	unpublished error
 }
 
 // LockedFiles counts the files of discarded or expired rows that Object Lock keeps.
@@ -88,6 +92,10 @@ func (a Archive) Inspect(ctx context.Context, f *report.Report) (Inventory, erro
 		f.AddPending("tag the files of %s again, as they were uploaded anew", a.spanOf(untagged))
 	}
 
+	if err := a.inspectDeclaredIceberg(ctx, f, d.Inventory); err != nil {
+		return Inventory{}, err
+	}
+
 	problems, err := a.Problems(ctx, d.Inventory)
 	f.Problems = append(f.Problems, problems...)
 	return d.Inventory, err
@@ -117,9 +125,13 @@ func (a Archive) describeDrift(f *report.Report, d Drift) {
 // Repair mends all that can be mended, and returns the rest as a Problem.
 func (a Archive) Repair(ctx context.Context) (Inventory, error) {
 	d, err := a.Reconcile(ctx)
+	if d.unpublished != nil { // No Iceberg table may keep a hold from being placed.
+		return Inventory{}, errors.Join(err, a.LockFiles(ctx, d.Inventory))
+	}
 	if err != nil {
 		return Inventory{}, err
 	}
+	reconciled := a.Ledger.Current().Token
 	if d.hasReadableCopies {
 		if err := a.DeleteReadableCopies(ctx); err != nil {
 			return Inventory{}, err
@@ -132,6 +144,9 @@ func (a Archive) Repair(ctx context.Context) (Inventory, error) {
 		return Inventory{}, err
 	}
 	if err := a.warmUntiered(ctx, d.Inventory); err != nil {
+		return Inventory{}, err
+	}
+	if err := a.republishSince(ctx, reconciled); err != nil {
 		return Inventory{}, err
 	}
 	if err := a.LockFiles(ctx, d.Inventory); err != nil {
@@ -172,15 +187,12 @@ func (a Archive) Sweep(ctx context.Context) (Drift, []ledger.Slice, error) {
 
 // reconcileCatalog withdraws first, so that a reader of the catalog never sees both a slice and its replacement.
 func (a Archive) reconcileCatalog(ctx context.Context) (Drift, error) {
-	if err := a.Ledger.ReadBack(ctx); err != nil {
-		return Drift{}, err
-	}
-	d, err := a.findDrift(ctx)
+	d, err := a.readBackAndPublish(ctx)
 	if err != nil {
 		return Drift{}, err
 	}
 	if err := a.withdraw(ctx, d.toWithdraw); err != nil {
 		return Drift{}, err
 	}
-	return d, a.Publish(ctx, d.toPublish)
+	return d, cmp.Or(a.Publish(ctx, d.toPublish), d.unpublished)
 }

@@ -16,6 +16,8 @@ type File struct {
 	Path string `json:"path"`
 	Size int64  `json:"size"`
 	ETag string `json:"etag"`
+	// Rows is in the receipt of a file that Redshift wrote for an Iceberg table.
+	Rows int64 `json:"rows,omitempty"`
 	// Class and Modified are known only from a listing.
 	Class    bucket.StorageClass `json:"-"`
 	Modified time.Time           `json:"-"`

@@ -70,6 +70,7 @@ func (e inWarehouse) job(c config, options ...faulttest.Option) warehouseJob {
 		j.policy.Purge = redshift.PurgeNone
 	}
 	j.table.Source.Dropped = c.dropped
+	j.table.Source.Renamed = c.renamedColumns
 	j.table.Source.Excluded = c.excluded
 	j.table.Source.TimeFormat = c.timeFormat
 	j.table.Source.Zone = cmp.Or(c.zone, "UTC")

@@ -21,6 +21,7 @@ type Status struct {
 	// Reach is the period after the last that has left the view, or zero if none has.
 	Reach    period.Period
 	Problems []string
+	Iceberg  IcebergStatus
 }
 
 // PeriodStatus is some rows of one period.
@@ -51,6 +52,11 @@ func (a Archive) Status(ctx context.Context, hotRows map[period.Period]int64, un
 	}
 	slices.SortStableFunc(s.Periods, func(a, b PeriodStatus) int { return a.Period.Compare(b.Period) })
 	s.Problems, err = a.Problems(ctx, files)
+	if err != nil {
+		return s, err
+	}
+	s.Iceberg, err = a.icebergStatus(ctx, files)
+	s.Problems = append(s.Problems, s.Iceberg.Report.Problems...)
 	return s, err
 }
 

@@ -45,7 +45,11 @@ func (a Archive) Untier(ctx context.Context) error {
 	if frozen := lists.Reject(a.Ledger.Current().Slices(ledger.Cold), files.IsReadable); len(frozen) > 0 {
 		report.Notify(ctx, a.frozenNotice(frozen))
 	}
-	return a.warmUntiered(ctx, files)
+	before := a.Ledger.Current().Token
+	if err := a.warmUntiered(ctx, files); err != nil {
+		return err
+	}
+	return a.republishSince(ctx, before)
 }
 
 // NotifyStillTiered reports a failed Untier. It must not fail a destroy, and the archive's next plan shows the work.

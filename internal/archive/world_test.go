@@ -57,8 +57,9 @@ type config struct {
 	now             time.Time
 	// renamed and previous are the table's name, if that is no longer events, and its previous_table.
 	renamed, previous sqlname.Relation
-	// dropped are columns that the table has lost. Only Redshift needs to be told.
-	dropped []sqlname.Identifier
+	// dropped are columns that the table has lost. Only Redshift needs to be told of those, and of the renamedColumns.
+	dropped        []sqlname.Identifier
+	renamedColumns map[sqlname.Identifier]sqlname.Identifier
 	// bucket is set for an archive that has left the world's own.
 	bucket                 string
 	kmsKey                 string

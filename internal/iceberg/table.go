@@ -30,9 +30,21 @@ func (t Table) String() string { return t.GlueName().String() }
 // Declaration is what an archive's marker records of its Iceberg table. It is zero if there is none.
 type Declaration struct {
 	Table
+	// Archive is the location of the files. A copy of the marker does not give a copy of the archive the same table.
+	Archive bucket.Location `json:"archive"`
 	// UUID ties the Glue entry to the archive, also after the archive has moved.
 	UUID string `json:"uuid"`
 }
 
 // IsZero reports whether no table is declared.
 func (d Declaration) IsZero() bool { return d == Declaration{} }
+
+// AdoptedAt gives the declaration of an archive that is adopted at a location. The table follows a copy only if the adopter
+// owns the original, whose location is otherwise zero: another owner may still be using it.
+func (d Declaration) AdoptedAt(at, ownOriginal bucket.Location) Declaration {
+	if d.IsZero() || d.Archive != at && d.Archive != ownOriginal {
+		return Declaration{}
+	}
+	d.Archive = at
+	return d
+}

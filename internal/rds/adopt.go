@@ -25,6 +25,7 @@ func (a *tableArchive) takeOver(ctx context.Context) error {
 			return err
 		}
 		a.ledger.unconfirmRestores()
+		a.iceberg = a.iceberg.AdoptedAt(a.at, a.ownOriginal())
 		if err := a.withdrawAwaitedErasures(ctx); err != nil {
 			return err
 		}

@@ -55,13 +55,25 @@ func (a *tableArchive) repair(ctx context.Context) (archive.Inventory, error) {
 	if err := a.recordLock(ctx); err != nil {
 		return archive.Inventory{}, err
 	}
-	if err := a.commit(ctx, ledger.AllIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading))...); err != nil {
+	if err := a.discardClaims(ctx); err != nil {
 		return archive.Inventory{}, err
 	}
 	if err := a.syncGlueTable(ctx); err != nil {
 		return archive.Inventory{}, err
 	}
-	return a.archive().Repair(ctx)
+	files, err := a.archive().Repair(ctx)
+	if err != nil {
+		return archive.Inventory{}, err
+	}
+	repaired := a.ledger.Token
+	if err := a.convertSlices(ctx); err != nil || a.ledger.Token == repaired {
+		return files, err
+	}
+	return a.archive().List(ctx, "")
+}
+
+func (a *tableArchive) discardClaims(ctx context.Context) error {
+	return a.commit(ctx, ledger.AllIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading))...)
 }
 
 // reconcile makes the marker, Glue and the files follow the ledger.

@@ -78,6 +78,7 @@ func (a *tableArchive) recordingAdoption(ctx context.Context, changed []ledger.S
 func (a *tableArchive) fence(ctx context.Context) error {
 	fenced := a.marker
 	fenced.Owner = noOwner
+	a.marker.Iceberg = a.marker.Iceberg.AdoptedAt(a.table.Location, a.ownOriginal())
 	err := a.replaceMarker(ctx, fenced)
 	if !errors.Is(err, bucket.ErrPrecondition) {
 		return err

@@ -19,10 +19,10 @@ func (a *tableArchive) files() archive.Archive {
 	t := a.table
 	return archive.Archive{
 		Settings: archive.Settings{
-			Table: t.Source.String(), Readers: readers, Location: t.Location, Calendar: a.source.Time.Calendar,
+			Table: t.Source.String(), Readers: readers, Location: t.Location, Calendar: a.source.Time.Calendar, TimeFormat: a.layout.TimeFormat,
 			AcceptDamage: t.AcceptDamage, Lock: t.Lock, LegalHolds: t.LegalHolds, SeenHolds: t.SeenHolds, RowHolds: t.RowHolds, Excluded: t.Source.Excluded,
 		},
-		Ledger: warehouseLedger{a}, Layout: fileLayout(a.source.Keys), Catalog: glueCatalog{a}, Reader: warehouseReader{a}, Sieve: warehouseSieve{a}, Converter: warehouseConverter{a},
+		Ledger: warehouseLedger{a}, Layout: fileLayout(a.source.Keys), Catalog: glueCatalog{a}, Reader: warehouseReader{a}, Sieve: warehouseSieve{a}, Converter: warehouseConverter{a}, Iceberg: icebergCatalog{a},
 		Bucket: a.Bucket, Log: a.Log, Now: a.Now,
 	}
 }

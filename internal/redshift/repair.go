@@ -65,8 +65,10 @@ func (a *tableArchive) repair(ctx context.Context) error {
 	if err := a.takeOver(ctx); err != nil {
 		return err
 	}
-	_, err := a.files().Repair(ctx)
-	return err
+	if _, err := a.files().Repair(ctx); err != nil {
+		return err
+	}
+	return a.convertSlices(ctx)
 }
 
 // inspectFiles reports what ApplyTable would do to the archive's files and partitions.

@@ -135,12 +135,18 @@ func (a *tableArchive) collect(ctx context.Context, fresh unloaded) (_ unloaded,
 	if err != nil {
 		return fresh, err
 	}
-	fresh.rows, err = a.checkManifest(ctx, fresh)
+	rowsByPath, err := a.checkManifest(ctx, fresh)
 	if err != nil {
 		return fresh, a.files().UnlessOvertaken(ctx, fmt.Errorf("refusing the copy of %s: %w", ledger.SpanOf(fresh.claimed), err))
 	}
+	fresh.rows = map[ledger.SliceID]int64{}
+	for id, files := range fresh.files.BySlice {
+		for _, f := range files {
+			fresh.rows[id] += rowsByPath[f.Path]
+		}
+	}
 	if !fresh.labels.IsZero() {
-		fresh.files, err = a.finishDrafts(ctx, fresh)
+		fresh.files, err = a.finishDrafts(ctx, fresh, rowsByPath)
 		if err != nil {
 			return fresh, err
 		}
@@ -153,27 +159,33 @@ func (a *tableArchive) collect(ctx context.Context, fresh unloaded) (_ unloaded,
 }
 
 // finishDrafts gives the files that the run's drafts have become. The verification that follows reads those.
-func (a *tableArchive) finishDrafts(ctx context.Context, fresh unloaded) (archive.Inventory, error) {
+func (a *tableArchive) finishDrafts(ctx context.Context, fresh unloaded, rowsByPath map[string]int64) (archive.Inventory, error) {
 	if err := a.files().FinishDrafts(ctx, fresh.claimed[0].SliceID, fresh.files, fresh.labels, a.table.KMSKey); err != nil {
 		return archive.Inventory{}, err
 	}
-	return a.files().List(ctx, runFolder(fresh.run))
+	finished, err := a.files().List(ctx, runFolder(fresh.run))
+	for _, files := range finished.BySlice {
+		for i, f := range files {
+			files[i].Rows = rowsByPath[f.Path]
+		}
+	}
+	return finished, err
 }
 
-// checkManifest demands that the manifest and the listing name the same files, and gives each slice's rows.
-func (a *tableArchive) checkManifest(ctx context.Context, fresh unloaded) (map[ledger.SliceID]int64, error) {
+// checkManifest demands that the manifest and the listing name the same files, and gives each file's rows by its path.
+func (a *tableArchive) checkManifest(ctx context.Context, fresh unloaded) (map[string]int64, error) {
 	root := a.unloadTarget(fresh).Location
 	listed := map[string]archive.File{}
-	sliceOf := map[string]ledger.SliceID{}
+	isInSlice := map[string]bool{}
 	for _, f := range fresh.files.ByRun[fresh.run] {
 		if path.Base(f.Path) != manifestName {
 			listed[root.String()+f.Path] = f
 		}
 	}
-	for id, files := range fresh.files.BySlice {
+	for _, files := range fresh.files.BySlice {
 		for _, f := range files {
 			listed[root.String()+f.Path] = f
-			sliceOf[root.String()+f.Path] = id
+			isInSlice[root.String()+f.Path] = true
 		}
 	}
 	if len(fresh.files.Foreign) > 0 {
@@ -190,20 +202,19 @@ func (a *tableArchive) checkManifest(ctx context.Context, fresh unloaded) (map[l
 	if err := json.Unmarshal(body, &m); err != nil {
 		return nil, fmt.Errorf("reading its manifest: %w", err)
 	}
-	rows := map[ledger.SliceID]int64{}
+	rows := map[string]int64{}
 	for _, entry := range m.Entries {
 		f, found := listed[entry.URL]
-		id, inSlice := sliceOf[entry.URL]
 		switch {
 		case entry.Meta.Rows == 0 && !found: // Nothing rests on a file of no rows.
 		case !found:
 			return nil, fmt.Errorf("the manifest lists %s, which S3 does not have", entry.URL)
 		case f.Size != entry.Meta.Bytes:
 			return nil, fmt.Errorf("%s has %d bytes, and the manifest says %d", entry.URL, f.Size, entry.Meta.Bytes)
-		case entry.Meta.Rows > 0 && !inSlice:
+		case entry.Meta.Rows > 0 && !isInSlice[entry.URL]:
 			return nil, fmt.Errorf("%s has rows and lies in no period's folder", entry.URL)
 		default:
-			rows[id] += entry.Meta.Rows
+			rows[f.Path] = entry.Meta.Rows
 		}
 		delete(listed, entry.URL)
 	}

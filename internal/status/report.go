@@ -11,8 +11,10 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/condition"
+	"terraform-provider-retention/internal/iceberg"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/runner"
 	"terraform-provider-retention/internal/ttl"
 )
@@ -56,8 +58,9 @@ type Rules struct {
 	RowHolds    archive.RowHolds    `json:"row_holds,omitempty"`
 	TTLs        []ttl.Rule          `json:"ttls,omitempty"`
 	// Queues take their requests from the table. ErasedFor names the request tables of those that erase from it.
-	Queues    []Queue  `json:"erasure_queues,omitempty"`
-	ErasedFor []string `json:"erased_for,omitempty"`
+	Queues    []Queue       `json:"erasure_queues,omitempty"`
+	ErasedFor []string      `json:"erased_for,omitempty"`
+	Iceberg   iceberg.Table `json:"iceberg_table,omitzero"`
 	// UnfinishedErasures have begun, and may have left a match.
 	UnfinishedErasures int `json:"unfinished_erasures,omitempty"`
 }
@@ -162,6 +165,9 @@ func (s Subject) count(ctx context.Context, engine Engine) Table {
 	count, err := s.Count(ctx)
 	t.IsRetired = count.IsRetired
 	t.Problems = count.Status.Problems
+	t.Iceberg = count.Status.Iceberg.Table
+	t.Overdue = count.Status.Iceberg.Report.Pending
+	t.Notes = lists.Map(count.Status.Iceberg.Report.Warnings, func(n report.Notice) string { return n.Summary })
 	t.MonthlySaving = engine.monthlySaving(count)
 	if err != nil {
 		t.IsUnread = true

@@ -9,6 +9,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/iceberg"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/ttl"
@@ -82,6 +83,9 @@ func (t Table) rules(engine Engine) []string {
 		say("They never expire.")
 	}
 	sentences = slices.Concat(sentences, ttls, t.queueRules())
+	if t.Iceberg != (iceberg.Table{}) {
+		say("Other engines read the warm rows as the Iceberg table %s.", t.Iceberg)
+	}
 	if t.Lock != nil {
 		say("Files are locked in %s mode until their data is %s old.", t.Lock.Mode, t.Lock.RetainFor)
 	}

@@ -68,13 +68,32 @@ func (e *Engine) DeclaredAudiences(ctx context.Context, name sqlname.Identifier,
 	return lists.Map(schemas, Schema.Audience), err
 }
 
+// DeclaredAudiencesOver is DeclaredAudiences for a Glue database, which may have no schema.
+func (e *Engine) DeclaredAudiencesOver(ctx context.Context, glueDatabase string, planned []Schema) ([]Audience, error) {
+	all, err := e.declaredSchemas(ctx, planned)
+	return lists.Map(over(glueDatabase, all), Schema.Audience), err
+}
+
 // Audiences adds the schemas, owners, grants and scoped permissions that were made by other means.
 func (e *Engine) Audiences(ctx context.Context, name sqlname.Identifier, planned []Schema) ([]Audience, error) {
 	schemas, err := e.schemasBeside(ctx, name, planned)
 	if err != nil || len(schemas) == 0 {
 		return nil, err
 	}
-	owners, err := e.warehouse.ExternalSchemasOver(ctx, schemas[0].GlueDatabase)
+	return e.withUndeclared(ctx, schemas[0].GlueDatabase, schemas)
+}
+
+// AudiencesOver is Audiences for a Glue database, which may have no schema.
+func (e *Engine) AudiencesOver(ctx context.Context, glueDatabase string, planned []Schema) ([]Audience, error) {
+	all, err := e.declaredSchemas(ctx, planned)
+	if err != nil {
+		return nil, err
+	}
+	return e.withUndeclared(ctx, glueDatabase, over(glueDatabase, all))
+}
+
+func (e *Engine) withUndeclared(ctx context.Context, glueDatabase string, schemas []Schema) ([]Audience, error) {
+	owners, err := e.warehouse.ExternalSchemasOver(ctx, glueDatabase)
 	if err != nil {
 		return nil, err
 	}
@@ -119,11 +138,10 @@ func isNamed(name sqlname.Identifier) func(Schema) bool {
 
 // schemasBeside lists a schema and the declared ones over the same Glue database. It gives none if the schema is unknown.
 func (e *Engine) schemasBeside(ctx context.Context, name sqlname.Identifier, planned []Schema) ([]Schema, error) {
-	stored, err := store.AllDeclared[Schema](ctx, e.store)
+	all, err := e.declaredSchemas(ctx, planned)
 	if err != nil {
 		return nil, err
 	}
-	all := slices.Concat(planned, lists.Reject(stored, func(s Schema) bool { return slices.ContainsFunc(planned, isNamed(s.Name)) }))
 	own, found := lists.Find(all, isNamed(name))
 	if !found {
 		own, err = e.FindSchema(ctx, name)
@@ -135,8 +153,19 @@ func (e *Engine) schemasBeside(ctx context.Context, name sqlname.Identifier, pla
 		}
 		all = append(all, own)
 	}
-	slices.SortFunc(all, func(a, b Schema) int { return cmp.Compare(a.Name, b.Name) })
-	return lists.Filter(all, func(s Schema) bool { return strings.EqualFold(s.GlueDatabase, own.GlueDatabase) }), nil
+	return over(own.GlueDatabase, all), nil
+}
+
+func (e *Engine) declaredSchemas(ctx context.Context, planned []Schema) ([]Schema, error) {
+	stored, err := store.AllDeclared[Schema](ctx, e.store)
+	return slices.Concat(planned, lists.Reject(stored, func(s Schema) bool { return slices.ContainsFunc(planned, isNamed(s.Name)) })), err
+}
+
+// over picks the schemas of a Glue database, in the order of their names.
+func over(glueDatabase string, all []Schema) []Schema {
+	picked := lists.Filter(all, func(s Schema) bool { return strings.EqualFold(s.GlueDatabase, glueDatabase) })
+	slices.SortFunc(picked, func(a, b Schema) int { return cmp.Compare(a.Name, b.Name) })
+	return picked
 }
 
 // checkNewReaders refuses to open a schema to someone who cannot read the source of one of its tables.
@@ -173,9 +202,13 @@ func (e *Engine) checkNewReaders(ctx context.Context, s Schema, live warehouse.E
 	return nil
 }
 
-// tablesIn lists the declared tables of a schema's Glue database, through whichever schema they were made.
+// tablesIn lists the declared tables of a schema's Glue database, through whichever schema they were made, and those whose Iceberg table is there.
 func (e *Engine) tablesIn(ctx context.Context, s Schema) (tables []sqlname.Relation, err error) {
 	declared, err := e.tables.DeclaredTables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	published, err := e.tables.PublishedIn(ctx, s.GlueDatabase)
 	if err != nil {
 		return nil, err
 	}
@@ -184,7 +217,7 @@ func (e *Engine) tablesIn(ctx context.Context, s Schema) (tables []sqlname.Relat
 		if err != nil && !errors.Is(err, store.ErrNotDeclared) {
 			return nil, err
 		}
-		if table.Schema == s.Name || strings.EqualFold(home.GlueDatabase, s.GlueDatabase) {
+		if table.Schema == s.Name || strings.EqualFold(home.GlueDatabase, s.GlueDatabase) || slices.Contains(published, table) {
 			tables = append(tables, table)
 		}
 	}

@@ -34,6 +34,8 @@ type Engine struct {
 // Tables are the external tables that the warehouse declares. Their declarations belong to the caller.
 type Tables interface {
 	DeclaredTables(ctx context.Context) ([]sqlname.Relation, error)
+	// PublishedIn names those that have an Iceberg table in a Glue database.
+	PublishedIn(ctx context.Context, glueDatabase string) ([]sqlname.Relation, error)
 	// CheckAudience refuses readers of a declared table who cannot read its source.
 	CheckAudience(ctx context.Context, table sqlname.Relation, audience Audience) error
 }

@@ -37,12 +37,13 @@ const (
 	KindTTLSearch        Kind = "ttl_search"
 	KindRetainedHolds    Kind = "retained_holds"
 	KindQueue            Kind = "erasure_queue"
+	KindIcebergDatabase  Kind = "iceberg_database"
 )
 
 var kinds = []Kind{
 	KindSchema, KindTable, KindView, KindPolicy, KindTiers, KindRestore, KindRestoredTable, KindErasure, KindAwaitedErasure,
 	KindHandover, KindHistory, KindLoad, KindLoadedSnapshot, KindCompaction, KindFutileRepair, KindKeyCheck, KindTotals, KindWithheldRun, KindVacancy,
-	KindTentativeRestore, KindTTL, KindTTLSearch, KindRetainedHolds, KindQueue,
+	KindTentativeRestore, KindTTL, KindTTLSearch, KindRetainedHolds, KindQueue, KindIcebergDatabase,
 }
 
 // check refuses a kind from a newer release, which may be one that keeps data from being deleted.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,6 +52,9 @@ func (c Call) faults() []Fault {
 	return []Fault{Fail, LoseReply, Repeat, Throttle, Kill, Stall}
 }
 
+// randomStem is the part of an Iceberg table's file names that differs from run to run.
+var randomStem = regexp.MustCompile(`^\d+-retention-\w+-\w+`)
+
 // AroundCalls gives a process's every call to handle, which sends it or not. Unless detach is set, a statement has
 // ended when the call that submits it returns. If it is, one that writes is still running, as a long one would be.
 func AroundCalls(detach bool, handle func(c *Call, send func() error) error) Option {
@@ -71,7 +75,7 @@ func AroundCalls(detach bool, handle func(c *Call, send func() error) error) Opt
 				c.SQL, _ = lists.Find(input.Sqls, func(sql string) bool { return !strings.HasPrefix(sql, "SET ") })
 				input.WaitTimeSeconds = wait()
 			case *s3.PutObjectInput:
-				c.Name += " " + path.Base(*input.Key)
+				c.Name += " " + randomStem.ReplaceAllString(path.Base(*input.Key), "iceberg")
 			}
 			err = handle(c, func() (err error) {
 				out, meta, err = next.HandleInitialize(ctx, in)

@@ -40,6 +40,7 @@ var operations = map[string]operation{
 	"CreateTable":          serve((*Server).createTable),
 	"GetTable":             serve((*Server).getTable),
 	"GetTables":            serve((*Server).getTables),
+	"GetTableVersions":     serve((*Server).getTableVersions),
 	"UpdateTable":          serve((*Server).updateTable),
 	"DeleteTable":          serve((*Server).deleteTable),
 	"CreatePartition":      serve(onTable((*table).createPartition)),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"terraform-provider-retention/internal/sandbox/awsjson"
@@ -26,12 +27,15 @@ type table struct {
 	VersionID              int `json:"VersionId,string"`
 
 	partitions map[string]*partition
+	// archived are the earlier versions, which still name the files that they named then.
+	archived []table
 }
 
 type tableRequest struct {
 	DatabaseName, Name string
 	TableInput         tableInput
 	VersionID          *int `json:"VersionId,string"`
+	SkipArchive        bool
 }
 
 func (in *tableInput) accept() error {
@@ -113,9 +117,29 @@ func (s *Server) updateTable(r tableRequest) (done, error) {
 	if r.VersionID != nil && *r.VersionID != t.VersionID {
 		return done{}, awsjson.Errorf("ConcurrentModificationException", "Update table failed due to concurrent modifications.")
 	}
+	if !r.SkipArchive {
+		t.archived = append(t.archived, *t)
+	}
 	t.tableInput, t.UpdateTime = r.TableInput, now()
 	t.VersionID++
 	return done{}, nil
+}
+
+type tableVersion struct {
+	Table     table
+	VersionID int `json:"VersionId,string"`
+}
+
+// getTableVersions gives the newest first, and all on one page.
+func (s *Server) getTableVersions(r struct{ DatabaseName, TableName string }) (out struct{ TableVersions []tableVersion }, err error) {
+	t, err := s.table(r.DatabaseName, r.TableName)
+	if err != nil {
+		return out, err
+	}
+	for _, version := range slices.Backward(slices.Concat(t.archived, []table{*t})) {
+		out.TableVersions = append(out.TableVersions, tableVersion{version, version.VersionID})
+	}
+	return out, nil
 }
 
 func (s *Server) deleteTable(r tableRequest) (done, error) {
