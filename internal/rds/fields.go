@@ -44,15 +44,18 @@ func (a *tableArchive) followMarkerFields() {
 	a.ledger.Fields = a.marker.Fields
 }
 
+// noteReadmitted takes the columns of a new file of the table's rows.
+func (h *head) noteReadmitted(columns []rowfile.Column) {
+	h.Readmitted = lists.Filter(identifiersOf(columns), h.Excluded.Has)
+}
+
 // databaseConverter is the archive.Converter of a table in a database.
 type databaseConverter struct{ of *tableArchive }
 
 func (c databaseConverter) Schema() field.Schema {
 	a := c.of
-	excluded := a.table.Excluded
-	if _, isDeclared := a.client.table(a.table.Name); !isDeclared {
-		excluded = a.ledger.Excluded
-	}
+	// A column that was renamed or dropped has had to leave exclude_columns, and must stay hidden all the same.
+	excluded := a.table.Excluded.With(lists.Without(a.ledger.Excluded, a.ledger.Readmitted))
 	current := a.ledger.Columns
 	if len(current) == 0 {
 		current = a.selection.Columns

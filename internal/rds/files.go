@@ -190,7 +190,13 @@ func (a *tableArchive) upload(ctx context.Context, from provenance, c chunk) (sl
 	claimed := ledger.Slice{SliceID: id, State: ledger.Unloading, Fingerprint: inLedger(c.fingerprint), ColumnsDigest: columnsDigest(from.columns)}
 	a.ledger.ranges[id] = c.within
 	a.noteBatch(id.Run, c)
-	if err := a.transact(ctx, func(h *head) { h.Fields = fields }, []ledger.Slice{claimed}, nil); err != nil {
+	edit := func(h *head) {
+		h.Fields = fields
+		if from.verifiedAt.IsZero() {
+			h.noteReadmitted(from.columns)
+		}
+	}
+	if err := a.transact(ctx, edit, []ledger.Slice{claimed}, nil); err != nil {
 		return sliceReceipt{}, err
 	}
 	encrypted := bucket.PutOptions{KMSKey: a.client.KMSKey}

@@ -91,6 +91,8 @@ type head struct {
 	// Excluded has every column that was ever kept out. The Unpurged copies were set aside before their first purge, and need keep neither such a column nor a held version.
 	Excluded archive.Exclusion `json:"excluded_columns,omitempty"`
 	Unpurged []ledger.RunID    `json:"unpurged,omitempty"`
+	// Readmitted are the Excluded columns that have been archived again since.
+	Readmitted []sqlname.Identifier `json:"readmitted_columns,omitempty"`
 	// DroppedBefore is the last cutoff by which every partition that could go was dropped.
 	DroppedBefore period.Period `json:"dropped_before,omitzero"`
 	// LegalHolds and RowHolds stay until an apply lifts them, whatever becomes of the declaration.

@@ -8,6 +8,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/iceberg"
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
@@ -78,6 +79,7 @@ func (s *session) open(ctx context.Context, table Table) (a *tableArchive, err e
 	a.iceberg = a.marker.Iceberg
 	a.ledger.Location = a.at
 	a.ledger.Excluded = a.ledger.Excluded.With(a.marker.Excluded).With(table.Excluded)
+	a.ledger.Readmitted = lists.Without(a.ledger.Readmitted, table.Excluded)
 	if a.lineage() != archive.Same { // Otherwise the marker can only be behind, with holds that have been lifted.
 		a.ledger.setHolds(a.ledger.holds().With(a.marker.holds()))
 	}

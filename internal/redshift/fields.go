@@ -62,6 +62,16 @@ func (a *tableArchive) labelsOf(ctx context.Context, source redshiftsql.Source) 
 	return a.marker.Fields.Labels(source.Fields(), a.timeField())
 }
 
+// staysExcluded is also true of an excluded column that was then dropped, and so had to leave exclude_columns.
+func (a *tableArchive) staysExcluded(stored sqlname.Identifier) bool {
+	s := a.table.Source
+	if !slices.Contains(s.Dropped, stored) {
+		return s.Excluded.Has(s.shownName(stored))
+	}
+	ever := a.everExcluded()
+	return ever.Has(stored) || ever.Has(s.shownName(stored))
+}
+
 // warehouseConverter is the archive.Converter of a table in Redshift.
 type warehouseConverter struct{ of *tableArchive }
 
@@ -73,7 +83,7 @@ func (c warehouseConverter) Schema() field.Schema {
 	for _, column := range a.fieldColumns() {
 		stored := sqlname.Identifier(column.Name)
 		name := s.shownName(stored)
-		if !s.Excluded.Has(name) {
+		if !a.staysExcluded(stored) {
 			shown[field.Column{Name: column.Name, Type: column.Type}] = string(name)
 		}
 		if s.storedName(name) == stored && !slices.Contains(s.Dropped, stored) {
