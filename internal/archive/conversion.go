@@ -87,8 +87,7 @@ func (a Archive) InspectConversion(ctx context.Context, f *report.Report) error 
 			f.Warnings = append(f.Warnings, report.Notice{Summary: summary, Detail: "Their files have no field ids, and cannot be rewritten: " + why})
 		}
 	}
-	reasons := lists.Map(c.held, func(s ledger.Slice) string { return s.Period.String() + " is under " + c.holds[s.SliceID] })
-	leftOut(c.held, report.Brief(reasons)+". The first apply or run after that ends rewrites them.")
+	leftOut(c.held, c.holds.Explain(c.held)+". The first apply or run after that ends rewrites them.")
 	leftOut(c.frozen, "they are in Glacier, or bound for it. An Iceberg table never lists such files.")
 	leftOut(c.damaged, "some are missing or changed. Put them back as they were.")
 	return nil
