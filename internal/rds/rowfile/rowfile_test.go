@@ -42,7 +42,7 @@ func write(t *testing.T, columns []Column, rows []Row) []byte {
 }
 
 // field gives a typed value as the server would send it.
-func field(t *testing.T, c Column, typed string) []byte {
+func fieldOf(t *testing.T, c Column, typed string) []byte {
 	t.Helper()
 	value, err := c.parse(typed)
 	if check.NoError(t, err); value.IsNull() {
@@ -79,7 +79,7 @@ func find(t *testing.T, body []byte, conditions ...Condition) (found []string, b
 
 func TestALargeFileGivesItsRowsBackAndIsSearchedByItsStatistics(t *testing.T) {
 	columns := []Column{{Name: "id", Form: Bigint}, {Name: "amount", Form: Numeric, Precision: 12, Scale: 2}, {Name: "a note", Form: Text}}
-	amounts := [][]byte{nil, field(t, columns[1], "-1.5"), field(t, columns[1], "0")}
+	amounts := [][]byte{nil, fieldOf(t, columns[1], "-1.5"), fieldOf(t, columns[1], "0")}
 	rows := make([]Row, 150_000)
 	for i := range rows {
 		amount := amounts[i%3]
@@ -163,7 +163,7 @@ func TestValuesAreFoundAsPeopleTypeThem(t *testing.T) {
 		c.column.Name = "value"
 		var rows []Row
 		for _, stored := range c.stored {
-			rows = append(rows, rowOf(field(t, c.column, stored)))
+			rows = append(rows, rowOf(fieldOf(t, c.column, stored)))
 		}
 		body := write(t, []Column{c.column}, append(rows, rowOf(nil)))
 		if found, _ := find(t, body, Condition{Column: "value", Values: []string{c.typed}}); !slices.Equal(found, c.stored[:1]) {
