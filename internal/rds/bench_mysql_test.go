@@ -63,7 +63,7 @@ func (w *world) measurePTArchiver(rows int64) cost {
 	file := filepath.Join(w.t.TempDir(), "rows.txt")
 	c := w.measureOnMySQL("pt-archiver", "--no-version-check", "--source", fmt.Sprintf("S=%s,u=%s,D=%s,t=issuance", w.db.Host, w.db.User, w.db.Name),
 		"--where", "created_at < '2025-06-01'", "--file", file, "--no-check-charset", "--for-update", "--bulk-delete", "--commit-each", "--buffer", "--limit", "50000")
-	check.Equal(w.t, rows, int64(bytes.Count(check.Must(os.ReadFile(file)), []byte("\n"))), "the rows that pt-archiver wrote")
+	check.Equal(w.t, rows, int64(bytes.Count(check.Must(os.ReadFile(file)), []byte(`"web"}`+"\n"))), "the rows that pt-archiver wrote")
 	check.NoError(w.t, os.Remove(file))
 	return c
 }

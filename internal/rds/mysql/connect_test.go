@@ -128,9 +128,9 @@ func TestReplicasAreAskedForTheirLag(t *testing.T) {
 	s := check.Must(writer.open(func(l *rds.Login) { l.ReplicaHosts = []string{"127.0.0.1:" + replica.login.Port} }))
 	_, err = s.Replicas(t.Context())
 	check.Error(t, err, "REPLICATION CLIENT")
-	monitor, follow := "REPLICATION CLIENT", "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = %s, SOURCE_USER = 'copier', SOURCE_DELAY = 600, SOURCE_SSL = 1"
+	monitor, follow := "REPLICATION CLIENT", "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = %s, SOURCE_USER = 'copier', SOURCE_SSL = 1"
 	if sandbox.IsMariaDB() {
-		monitor, follow = "REPLICA MONITOR", "CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = %s, MASTER_USER = 'copier', MASTER_DELAY = 600"
+		monitor, follow = "REPLICA MONITOR", "CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = %s, MASTER_USER = 'copier'"
 	}
 	replica.exec("GRANT " + monitor + " ON *.* TO archiver")
 	s.replicas.close()
@@ -140,6 +140,9 @@ func TestReplicasAreAskedForTheirLag(t *testing.T) {
 	writer.exec("CREATE USER copier; GRANT REPLICATION SLAVE ON *.* TO copier")
 	replica.exec(fmt.Sprintf(follow, writer.login.Port))
 	check.Contains(t, check.Must(s.Replicas(t.Context())), "is not replicating")
+	writer.exec("INSERT INTO shop.t VALUES (NULL); INSERT INTO shop.t VALUES (NULL)")
+	reader := check.Must(replica.open(func(*rds.Login) {}))
+	check.Must(reader.conn.exec(t.Context(), "LOCK TABLES t READ"))
 	replica.exec("START REPLICA")
 	for deadline := time.Now().Add(time.Minute); check.Must(s.Replicas(t.Context()))[0].Lag < time.Second; time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {

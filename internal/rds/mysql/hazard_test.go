@@ -43,8 +43,8 @@ func TestHazards(t *testing.T) {
 		"no transactions":       {setUp: enough + "ALTER TABLE `ö-t` ENGINE = MyISAM", says: []string{"its engine is MyISAM"}},
 		"a view":                {setUp: "RENAME TABLE `ö-t` TO base; CREATE VIEW `ö-t` AS SELECT * FROM base; " + enough, says: []string{"is not a plain"}},
 		"a large table with no index": {
-			setUp: enough + "ALTER TABLE `ö-t` STATS_PERSISTENT = 1, STATS_AUTO_RECALC = 0; ANALYZE TABLE `ö-t`; " +
-				"UPDATE mysql.innodb_table_stats SET n_rows = 2e6 WHERE database_name = DATABASE(); FLUSH TABLE `ö-t`",
+			setUp: enough + "ALTER TABLE `ö-t` STATS_PERSISTENT = 1, STATS_AUTO_RECALC = 0; INSERT INTO `ö-t` (id) VALUES (1); ANALYZE TABLE `ö-t`; " +
+				"UPDATE mysql.innodb_table_stats SET n_rows = 2e6 WHERE database_name = DATABASE(); FLUSH TABLES",
 			says: []string{"no index that starts with at"},
 		},
 	} {

@@ -68,6 +68,7 @@ func (s *Server) launch(ctx context.Context, options []string) error {
 	if err := os.CopyFS(filepath.Join(s.folder, "data"), os.DirFS(template)); err != nil {
 		return err
 	}
+	_ = os.Remove(filepath.Join(s.folder, "data", "auto.cnf")) // MySQL then gives the server an identity of its own. MariaDB has no such file.
 	serve := slices.Concat([]string{program}, flags(s.folder), []string{"--socket=" + s.Socket(), "--skip-networking", "--max-connections=600", "--character-set-server=utf8mb4"}, awkwardDefaults, options)
 	s.Daemon, err = daemon.Start(ctx, daemon.Config{Command: serve, Folder: s.folder, Stop: syscall.SIGKILL, Ping: s.ping})
 	return err
