@@ -209,6 +209,20 @@ func TestAnErasureReachesTheDraftsAndPartsOfAKilledCopy(t *testing.T) {
 	check.Equal(t, []int{0, 0}, []int{uploads(), w.versions(time.January)}, "the unfinished uploads and the drafts")
 }
 
+func TestAFileThatIsFinishedAfterAnErasureIsDeletedByItsWriter(t *testing.T) {
+	w := newConvertedWarehouse(t)
+	w.keepVersions()
+	w.engine.exec("INSERT INTO events VALUES (1, '2025-01-10', 'a')")
+	err := w.apply(faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+		if strings.HasPrefix(c.Name, "PutObject") && strings.HasSuffix(c.Name, ".parquet") {
+			check.NoError(t, w.erase(erasing("id", "1")))
+		}
+		return send()
+	}))
+	check.ErrorIs(t, err, ledger.ErrOvertaken)
+	check.Equal(t, 0, w.versions(time.January), "the files with the erased row")
+}
+
 func TestADraftThatADefaultRetentionLocksIsReportedAndHoldsUpAnErasure(t *testing.T) {
 	w := newConvertedWarehouse(t)
 	w.turnOnObjectLock(&s3types.ObjectLockRule{DefaultRetention: &s3types.DefaultRetention{Mode: s3types.ObjectLockRetentionModeCompliance, Days: new(int32(30))}})

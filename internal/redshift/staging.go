@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/field"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
@@ -98,8 +99,9 @@ func (a *tableArchive) dropUnfinishedStaging(ctx context.Context) error {
 	return nil
 }
 
-// giveWay drops a staging table that this process made only after another had discarded its run.
+// giveWay removes a staging table, and any finished drafts, that this process made only after another had discarded its run.
 func (a *tableArchive) giveWay(ctx context.Context) error {
+	mayHaveWritten := false
 	for _, run := range ledger.ByRun(a.ledger.Slices(ledger.Unloading)) {
 		latest, err := a.store.Load(ctx, a.layout.Source)
 		if err != nil {
@@ -111,8 +113,14 @@ func (a *tableArchive) giveWay(ctx context.Context) error {
 		if err := a.engine.dropStaging(ctx, a.table.Name, run[0].Run); err != nil {
 			return err
 		}
+		mayHaveWritten = mayHaveWritten || field.IsMarked(run[0].Run)
 	}
-	return nil
+	if !mayHaveWritten {
+		return nil
+	}
+	// The other process waited only for the UNLOAD. If it was an erasure, a late file has the erased rows.
+	_, err := a.files().Reconcile(ctx)
+	return err
 }
 
 // dropLeftoverStaging is for a table that is being destroyed, where no later apply would clear away a killed run.
