@@ -96,7 +96,7 @@ type index struct {
 }
 
 // readIndexes gives the primary key first.
-func (i inspector) readIndexes(ctx context.Context, table sqlname.Relation) ([]index, error) {
+func (i inspector) readIndexes(ctx context.Context, table sqlname.Relation) (indexes, error) {
 	isVisible := "IS_VISIBLE = 'YES'"
 	if i.conn.isMariaDB {
 		isVisible = "IGNORED = 'NO'"
@@ -122,25 +122,30 @@ func (i inspector) readIndexes(ctx context.Context, table sqlname.Relation) ([]i
 
 const primaryIndex sqlname.Identifier = "PRIMARY"
 
-func (i inspector) PrimaryKey(ctx context.Context, table sqlname.Relation) ([]string, error) {
-	indexes, err := i.readIndexes(ctx, table)
-	if err != nil || len(indexes) == 0 || indexes[0].name != primaryIndex {
-		return nil, err
+type indexes []index
+
+func (all indexes) primaryKey() []string {
+	if len(all) == 0 || all[0].name != primaryIndex {
+		return nil
 	}
-	return indexes[0].columns, nil
+	return all[0].columns
 }
 
-// indexOn names the best index that starts with one of some columns: the primary key, or else the shortest. It is empty if there is none.
-func (i inspector) indexOn(ctx context.Context, table sqlname.Relation, columns []string) (sqlname.Identifier, error) {
-	indexes, err := i.readIndexes(ctx, table)
-	indexes = lists.Filter(indexes, func(x index) bool { return x.isUsable && slices.Contains(columns, x.columns[0]) })
-	if err != nil || len(indexes) == 0 {
-		return "", err
+// startingWith names the best index that starts with one of some columns: the primary key, or else the shortest. It is empty if there is none.
+func (all indexes) startingWith(columns []string) sqlname.Identifier {
+	fitting := lists.Filter(all, func(x index) bool { return x.isUsable && slices.Contains(columns, x.columns[0]) })
+	if len(fitting) == 0 {
+		return ""
 	}
-	if indexes[0].name == primaryIndex {
-		return primaryIndex, nil
+	if fitting[0].name == primaryIndex {
+		return primaryIndex
 	}
-	return slices.MinFunc(indexes, func(a, b index) int { return len(a.columns) - len(b.columns) }).name, nil
+	return slices.MinFunc(fitting, func(a, b index) int { return len(a.columns) - len(b.columns) }).name
+}
+
+func (i inspector) PrimaryKey(ctx context.Context, table sqlname.Relation) ([]string, error) {
+	all, err := i.readIndexes(ctx, table)
+	return all.primaryKey(), err
 }
 
 // viewsQuery finds a table's name in the text that the server keeps of each view. A user sees that text only with SHOW VIEW.

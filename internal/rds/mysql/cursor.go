@@ -114,9 +114,11 @@ func (c *cursor) read(ctx context.Context, wanted int64, receive rowfile.Receive
 	if err != nil {
 		return extent{}, err
 	}
-	send := func(to rowfile.Receiver) error {
-		return c.conn.readRows(ctx, c.rows.Columns, c.rows.source(c.day, chunk), to)
+	way, err := inspector{c.conn}.planScan(ctx, c.rows, c.rows.within(c.day, chunk))
+	if err != nil {
+		return extent{}, err
 	}
+	send := func(to rowfile.Receiver) error { return c.conn.readRows(ctx, c.rows.Columns, way.sql(), to) }
 	return chunk, rowfile.ReadAhead(ctx, send, receive)
 }
 

@@ -91,3 +91,14 @@ func TestEqualRowsOfATableWithNoKeyStayTogether(t *testing.T) {
 	}
 	check.Error(t, err, "more equal rows than fit in one file")
 }
+
+func TestRowsOfACounterAreReadByItsRange(t *testing.T) {
+	t.Parallel()
+	s, db := newSource(t, "CREATE TABLE t (id BIGINT UNSIGNED PRIMARY KEY, at DATE, KEY (at))",
+		`INSERT INTO t WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1500)
+			SELECT 18446744073709000000 + n, IF(n % 5, '2025-05-01', '2025-06-01') FROM numbers`)
+	rows := selectionOf(t, s, "t")
+	check.Equal(t, primaryIndex, check.Must(s.planScan(t.Context(), selection(rows), selection(rows).within(mayDay, extent{}))).index)
+	check.Equal(t, 1200, purge(t, s, rows, rds.Part{Day: mayDay, Range: extent{}.asRange()}).Rows)
+	check.Equal(t, [][]string{{"2025-06-01", "300"}}, db.Query("SELECT at, COUNT(*) FROM t GROUP BY at"))
+}

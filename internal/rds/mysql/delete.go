@@ -23,30 +23,20 @@ const keysPerStatement = 900
 // chosen is some rows that the transaction has locked.
 type chosen struct {
 	table sqlname.Relation
-	// index is the one by which the rows are found again, if it is known. A scan of the table would wait for every row that others have locked.
-	index sqlname.Identifier
-	// identity names a row. It is empty if ranges do.
+	// identity names a row, and index finds it if that is set. Both are empty if ranges pick the rows.
 	identity terms
+	index    sqlname.Identifier
 	ids      []tuple
-	ranges   []string
+	ranges   []scan
 }
 
-// conditions are met by the chosen rows, and read no other table.
-func (c chosen) conditions() []string {
-	conditions := c.ranges
+// scans find the chosen rows again, and read no other table.
+func (c chosen) scans() []scan {
+	scans := c.ranges
 	for ids := range slices.Chunk(c.ids, keysPerStatement) {
-		conditions = append(conditions, c.identity.among(ids))
+		scans = append(scans, scan{c.table, c.index, c.identity.among(ids)})
 	}
-	return conditions
-}
-
-func (c chosen) hinted() string { return withIndex(c.table, c.index) }
-
-func withIndex(table sqlname.Relation, index sqlname.Identifier) string {
-	if index == "" {
-		return table.SQL()
-	}
-	return fmt.Sprintf("%s FORCE INDEX (%s)", table.SQL(), index.SQL())
+	return scans
 }
 
 // chooseByIdentity names rows by their primary key. With none it takes their digest, after the columns that are likely to have an index.
@@ -79,14 +69,7 @@ func (t transaction) lockParts(ctx context.Context, rows selection, parts []rds.
 	if err != nil {
 		return c, locked, err
 	}
-	var index sqlname.Identifier
-	if rows.Parent == nil {
-		index, err = t.indexOn(ctx, rows.Name, []string{rows.Time.Name})
-		if err != nil {
-			return c, locked, err
-		}
-	}
-	c = chosen{table: rows.Name, index: index}
+	c = chosen{table: rows.Name}
 	values := valueList(rows.Columns)
 	if !rows.isByRange() {
 		c, err = t.chooseByIdentity(ctx, rows)
@@ -107,12 +90,14 @@ func (t transaction) lockParts(ctx context.Context, rows selection, parts []rds.
 		return locked.Add(row)
 	}
 	for _, p := range located {
-		condition := selection(rds.Selection(rows).InBatch(p.Batch)).within(p.Day, p.extent)
-		if rows.isByRange() {
-			c.ranges = append(c.ranges, condition)
+		way, err := t.planScan(ctx, rows, selection(rds.Selection(rows).InBatch(p.Batch)).within(p.Day, p.extent))
+		if err != nil {
+			return c, locked, err
 		}
-		query := fmt.Sprintf("SELECT %s FROM %s WHERE %s FOR UPDATE", values, withIndex(rows.Name, index), condition)
-		if err := t.conn.stream(ctx, query, nil, receive); err != nil {
+		if rows.isByRange() {
+			c.ranges = append(c.ranges, way)
+		}
+		if err := t.conn.stream(ctx, fmt.Sprintf("SELECT %s %s FOR UPDATE", values, way.sql()), nil, receive); err != nil {
 			return c, locked, err
 		}
 	}
@@ -138,8 +123,8 @@ func (t transaction) Delete(ctx context.Context, rows rds.Selection, parts []rds
 		}
 	}
 	var deleted int64
-	for _, condition := range c.conditions() {
-		count, err := t.conn.exec(ctx, fmt.Sprintf("DELETE %s FROM %s WHERE %s", c.table.SQL(), c.hinted(), condition))
+	for _, way := range c.scans() {
+		count, err := t.conn.exec(ctx, fmt.Sprintf("DELETE %s %s", c.table.SQL(), way.sql()))
 		if err != nil {
 			return none, err
 		}
@@ -173,9 +158,9 @@ func (t transaction) isReached(ctx context.Context, c chosen, references []rds.R
 		isChosen[id.String()] = true
 	}
 	isReached := false
-	for _, condition := range c.conditions() {
+	for _, way := range c.scans() {
 		for _, r := range references {
-			err := t.conn.stream(ctx, c.referrers(r, condition), nil, func(id []driver.Value) error {
+			err := t.conn.stream(ctx, c.referrers(r, way), nil, func(id []driver.Value) error {
 				isReached = isReached || !r.IsToItself() || !isChosen[tupleOf(id).String()]
 				return nil
 			})
@@ -188,9 +173,9 @@ func (t transaction) isReached(ctx context.Context, c chosen, references []rds.R
 }
 
 // referrers gives the identities of the table's own rows that refer to some of the chosen. Of another table's, one row is enough.
-func (c chosen) referrers(r rds.Reference, condition string) string {
+func (c chosen) referrers(r rds.Reference, way scan) string {
 	columns := joined(r.Columns, func(pair rds.ColumnPair) string { return pair.To.SQL() })
-	source := fmt.Sprintf("FROM (SELECT %s FROM %s WHERE %s) AS referred JOIN %s AS referrer ON %s", columns, c.hinted(), condition, r.From.SQL(), joinSQL(r, "referrer", "referred"))
+	source := fmt.Sprintf("FROM (SELECT %s %s) AS referred JOIN %s AS referrer ON %s", columns, way.sql(), r.From.SQL(), joinSQL(r, "referrer", "referred"))
 	if r.IsToItself() {
 		return "SELECT " + c.identity.printed("referrer") + " " + source
 	}
@@ -245,9 +230,9 @@ func (t transaction) deleteWhere(ctx context.Context, rows selection, condition 
 	if _, err := t.checkNoNewCascade(ctx, rows.Name, nil); err != nil {
 		return 0, err
 	}
-	for _, condition := range c.conditions() {
+	for _, way := range c.scans() {
 		// In a table with no key, more rows may equal a chosen one.
-		count, err := t.conn.exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE %s LIMIT %d", c.table.SQL(), condition, limit-deleted))
+		count, err := t.conn.exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE %s LIMIT %d", c.table.SQL(), way.condition, limit-deleted))
 		if err != nil {
 			return 0, err
 		}

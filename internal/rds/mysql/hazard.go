@@ -140,8 +140,8 @@ func (i inspector) indexHazards(ctx context.Context, t rds.Table, table catalogT
 	if table.rows <= mostUnindexedRows || columns[0] == "" {
 		return nil, nil
 	}
-	found, err := i.indexOn(ctx, t.Name, lists.Map(columns, func(name sqlname.Identifier) string { return string(name) }))
-	if err != nil || found != "" {
+	all, err := i.readIndexes(ctx, t.Name)
+	if err != nil || all.startingWith(lists.Map(columns, func(name sqlname.Identifier) string { return string(name) })) != "" {
 		return nil, err
 	}
 	return []string{fmt.Sprintf(`it has more than %s and no index that starts with %s, so each delete would go through them all: create one, or set purge = "none"`,
@@ -149,20 +149,19 @@ func (i inspector) indexHazards(ctx context.Context, t rds.Table, table catalogT
 }
 
 func (s source) Warnings(ctx context.Context, t rds.Table, rows rds.Selection) ([]report.Notice, error) {
-	found, err := s.indexOn(ctx, rows.Name, rows.DatedBy())
+	all, err := s.readIndexes(ctx, rows.Name)
 	if err != nil {
 		return nil, err
 	}
-	primary, err := s.PrimaryKey(ctx, rows.Name)
 	var notices []report.Notice
-	if column := sqlname.Identifier(rows.DatedBy()[0]); found == "" {
+	if column := sqlname.Identifier(rows.DatedBy()[0]); all.startingWith(rows.DatedBy()) == "" {
 		notices = append(notices, report.Notice{
 			Summary: fmt.Sprintf("%s has no index on %s", t.Name, column),
 			Detail: fmt.Sprintf("Every plan and every chunk reads the whole table, and a purge is refused once it has more than %s. Create an index that starts with %s.",
 				report.Count(mostUnindexedRows, "row"), column),
 		})
 	}
-	if len(primary) == 0 && t.Purge != rds.PurgeNone {
+	if len(all.primaryKey()) == 0 && t.Purge != rds.PurgeNone {
 		table, err := s.readTable(ctx, rows.Name)
 		if err != nil {
 			return nil, err
@@ -174,5 +173,5 @@ func (s source) Warnings(ctx context.Context, t rds.Table, rows rds.Selection) (
 			})
 		}
 	}
-	return append(notices, rows.HiddenKeyWarnings()...), err
+	return append(notices, rows.HiddenKeyWarnings()...), nil
 }

@@ -42,11 +42,6 @@ func TestHazards(t *testing.T) {
 		"sight of some columns": {setUp: enough + "REVOKE SELECT ON `ö-t` FROM $me; GRANT SELECT (id, at) ON `ö-t` TO $me", says: []string{"may not read all of it"}},
 		"no transactions":       {setUp: enough + "ALTER TABLE `ö-t` ENGINE = MyISAM", says: []string{"its engine is MyISAM"}},
 		"a view":                {setUp: "RENAME TABLE `ö-t` TO base; CREATE VIEW `ö-t` AS SELECT * FROM base; " + enough, says: []string{"is not a plain"}},
-		"a large table with no index": {
-			setUp: enough + "ALTER TABLE `ö-t` STATS_PERSISTENT = 1, STATS_AUTO_RECALC = 0; INSERT INTO `ö-t` (id) VALUES (1); ANALYZE TABLE `ö-t`; " +
-				"UPDATE mysql.innodb_table_stats SET n_rows = 2e6 WHERE database_name = DATABASE(); FLUSH TABLES",
-			says: []string{"no index that starts with at"},
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -62,6 +57,15 @@ func TestHazards(t *testing.T) {
 			check.Contains(t, found, c.says...)
 		})
 	}
+}
+
+func TestALargeTableNeedsAnIndex(t *testing.T) {
+	t.Parallel()
+	s, db := newSource(t, "CREATE TABLE t (id INT, at DATE, KEY (id, at))")
+	policy, large := rds.Table{Name: s.table("t"), TimeColumn: "at"}, catalogTable{rows: mostUnindexedRows + 1}
+	check.Contains(t, check.Must(s.indexHazards(t.Context(), policy, large)), "no index that starts with at")
+	db.Exec("ALTER TABLE t ADD KEY (at, id)")
+	check.Equal(t, nil, check.Must(s.indexHazards(t.Context(), policy, large)))
 }
 
 func TestATableStaysWithItsLedger(t *testing.T) {

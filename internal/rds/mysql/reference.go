@@ -128,9 +128,9 @@ func areComparable(a, b rowfile.Column) bool {
 
 // checkRefersToOneRow is needed since InnoDB also lets a foreign key refer to columns that are not unique.
 func (s source) checkRefersToOneRow(ctx context.Context, link rds.Reference) error {
-	indexes, err := s.readIndexes(ctx, link.To)
+	all, err := s.readIndexes(ctx, link.To)
 	referred := lists.Map(link.Columns, func(pair rds.ColumnPair) string { return string(pair.To) })
-	if err != nil || slices.ContainsFunc(indexes, func(x index) bool { return x.isUnique && len(lists.Without(x.columns, referred)) == 0 }) {
+	if err != nil || slices.ContainsFunc(all, func(x index) bool { return x.isUnique && len(lists.Without(x.columns, referred)) == 0 }) {
 		return err
 	}
 	return report.InputErrorf("", "foreign key %s refers to columns that are not unique, so a row may have two parents: give %s a unique index on %s",

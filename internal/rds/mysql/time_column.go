@@ -47,7 +47,13 @@ func (c timeColumn) between(from, before period.Period) string {
 		return fmt.Sprintf("%[1]s >= '%[2]s' AND %[1]s < '%[3]s' AND CASE WHEN %s REGEXP '%s' THEN %s BETWEEN %d AND %d ELSE FALSE END",
 			c.sql(), least, limit, c.text(), period.ISO8601Pattern, c.day(from, before), numberOf(from), numberOf(before)-1)
 	}
-	return fmt.Sprintf("%[1]s >= %[2]s AND %[1]s < %[3]s%s", c.sql(), c.start(from), c.start(before), c.andIsRealDate())
+	inRange := fmt.Sprintf("%[1]s >= %[2]s AND %[1]s < %[3]s", c.sql(), c.start(from), c.start(before))
+	// Unreal dates sort between two months.
+	const throughMonth = len("'2006-01")
+	if c.Form == rowfile.Timestamptz || c.start(from)[:throughMonth] == c.start(before)[:throughMonth] {
+		return inRange
+	}
+	return inRange + " AND " + c.isRealDate()
 }
 
 // start is the least value of a day, in any format but text.
@@ -65,13 +71,10 @@ func (c timeColumn) start(day period.Period) string {
 	return literal(start.UTC().Format(time.DateTime))
 }
 
-// andIsRealDate leaves out values such as 2020-00-15 and 2020-02-31, which a DATE or a DATETIME may have. They belong to no day.
-func (c timeColumn) andIsRealDate() string {
-	if c.Form == rowfile.Timestamptz {
-		return ""
-	}
+// isRealDate is false of values such as 2020-00-15 and 2020-02-31, which a DATE or a DATETIME may have. They belong to no day.
+func (c timeColumn) isRealDate() string {
 	const isLeapYear = "(YEAR(%[1]s) %% 4 = 0 AND (YEAR(%[1]s) %% 100 <> 0 OR YEAR(%[1]s) %% 400 = 0))"
-	return fmt.Sprintf(" AND DAYOFMONTH(%[1]s) BETWEEN 1 AND CASE MONTH(%[1]s) WHEN 0 THEN 0 WHEN 2 THEN 28 + "+isLeapYear+
+	return fmt.Sprintf("DAYOFMONTH(%[1]s) BETWEEN 1 AND CASE MONTH(%[1]s) WHEN 0 THEN 0 WHEN 2 THEN 28 + "+isLeapYear+
 		" ELSE 31 - (MONTH(%[1]s) IN (4, 6, 9, 11)) END", c.sql())
 }
 
