@@ -149,7 +149,7 @@ func (e *exam) checkRole(ctx context.Context, schema, files, glue Check) Check {
 		return trial.Err()
 	})
 
-	reload := step{group: Privileges, name: "COPY of a file that this identity copied", needs: []Check{spectrum}, onlyFor: "restores and erasures of files in Glacier"}
+	reload := step{group: Privileges, name: "COPY of a file that this identity copied", needs: []Check{spectrum}, onlyFor: "restores and erasures of files in Glacier, and Iceberg tables,"}
 	e.try(ctx, reload, func() error {
 		trial.ReloadFromCopy(source)
 		return explainUnreadableCopy(trial.Err())

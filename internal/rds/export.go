@@ -12,6 +12,7 @@ import (
 )
 
 // Wide rows make a chunk shorter. Three files are in memory at most: one being written, one being uploaded and that one read back.
+// Field ids take a fourth, since they are written into a copy.
 const (
 	wantedFileBytes = 10 << 20
 	fullFileBytes   = 12 << 20
