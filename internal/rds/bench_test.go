@@ -51,8 +51,8 @@ type cost struct {
 	peak int64
 }
 
-// BenchmarkArchive prints its own table, and is run by make bench-rds. It reads /proc, and so needs Linux.
-func BenchmarkArchive(b *testing.B) {
+// BenchmarkPostgreSQL prints its own table, and is run by make bench-rds. It reads /proc, and so needs Linux.
+func BenchmarkPostgreSQL(b *testing.B) {
 	rows, err := strconv.ParseInt(cmp.Or(os.Getenv("RETENTION_BENCH_ROWS"), "3000000"), 10, 64)
 	if err != nil || os.Getenv("RETENTION_BENCH_BINARY") == "" {
 		b.Skip("Run this with make bench-rds, and a whole number in ROWS.")
