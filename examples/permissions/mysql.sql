@@ -17,3 +17,8 @@ GRANT PROCESS ON *.* TO archiver;
 
 -- For restores, erasures, TTLs that reach an archive, and holds by condition.
 GRANT CREATE TEMPORARY TABLES ON shop.* TO archiver;
+
+-- For a restore that makes its into table:
+--   GRANT CREATE, SELECT, INSERT, TRIGGER ON shop.orders_2023 TO archiver;
+-- For an erasure queue: SELECT on the requests, and this on each of the three tables that its first plan names:
+--   GRANT CREATE, SELECT, INSERT, UPDATE, DELETE ON shop.retention_queue_requests_user_id_0123456789ab TO archiver;

@@ -116,7 +116,7 @@ func (queueKind) Schema() schema.Schema {
 			},
 			"progress_table": schema.StringAttribute{
 				Computed:            true,
-				MarkdownDescription: "The table that has each `subject`, its `batch`, `received_at` and `completed_at`. The first apply that is not suspended makes it, and grants it to no one.",
+				MarkdownDescription: "The table that has each `subject`, its `batch`, `received_at` and `completed_at`. The first apply that is not suspended makes it, and grants it to no one. In MySQL it is in the database of the requests.",
 			},
 			"last_batch":   schema.Int64Attribute{Computed: true, MarkdownDescription: "The last batch of requests that the plan has seen. The apply erases none that a `run` has taken on since."},
 			"new_subjects": schema.Int64Attribute{Computed: true, MarkdownDescription: "How many new subjects the plan has counted. If more have arrived by the apply, they all wait for the next apply or run."},

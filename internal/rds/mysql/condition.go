@@ -33,7 +33,7 @@ var kindOfForm = map[rowfile.Form]condition.Kind{
 // conditionColumn casts the types into which the server would convert a literal, with a result that depends on the plan: 24 becomes the YEAR 2024.
 func conditionColumn(c rowfile.Column) condition.Column {
 	column := condition.Column{Name: sqlname.Identifier(c.Name), Type: strings.TrimSuffix(c.Type, collationSQL(c)), Kind: kindOfForm[c.Form]}
-	switch baseType(c) {
+	switch c.BaseType() {
 	case "tinyint":
 		column.IsFlag = true
 	case "bit":
@@ -58,7 +58,7 @@ func conditionColumn(c rowfile.Column) condition.Column {
 		column.Kind = condition.Symbol
 		column.Admits = func(text string) bool {
 			address, err := netip.ParseAddr(text)
-			return err == nil && address.Zone() == "" && address.Is4() == (baseType(c) == "inet4")
+			return err == nil && address.Zone() == "" && address.Is4() == (c.BaseType() == "inet4")
 		}
 	}
 	return column

@@ -23,7 +23,7 @@ var (
 	memberEscapes = strings.NewReplacer(`''`, `'`, `\\`, `\`, `\n`, "\n", `\r`, "\r", `\0`, "\x00")
 )
 
-func hasMembers(c rowfile.Column) bool { return baseType(c) == "enum" || baseType(c) == "set" }
+func hasMembers(c rowfile.Column) bool { return c.BaseType() == "enum" || c.BaseType() == "set" }
 
 // membersOf lists those of an ENUM or a SET. It gives none if the catalog may have lost one: that prints ? for a character of four bytes.
 func membersOf(c rowfile.Column) []string {
@@ -45,7 +45,7 @@ func typeSQL(c rowfile.Column) (string, error) {
 	bare := strings.TrimSuffix(c.Type, collationSQL(c))
 	isKnown := plainType.MatchString(bare)
 	if members := membersOf(c); members != nil {
-		bare = baseType(c) + "(" + strings.Join(lists.Map(members, literal), ", ") + ")"
+		bare = c.BaseType() + "(" + strings.Join(lists.Map(members, literal), ", ") + ")"
 		isKnown = true
 	}
 	if !isKnown || c.Dialect != rowfile.MySQL || !collationName.MatchString(c.Collation) {
@@ -105,7 +105,7 @@ func holdsTextsOf(newer, older rowfile.Column) bool {
 	switch {
 	case older.Form != rowfile.Text:
 		return true
-	case charsetOf(newer) != charsetOf(older) || baseType(newer) != baseType(older):
+	case charsetOf(newer) != charsetOf(older) || newer.BaseType() != older.BaseType():
 		return false
 	case hasMembers(older):
 		had, has := membersOf(older), membersOf(newer)

@@ -48,7 +48,7 @@ func encoderOf(c rowfile.Column) fieldEncoder {
 	case rowfile.UUID:
 		return ofBytes(encodeUUID)
 	case rowfile.Text:
-		if baseType(c) == "json" {
+		if c.BaseType() == "json" {
 			return ofBytes(encodeJSON)
 		}
 		return ofBytes(encodeText)
@@ -173,7 +173,7 @@ func encodeUUID(to, text []byte) ([]byte, error) {
 }
 
 func printedEncoder(c rowfile.Column) fieldEncoder {
-	switch baseType(c) {
+	switch c.BaseType() {
 	case "time":
 		return ofBytes(func(to, text []byte) ([]byte, error) { return append(to, withoutZeroFraction(text)...), nil })
 	case "decimal":

@@ -45,7 +45,7 @@ func parameterOf(c rowfile.Column, field []byte) (parameter, error) {
 	case rowfile.Double:
 		return bound(math.Float64frombits(wire.Uint64(field))), nil
 	case rowfile.Numeric:
-		if baseType(c) == "bit" { // It would take a text for its bytes.
+		if c.BaseType() == "bit" { // It would take a text for its bytes.
 			bits, err := strconv.ParseUint(c.Print(field), 10, uint64Bits)
 			return bound(bits), err
 		}

@@ -123,7 +123,7 @@ func (s source) checkLinkTypes(ctx context.Context, link rds.Reference) error {
 
 func areComparable(a, b rowfile.Column) bool {
 	kind := term{column: a}.kind()
-	return baseType(a) == baseType(b) || kind != unfit && kind == term{column: b}.kind()
+	return a.BaseType() == b.BaseType() || kind != unfit && kind == term{column: b}.kind()
 }
 
 // checkRefersToOneRow is needed since InnoDB also lets a foreign key refer to columns that are not unique.

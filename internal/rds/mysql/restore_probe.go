@@ -93,7 +93,7 @@ func (l load) among(ctx context.Context, names []string) (string, error) {
 	columns := l.forStaging(names)
 	err := l.conn.stage(ctx, probeTable, columns, l.files...)
 	sought := listed(columnsNamed(l.target.Columns, names), func(c rowfile.Column) string {
-		if baseType(c) == "set" { // Its index would be searched for the bits of the text, which lack any empty member.
+		if c.BaseType() == "set" { // Its index would be searched for the bits of the text, which lack any empty member.
 			return "CONCAT(" + nameOf(c) + ")"
 		}
 		return nameOf(c)

@@ -64,7 +64,7 @@ func storedBytes(db *sandboxtest.Database, table string, columns []rowfile.Colum
 			return "CAST(" + name + " AS UNSIGNED)"
 		case c.Form == rowfile.Real:
 			return "CAST(" + name + " AS DOUBLE)"
-		case baseType(c) == "json":
+		case c.BaseType() == "json":
 			return fmt.Sprintf("CONCAT(%[1]s, %[1]s = CAST(CAST(%[1]s AS CHAR) AS JSON))", name)
 		default:
 			return "HEX(CAST(" + name + " AS BINARY))"

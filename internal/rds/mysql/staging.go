@@ -71,10 +71,10 @@ func comparedAs(archived rowfile.Column, table []rowfile.Column) rowfile.Column 
 	switch length := lengthOf(archived); {
 	case archived.Form != rowfile.Text || collation == "":
 		return archived
-	case baseType(archived) == "enum":
+	case archived.BaseType() == "enum":
 		return asText(archived, "varchar(255)", collation)
 	case length > 0 && length <= longestKey:
-		return asText(archived, fmt.Sprintf("%s(%d)", baseType(archived), length), collation)
+		return asText(archived, fmt.Sprintf("%s(%d)", archived.BaseType(), length), collation)
 	}
 	return asText(archived, "longtext", collation)
 }

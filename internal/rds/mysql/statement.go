@@ -92,7 +92,7 @@ func (s selection) keyFaults(key []string) string {
 
 // sortable stands a digest in for a value that may be too long to sort.
 func sortable(c rowfile.Column) string {
-	if base := baseType(c); strings.HasSuffix(base, "text") || strings.HasSuffix(base, "blob") || base == "json" {
+	if base := c.BaseType(); strings.HasSuffix(base, "text") || strings.HasSuffix(base, "blob") || base == "json" {
 		return digestSQL("", []rowfile.Column{c})
 	}
 	return nameOf(c)

@@ -41,7 +41,7 @@ func (t term) kind() termKind {
 	if t.digested != nil {
 		return numberTerm
 	}
-	return termKindOfType[baseType(t.column)]
+	return termKindOfType[t.column.BaseType()]
 }
 
 // sql takes the name of the table in the query, which may be empty.

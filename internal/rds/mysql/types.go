@@ -73,8 +73,6 @@ func (c catalogColumn) column() rowfile.Column {
 	return column
 }
 
-func baseType(c rowfile.Column) string { return c.BaseType() }
-
 // charsetOf is empty for a column that has no collation.
 func charsetOf(c rowfile.Column) string {
 	charset, _, _ := strings.Cut(c.Collation, "_")

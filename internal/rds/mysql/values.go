@@ -33,7 +33,7 @@ func valueList(columns []rowfile.Column) string { return listed(columns, valueSQ
 
 func valueSQL(c rowfile.Column) string {
 	name := nameOf(c)
-	switch base := baseType(c); {
+	switch base := c.BaseType(); {
 	case base == "bit":
 		return name + " + 0"
 	case base == "json":

@@ -56,7 +56,7 @@ func (w wanted) readings() (declared string, all []reading) {
 	case equality == rowfile.AsDate:
 		return "date", []reading{{"CAST(" + bareSubject + " AS DATE)", spelt(`'^[0-9]{4}-[0-9]{2}-[0-9]{2}\z'`)}}
 	case equality == rowfile.AsNetwork:
-		return baseType(c), []reading{{bareSubject, "TRUE"}}
+		return c.BaseType(), []reading{{bareSubject, "TRUE"}}
 	case c.Form == rowfile.UUID:
 		return "uuid", []reading{{uuidBytes, spelt(uuidSpelling)}}
 	case equality == rowfile.AsUUID:
@@ -71,7 +71,7 @@ func (w wanted) readings() (declared string, all []reading) {
 
 // text is a subject as a column of text would have it.
 func (w wanted) text() string {
-	if baseType(w.column) == "char" {
+	if w.column.BaseType() == "char" {
 		return "RTRIM(" + subjectText + ")"
 	}
 	return subjectText
@@ -90,7 +90,7 @@ func (w wanted) digest(text string) string {
 func (w wanted) isNarrowed() bool {
 	c := w.column
 	hasOneCode := slices.Contains([]string{"utf8mb4", "utf8mb3", "utf8", "latin1", "ascii"}, charsetOf(c))
-	return hasOneCode && baseType(c) != "set" && (!w.isCaseless || strings.HasSuffix(c.Collation, "_ci"))
+	return hasOneCode && c.BaseType() != "set" && (!w.isCaseless || strings.HasSuffix(c.Collation, "_ci"))
 }
 
 // A pairing gives what a row's value and a wanted one must have equal.
@@ -98,7 +98,7 @@ type pairing func(value string) (ofRow, ofWanted string)
 
 func (w wanted) pairs(value string) (ofRow, ofWanted string) {
 	switch {
-	case baseType(w.column) == "year", baseType(w.column) == "bit": // An index would take 24 for the YEAR 2024.
+	case w.column.BaseType() == "year", w.column.BaseType() == "bit": // An index would take 24 for the YEAR 2024.
 		return value + " + 0", "retention_value"
 	case !w.column.Equality().IsText():
 		return value, "retention_value"

@@ -2,8 +2,8 @@ package rowfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
-	"maps"
 	"slices"
 )
 
@@ -53,12 +53,14 @@ type runs struct {
 	end     int64
 }
 
-func (n notes) add(column string, note []byte, row int64) {
+// add reports whether the note is new to the column.
+func (n notes) add(column string, note []byte, row int64) (isNew bool) {
 	if n[column] == nil {
 		n[column] = map[string]*runs{}
 	}
 	r := n[column][string(note)]
-	if r == nil {
+	isNew = r == nil
+	if isNew {
 		r = &runs{}
 		n[column][string(note)] = r
 	}
@@ -67,6 +69,7 @@ func (n notes) add(column string, note []byte, row int64) {
 	}
 	r.Lengths[len(r.Lengths)-1]++
 	r.end = row + 1
+	return isNew
 }
 
 // notedRun is the rows from first up to end, which have one note.
@@ -78,8 +81,7 @@ type notedRun struct {
 // inRowOrder lists the notes of a column.
 func (n notes) inRowOrder(column string) []notedRun {
 	var all []notedRun
-	for _, note := range slices.Sorted(maps.Keys(n[column])) {
-		r := n[column][note]
+	for note, r := range n[column] {
 		var end int64
 		for i := 0; r != nil && i+1 < len(r.Lengths); i += 2 {
 			first := end + r.Lengths[i]
@@ -87,7 +89,7 @@ func (n notes) inRowOrder(column string) []notedRun {
 			all = append(all, notedRun{first, end, note})
 		}
 	}
-	slices.SortFunc(all, func(a, b notedRun) int { return int(a.first - b.first) })
+	slices.SortFunc(all, func(a, b notedRun) int { return cmp.Compare(a.first, b.first) })
 	return all
 }
 
@@ -98,7 +100,7 @@ func (g *group) noteAt(column int, row int64) string {
 		return ""
 	}
 	row += g.firstRow
-	i, _ := slices.BinarySearchFunc(all, row, func(r notedRun, row int64) int { return int(r.end - 1 - row) })
+	i, _ := slices.BinarySearchFunc(all, row, func(r notedRun, row int64) int { return cmp.Compare(r.end-1, row) })
 	if i == len(all) || row < all[i].first {
 		return ""
 	}
@@ -108,8 +110,8 @@ func (g *group) noteAt(column int, row int64) string {
 // keepNote gives what is left of a field for Parquet.
 func (w *Writer) keepNote(column int, row int64, field []byte) []byte {
 	value, note := w.Columns[column].CutNote(field)
-	if note != nil {
-		w.Notes.add(w.Columns[column].Name, note, row)
+	if note != nil && w.Notes.add(w.Columns[column].Name, note, row) {
+		w.noteBytes += len(note)
 	}
 	return value
 }

@@ -63,6 +63,8 @@ type Writer struct {
 	arena   []byte
 	rows    int64
 	inGroup int
+	// noteBytes is the length of the different notes that are not yet in the footer.
+	noteBytes int
 }
 
 // NewWriter gives a writer, on which Begin must be called.
@@ -87,6 +89,7 @@ func (w *Writer) Begin(out *bytes.Buffer) {
 	w.out = out
 	w.NaN = map[string][]int64{}
 	w.Notes = notes{}
+	w.noteBytes = 0
 	w.batch = w.batch[:0]
 	w.cuts = w.cuts[:0]
 	w.rows = 0
@@ -94,8 +97,8 @@ func (w *Writer) Begin(out *bytes.Buffer) {
 	w.parquet.Reset(out)
 }
 
-// Size is the file's size so far. It grows a row group at a time.
-func (w *Writer) Size() int { return w.out.Len() }
+// Size is the file's size so far. It grows a row group at a time, and with each new note.
+func (w *Writer) Size() int { return w.out.Len() + w.noteBytes }
 
 // Add copies a row into the file.
 func (w *Writer) Add(row Row) error {
@@ -164,5 +167,6 @@ func (w *Writer) End() error {
 		return err
 	}
 	w.parquet.SetKeyValueMetadata(metadataKey, string(described))
+	w.noteBytes = 0
 	return w.parquet.Close()
 }
