@@ -81,13 +81,23 @@ func (t transaction) Insert(ctx context.Context, target rds.Description, file *r
 	}
 	inserted, err = l.insert(ctx, probe)
 	if err != nil {
-		return stored, 0, err
+		return stored, 0, explainDuplicate(err)
 	}
 	if err := l.count(ctx, probe, gained, 1); err != nil {
 		return stored, 0, err
 	}
 	stored, err = l.fingerprint(gained)
 	return stored, inserted, err
+}
+
+// explainDuplicate leaves out the value that the server quotes, which may be someone's address.
+func explainDuplicate(err error) error {
+	const beforeKey = " for key "
+	at := strings.LastIndex(err.Error(), beforeKey)
+	if !isCode(err, duplicateEntry) || at < 0 {
+		return err
+	}
+	return fmt.Errorf("an archived row has the same value as another row in the unique key %s: remove that row, or restore into a new table", err.Error()[at+len(beforeKey):])
 }
 
 func (l load) each(receive rowfile.Receiver) error {

@@ -132,7 +132,7 @@ func (l load) readAsArchived(ctx context.Context, archived []rowfile.Column, pro
 			return err
 		}
 		if err != nil {
-			return nil //nolint:nilerr // It is none of the archived rows.
+			return nil // It is none of the archived rows.
 		}
 		return receive(row)
 	})

@@ -132,6 +132,10 @@ func TestARestoreKeepsZeroIDsAndLeavesGeneratedColumnsToTheTable(t *testing.T) {
 	db.Exec("DELETE FROM things")
 	restoration{into: "things"}.must(t, s, file)
 	check.Equal(t, [][]string{{"0", "1", "2"}, {"5", "2", "4"}}, db.Query("SELECT id, n, twice FROM things ORDER BY id"))
+
+	_, _, err := restoration{into: "things"}.run(t, s, file)
+	check.Error(t, err, "the same value as another row in the unique key", "PRIMARY")
+	check.Equal(t, false, strings.Contains(err.Error(), "'0'"))
 }
 
 func TestARestoreSeesWhatATableWouldAlter(t *testing.T) {

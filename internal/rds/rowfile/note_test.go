@@ -23,17 +23,16 @@ func TestNotesComeBackInEveryRowGroup(t *testing.T) {
 	padding := strings.Repeat("x", groupBytes/3)
 	days := [][]byte{[]byte("0000-00-00"), []byte("0000-00-00"), nil, day.AppendTime(nil, time.Unix(0, 0)), []byte("2020-02-31"), []byte("0000-00-00")}
 	bodies := []string{padding, "\xFFnumber:0", padding, padding + "\xFFstored:00", padding, "\xFFnumber:0"}
-	var rows, read []Row
+	var rows []Row
+	var written, read Fingerprint
 	for i := range days {
 		rows = append(rows, Row{}.Append(days[i]).Append([]byte(bodies[i])))
+		_ = written.Add(rows[i])
 	}
 	file, described := metadataOf(t, write(t, columns, rows))
 	check.Equal(t, 2, len(file.parquet.RowGroups()))
-	check.NoError(t, file.Each(func(row Row) error {
-		read = append(read, bytes.Clone(row))
-		return nil
-	}))
-	check.Equal(t, rows, read)
+	check.NoError(t, file.Each(read.Add))
+	check.Equal(t, written, read)
 	check.Contains(t, described, `"format_version":2`, `"day":{"0000-00-00":{"runs":[0,2,3,1]},"2020-02-31":{"runs":[4,1]}}`)
 }
 
