@@ -104,7 +104,7 @@ func (g generator) column() (declared string, value func() string) {
 	case 6, 7:
 		return g.oneOf("char(8)", "varchar(8)", "text") + charset, func() string { return g.oneOf(g.text(), g.bytes(4)) }
 	case 8:
-		return g.oneOf("enum", "set") + `('1', '', 'a\\b', '''', '0')` + charset, func() string { return strconv.Itoa(g.IntN(g.IntN(32) + 1)) }
+		return g.oneOf("enum", "set") + "('1', " + g.oneOf("''", "'z'") + `, 'a\\b', '''', '0')` + charset, func() string { return strconv.Itoa(g.IntN(g.IntN(32) + 1)) }
 	case 9:
 		return g.oneOf("binary(4)", "varbinary(9)", "blob"), func() string { return g.bytes(9) }
 	case 10:

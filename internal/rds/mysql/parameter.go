@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -58,15 +59,13 @@ func parameterOf(c rowfile.Column, field []byte) (parameter, error) {
 	case rowfile.Text:
 		return textParameter(value, note)
 	case rowfile.UUID:
-		if field[uuidVersionByte] >= 0x80 { // MariaDB refuses the text of some of these, and stores their bytes.
-			return boundBytes(field), nil
+		if field[6] == 0x80 && field[8] == 0x80 { // MariaDB refuses such a text, and takes such bytes to have their groups in reverse.
+			return boundBytes(slices.Concat(field[10:], field[8:10], field[6:8], field[4:6], field[:4])), nil
 		}
 	case rowfile.JSONB, rowfile.Printed:
 	}
 	return bound(c.Print(field)), nil
 }
-
-const uuidVersionByte = 6
 
 // withinDigits undoes the rounding by which the greatest value of a FLOAT(M,D) is stored as one that the column refuses.
 func withinDigits(c rowfile.Column, x float64) float64 {

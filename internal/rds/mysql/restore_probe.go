@@ -93,7 +93,8 @@ func (l load) among(ctx context.Context, names []string) (string, error) {
 	columns := l.forStaging(names)
 	err := l.conn.stage(ctx, probeTable, columns, l.files...)
 	sought := listed(columnsNamed(l.target.Columns, names), func(c rowfile.Column) string {
-		if c.BaseType() == "set" { // Its index would be searched for the bits of the text, which lack any empty member.
+		// An index is searched for the number of a text, and an empty member makes that ambiguous.
+		if members := membersOf(c); hasMembers(c) && (members == nil || slices.Contains(members, "")) {
 			return "CONCAT(" + nameOf(c) + ")"
 		}
 		return nameOf(c)

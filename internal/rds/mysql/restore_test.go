@@ -167,6 +167,17 @@ func TestARestoreSeesWhatATableWouldAlter(t *testing.T) {
 	}
 }
 
+func TestAnInvalidEnumIsFoundAgainByItsIndex(t *testing.T) {
+	t.Parallel()
+	s, db := newSource(t)
+	for _, members := range []string{"'a', 'b'", "'a', ''"} {
+		db.Exec("DROP TABLE IF EXISTS things", "CREATE TABLE things (state enum("+members+") PRIMARY KEY)", "INSERT IGNORE INTO things VALUES (0), (1), (2)")
+		file, _ := archived(t, s, "things")
+		db.Exec("DELETE FROM things")
+		check.Equal(t, 3, restoration{into: "things"}.must(t, s, file))
+	}
+}
+
 func TestARestoreLeavesOutOnlyTheKeysThatTheTableHas(t *testing.T) {
 	t.Parallel()
 	s, db := newSource(t, "CREATE TABLE things (code varchar(9) COLLATE utf8mb4_general_ci, n bigint, version int)",

@@ -80,7 +80,7 @@ var mysqlTypes = []typeCase{
 
 var mariaDBTypes = []typeCase{
 	{"json", "string", alike(`{"b":1.10,  "a":1}`)},
-	{"uuid", "string", alike("123e4567-e89b-12d3-a456-426614174000")},
+	{"uuid", "string", []sample{{"'" + someUUID + "'", someUUID}, {"X'b3708a4a70ef80168026ef1947d90549'", "47d90549-ef19-8026-8016-b3708a4a70ef"}}},
 	{"inet6", "string", alike("2001:db8::1", "::ffff:192.0.2.1")},
 	{"inet4", "string", alike("192.0.2.1")},
 	{"text COMPRESSED", "string", alike(strings.Repeat("long ", 50))},
