@@ -56,7 +56,7 @@ linters:
             - terraform-provider-retention/internal/strictjson
         archive:
           list-mode: lax
-          files: ["**/internal/{archive,erasure,field,queue,runner,status,trail,ttl}/*.go", "!$test"]
+          files: ["**/internal/{archive,erasure,field,iceberg,queue,runner,status,trail,ttl}/*.go", "!$test"]
           deny: [{ pkg: terraform-provider-retention/internal/, desc: "what every archive does knows no engine" }]
           allow:
             - terraform-provider-retention/internal/archive
@@ -66,12 +66,14 @@ linters:
             - terraform-provider-retention/internal/erasure
             - terraform-provider-retention/internal/family
             - terraform-provider-retention/internal/field
+            - terraform-provider-retention/internal/iceberg
             - terraform-provider-retention/internal/ledger
             - terraform-provider-retention/internal/lists
             - terraform-provider-retention/internal/pasted
             - terraform-provider-retention/internal/period
             - terraform-provider-retention/internal/queue
             - terraform-provider-retention/internal/report
+            - terraform-provider-retention/internal/retry
             - terraform-provider-retention/internal/runner
             - terraform-provider-retention/internal/sqlname
             - terraform-provider-retention/internal/strictjson

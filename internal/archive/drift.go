@@ -23,6 +23,8 @@ type Drift struct {
 	versions *bucket.Versions
 	// unpublished is why the Iceberg table could not be made to follow the ledger.
 	unpublished error
+	// foreignIcebergData is what another engine has written into that table's location.
+	foreignIcebergData []string
 }
 
 // LockedFiles counts the files of discarded or expired rows that Object Lock keeps.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/report"
 )
 
 // Remains is what may still have erased rows once the old files are deleted.
@@ -26,5 +27,11 @@ func (a Archive) SweepErased(ctx context.Context) (Remains, error) {
 		return Remains{}, ledger.ErrOvertaken
 	}
 	// This follows the sweep, after which no process can copy the old files again.
-	return Remains{LockedFiles: drift.LockedFiles(), Hidden: hidden}, a.DeleteReadableCopies(ctx)
+	if err := a.DeleteReadableCopies(ctx); err != nil {
+		return Remains{}, err
+	}
+	if len(drift.foreignIcebergData) > 0 {
+		return Remains{}, report.Problem(describeForeignIcebergData(drift.foreignIcebergData))
+	}
+	return Remains{LockedFiles: drift.LockedFiles(), Hidden: hidden}, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -53,9 +52,10 @@ func (a Archive) readBackAndPublish(ctx context.Context) (d Drift, err error) {
 		}
 		d, err = a.findDrift(ctx)
 		d.unpublished = errOpen
-		if err != nil || errOpen != nil || publisher.IsZero() {
+		if err != nil || errOpen != nil || publisher.IsZero() || live.IsNameTaken() {
 			return false, err
 		}
+		d.foreignIcebergData = live.ForeignData()
 		contents := a.icebergContents(d.Inventory)
 		d.unpublished = live.Publish(ctx, contents)
 		// No version guards the creation of an entry, so a further round finds out whether a destroy came first.
@@ -105,18 +105,7 @@ func (a Archive) icebergContents(files Inventory) iceberg.Contents {
 	return c
 }
 
-// inspectIceberg reports how a table lags the ledger, and what keeps it from following. It reads no archived row.
-func (a Archive) inspectIceberg(ctx context.Context, f *report.Report, publisher iceberg.Publisher, files Inventory) error {
-	if publisher.IsZero() {
-		return nil
-	}
-	live, err := publisher.Open(ctx)
-	if err != nil {
-		return err
-	}
-	return a.describeIceberg(ctx, f, live, files)
-}
-
+// describeIceberg reports how a table lags the ledger, and what keeps it from following. It reads no archived row.
 func (a Archive) describeIceberg(ctx context.Context, f *report.Report, live iceberg.Live, files Inventory) error {
 	if live.Conflict != "" {
 		f.Problems = append(f.Problems, string(live.Conflict))
@@ -125,29 +114,43 @@ func (a Archive) describeIceberg(ctx context.Context, f *report.Report, live ice
 	if lag := live.Lag(a.icebergContents(files)); lag != "" {
 		f.AddPending("%s", lag)
 	}
+	if foreign := live.ForeignData(); len(foreign) > 0 && live.IsUsed() {
+		f.Warnings = append(f.Warnings, report.Notice{Summary: "another engine has left files in " + live.Location.String(), Detail: describeForeignIcebergData(foreign)})
+	}
 	return a.InspectConversion(ctx, f)
 }
 
-// inspectDeclaredIceberg is for the archive's own plan, which leaves the figures and the warnings to that of the Iceberg table.
+func describeForeignIcebergData(urls []string) string {
+	return "No erasure is complete until you delete " + report.Brief(urls) + ", with all versions. The provider did not write that into the Iceberg table's location, and it may have values of archived rows."
+}
+
+// inspectDeclaredIceberg is for the archive's own plan. It leaves the figures, the warnings and a name that is taken to that of the Iceberg table.
 func (a Archive) inspectDeclaredIceberg(ctx context.Context, f *report.Report, files Inventory) error {
-	var found report.Report
-	err := a.inspectIceberg(ctx, &found, a.Iceberg.Publisher(), files)
-	f.Pending = append(f.Pending, found.Pending...)
-	f.Problems = append(f.Problems, found.Problems...)
+	s, err := a.icebergStatus(ctx, files)
+	if !s.isNameTaken {
+		f.Pending = append(f.Pending, s.Report.Pending...)
+		f.Problems = append(f.Problems, s.Report.Problems...)
+	}
 	return err
 }
 
 // IcebergStatus is how an archive's Iceberg table stands. It is zero if there is none.
 type IcebergStatus struct {
 	iceberg.Table
-	Report report.Report
+	Report      report.Report
+	isNameTaken bool
 }
 
 func (a Archive) icebergStatus(ctx context.Context, files Inventory) (IcebergStatus, error) {
 	publisher := a.Iceberg.Publisher()
-	s := IcebergStatus{Table: publisher.Table}
-	err := a.inspectIceberg(ctx, &s.Report, publisher, files)
+	if publisher.IsZero() {
+		return IcebergStatus{}, nil
+	}
+	live, err := publisher.Open(ctx)
+	if err != nil {
+		return IcebergStatus{}, err
+	}
+	s := IcebergStatus{Table: publisher.Table, isNameTaken: live.IsNameTaken()}
+	err = a.describeIceberg(ctx, &s.Report, live, files)
 	return s, err
 }
-
-func isMarker(url string) bool { return path.Base(url) == MarkerName }

@@ -3,10 +3,13 @@ package archive
 import (
 	"context"
 	"errors"
+	"path"
+	"strings"
 
 	"github.com/google/uuid"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/field"
 	"terraform-provider-retention/internal/iceberg"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
@@ -26,24 +29,39 @@ func (a Archive) openWanted(ctx context.Context, table iceberg.Table) (iceberg.L
 	if err := CheckIcebergApart(table, a.Location); err != nil {
 		return iceberg.Live{}, err
 	}
+	if err := checkNamesDiffer(a.Converter.Schema().Fields); err != nil {
+		return iceberg.Live{}, err
+	}
 	live, err := a.publisherOf(table).Open(ctx)
 	if err != nil {
 		return live, err
 	}
+	if live.IsNameTaken() {
+		return live, &report.InputError{Argument: "name", Err: errors.New(string(live.Conflict))}
+	}
 	foreign := live.ForeignFiles()
+	isMarker := func(url string) bool { return path.Base(url) == MarkerName }
 	if marker, found := lists.Find(foreign, isMarker); found {
 		return live, report.InputErrorf("location", "this location has an archive in it, with the marker %s, and another engine's DROP TABLE would delete that: choose a folder of its own", marker)
 	}
 	if a.Iceberg.Publisher().Table == table {
 		return live, nil
 	}
-	if live.Conflict != "" {
-		return live, &report.InputError{Argument: "name", Err: errors.New(string(live.Conflict))}
-	}
 	if len(foreign) > 0 && !live.IsUsed() {
 		return live, report.InputErrorf("location", "this location has other files, such as %s, and another engine's DROP TABLE would delete them: choose a folder that is empty", foreign[0])
 	}
 	return live, CheckNotNested(ctx, a.Bucket, Site{Location: table.Location})
+}
+
+func checkNamesDiffer(fields []field.Field) error {
+	spelling := map[string]string{}
+	for _, f := range fields {
+		if other, isTaken := spelling[strings.ToLower(f.Name)]; isTaken {
+			return report.InputErrorf("table", "query engines ignore letter case, and cannot tell column %q from %q, so this archive cannot have an Iceberg table", f.Name, other)
+		}
+		spelling[strings.ToLower(f.Name)] = f.Name
+	}
+	return nil
 }
 
 // CheckIcebergApart refuses a location that is in an archive's folder, or above it.
@@ -64,6 +82,11 @@ func (a Archive) InspectIcebergTable(ctx context.Context, f *report.Report, tabl
 	switch declared := a.Iceberg.Publisher(); {
 	case declared.IsZero():
 		f.AddPending("record Iceberg table %s in the marker of %s", table, a.Table)
+		f.Preview = append(f.Preview, report.Notice{
+			Summary: "will publish the archive of " + a.Table + " as Iceberg table " + table.String(),
+			Detail: "Any files that this apply archives first are rewritten too. Deny the table's readers s3:DeleteObject on " + a.Location.String() +
+				", since a DROP TABLE in Athena deletes an Iceberg table's files.",
+		})
 	case declared.Table != table:
 		f.AddPending("remove Iceberg table %s, with its metadata at %s, from Glue", declared.Table, declared.Location)
 		f.Preview = append(f.Preview, report.Notice{
@@ -87,11 +110,23 @@ func (a Archive) CheckIcebergTable(ctx context.Context, table iceberg.Table) err
 // DeclareIcebergTable makes a table that has been checked the archive's, in place of any other. The next Reconcile publishes it.
 func (a Archive) DeclareIcebergTable(ctx context.Context, table iceberg.Table) error {
 	if declared := a.Iceberg.Publisher(); !declared.IsZero() && declared.Table != table {
-		if err := a.DropIcebergTable(ctx, declared.Table); err != nil {
+		if err := a.dropReplacedIcebergTable(ctx); err != nil {
 			return err
 		}
 	}
 	return a.Iceberg.Declare(ctx, a.publisherOf(table).Declaration)
+}
+
+// dropReplacedIcebergTable refuses to discard another engine's snapshot, which only a destroy may.
+func (a Archive) dropReplacedIcebergTable(ctx context.Context) error {
+	old, err := a.Iceberg.Publisher().Open(ctx)
+	if err != nil {
+		return err
+	}
+	if old.Conflict != "" && !old.IsNameTaken() {
+		return old.Conflict
+	}
+	return a.DropIcebergTable(ctx, old.Table)
 }
 
 // DropIcebergTable removes a table's Glue entry and its declaration. Every file stays.

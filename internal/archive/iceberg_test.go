@@ -136,7 +136,16 @@ func TestAnotherEnginesSnapshotIsAProblemAndKeepsItsFiles(t *testing.T) {
 		check.Equal(w.t, theirs, w.lakeSnapshot().MetadataURL)
 		check.SameItems(w.t, []string{"1", "2", "3"}, check.Must(w.readLake()))
 
+		renamed := w.lake()
+		renamed.Name += "_2"
+		renamed.Location.Prefix = "other/"
+		check.Error(w.t, w.icebergs().applyIceberg(w.config, renamed), problem)
+
+		const compacted = lakeFolder + "data/compacted.parquet"
+		w.WriteObject(compacted, nil)
 		w.deleteLakeEntry()
+		check.Error(w.t, w.erase(x), "No erasure is complete", compacted)
+		w.DeleteObject(compacted)
 		check.NoError(w.t, w.erase(x))
 		w.wantLake("2", "3")
 	})

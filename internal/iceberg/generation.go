@@ -1,12 +1,13 @@
 package iceberg
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/google/uuid"
 )
 
 // generation is the files of one snapshot: its metadata, its manifest list and, if it has any data file, one manifest. The zero value is none.
@@ -23,8 +24,8 @@ const (
 	manifestEnding = "-manifest.avro"
 )
 
-// generationName starts with the number, as those of other engines do. The next part says which table's file it is.
-var generationName = regexp.MustCompile(`^(metadata/(\d{5,18})-retention-([0-9a-f]{8})-[a-z2-7]{26})(?:\.metadata\.json|-list\.avro|-manifest\.avro)$`)
+// generationName is the number, the table's tag and a random part. Trino refuses a name that has more than digits, a to f and hyphens.
+var generationName = regexp.MustCompile(`^(metadata/(\d{5,18})-([0-9a-f]{8})-[0-9a-f]{32})(?:\.metadata\.json|-list\.avro|-manifest\.avro)$`)
 
 // tag tells a table's files from those of another that was given the same location.
 func (t Table) tag() string {
@@ -33,7 +34,8 @@ func (t Table) tag() string {
 }
 
 func (t Table) newGeneration(sequence int64) generation {
-	return generation{sequence: sequence, stem: fmt.Sprintf("metadata/%05d-retention-%s-%s", sequence, t.tag(), strings.ToLower(rand.Text()[:26]))}
+	random := uuid.New()
+	return generation{sequence: sequence, stem: fmt.Sprintf("metadata/%05d-%s-%x", sequence, t.tag(), random[:])}
 }
 
 // generationOf is zero for a file that the provider did not write for this table.

@@ -81,6 +81,9 @@ func (p Publisher) find(ctx context.Context) (Live, error) {
 // Exists reports whether Glue has a table of this name.
 func (l Live) Exists() bool { return l.entry.Exists() }
 
+// IsNameTaken reports whether that table is not this archive's, and so lists none of its files.
+func (l Live) IsNameTaken() bool { return l.Exists() && !l.isOwn }
+
 func (l Live) pointsAtPublished() bool {
 	return !l.published.isZero() && l.entry.Parameters[metadataParameter] == l.urlOf(l.published, metadataEnding)
 }
@@ -166,6 +169,11 @@ func (l Live) IsUsed() bool { return len(l.ForeignFiles()) < len(l.files()) }
 // ForeignFiles lists the other files of the location, which a DROP TABLE would delete.
 func (l Live) ForeignFiles() []string {
 	return slices.DeleteFunc(l.files(), func(url string) bool { return !l.generationOf(url).isZero() })
+}
+
+// ForeignData lists those that may have values of rows, as another engine's manifests, statistics and compacted files do.
+func (l Live) ForeignData() []string {
+	return slices.DeleteFunc(l.ForeignFiles(), func(url string) bool { return strings.HasSuffix(url, metadataEnding) })
 }
 
 // files leaves out the empty objects as which the console makes folders.

@@ -79,6 +79,7 @@ func (p *retentionProvider) Resources(context.Context) []func() resource.Resourc
 		newResource(erasureKind{}),
 		newResource(queueKind{}),
 		newResource(ttlKind{}),
+		newResource(icebergTableKind{}),
 		newResource(compactionKind{}),
 		newResource(snapshotLoadKind{}),
 		newResource(systemHistoryKind{}),

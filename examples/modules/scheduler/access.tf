@@ -26,7 +26,10 @@ locals {
       ]
     } },
     { for name, c in var.clients : "client-${name}" => {
-      folders         = ["${trim(substr(trimspace(c.location), 5, -1), "/")}/${name}/"]
+      folders = concat(
+        ["${trim(substr(trimspace(c.location), 5, -1), "/")}/${name}/"],
+        [for location in c.iceberg_locations : "${trim(substr(trimspace(location), 5, -1), "/")}/"],
+      )
       glue_databases  = c.glue_databases
       keys            = c.kms_key_arns
       secrets         = compact([c.secret_arn])

@@ -43,7 +43,7 @@ variable "security_group_ids" {
 variable "warehouses" {
   description = <<-END
     The Redshift databases to look after, by a name of your choice. Log in as the user that Terraform does, who owns the ledgers.
-    locations, glue_databases and kms_key_arns are all that the task may reach.
+    locations, glue_databases and kms_key_arns are all that the task may reach, so include those of each retention_iceberg_table.
   END
   type = map(object({
     cluster_identifier = optional(string)
@@ -82,11 +82,13 @@ variable "clients" {
   description = <<-END
     The RDS clients to archive, by the client of their retention_database_archive, with its location.
     Give the secret_arn that it logs in with or, for iam_auth, the db_user_arn (arn:aws:rds-db:REGION:ACCOUNT:dbuser:RESOURCE_ID/USER).
+    For each retention_iceberg_table, add its location to iceberg_locations and its glue_database to glue_databases.
   END
   type = map(object({
     location           = string
     secret_arn         = optional(string)
     db_user_arn        = optional(string)
+    iceberg_locations  = optional(list(string), [])
     glue_databases     = optional(list(string), [])
     catalog_id         = optional(string)
     kms_key_arns       = optional(list(string), [])
@@ -95,6 +97,10 @@ variable "clients" {
   }))
   default = {}
 
+  validation {
+    condition     = alltrue(flatten([for c in var.clients : [for location in c.iceberg_locations : can(regex("^(?i:s3)://[^/]+/[^/]", trimspace(location)))]]))
+    error_message = "Each of a client's iceberg_locations is a folder: write it as s3://bucket/folder/."
+  }
   validation {
     condition     = alltrue([for name in keys(var.clients) : can(regex("^[a-z0-9_-]{1,27}$", name))])
     error_message = "A client's name becomes part of its folder and of IAM role names: use at most 27 lower-case letters, digits, - and _."

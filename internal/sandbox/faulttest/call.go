@@ -53,7 +53,7 @@ func (c Call) faults() []Fault {
 }
 
 // randomStem is the part of an Iceberg table's file names that differs from run to run.
-var randomStem = regexp.MustCompile(`^\d+-retention-\w+-\w+`)
+var randomStem = regexp.MustCompile(`^\d+-[0-9a-f]{8}-[0-9a-f]{32}`)
 
 // AroundCalls gives a process's every call to handle, which sends it or not. Unless detach is set, a statement has
 // ended when the call that submits it returns. If it is, one that writes is still running, as a long one would be.

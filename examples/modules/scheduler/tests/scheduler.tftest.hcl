@@ -123,7 +123,7 @@ run "logins_and_catalogs" {
       accented = { cluster_identifier = "core", database = "Été_DB", db_user = "AAD:Bo" }
     }
     clients = {
-      acme = { location = "s3://rds-archive/", db_user_arn = "arn:aws:rds-db:us-east-1:111111111111:dbuser:db-1/archiver", glue_databases = ["lake"], catalog_id = "222222222222" }
+      acme = { location = "s3://rds-archive/", db_user_arn = "arn:aws:rds-db:us-east-1:111111111111:dbuser:db-1/archiver", glue_databases = ["lake"], iceberg_locations = ["s3://lake/acme"], catalog_id = "222222222222" }
     }
   }
 
@@ -143,6 +143,10 @@ run "logins_and_catalogs" {
       strcontains(aws_iam_role_policy.task["client-acme"].policy, "arn:aws:glue:us-east-1:222222222222:database/lake"),
     ])
     error_message = "A job's catalog_id must reach its command and its policy."
+  }
+  assert {
+    condition     = strcontains(aws_iam_role_policy.task["client-acme"].policy, "arn:aws:s3:::lake/acme/*")
+    error_message = "A client's task must reach the metadata of its Iceberg tables."
   }
 }
 
