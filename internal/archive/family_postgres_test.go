@@ -10,13 +10,12 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/report"
-	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
 // familyJob gives every member the root's policy, as the provider does.
-func (e inDatabase) familyJob(c familyConfig, options ...faulttest.Option) (*rds.Engine, rds.Archive) {
-	process, client := e.job(c.config, options...)
+func (e inDatabase) familyJob(c familyConfig) (*rds.Engine, rds.Archive) {
+	process, client := e.job(c.config)
 	policy := client.Tables[0]
 	client.Tables = lists.Map(c.members, func(m member) rds.Table {
 		table := policy
@@ -49,9 +48,9 @@ func (e inDatabase) planFamily(c familyConfig) (report.Report, error) {
 }
 
 // applyFamily destroys the restore of the tenth of January once the configuration has none.
-func (e inDatabase) applyFamily(c familyConfig, options ...faulttest.Option) error {
+func (e inDatabase) applyFamily(c familyConfig) error {
 	ctx := e.t.Context()
-	process, client := e.familyJob(c, options...)
+	process, client := e.familyJob(c)
 	if !c.restored.From.IsZero() {
 		return errors.Join(process.ApplyRestore(ctx, client, c.databaseRestore()), process.ApplyArchive(ctx, client, client.CutoffsAt(c.now)))
 	}

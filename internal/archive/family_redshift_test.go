@@ -10,13 +10,12 @@ import (
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sandbox/check"
-	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
 // memberJobs gives one process, with each member's resources.
-func (e inWarehouse) memberJobs(c familyConfig, options ...faulttest.Option) []warehouseJob {
-	process := e.job(c.config, options...)
+func (e inWarehouse) memberJobs(c familyConfig) []warehouseJob {
+	process := e.job(c.config)
 	return lists.Map(c.members, func(m member) warehouseJob {
 		j := process
 		source := *j.table.Source
@@ -66,8 +65,8 @@ func (e inWarehouse) planFamily(c familyConfig) (report.Report, error) {
 }
 
 // applyFamily takes the resources in the worst order that Terraform may: tables children first, and tiers parents first.
-func (e inWarehouse) applyFamily(c familyConfig, options ...faulttest.Option) error {
-	ctx, jobs := e.t.Context(), e.memberJobs(c, options...)
+func (e inWarehouse) applyFamily(c familyConfig) error {
+	ctx, jobs := e.t.Context(), e.memberJobs(c)
 	first := jobs[0]
 	steps := []func() error{func() error { return first.External().ApplySchema(ctx, first.schema) }}
 	for _, j := range slices.Backward(jobs) {

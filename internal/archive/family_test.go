@@ -13,7 +13,6 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sandbox/check"
-	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -50,7 +49,7 @@ type familyConfig struct {
 // familyEngine is what an engine does with time_from. Each call is a new process.
 type familyEngine interface {
 	planFamily(c familyConfig) (report.Report, error)
-	applyFamily(c familyConfig, options ...faulttest.Option) error
+	applyFamily(c familyConfig) error
 	// ids gives those of a hot table, and servedIDs those of the table and all that queries read in S3.
 	ids(table sqlname.Identifier) []string
 	servedIDs(table sqlname.Identifier) []string
@@ -95,8 +94,8 @@ func (w *familyWorld) familyConfig() familyConfig {
 	return familyConfig{config: w.config, members: w.members, restored: w.restored}
 }
 
-func (w *familyWorld) apply(options ...faulttest.Option) error {
-	return w.family.applyFamily(w.familyConfig(), options...)
+func (w *familyWorld) apply() error {
+	return w.family.applyFamily(w.familyConfig())
 }
 
 func (w *familyWorld) plan() report.Report {

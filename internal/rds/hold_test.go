@@ -53,7 +53,7 @@ func TestAHoldOnHotRowsOutlivesItsBlockItsNameAndItsResource(t *testing.T) {
 	check.NoError(t, w.deleteOld(issuance))
 	w.wantHot("1:a", "2:null", "3:")
 	subjects := check.Must(w.process().Subjects(t.Context(), w.client.Folder(), today))
-	check.Equal(t, "[2025-05-01]", fmt.Sprint(subjects[0].Rules.LegalHolds), "the holds in the status")
+	check.Equal(t, "[2025-05-01]", fmt.Sprint(subjects[0].LegalHolds), "the holds in the status")
 
 	check.NoError(t, w.process().DropArchive(t.Context(), w.client))
 	w.client.SeenHolds = nil

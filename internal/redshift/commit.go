@@ -72,9 +72,9 @@ func (a *tableArchive) checkMayCommit() error {
 	return nil
 }
 
-// commitDeclaring changes slices, runs the statements and stores an object, if there is one, all or nothing.
-func (a *tableArchive) commitDeclaring(ctx context.Context, object store.Declarable, changed []ledger.Slice, statements ...redshiftsql.Statement) error {
-	return a.commitWriting(ctx, sqlname.Relation{}, trail.Event{}, object, changed, statements...)
+// commitDeclaring changes slices and stores an object, if there is one, all or nothing.
+func (a *tableArchive) commitDeclaring(ctx context.Context, object store.Declarable, changed []ledger.Slice) error {
+	return a.commitWriting(ctx, sqlname.Relation{}, trail.Event{}, object, changed)
 }
 
 // createClosed makes afresh a table for archived rows, which is granted to no one.

@@ -36,7 +36,7 @@ func WithQueues(subjects []Subject, queues []Queue) []Subject {
 		subjects[i].Queues = append(subjects[i].Queues, q)
 		for i, s := range subjects {
 			if !q.Suspended && slices.ContainsFunc(q.Tables, func(l queue.Listed) bool { return l.Table.String() == s.Table }) {
-				subjects[i].ErasedFor = append(s.ErasedFor, q.Requests.String())
+				subjects[i].ErasedFor = append(subjects[i].ErasedFor, q.Requests.String())
 			}
 		}
 	}
