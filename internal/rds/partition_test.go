@@ -290,7 +290,7 @@ func TestADropThatCouldNotWorkIsRefusedAtPlan(t *testing.T) {
 	w.table().AcceptRisks = []rds.Risk{rds.EventTriggers}
 
 	user, owner := w.Name+"_archiver", w.Name+"_owner"
-	w.db.Exec("CREATE USER "+user, "CREATE ROLE "+owner, "GRANT SELECT, DELETE ON issuance TO "+user, "GRANT CREATE ON DATABASE "+w.Name+" TO "+user)
+	w.db.Exec("CREATE USER "+user, "CREATE ROLE "+owner, "GRANT SELECT, DELETE ON issuance TO "+user, "GRANT CREATE ON DATABASE "+w.db.Name+" TO "+user)
 	for _, table := range []string{"issuance", "april", "may", "june"} {
 		w.db.Exec("ALTER TABLE " + table + " OWNER TO " + owner)
 	}

@@ -58,7 +58,7 @@ func TestAUserWhoCannotSeeTheLagIsRefusedAtPlan(t *testing.T) {
 	sandboxtest.PostgreSQLOnly(t, "these replicas")
 	w := parallelWorld(t)
 	user := w.Name + "_archiver"
-	w.db.Exec("CREATE USER "+user, "GRANT SELECT, DELETE ON issuance TO "+user, fmt.Sprintf("GRANT CREATE ON DATABASE %s TO %s", w.Name, user))
+	w.db.Exec("CREATE USER "+user, "GRANT SELECT, DELETE ON issuance TO "+user, fmt.Sprintf("GRANT CREATE ON DATABASE %s TO %s", w.db.Name, user))
 	w.client.Database.User = user
 	w.client.MaxReplicaLag = time.Second
 	grant := "GRANT pg_monitor TO " + user
