@@ -52,6 +52,7 @@ func TestAChangeBeforeADropIsNeverLost(t *testing.T) {
 }
 
 func TestADropReadsBackTheFilesOfAnEarlierRun(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, byMonth...)
 	w.copy()
 	w.rotLastOfMay()

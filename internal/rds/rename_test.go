@@ -30,7 +30,7 @@ func TestARenamedTableBeginsNoSecondArchive(t *testing.T) {
 func TestATableThatWasRenamedAndRebuiltBeginsNoSecondArchive(t *testing.T) {
 	w := parallelWorld(t)
 	w.converge()
-	w.later("CREATE TABLE grants AS SELECT *, 7 AS extra FROM issuance", "INSERT INTO grants VALUES (4, '2025-05-31 23:59:59.999999Z', 'd')")
+	w.later("CREATE TABLE grants AS SELECT *, 7 AS extra FROM issuance", "INSERT INTO grants VALUES (4, '2025-05-31 23:59:59.999999Z', 'd', 7)")
 	w.table().Name = grants
 	check.Equal(t, false, strings.Contains(fmt.Sprint(w.report()), "previous_table"), "a hint while the other table is there")
 

@@ -42,7 +42,7 @@ func TestATTLDeletesInChunksAndLeavesOnlyWhatIsReferredTo(t *testing.T) {
 		"CREATE TABLE replies (ticket int CONSTRAINT reply_ticket REFERENCES tickets ON DELETE CASCADE); INSERT INTO replies VALUES (3)")
 	check.Error(t, w.applyTTL("tickets", ""), "reply_ticket", "not archived: make the key ON DELETE NO ACTION")
 
-	w.db.Exec("ALTER TABLE replies DROP CONSTRAINT reply_ticket, ADD FOREIGN KEY (ticket) REFERENCES tickets",
+	w.db.Exec("ALTER TABLE replies DROP CONSTRAINT reply_ticket; ALTER TABLE replies ADD FOREIGN KEY (ticket) REFERENCES tickets",
 		"CREATE TABLE deletes (transaction bigint)",
 		w.db.Either(`CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO public.deletes VALUES (txid_current()); RETURN NULL; END $$;
 			CREATE TRIGGER noted AFTER DELETE ON tickets FOR EACH ROW EXECUTE FUNCTION note()`,
