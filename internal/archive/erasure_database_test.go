@@ -171,4 +171,13 @@ func TestAnErasureNamesTheRowsThatOnlyACollationWouldMatch(t *testing.T) {
 	check.NoError(t, w.erase(x))
 	w.wantRecord(x, "1 hot, 1 archived, complete: true")
 	w.wantIDs("events", "4")
+
+	w.exec("DELETE FROM events")
+	q := newQueueWorld(w)
+	q.rule.Tables[0].Column = "note"
+	q.request("Ann", "bob")
+	check.Error(t, q.erase(), "leaves 1 archived row of public.events that nearly match")
+	q.wantProgress("bob", "Ann")
+	q.request("ánn")
+	q.convergeQueue()
 }

@@ -183,6 +183,8 @@ type Archive interface {
 type Matches struct {
 	Free int64 `json:"free,omitempty"`
 	Held int64 `json:"held,omitempty"`
+	// Similar is as in HotMatches.
+	Similar int64 `json:"similar,omitempty"`
 }
 
 // Fit is what a slice's files have of the subject column.

@@ -96,7 +96,7 @@ func (e erasing) rewrite(ctx context.Context, losing []ledger.Slice) (kept []led
 			e.gone.archived += matches.Free
 		}
 		if slices.Contains(ledger.Kept, rest.State) {
-			s.note(rest, Matches{Held: matches.Held})
+			s.note(rest, Matches{Held: matches.Held, Similar: matches.Similar})
 			kept = append(kept, rest)
 		}
 	}

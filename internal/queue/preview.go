@@ -155,14 +155,20 @@ func (w work) hotBlockers() (notices []report.Notice) {
 			"They go once nothing refers to them by a foreign key or by time_from. List the referring table too, or delete or change its rows.")
 	}
 	if w.hot.Similar > 0 {
-		block(fmt.Sprintf("leaves %s of %s that nearly match", report.Count(w.hot.Similar, "hot row"), w.Table),
-			"They differ from a subject only in letter case, accents or trailing spaces, which the column's collation ignores and an erasure does not. "+
-				"If they are the same person's, add a request for each of their spellings. If not, delete the request once the rest of it is done.")
+		notices = append(notices, w.similar(w.hot.Similar, "hot row"))
 	}
 	for _, other := range w.elsewhere {
 		notices = append(notices, erasure.Unreached(other.Rows, other.Table, other.Remedy))
 	}
 	return notices
+}
+
+func (w work) similar(rows int64, noun string) report.Notice {
+	return report.Notice{
+		Summary: fmt.Sprintf("leaves %s of %s that nearly match", report.Count(rows, noun), w.Table),
+		Detail: "They differ from a subject only in letter case, accents or trailing spaces, which the column's collation ignores and an erasure does not. " +
+			"If they are the same person's, add a request for each of their spellings. If not, delete the request once the rest of it is done." + othersGoOn,
+	}
 }
 
 func (w work) archivedBlockers() (notices []report.Notice) {
@@ -174,13 +180,14 @@ func (w work) archivedBlockers() (notices []report.Notice) {
 		notices = append(notices, report.Notice{Summary: summary, Detail: detail})
 	}
 	var held []ledger.Slice
-	var heldRows int64
-	for _, slice := range s.keeping() {
+	var heldRows, similarRows int64
+	for _, slice := range lists.Filter(s.keeping(), s.isCurrent) {
 		m := s.markOf(slice)
+		similarRows += m.Similar
 		if s.holds.Has(slice) {
 			m.Held += m.Free
 		}
-		if m.Held > 0 && s.isCurrent(slice) {
+		if m.Held > 0 {
 			held = append(held, slice)
 			heldRows += m.Held
 		}
@@ -188,6 +195,9 @@ func (w work) archivedBlockers() (notices []report.Notice) {
 	if len(held) > 0 {
 		block(fmt.Sprintf("a hold keeps %s of %s", report.Count(heldRows, "archived row"), w.Table),
 			s.holds.Explain(held)+". The first apply or run after the hold ends erases them."+othersGoOn)
+	}
+	if similarRows > 0 {
+		notices = append(notices, w.similar(similarRows, "archived row"))
 	}
 	if len(s.unfit) > 0 {
 		block(fmt.Sprintf("cannot search %s of %s", ledger.SpanOf(s.unfit), w.Table),

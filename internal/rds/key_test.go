@@ -214,7 +214,7 @@ func TestAReplacementWaitsForARestoreThatChoseTheFile(t *testing.T) {
 	w.later("INSERT INTO issuance VALUES (1, '2025-05-01', 'new')")
 	check.Error(t, w.apply(), "has yet to load")
 	check.NoError(t, w.restore(restoreOfMay("back")))
-	check.SameItems(t, dueRows, w.hot("back"), "the restored rows")
+	check.SameItems(t, dueRows[1:], w.hot("back"), "the restored rows, less the one that has a newer version")
 
 	w.converge()
 	w.wantEachRowOnce("1:new", "2:null", "3:", "4:d", "5:e")

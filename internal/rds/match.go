@@ -43,6 +43,8 @@ type ValueMatch struct {
 	// Spared are the days whose rows stay. A row with no time is in none of them. One with no parent may be, and so stays.
 	// The rows of the selection's holds count as spared too.
 	Spared []period.Range
+	// IsCollated also takes the similar rows, which only a column's collation takes for matches. It is for counting.
+	IsCollated bool
 }
 
 // ColumnValues is a column, and the values that it may have as its Spell gives them.

@@ -58,7 +58,12 @@ func (i inspector) prepareHotMatch(ctx context.Context, m rds.ValueMatch) (match
 func (m match) rows() selection { return selection(m.Selection) }
 
 // sql is the one condition that counts, reads and deletes share.
-func (m match) sql() string { return m.having(wanted.sql) }
+func (m match) sql() string {
+	if m.IsCollated {
+		return m.having(wanted.collatedSQL)
+	}
+	return m.having(wanted.sql)
+}
 
 func (m match) having(isWanted func(wanted) string) string {
 	return strings.Join(append(lists.Map(m.wanted, isWanted), m.Where.SQL(dialect)), " AND ")

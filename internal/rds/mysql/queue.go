@@ -199,7 +199,7 @@ func (p progress) loadKept(ctx context.Context, c queue.Completion) (string, err
 		if err != nil {
 			return "", err
 		}
-		if err := p.exec(ctx, insert+w.subjectsIn(place.Table.SQL(), w.collatedPairs)); err != nil {
+		if err := p.exec(ctx, insert+w.subjectsIn(place.Table.SQL())); err != nil {
 			return "", err
 		}
 	}
@@ -247,6 +247,6 @@ func (p progress) RecordKept(ctx context.Context, key queue.SliceKey, m rds.Valu
 		if err := p.exec(ctx, "DELETE FROM "+r.Kept.SQL()+" WHERE slice_key = ?", key); err != nil {
 			return err
 		}
-		return p.exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT DISTINCT ?, retention_subject FROM (%s) AS kept", r.Kept.SQL(), w.subjectsIn(p.conn.temporary(stagedTable), w.pairs)), key)
+		return p.exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT DISTINCT ?, retention_subject FROM (%s) AS kept", r.Kept.SQL(), w.subjectsIn(p.conn.temporary(stagedTable))), key)
 	})
 }

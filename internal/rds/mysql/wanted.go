@@ -126,9 +126,9 @@ func (w wanted) among(pairs pairing) string {
 	return fmt.Sprintf("(%s) IN (SELECT %s FROM %s)", ofRow, ofWanted, w.table)
 }
 
-// subjectsIn selects the subject of each row of a table that has one.
-func (w wanted) subjectsIn(table string, pairs pairing) string {
-	ofRow, ofWanted := pairs("retention_rows." + nameOf(w.column))
+// subjectsIn selects the subject of each row of a table that has one, or a similar text.
+func (w wanted) subjectsIn(table string) string {
+	ofRow, ofWanted := w.collatedPairs("retention_rows." + nameOf(w.column))
 	return fmt.Sprintf("SELECT retention_subject FROM %s JOIN %s AS retention_rows ON (%s) = (%s)", w.table, table, ofRow, ofWanted)
 }
 
