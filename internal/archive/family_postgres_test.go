@@ -10,12 +10,13 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
 // familyJob gives every member the root's policy, as the provider does.
-func (e inDatabase) familyJob(c familyConfig) (*rds.Engine, rds.Archive) {
-	process, client := e.job(c.config)
+func (e inDatabase) familyJob(c familyConfig, options ...faulttest.Option) (*rds.Engine, rds.Archive) {
+	process, client := e.job(c.config, options...)
 	policy := client.Tables[0]
 	client.Tables = lists.Map(c.members, func(m member) rds.Table {
 		table := policy

@@ -10,12 +10,13 @@ import (
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
 // memberJobs gives one process, with each member's resources.
-func (e inWarehouse) memberJobs(c familyConfig) []warehouseJob {
-	process := e.job(c.config)
+func (e inWarehouse) memberJobs(c familyConfig, options ...faulttest.Option) []warehouseJob {
+	process := e.job(c.config, options...)
 	return lists.Map(c.members, func(m member) warehouseJob {
 		j := process
 		source := *j.table.Source
