@@ -16,11 +16,12 @@ const replicaAccessQuery = `SELECT current_user::text, pg_has_role('pg_read_all_
 
 // standbysQuery gives each physical replica's name, its lag in seconds, and why that is unknown.
 // A replica that has caught up keeps its last replay_lag for a while, and one that has stopped answering keeps it until the connection times out.
+// One that has just connected counts its replay_lag from then, however much log it still has to fetch.
 // One that is not connected shows only as its slot. Logical subscribers and backups are no replicas.
 const standbysQuery = `
 SELECT coalesce(slot_name::text, concat_ws(' at ', application_name, host(client_addr))),
 	CASE WHEN replay_lsn >= pg_current_wal_flush_lsn() THEN 0
-		WHEN replay_lag IS NOT NULL THEN extract(epoch FROM greatest(replay_lag, clock_timestamp() - reply_time)) END::float8,
+		WHEN state = 'streaming' AND replay_lag IS NOT NULL THEN extract(epoch FROM greatest(replay_lag, clock_timestamp() - reply_time)) END::float8,
 	'is behind by a time that it has not reported'
 FROM pg_stat_replication LEFT JOIN pg_replication_slots ON active_pid = pid
 WHERE slot_type IS DISTINCT FROM 'logical' AND state <> 'backup'
@@ -33,7 +34,7 @@ ORDER BY 1`
 // It leaves out an instance that has been silent for five minutes, as AWS's own drivers do.
 const auroraReadersQuery = `
 SELECT server_id::text, replica_lag_in_msec::float8 / 1000, 'reports no lag' FROM pg_catalog.aurora_replica_status()
-WHERE session_id <> 'MASTER_SESSION_ID' AND coalesce(last_update_timestamp, now()) > now() - interval '5 minutes'
+WHERE session_id IS DISTINCT FROM 'MASTER_SESSION_ID' AND coalesce(last_update_timestamp, now()) > now() - interval '5 minutes'
 ORDER BY 1`
 
 func (s source) Replicas(ctx context.Context) ([]rds.Replica, error) {

@@ -11,6 +11,19 @@ import (
 	server "terraform-provider-retention/internal/sandbox/postgres"
 )
 
+// A temporary table takes the place of the system view.
+func TestAnUnknownLagIsNotTakenForNone(t *testing.T) {
+	conn := connectTo(t, newDatabase(t))
+	db := source{inspector: inspector{conn}}
+	check.Must(conn.Exec(t.Context(), `CREATE TEMPORARY TABLE pg_stat_replication AS TABLE pg_catalog.pg_stat_replication WITH NO DATA;
+		INSERT INTO pg_stat_replication (application_name, state, replay_lsn, replay_lag, reply_time) VALUES ('returned', 'catchup', '0/1', '1 ms', now())`))
+	check.Equal(t, []rds.Replica{{Name: "returned", Unknown: "is behind by a time that it has not reported"}}, check.Must(db.Replicas(t.Context())))
+
+	check.Must(conn.Exec(t.Context(), `CREATE FUNCTION pg_catalog.aurora_replica_status(OUT server_id text, OUT session_id text, OUT replica_lag_in_msec real,
+		OUT last_update_timestamp timestamptz) LANGUAGE sql AS $$ SELECT 'starting', NULL, NULL::real, now() $$`))
+	check.Equal(t, []rds.Replica{{Name: "starting", Unknown: "reports no lag"}}, check.Must(db.Replicas(t.Context())))
+}
+
 func TestTheLagOfAStandbyIsSeen(t *testing.T) {
 	ctx := t.Context()
 	settings := []string{"wal_level=replica", "max_wal_senders=4", "synchronous_commit=on", "autovacuum=off"}
