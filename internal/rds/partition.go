@@ -29,7 +29,8 @@ type PartitionTx interface {
 	// LockPartition keeps out a partition's writers, and not its readers.
 	LockPartition(ctx context.Context, p Partition, timeout time.Duration) error
 	// FingerprintPartition takes in every row of a locked partition, whatever its time.
-	FingerprintPartition(ctx context.Context, p Partition, columns []rowfile.Column) (rowfile.Fingerprint, error)
+	// If one does not match the selection's condition or has a bad key, the error is ErrRowsChanged.
+	FingerprintPartition(ctx context.Context, p Partition, rows Selection) (rowfile.Fingerprint, error)
 	// DropPartition drops nothing else. If something depends on the partition, the error is ErrReferenced.
 	DropPartition(ctx context.Context, p Partition, timeout time.Duration) error
 }
@@ -234,6 +235,10 @@ func (a *tableArchive) checkHasPartitions(ctx context.Context, r Restore, wanted
 	isParent := map[sqlname.Relation]bool{}
 	for _, p := range all {
 		isParent[p.Parent] = true
+	}
+	// Below another key, a part of the table that is not cut by time may take the rows.
+	if !isParent[r.Table] && a.table.Purge != PurgeDropPartition {
+		return nil
 	}
 	homeless := lists.Reject(wanted, func(s ledger.Slice) bool {
 		return slices.ContainsFunc(all, func(p Partition) bool { return !isParent[p.Name] && p.Days.Contains(s.Period) })

@@ -16,6 +16,10 @@ import (
 	"terraform-provider-retention/internal/sqlname"
 )
 
+// maxLockouts is how many drops in a row may fail for a lock before the empty partitions are left to the next run.
+// One long query stops them all, and each try delays the table's other users.
+const maxLockouts = 3
+
 // partitionDropper drops the partitions of one table that are due by a cutoff.
 type partitionDropper struct {
 	of     *tableArchive
@@ -25,6 +29,8 @@ type partitionDropper struct {
 	due        []Partition
 	surveyed   partitionRows
 	hasDropped bool
+	// lockouts counts the drops that have failed for a lock since the last that succeeded.
+	lockouts int
 }
 
 // newPartitionDropper gives one with nothing due for a table that drops no partitions.
@@ -74,12 +80,17 @@ func (d *partitionDropper) dropCopied(ctx context.Context, days []period.Period)
 // dropEmpty comes after the deletes. It lists the empty partitions that it had to leave.
 func (d *partitionDropper) dropEmpty(ctx context.Context) (left []sqlname.Relation, err error) {
 	a := d.of
+	d.lockouts = 0 // The deletes have taken time.
 	for _, p := range slices.Clone(d.due) {
 		isUnused, err := a.isUnused(ctx, d.db, p)
 		if err != nil {
 			return nil, err
 		}
 		if !isUnused {
+			continue
+		}
+		if d.lockouts >= maxLockouts {
+			left = append(left, p.Name)
 			continue
 		}
 		isDropped, err := d.drop(ctx, p, nil)
@@ -109,6 +120,9 @@ func (d *partitionDropper) drop(ctx context.Context, p Partition, copies []ledge
 	a := d.of
 	log := a.log.With("client", a.client.Client, "table", a.table.Name.String(), "partition", p.Name.String())
 	err = d.commitDrop(ctx, p, copies)
+	if errors.Is(err, ErrLocked) {
+		d.lockouts++
+	}
 	if errors.Is(err, ErrLocked) || errors.Is(err, ErrReferenced) || errors.Is(err, ErrRowsChanged) || errors.Is(err, errDamaged) {
 		log.InfoContext(ctx, "not dropped", "reason", err.Error())
 		return false, nil
@@ -120,6 +134,7 @@ func (d *partitionDropper) drop(ctx context.Context, p Partition, copies []ledge
 	a.purgedRows += ledger.RowsOf(copies)
 	d.due = lists.Reject(d.due, func(other Partition) bool { return other.ID == p.ID })
 	d.hasDropped = true
+	d.lockouts = 0
 	return true, smithytime.SleepWithContext(ctx, a.client.Pause)
 }
 
@@ -162,7 +177,7 @@ func (r removal) dropPartition(ctx context.Context, locked Tx) error {
 	if !slices.ContainsFunc(due, func(now Partition) bool { return reflect.DeepEqual(now, p) }) {
 		return Classified(errors.New("the partition was changed meanwhile"), ErrRowsChanged)
 	}
-	if err := r.check(tx.FingerprintPartition(ctx, p, a.selection.Columns)); err != nil {
+	if err := r.check(tx.FingerprintPartition(ctx, p, a.selection)); err != nil {
 		return err
 	}
 	return tx.DropPartition(ctx, p, a.client.LockTimeout)

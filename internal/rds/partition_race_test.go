@@ -3,14 +3,20 @@ package rds_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/condition"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/rds/postgres"
+	"terraform-provider-retention/internal/rds/sources"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
@@ -49,6 +55,31 @@ func TestAChangeBeforeADropIsNeverLost(t *testing.T) {
 			w.wantDropped(c.dropped...)
 		})
 	}
+}
+
+// The rows are as they were copied, so their fingerprint shows nothing.
+func TestARowThatLeftTheSelectionAfterItsCopyKeepsItsPartition(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
+	t.Parallel()
+	t.Run("where", func(t *testing.T) {
+		w := partitionedWorld(t, slices.Concat(byMonth, []string{"CREATE TABLE closed AS SELECT id FROM issuance"})...)
+		w.table().Where = check.Must(condition.Parse("id IN (SELECT id FROM public.closed)"))
+		check.NoError(t, w.apply(before("GetBucketLifecycleConfiguration", func() { w.db.Exec("DELETE FROM closed WHERE id = 3") })))
+		w.wantHot("3:", "5:e")
+		w.wantEachRowOnce(allRows...)
+
+		w.db.Exec("INSERT INTO closed VALUES (3)")
+		w.converge()
+		w.wantDropped("april:0", "may:1")
+	})
+	t.Run("key", func(t *testing.T) {
+		w := partitionedWorld(t, byMonth...)
+		w.table().Key = byID
+		w.copy()
+		w.db.Exec("INSERT INTO issuance VALUES (3, '2025-06-02Z', 'twin')")
+		check.Error(t, w.purge(), "is null or not unique")
+		w.wantHot("3:", "3:twin", "5:e")
+	})
 }
 
 func TestADropReadsBackTheFilesOfAnEarlierRun(t *testing.T) {
@@ -105,6 +136,20 @@ func TestALongReaderMakesADropFallBackToDeletes(t *testing.T) {
 	w.wantEachRowOnce(allRows...)
 }
 
+func TestALongReaderIsNotWaitedForByEveryEmptyPartition(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
+	w := partitionedWorld(t, createPartitioned)
+	for month := 1; month <= 6; month++ {
+		w.db.Exec(partition(fmt.Sprint("month", month), fmt.Sprintf("2025-%02d-01Z", month), fmt.Sprintf("2025-%02d-01Z", month+1)))
+	}
+	w.client.LockTimeout = 50 * time.Millisecond
+	check.NoError(t, w.db.Connect().Exec(t.Context(), "BEGIN; TABLE issuance").Close())
+	var log strings.Builder
+	e := rds.New(w.AWS, bucket.New(w.AWS), sources.All, slog.New(slog.NewTextHandler(&log, nil)))
+	check.Error(t, e.ApplyArchive(t.Context(), w.client, w.client.CutoffsAt(today)), "still has 5 empty partitions")
+	check.Equal(t, 3, strings.Count(log.String(), "not dropped"), "the tries")
+}
+
 func TestADropKeepsNoOneWaiting(t *testing.T) {
 	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, byMonth...)
@@ -117,7 +162,7 @@ func TestADropKeepsNoOneWaiting(t *testing.T) {
 	may := check.Must(tx.Partitions(ctx, rds.Selection{Description: live, Time: rds.TimeColumn{Column: live.Columns[1]}}))[1]
 	check.NoError(t, ledgerTx.LockTable(ctx, issuance, time.Minute))
 	check.NoError(t, tx.LockPartition(ctx, may, time.Minute))
-	check.Equal(t, int64(4), check.Must(tx.FingerprintPartition(ctx, may, live.Columns)).Rows)
+	check.Equal(t, int64(4), check.Must(tx.FingerprintPartition(ctx, may, rds.Selection{Description: live})).Rows)
 	w.db.Exec("SET lock_timeout = '1s'", "TABLE issuance", "INSERT INTO issuance VALUES (6, '2025-06-02Z', 'recent')")
 
 	writer := w.db.Connect()
@@ -125,7 +170,7 @@ func TestADropKeepsNoOneWaiting(t *testing.T) {
 	update.Go(func() error { return writer.Exec(ctx, "UPDATE issuance SET note = 'new' WHERE id = 5").Close() })
 	w.db.Exec(`DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND relation = 'may'::regclass AND mode = 'RowExclusiveLock'
 		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())) LOOP PERFORM pg_sleep(0.01); END LOOP; END $$`)
-	_, errRead := tx.FingerprintPartition(ctx, may, live.Columns)
+	_, errRead := tx.FingerprintPartition(ctx, may, rds.Selection{Description: live})
 	for _, err := range []error{errRead, tx.DropPartition(ctx, may, time.Second)} {
 		check.Error(t, err, "another session waits")
 		check.Equal(t, true, errors.Is(err, rds.ErrLocked))

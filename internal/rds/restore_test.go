@@ -185,3 +185,12 @@ func TestAMistypedTierIsUndoneBeforeS3ActsOnIt(t *testing.T) {
 	check.SameItems(w.t, dueRows, w.archived(ledger.Purged), "the readable rows")
 	w.wantSettled()
 }
+
+func TestARestoreNeedsNoPartitionByTimeWhereAnotherKindTakesItsRows(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "these partitions")
+	w := parallelWorld(t, "CREATE TABLE issuance (id int, created_at timestamptz, note text) PARTITION BY LIST (id)", "CREATE TABLE others PARTITION OF issuance DEFAULT",
+		"CREATE TABLE fifth PARTITION OF issuance FOR VALUES IN (5) PARTITION BY RANGE (created_at)", partitionOf("fifth", "june", "2025-06-01Z", "2025-07-01Z"), fillIssuance)
+	w.converge()
+	check.NoError(t, w.restore(restoreOfMay("")))
+	w.wantHot(allRows...)
+}

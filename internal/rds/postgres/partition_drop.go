@@ -9,6 +9,7 @@ import (
 	smithytime "github.com/aws/smithy-go/time"
 	"github.com/jackc/pgx/v5"
 
+	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/sqlname"
@@ -22,12 +23,15 @@ const (
 	exclusiveWait = 200 * time.Millisecond
 	// longestDetach bounds the search for referring rows that a detach makes while readers wait.
 	longestDetach = time.Second
+	// longestSilence is how long the server keeps the locks of a client that has been suspended or cut off.
+	longestSilence = 10 * time.Second
 	// pieceBytes is how much is fingerprinted between two looks for a waiting session.
 	pieceBytes = 8 << 20
 )
 
 func (t transaction) LockPartition(ctx context.Context, p rds.Partition, timeout time.Duration) error {
-	_, err := t.conn.Exec(ctx, lockTable(p.Name, "SHARE", min(timeout, longestShareWait)))
+	endIfSilent := fmt.Sprintf("SET LOCAL idle_in_transaction_session_timeout = %[1]d; SET LOCAL tcp_user_timeout = %[1]d; ", longestSilence.Milliseconds())
+	_, err := t.conn.Exec(ctx, endIfSilent+lockTable(p.Name, "SHARE", min(timeout, longestShareWait)))
 	if isUndefinedTable(err) {
 		return rds.Classified(err, rds.ErrLocked) // Another session has just dropped or renamed it.
 	}
@@ -45,19 +49,19 @@ type leaf struct {
 }
 
 // FingerprintPartition reads by blocks, so that no row escapes it. The lock keeps the pieces of one state.
-func (t transaction) FingerprintPartition(ctx context.Context, p rds.Partition, columns []rowfile.Column) (found rowfile.Fingerprint, err error) {
-	rows, _ := t.conn.Query(ctx, leavesQuery, p.Name.SQL(), pieceBytes)
-	leaves, err := pgx.CollectRows(rows, pgx.RowToStructByPos[leaf])
+func (t transaction) FingerprintPartition(ctx context.Context, p rds.Partition, rows rds.Selection) (found rowfile.Fingerprint, err error) {
+	result, _ := t.conn.Query(ctx, leavesQuery, p.Name.SQL(), pieceBytes)
+	leaves, err := pgx.CollectRows(result, pgx.RowToStructByPos[leaf])
 	if err != nil {
 		return found, classify(err)
 	}
 	for _, l := range leaves {
-		table := selection{Description: rds.Description{Name: sqlname.Relation{Schema: l.Schema, Name: l.Name}, Columns: columns}}
+		table := selection{Description: rds.Description{Name: sqlname.Relation{Schema: l.Schema, Name: l.Name}, Columns: rows.Columns}, Where: rows.Where, Omitted: rows.Omitted}
 		for first := int64(0); first < l.Blocks; first += l.PieceBlocks {
 			if err := t.giveWay(ctx); err != nil {
 				return found, err
 			}
-			if err := table.copyRows(ctx, t.conn, table.readBlocks(first, min(first+l.PieceBlocks, l.Blocks)), found.Add); err != nil {
+			if err := t.addPiece(ctx, table, inBlocks(first, min(first+l.PieceBlocks, l.Blocks)), &found); err != nil {
 				return found, classify(err)
 			}
 		}
@@ -65,8 +69,28 @@ func (t transaction) FingerprintPartition(ctx context.Context, p rds.Partition, 
 	return found, nil
 }
 
-func (s selection) readBlocks(first, end int64) string {
-	return copyOut("SELECT %s FROM %s WHERE ctid >= '(%d,0)' AND ctid < '(%d,0)'", s.values(), s.Name.SQL(), first, end)
+func inBlocks(first, end int64) string {
+	return fmt.Sprintf("ctid >= '(%d,0)' AND ctid < '(%d,0)'", first, end)
+}
+
+// addPiece takes in all the rows of a piece. A row can leave the selection after its copy and with no write to it, so the selected ones are counted too.
+func (t transaction) addPiece(ctx context.Context, table selection, piece string, found *rowfile.Fingerprint) error {
+	earlier := found.Rows
+	if err := table.copyRows(ctx, t.conn, copyOut("SELECT %s FROM %s WHERE %s", table.values(), table.Name.SQL(), piece), found.Add); err != nil {
+		return err
+	}
+	narrowing := table.narrowing(rds.FirstDay, period.Horizon(period.Day))
+	if narrowing == "" {
+		return nil
+	}
+	var selected int64
+	if err := t.conn.QueryRow(ctx, "SELECT count(*) FROM "+table.Name.SQL()+" WHERE "+piece+narrowing).Scan(&selected); err != nil {
+		return err
+	}
+	if selected != found.Rows-earlier {
+		return rds.Classified(errors.New("the partition has rows that must stay"), rds.ErrRowsChanged)
+	}
+	return nil
 }
 
 const isAwaitedQuery = "SELECT EXISTS (SELECT FROM pg_locks WHERE CASE WHEN NOT granted THEN pg_backend_pid() = ANY (pg_blocking_pids(pid)) END)"
@@ -94,8 +118,10 @@ func (t transaction) DropPartition(ctx context.Context, p rds.Partition, timeout
 			return err
 		}
 		err := pgx.BeginFunc(ctx, t.tx, func(pgx.Tx) error {
-			_, err := t.conn.Exec(ctx, statement)
-			return classifyDrop(err)
+			if _, err := t.conn.Exec(ctx, statement); err != nil {
+				return classifyDrop(err)
+			}
+			return t.checkIsGone(ctx, p)
 		})
 		if !errors.Is(err, rds.ErrLocked) || time.Now().After(deadline) {
 			return err
@@ -104,6 +130,15 @@ func (t transaction) DropPartition(ctx context.Context, p rds.Partition, timeout
 			return err
 		}
 	}
+}
+
+// checkIsGone makes sure that the name still meant the partition. No lock on a table keeps another schema from taking the name of its own.
+func (t transaction) checkIsGone(ctx context.Context, p rds.Partition) error {
+	var exists bool
+	if err := t.conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_class WHERE oid = $1::text::oid)", string(p.ID)).Scan(&exists); err != nil || !exists {
+		return err
+	}
+	return rds.Classified(errors.New("another table has taken the partition's name"), rds.ErrRowsChanged)
 }
 
 // dropPartition leaves the locks to DROP TABLE, which takes the parent's first as a query does, and detaches the partition.

@@ -60,8 +60,9 @@ func stagedMatches(m rds.Filter, archived []rowfile.Column) string {
 
 func (s source) BeginUnrecorded(ctx context.Context) (rds.Tx, error) { return s.beginPlain(ctx) }
 
+// beginPlain does not leave the isolation to the session, which a pooler may have exchanged: a drop would take the rows that an older snapshot hides.
 func (s source) beginPlain(ctx context.Context) (transaction, error) {
-	tx, err := s.conn.Begin(ctx)
+	tx, err := s.conn.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.ReadCommitted})
 	return transaction{s.inspector, tx}, err
 }
 

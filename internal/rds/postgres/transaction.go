@@ -36,11 +36,10 @@ func (s source) Begin(ctx context.Context, changes ...rds.LedgerChange) (rds.Tx,
 }
 
 func (s source) begin(ctx context.Context, changes []rds.LedgerChange) (rds.Tx, error) {
-	tx, err := s.conn.Begin(ctx)
+	t, err := s.beginPlain(ctx)
 	if err != nil {
 		return nil, err
 	}
-	t := transaction{s.inspector, tx}
 	for _, change := range changes {
 		if err := writeLedger(ctx, s.conn, change); err != nil {
 			t.Rollback(ctx)
