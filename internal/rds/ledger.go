@@ -93,8 +93,9 @@ type head struct {
 	Unpurged []ledger.RunID    `json:"unpurged,omitempty"`
 	// Readmitted are the Excluded columns that have been archived again since.
 	Readmitted []sqlname.Identifier `json:"readmitted_columns,omitempty"`
-	// DroppedBefore is the last cutoff by which every partition that could go was dropped.
+	// DroppedBefore is the last cutoff by which partitions were dropped. Undropped has those before it that had to stay, so that any other is known to be new.
 	DroppedBefore period.Period `json:"dropped_before,omitzero"`
+	Undropped     []PartitionID `json:"undropped_partitions,omitempty"`
 	// LegalHolds and RowHolds stay until an apply lifts them, whatever becomes of the declaration.
 	LegalHolds []period.Range   `json:"legal_holds,omitempty"`
 	RowHolds   archive.RowHolds `json:"row_holds,omitempty"`

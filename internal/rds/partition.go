@@ -110,15 +110,23 @@ func (a *tableArchive) duePartitions(ctx context.Context, db Partitioner, before
 	return lists.Reject(due, func(p Partition) bool { return isBelow[p.ID] }), nil
 }
 
-// isUnused reports whether a partition is empty, and was not made anew for days whose partitions had been dropped, as for a restore or a late load.
+// awaitsRows reports whether a partition was made anew for days whose partitions had been dropped, as for a restore or a late load, and has had no rows yet.
+func (a *tableArchive) awaitsRows(db Partitioner, p Partition) bool {
+	if !p.Days.Through.Before(a.ledger.DroppedBefore) || slices.Contains(a.ledger.Undropped, p.ID) {
+		return false
+	}
+	members := p.members()
+	wasReadFromIt := func(s ledger.Slice) bool { return slices.Contains(members, db.PartitionOf(a.ledger.ranges[s.SliceID])) }
+	return !slices.ContainsFunc(a.ledger.Slices(), wasReadFromIt)
+}
+
+// isUnused reports whether a partition is empty, and awaits no rows.
 func (a *tableArchive) isUnused(ctx context.Context, db Partitioner, p Partition) (bool, error) {
 	hasRows, err := a.source.HasRows(ctx, p.Name)
 	if err != nil {
 		return false, fmt.Errorf("looking into partition %s: %w", p.Name, err)
 	}
-	members := p.members()
-	wasReadFromIt := func(s ledger.Slice) bool { return slices.Contains(members, db.PartitionOf(a.ledger.ranges[s.SliceID])) }
-	return !hasRows && (!p.Days.Through.Before(a.ledger.DroppedBefore) || slices.ContainsFunc(a.ledger.Slices(), wasReadFromIt)), nil
+	return !hasRows && !a.awaitsRows(db, p), nil
 }
 
 // previewPartitions names each partition that a purge would leave with no row, and so drop.

@@ -101,10 +101,24 @@ func (d *partitionDropper) dropEmpty(ctx context.Context) (left []sqlname.Relati
 			left = append(left, p.Name)
 		}
 	}
-	if len(left) > 0 || !d.hasDropped || !a.ledger.DroppedBefore.Before(d.before) {
-		return left, nil
+	return left, d.recordCutoff(ctx)
+}
+
+// recordCutoff lets a later run tell a partition that is made for the dropped days from one that had to stay.
+func (d *partitionDropper) recordCutoff(ctx context.Context) error {
+	a := d.of
+	if !d.hasDropped || !a.ledger.DroppedBefore.Before(d.before) {
+		return nil
 	}
-	return nil, a.transact(ctx, func(h *head) { h.DroppedBefore = d.before }, nil, nil)
+	all, err := d.db.Partitions(ctx, a.selection)
+	if err != nil {
+		return err
+	}
+	undropped := lists.Filter(all, func(p Partition) bool { return p.Days.Through.Before(d.before) && !a.awaitsRows(d.db, p) })
+	return a.transact(ctx, func(h *head) {
+		h.DroppedBefore = d.before
+		h.Undropped = lists.Map(undropped, func(p Partition) PartitionID { return p.ID })
+	}, nil, nil)
 }
 
 func (d *partitionDropper) explainUndropped(left []sqlname.Relation) error {

@@ -249,6 +249,16 @@ func TestARestoreNeedsAPartitionAndKeepsIt(t *testing.T) {
 	w.wantEachRowOnce(allRows...)
 }
 
+func TestAnEmptyPartitionThatHadToStayGoesOnceItIsFree(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "drop_partition")
+	w := partitionedWorld(t, slices.Concat(byMonth, []string{"CREATE VIEW of_april AS TABLE april"})...)
+	w.converge()
+	w.db.Exec("DROP VIEW of_april", partition("for_a_restore", "2025-05-01Z", "2025-06-01Z"))
+	check.SameItems(t, []string{"april"}, w.plannedDrops())
+	w.converge()
+	w.wantDropped("april:0", "may:4")
+}
+
 func TestAStandingRestoreKeepsAnEmptyPartition(t *testing.T) {
 	sandboxtest.PostgreSQLOnly(t, "drop_partition")
 	w := partitionedWorld(t, byMonth...)
