@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -83,8 +84,7 @@ func (a Archive) InspectConversion(ctx context.Context, f *report.Report) error 
 	}
 	leftOut := func(of []ledger.Slice, why string) {
 		if len(of) > 0 {
-			summary := fmt.Sprintf("the Iceberg table lacks %s of %s", report.Count(ledger.RowsOf(of), "row"), a.spanOf(of))
-			f.Warnings = append(f.Warnings, report.Notice{Summary: summary, Detail: "Their files have no field ids, and cannot be rewritten: " + why})
+			f.Warnings = append(f.Warnings, a.leftOutOfIceberg(of, "Their files have no field ids, and cannot be rewritten: "+why))
 		}
 	}
 	leftOut(c.held, c.holds.Explain(c.held)+". The first apply or run after that ends rewrites them.")
@@ -120,4 +120,20 @@ func (a Archive) Convert(ctx context.Context) error {
 	}
 	_, err = a.Reconcile(ctx)
 	return err
+}
+
+// PassOverConversion makes a notice of a conversion that has failed and been cleared away, since the archive's erasures and expiries must go on.
+// It returns any other failure.
+func (a Archive) PassOverConversion(ctx context.Context, failure error, cleanUp func(context.Context) error) error {
+	if failure == nil || errors.Is(failure, ledger.ErrOvertaken) || ctx.Err() != nil {
+		return failure
+	}
+	if cleanUp(ctx) != nil {
+		return failure
+	}
+	report.Notify(ctx, report.Notice{
+		Summary: "could not rewrite the older files of " + a.Table + " for its Iceberg table",
+		Detail:  "They stay as they are, and out of that table. The next apply or run tries again. The cause was: " + failure.Error(),
+	})
+	return nil
 }

@@ -2,6 +2,7 @@ package archive_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"terraform-provider-retention/internal/field"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
@@ -124,6 +126,53 @@ func TestAFrozenOrLockedSliceIsNotConverted(t *testing.T) {
 	})
 }
 
+func TestAConversionThatFailsHoldsUpNoExpiry(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.exec("ALTER TABLE events ADD COLUMN price DECIMAL(9,2)")
+		check.NoError(w.t, w.apply())
+		if !w.isWarehouse() && !sandboxtest.OnlyMySQL() {
+			check.Contains(w.t, w.planLake().Warnings, "will see NULL for any NaN or unreal date in price")
+		}
+		allow := w.Intercept(func(_ context.Context, call sandbox.Call) sandbox.Fault {
+			if call.Operation == "PutObject" && strings.HasSuffix(call.Key, ".parquet") {
+				return sandbox.Deny
+			}
+			return sandbox.Proceed
+		})
+		check.Error(w.t, w.publish(), "AccessDenied")
+
+		w.tiers = expireAfter(120)
+		check.NoError(w.t, w.apply())
+		check.Equal(w.t, nil, w.run(), "the run's failures")
+		w.wantServed("2", "3", "4")
+		check.Contains(w.t, w.plan().Pending, "with field ids")
+
+		allow()
+		w.converge()
+		w.wantLake("2", "3")
+	})
+}
+
+// Redshift alters no type but a VARCHAR's length, so a column is widened by filling another beside it.
+func TestAFileWithAColumnAndItsReplacementIsConverted(t *testing.T) {
+	t.Parallel()
+	box := sandboxtest.New(t)
+	box.Sandbox()
+	w := &world{World: box, t: t, config: config{now: today}, engine: newWarehouse(t, box)}
+	w.exec("CREATE TABLE events (id INTEGER, happened_at TIMESTAMP, n INTEGER, wide BIGINT)",
+		"INSERT INTO events VALUES (1, '2025-01-10', 10, NULL), (2, '2025-01-10', 20, 20)")
+	check.NoError(t, w.apply())
+	w.exec("ALTER TABLE events DROP COLUMN n", "ALTER TABLE events RENAME COLUMN wide TO n")
+	w.renamedColumns = map[sqlname.Identifier]sqlname.Identifier{"wide": "n"}
+	check.NoError(t, w.apply())
+
+	check.NoError(t, w.publish())
+	w.wantByFieldName("id=1 Jan n_3=10", "id=2 Jan n_3=20 n=20")
+	check.Contains(t, w.planLake().Warnings, "shows the older values of n as n_3")
+	check.NoError(t, w.erase(erasing("id", "1")))
+	w.wantLake("2")
+}
+
 func TestEachEraOfTheColumnsReadsByFieldID(t *testing.T) {
 	forEachEngine(t, func(w *world) {
 		_, isWarehouse := w.engine.(inWarehouse)
@@ -150,6 +199,7 @@ func TestEachEraOfTheColumnsReadsByFieldID(t *testing.T) {
 			want = []string{"id=1 Jan n=10 code_4=20 named=30", "id=2 Mar n=5000000000 named=31 code=x"}
 		}
 		w.wantByFieldName(want...)
+		check.Contains(w.t, w.planLake().Warnings, "shows the older values of code as code_4")
 
 		// A column that is dropped must leave exclude_columns, and stays hidden.
 		alter("DROP COLUMN secret")

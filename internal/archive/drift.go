@@ -23,8 +23,6 @@ type Drift struct {
 	versions *bucket.Versions
 	// unpublished is why the Iceberg table could not be made to follow the ledger.
 	unpublished error
-	// foreignIcebergData is what another engine has written into that table's location.
-	foreignIcebergData []string
 }
 
 // LockedFiles counts the files of discarded or expired rows that Object Lock keeps.
@@ -148,7 +146,7 @@ func (a Archive) Repair(ctx context.Context) (Inventory, error) {
 	if err := a.warmUntiered(ctx, d.Inventory); err != nil {
 		return Inventory{}, err
 	}
-	if err := a.republishSince(ctx, reconciled); err != nil {
+	if err := a.RepublishSince(ctx, reconciled); err != nil {
 		return Inventory{}, err
 	}
 	if err := a.LockFiles(ctx, d.Inventory); err != nil {

@@ -30,8 +30,12 @@ func (a Archive) SweepErased(ctx context.Context) (Remains, error) {
 	if err := a.DeleteReadableCopies(ctx); err != nil {
 		return Remains{}, err
 	}
-	if len(drift.foreignIcebergData) > 0 {
-		return Remains{}, report.Problem(describeForeignIcebergData(drift.foreignIcebergData))
+	foreign, err := a.Iceberg.Publisher().ForeignVersions(ctx)
+	if err != nil {
+		return Remains{}, err
+	}
+	if len(foreign) > 0 {
+		return Remains{}, report.Problem(describeForeignIcebergData(foreign))
 	}
 	return Remains{LockedFiles: drift.LockedFiles(), Hidden: hidden}, nil
 }

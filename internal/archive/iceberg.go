@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -23,6 +24,8 @@ type IcebergCatalog interface {
 	Publisher() iceberg.Publisher
 	// Declare records the table in the marker. The zero value withdraws it.
 	Declare(ctx context.Context, declared iceberg.Declaration) error
+	// Outdated lists the purged slices that may have an older version of a row that another has. The table leaves them out.
+	Outdated(ctx context.Context) ([]ledger.Slice, error)
 }
 
 const (
@@ -55,8 +58,11 @@ func (a Archive) readBackAndPublish(ctx context.Context) (d Drift, err error) {
 		if err != nil || errOpen != nil || publisher.IsZero() || live.IsNameTaken() {
 			return false, err
 		}
-		d.foreignIcebergData = live.ForeignData()
-		contents := a.icebergContents(d.Inventory)
+		outdated, err := a.Iceberg.Outdated(ctx)
+		if err != nil {
+			return false, err
+		}
+		contents := a.icebergContents(d.Inventory, outdated)
 		d.unpublished = live.Publish(ctx, contents)
 		// No version guards the creation of an entry, so a further round finds out whether a destroy came first.
 		if d.unpublished == nil && !live.Exists() && len(contents.Fields) > 0 {
@@ -68,8 +74,8 @@ func (a Archive) readBackAndPublish(ctx context.Context) (d Drift, err error) {
 	return d, err
 }
 
-// republishSince follows work that may have made slices readable since the ledger had a token. It calls nothing for an archive with no Iceberg table.
-func (a Archive) republishSince(ctx context.Context, token string) error {
+// RepublishSince follows work that may have made slices readable since the ledger had a token. It calls nothing for an archive with no Iceberg table.
+func (a Archive) RepublishSince(ctx context.Context, token string) error {
 	if a.Iceberg.Publisher().IsZero() || a.Ledger.Current().Token == token {
 		return nil
 	}
@@ -77,12 +83,12 @@ func (a Archive) republishSince(ctx context.Context, token string) error {
 	return err
 }
 
-// icebergContents lists the purged slices whose files have field ids, are as they were verified, and can be read.
-func (a Archive) icebergContents(files Inventory) iceberg.Contents {
+// icebergContents lists the purged slices whose files have field ids, are as they were verified, can be read, and have no outdated row.
+func (a Archive) icebergContents(files Inventory, outdated []ledger.Slice) iceberg.Contents {
 	schema := a.Converter.Schema()
 	c := iceberg.Contents{Token: a.Ledger.Current().Token, Fields: schema.Fields}
 	sliceOf := map[string]ledger.Slice{}
-	for _, slice := range lists.Filter(a.Ledger.Current().Slices(ledger.Purged), files.IsUsable) {
+	for _, slice := range lists.Filter(ledger.Without(a.Ledger.Current().Slices(ledger.Purged), outdated), files.IsUsable) {
 		timeID, isRead := schema.Reads(slice.Run)
 		if !isRead {
 			continue
@@ -111,13 +117,31 @@ func (a Archive) describeIceberg(ctx context.Context, f *report.Report, live ice
 		f.Problems = append(f.Problems, string(live.Conflict))
 		return nil
 	}
-	if lag := live.Lag(a.icebergContents(files)); lag != "" {
+	outdated, err := a.Iceberg.Outdated(ctx)
+	if err != nil {
+		return err
+	}
+	if lag := live.Lag(a.icebergContents(files, outdated)); lag != "" {
 		f.AddPending("%s", lag)
+	}
+	if len(outdated) > 0 {
+		f.Warnings = append(f.Warnings, a.leftOutOfIceberg(outdated,
+			"Their files may have older versions of rows that were archived again, which it would show twice. They return once those are removed, which a hold can delay."))
+	}
+	for _, old := range a.Converter.Schema().Displaced {
+		f.Warnings = append(f.Warnings, report.Notice{
+			Summary: fmt.Sprintf("the Iceberg table shows the older values of %s as %s", old.Name, old.ShownAs),
+			Detail:  fmt.Sprintf("The column was retyped or replaced, so %s is NULL in those rows. A query of all periods must read both columns.", old.Name),
+		})
 	}
 	if foreign := live.ForeignData(); len(foreign) > 0 && live.IsUsed() {
 		f.Warnings = append(f.Warnings, report.Notice{Summary: "another engine has left files in " + live.Location.String(), Detail: describeForeignIcebergData(foreign)})
 	}
 	return a.InspectConversion(ctx, f)
+}
+
+func (a Archive) leftOutOfIceberg(of []ledger.Slice, why string) report.Notice {
+	return report.Notice{Summary: fmt.Sprintf("the Iceberg table lacks %s of %s", report.Count(ledger.RowsOf(of), "row"), a.spanOf(of)), Detail: why}
 }
 
 func describeForeignIcebergData(urls []string) string {

@@ -47,6 +47,8 @@ func (l *longArchive) Publisher() iceberg.Publisher {
 	return iceberg.Publisher{Declaration: declared, Bucket: l.w.s3(), Catalog: catalog.New(l.w.AWS)}
 }
 
+func (*longArchive) Outdated(context.Context) ([]ledger.Slice, error) { return nil, nil }
+
 func (l *longArchive) location() bucket.Location {
 	return bucket.Location{Bucket: l.w.Bucket, Prefix: folder}
 }

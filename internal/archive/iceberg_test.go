@@ -67,6 +67,41 @@ func TestOtherResourcesKeepTheIcebergTableCurrent(t *testing.T) {
 	})
 }
 
+func TestTheIcebergTableHasNoOutdatedVersionOfARow(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.exec("INSERT INTO events VALUES (11, '2025-01-10'), (12, '2025-01-10')")
+		w.beginLake()
+		check.NoError(w.t, w.apply())
+		w.now = w.now.Add(time.Hour)
+		w.exec("INSERT INTO events VALUES (1, '2025-04-10')")
+		check.NoError(w.t, w.apply())
+
+		w.key = []sqlname.Identifier{"id"}
+		w.holds = holdOn(time.January, time.January)
+		check.NoError(w.t, w.apply())
+		w.wantLake("1", "2", "3")
+		check.Contains(w.t, w.planLake().Warnings, "the Iceberg table lacks 3 rows of 2025-01-10", "older versions")
+
+		w.watchLake()
+		w.seenHolds = w.holds
+		w.holds = nil
+		check.NoError(w.t, w.apply())
+		w.wantLake("1", "11", "12", "2", "3")
+
+		// While January is bound for Glacier, first one of its rows gets a newer version, and then none.
+		for _, row := range []string{"(11, '2025-04-20')", "(2, '2025-04-21')"} {
+			w.tiers = tierAfter(120, bucket.DeepArchive)
+			check.NoError(w.t, w.apply())
+			w.now = w.now.Add(time.Hour)
+			w.exec("INSERT INTO events VALUES " + row)
+			check.NoError(w.t, w.apply())
+			w.tiers = expireAfter(400)
+			check.NoError(w.t, w.apply())
+			w.wantLake("1", "11", "12", "2", "3")
+		}
+	})
+}
+
 func TestAnIcebergTableIsAddedMendedAndDestroyed(t *testing.T) {
 	forEachEngine(t, func(w *world) {
 		check.NoError(w.t, w.apply())
@@ -146,6 +181,8 @@ func TestAnotherEnginesSnapshotIsAProblemAndKeepsItsFiles(t *testing.T) {
 		w.deleteLakeEntry()
 		check.Error(w.t, w.erase(x), "No erasure is complete", compacted)
 		w.DeleteObject(compacted)
+		check.Error(w.t, w.erase(x), "No erasure is complete", compacted) // A delete marker only hides it.
+		check.NoError(w.t, w.s3().VersionsIn(w.lake().Location).Erase(w.t.Context(), []string{w.lake().Location.Key("data/compacted.parquet")}))
 		check.NoError(w.t, w.erase(x))
 		w.wantLake("2", "3")
 	})

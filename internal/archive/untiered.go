@@ -49,7 +49,7 @@ func (a Archive) Untier(ctx context.Context) error {
 	if err := a.warmUntiered(ctx, files); err != nil {
 		return err
 	}
-	return a.republishSince(ctx, before)
+	return a.RepublishSince(ctx, before)
 }
 
 // NotifyStillTiered reports a failed Untier. It must not fail a destroy, and the archive's next plan shows the work.

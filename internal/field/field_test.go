@@ -48,6 +48,7 @@ func TestAnIDIsKeptOnlyWhereIcebergReadsBothTypes(t *testing.T) {
 			[][]string{{"a int"}, {"a string", "A_1 int"}},
 			[]string{"1 a_1_1 int", "2 a string", "3 A_1 int"},
 		},
+		"another case":             {[][]string{{"Note string"}, {"Note string", "note string"}}, []string{"1 Note_1 string", "2 note string"}},
 		"stored apart":             {[][]string{{"a int"}, {"b long a"}}, []string{"1 b long"}},
 		"stored apart, with scale": {[][]string{{"a int"}, {"b decimal(12,2) a"}}, []string{"1 a int", "2 b decimal(12,2)"}},
 	} {
@@ -68,6 +69,12 @@ func TestAnIDIsKeptOnlyWhereIcebergReadsBothTypes(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAColumnThatGoesBackToAnEarlierTypeStays(t *testing.T) {
+	list := field.List{}.With(columns("a long")).With(columns("a int"))
+	onlyLong := func(f field.Field) string { return map[field.Type]string{field.Long: f.Name}[f.Type] }
+	check.Equal(t, []string{"1 a long"}, spelt(list.Schema(field.Naming{Current: columns("a long"), Shown: onlyLong})))
 }
 
 func TestARunIsReadOnlyByTheListThatLabelledIt(t *testing.T) {

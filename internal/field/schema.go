@@ -14,9 +14,14 @@ type Schema struct {
 	Fields []Field
 	// TimeID is today's time column. It is zero if the files have none.
 	TimeID int
+	// Displaced are the fields that have given up their name to another.
+	Displaced []Displaced
 
 	isDigest map[string]bool
 }
+
+// Displaced is the older values of a name, which the column of that name does not show.
+type Displaced struct{ Name, ShownAs string }
 
 // Naming is what an engine knows of its columns today.
 type Naming struct {
@@ -40,13 +45,16 @@ func (l List) Schema(naming Naming) Schema {
 	ids := l.ids()
 	isCurrent := map[int]bool{}
 	for _, c := range naming.Current {
-		isCurrent[ids.of(c.Name, c.Type)] = true
+		id := ids.of(c.Name, c.Type)
+		isCurrent[id] = true
+		// A column may have gone back to an earlier type, whose entry is then not the latest.
+		l = append(l, Field{ID: id, Name: c.Name, Type: c.Type})
 		if c.Name == naming.Time {
-			s.TimeID = ids.of(c.Name, c.Type)
+			s.TimeID = id
 		}
 	}
 	s.Fields = l.shown(naming)
-	nameApart(s.Fields, isCurrent)
+	s.Displaced = nameApart(s.Fields, isCurrent)
 	return s
 }
 
@@ -70,24 +78,26 @@ func (l List) shown(naming Naming) []Field {
 	return fields
 }
 
-// nameApart ignores letter case, as most query engines do.
-func nameApart(fields []Field, isCurrent map[int]bool) {
-	isTaken := map[string]bool{}
+// nameApart ignores letter case, as most query engines do. Of two current columns that differ only in that, the later keeps its name.
+func nameApart(fields []Field, isCurrent map[int]bool) (displaced []Displaced) {
+	owner := map[string]int{}
 	for _, f := range fields {
 		if isCurrent[f.ID] {
-			isTaken[strings.ToLower(f.Name)] = true
+			owner[strings.ToLower(f.Name)] = f.ID
 		}
 	}
-	for i := range fields {
-		f := &fields[i]
-		if isCurrent[f.ID] {
-			continue
+	for i, f := range fields {
+		name := f.Name
+		for cmp.Or(owner[strings.ToLower(name)], f.ID) != f.ID {
+			name = fmt.Sprintf("%s_%d", name, f.ID)
 		}
-		for isTaken[strings.ToLower(f.Name)] {
-			f.Name = fmt.Sprintf("%s_%d", f.Name, f.ID)
+		owner[strings.ToLower(name)] = f.ID
+		if name != f.Name {
+			fields[i].Name = name
+			displaced = append(displaced, Displaced{Name: f.Name, ShownAs: name})
 		}
-		isTaken[strings.ToLower(f.Name)] = true
 	}
+	return displaced
 }
 
 // Reads reports whether a run's files carry the schema's ids. It also gives the field that placed their rows in periods, or zero.

@@ -164,16 +164,27 @@ func (l Live) isWhole() bool {
 func (t Table) root() string { return strings.TrimSuffix(t.Location.String(), "/") }
 
 // IsUsed reports whether the location has any file that the provider wrote for this table.
-func (l Live) IsUsed() bool { return len(l.ForeignFiles()) < len(l.files()) }
+func (l Live) IsUsed() bool {
+	return slices.ContainsFunc(l.urls, func(url string) bool { return !l.generationOf(url).isZero() })
+}
 
-// ForeignFiles lists the other files of the location, which a DROP TABLE would delete.
+// ForeignFiles lists the files of the location that a DROP TABLE would delete, and that the provider did not write, for this table or under another name.
 func (l Live) ForeignFiles() []string {
-	return slices.DeleteFunc(l.files(), func(url string) bool { return !l.generationOf(url).isZero() })
+	return slices.DeleteFunc(l.files(), func(url string) bool { return generationName.MatchString(strings.TrimPrefix(url, l.Location.String())) })
 }
 
 // ForeignData lists those that may have values of rows, as another engine's manifests, statistics and compacted files do.
 func (l Live) ForeignData() []string {
 	return slices.DeleteFunc(l.ForeignFiles(), func(url string) bool { return strings.HasSuffix(url, metadataEnding) })
+}
+
+// ForeignVersions is ForeignData with the files that a delete marker hides. It calls nothing if no table is declared.
+func (p Publisher) ForeignVersions(ctx context.Context) ([]string, error) {
+	if p.IsZero() {
+		return nil, nil
+	}
+	keys, err := p.Bucket.VersionsIn(p.Location).Keys(ctx)
+	return Live{Publisher: p, urls: lists.Map(keys, p.Location.URL)}.ForeignData(), err
 }
 
 // files leaves out the empty objects as which the console makes folders.

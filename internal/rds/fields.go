@@ -9,6 +9,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -47,6 +48,20 @@ func (a *tableArchive) followMarkerFields() {
 // noteReadmitted takes the columns of a new file of the table's rows.
 func (h *head) noteReadmitted(columns []rowfile.Column) {
 	h.Readmitted = lists.Filter(identifiersOf(columns), h.Excluded.Has)
+}
+
+// inexactInIceberg names the columns that can have a value which Parquet cannot.
+func (a *tableArchive) inexactInIceberg() []report.Notice {
+	inexact := lists.Filter(a.ledger.Columns, func(c rowfile.Column) bool {
+		return c.MayReadAsNull() && c.Name != a.ledger.daySource().timeField() && !a.table.Excluded.Has(sqlname.Identifier(c.Name))
+	})
+	if len(inexact) == 0 {
+		return nil
+	}
+	return []report.Notice{{
+		Summary: "Iceberg readers will see NULL for any NaN or unreal date in " + report.Brief(identifiersOf(inexact)),
+		Detail:  "Parquet has no decimal NaN, and no date such as 0000-00-00. The files keep those values elsewhere, so a restore or a lookup is exact.",
+	}}
 }
 
 // databaseConverter is the archive.Converter of a table in a database.

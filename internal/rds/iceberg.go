@@ -7,6 +7,7 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/iceberg"
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
@@ -34,6 +35,10 @@ func (c icebergCatalog) Publisher() iceberg.Publisher {
 
 func (c icebergCatalog) Declare(ctx context.Context, declared iceberg.Declaration) error {
 	return c.of.declareIceberg(ctx, declared)
+}
+
+func (c icebergCatalog) Outdated(context.Context) ([]ledger.Slice, error) {
+	return lists.Filter(c.of.ledger.Slices(ledger.Purged), c.of.ledger.isOutdated), nil
 }
 
 // FindIceberg reads the Iceberg table that the marker of a table's archive declares. It is zero if there is none.
@@ -66,6 +71,9 @@ func (e *Engine) InspectIceberg(ctx context.Context, client Archive, name sqlnam
 		if a.adopting {
 			f.AddPending("publish Iceberg table %s, once the archive is adopted", table)
 			return nil
+		}
+		if !a.hasIceberg() {
+			f.Warnings = append(f.Warnings, a.inexactInIceberg()...)
 		}
 		return a.archive().InspectIcebergTable(ctx, &f, table)
 	})

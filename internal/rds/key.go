@@ -28,6 +28,7 @@ func (b *storedLedger) useKey(key []string) {
 	}
 	b.Key = key
 	b.Uncompared = nil
+	b.Outdated = nil
 	b.markUncompared(b.Slices(ledger.Kept...))
 }
 

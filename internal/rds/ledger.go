@@ -79,6 +79,8 @@ type head struct {
 	// Key is the key by which each row is archived once, but for the Uncompared slices, which may have outdated versions.
 	Key        []string       `json:"key,omitempty"`
 	Uncompared []ledger.RunID `json:"uncompared,omitempty"`
+	// Outdated slices were seen to have such versions while a hold kept them. An Iceberg table leaves them out.
+	Outdated []ledger.RunID `json:"outdated,omitempty"`
 	// Stamps has the survey's stamp of each copied day, from before its rows were last seen to equal their copies.
 	Stamps map[period.Period]uint64 `json:"stamps,omitempty"`
 	// Totals is for the days that have rows which do not match where.

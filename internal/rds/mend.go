@@ -165,6 +165,7 @@ type mending struct {
 	rows              int64
 	// blocked names the outdated slices that a hold keeps as they are. They are in neither list.
 	blocked []report.Notice
+	held    []ledger.Slice
 }
 
 // planMending reads every uncompared file before any is changed, so that a key that is not unique costs no row.
@@ -208,6 +209,7 @@ func (a *tableArchive) planMending(ctx context.Context) (mending, error) {
 		holds.AddLegalHold(slice)
 	}
 	m.blocked = holds.Blocking("removal of the outdated rows", m.outdated)
+	m.held = lists.Filter(m.outdated, holds.Has)
 	m.outdated = lists.Reject(m.outdated, holds.Has)
 	m.settled = lists.Reject(m.settled, holds.Has)
 	for _, slice := range m.outdated {
@@ -258,6 +260,9 @@ func (a *tableArchive) mend(ctx context.Context) error {
 	if err := a.settle(ctx, ledger.Without(m.settled, m.outdated)); err != nil {
 		return err
 	}
+	if err := a.noteOutdated(ctx, m); err != nil {
+		return err
+	}
 	return a.compareEach(ctx, m.outdated, func(compared []comparison) error {
 		var rewrites []rewritten
 		var settled []ledger.Slice
@@ -271,12 +276,32 @@ func (a *tableArchive) mend(ctx context.Context) error {
 				settled = append(settled, c.slice)
 			}
 		}
-		if err := a.swap(ctx, rewrites, func(h *head) { h.Uncompared = withoutRuns(h.Uncompared, settled) }); err != nil {
+		edit := func(h *head) {
+			h.Uncompared = withoutRuns(h.Uncompared, settled)
+			h.Outdated = withoutRuns(h.Outdated, lists.Map(rewrites, func(r rewritten) ledger.Slice { return r.old }))
+		}
+		if err := a.swap(ctx, rewrites, edit); err != nil {
 			return err
 		}
 		return a.reconcile(ctx)
 	})
 }
+
+// noteOutdated records the slices that a hold keeps from being mended. One whose hold has ended stays on record until it is.
+func (a *tableArchive) noteOutdated(ctx context.Context, m mending) error {
+	noted := slices.Concat(m.held, lists.Filter(m.outdated, a.ledger.isOutdated))
+	runs := lists.Map(noted, func(s ledger.Slice) ledger.RunID { return s.Run })
+	slices.Sort(runs)
+	if slices.Equal(runs, a.ledger.Outdated) {
+		return nil
+	}
+	if err := a.transact(ctx, func(h *head) { h.Outdated = runs }, nil, nil); err != nil {
+		return err
+	}
+	return a.reconcile(ctx)
+}
+
+func (h head) isOutdated(s ledger.Slice) bool { return slices.Contains(h.Outdated, s.Run) }
 
 // settle takes slices off the uncompared list, and with them those that have no business on it.
 func (a *tableArchive) settle(ctx context.Context, settled []ledger.Slice) error {

@@ -189,6 +189,7 @@ func (h *head) replaceRun(old, next ledger.RunID) {
 		return lists.Reject(runs, func(run ledger.RunID) bool { return run == old })
 	}
 	h.Uncompared = replace(h.Uncompared)
+	h.Outdated = replace(h.Outdated)
 	h.Restores = lists.Map(h.Restores, func(l restoreRecord) restoreRecord {
 		l.Waiting = replace(l.Waiting)
 		return l

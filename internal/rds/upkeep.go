@@ -66,7 +66,8 @@ func (a *tableArchive) repair(ctx context.Context) (archive.Inventory, error) {
 		return archive.Inventory{}, err
 	}
 	repaired := a.ledger.Token
-	if err := a.convertSlices(ctx); err != nil || a.ledger.Token == repaired {
+	err = a.archive().PassOverConversion(ctx, a.convertSlices(ctx), a.cleanUp)
+	if err != nil || a.ledger.Token == repaired {
 		return files, err
 	}
 	return a.archive().List(ctx, "")
@@ -74,6 +75,14 @@ func (a *tableArchive) repair(ctx context.Context) (archive.Inventory, error) {
 
 func (a *tableArchive) discardClaims(ctx context.Context) error {
 	return a.commit(ctx, ledger.AllIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading))...)
+}
+
+// cleanUp clears away this process's own claims.
+func (a *tableArchive) cleanUp(ctx context.Context) error {
+	if err := a.discardClaims(ctx); err != nil {
+		return err
+	}
+	return a.reconcile(ctx)
 }
 
 // reconcile makes the marker, Glue and the files follow the ledger.

@@ -32,6 +32,30 @@ func (a *tableArchive) fieldColumns() []field.Column {
 	return columns
 }
 
+// numberColumns gives the ids that the marker gets with a new Iceberg table. A column that was filled beside the one that it then
+// replaced shares no id with it, since some files have both. Under an Iceberg table each has had its id before that.
+func (a *tableArchive) numberColumns(ctx context.Context) error {
+	columns := a.fieldColumns()
+	if a.hasIceberg() || !slices.ContainsFunc(columns, func(c field.Column) bool { return c.Continues != "" }) {
+		return nil
+	}
+	for _, run := range ledger.ByRun(a.ledger.Slices(ledger.Kept...)) {
+		written, err := a.asWritten(ctx, run[0].Run)
+		if err != nil {
+			return err
+		}
+		for i, c := range columns {
+			_, hasNew := written.Stored(sqlname.Identifier(c.Name))
+			_, hasOld := written.Stored(sqlname.Identifier(c.Continues))
+			if hasNew && hasOld {
+				columns[i].Continues = ""
+			}
+		}
+	}
+	a.marker.Fields = a.wantedFields().With(columns)
+	return nil
+}
+
 // wantedFields is the list that the marker should have. It is kept when the Iceberg table goes, since files still have its ids.
 func (a *tableArchive) wantedFields() field.List {
 	known := field.Longer(a.marker.Fields, a.recoveredFields)

@@ -59,6 +59,20 @@ func (c icebergCatalog) Declare(ctx context.Context, declared iceberg.Declaratio
 	return c.of.declareIceberg(ctx, declared)
 }
 
+// Outdated has none for a key that is new, since until its first search the rows were not versions of each other.
+func (c icebergCatalog) Outdated(ctx context.Context) ([]ledger.Slice, error) {
+	a := c.of
+	if a.key() == nil {
+		return nil, nil
+	}
+	// The record changes with the ledger, which has just been read.
+	if err := a.store.Reread(ctx, keyCheck{Table: a.table.Name}.Key()); err != nil {
+		return nil, err
+	}
+	check, err := a.findKeyCheck(ctx)
+	return lists.Filter(a.ledger.Slices(ledger.Purged), check.isUnchecked), err
+}
+
 // icebergDatabase tells an external schema which archives its Glue database shows, so that it need read no marker.
 type icebergDatabase struct {
 	Table    sqlname.Relation `json:"external_table"`
@@ -147,6 +161,9 @@ func (e *Engine) ApplyIceberg(ctx context.Context, t Table, table iceberg.Table)
 
 func (a *tableArchive) beginPublishing(ctx context.Context, table iceberg.Table) error {
 	if err := a.store.Declare(ctx, icebergDatabase{a.table.Name, table.Database}); err != nil {
+		return err
+	}
+	if err := a.numberColumns(ctx); err != nil {
 		return err
 	}
 	if err := a.files().DeclareIcebergTable(ctx, table); err != nil {

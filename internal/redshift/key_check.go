@@ -35,8 +35,10 @@ func (c keyCheck) isMissing() bool { return c.Table == sqlname.Relation{} }
 
 // isDue reports whether any purged slice may have outdated rows.
 func (c keyCheck) isDue(l ledger.Ledger) bool {
-	return c.isMissing() || slices.ContainsFunc(l.Slices(ledger.Purged), func(s ledger.Slice) bool { return period.InAny(c.Unchecked, s.Period) })
+	return c.isMissing() || slices.ContainsFunc(l.Slices(ledger.Purged), c.isUnchecked)
 }
+
+func (c keyCheck) isUnchecked(s ledger.Slice) bool { return period.InAny(c.Unchecked, s.Period) }
 
 func (a *tableArchive) saveKeyCheck(ctx context.Context, unchecked []ledger.Slice) error {
 	periods := ledger.PeriodsOf(unchecked)
@@ -50,12 +52,11 @@ func (a *tableArchive) noteUnchecked(ctx context.Context, passedOver []ledger.Sl
 	if err != nil {
 		return err
 	}
-	isNoted := func(s ledger.Slice) bool { return period.InAny(check.Unchecked, s.Period) }
-	unnoted := lists.Reject(passedOver, isNoted)
+	unnoted := lists.Reject(passedOver, check.isUnchecked)
 	if check.isMissing() || len(unnoted) == 0 {
 		return nil
 	}
-	return a.saveKeyCheck(ctx, append(unnoted, lists.Filter(a.ledger.Slices(ledger.Kept...), isNoted)...))
+	return a.saveKeyCheck(ctx, append(unnoted, lists.Filter(a.ledger.Slices(ledger.Kept...), check.isUnchecked)...))
 }
 
 // outdatedRows is what a reading of the whole archive shows of its key.
@@ -246,6 +247,7 @@ func (a *tableArchive) removeOutdated(ctx context.Context) error {
 			return err
 		}
 	}
+	searched := a.ledger.Token
 	if err := a.saveKeyCheck(ctx, append(a.ledger.Slices(ledger.Cold), lists.Filter(found.slices, held.Has)...)); err != nil {
 		return err
 	}
@@ -253,7 +255,7 @@ func (a *tableArchive) removeOutdated(ctx context.Context) error {
 		return err
 	}
 	if len(found.slices) == 0 {
-		return nil
+		return a.files().RepublishSince(ctx, searched)
 	}
 	return a.repair(ctx)
 }

@@ -29,3 +29,11 @@ func (c Column) IcebergType() field.Type {
 		return field.String
 	}
 }
+
+// MayReadAsNull reports whether the column can have a value that only the file's metadata keeps.
+func (c Column) MayReadAsNull() bool {
+	if c.Dialect == MySQL {
+		return c.isTemporal()
+	}
+	return c.Form == Numeric
+}
