@@ -99,6 +99,14 @@ func TestLoginOverTLS(t *testing.T) {
 		}
 	}
 
+	if !sandbox.IsMariaDB() {
+		db.exec(`SET GLOBAL partial_revokes = ON; CREATE DATABASE other; GRANT ALL ON other.* TO archiver; GRANT SELECT ON mysql.* TO archiver;
+			CREATE USER analyst; GRANT SELECT ON *.* TO analyst; REVOKE SELECT ON shop.* FROM analyst`)
+		s := check.Must(db.open(func(*rds.Login) {}))
+		check.Error(t, s.CheckCanCreate(t.Context(), rds.Restore{Table: s.table("t"), Into: check.Must(rds.ParseRelation("other.t"))}), "'analyst'@'%' could read")
+		check.NoError(t, s.CheckCanCreate(t.Context(), rds.Restore{Table: s.table("t"), Into: s.table("u")}))
+	}
+
 	db.exec("SET GLOBAL binlog_format = 'STATEMENT', GLOBAL read_only = 1")
 	s := check.Must(db.open(func(*rds.Login) {}))
 	check.Contains(t, check.Must(s.ArchiveHazards(t.Context(), rds.Table{Name: s.table("t"), Purge: rds.PurgeNone}, nil)), "binlog_format is STATEMENT", "the server is read-only")

@@ -89,18 +89,34 @@ func (s source) CheckCanCreate(ctx context.Context, r rds.Restore) error {
 const readersQuery = `SELECT User, Host, Db, '' FROM mysql.db WHERE Select_priv = 'Y' UNION ALL SELECT User, Host, '', '' FROM mysql.user WHERE Select_priv = 'Y'
 UNION ALL SELECT User, Host, Db, Table_name FROM mysql.tables_priv WHERE FIND_IN_SET('Select', Table_priv) OR FIND_IN_SET('Select', Column_priv) AND Db = ? AND Table_name = ?`
 
+// revokesQuery gives the databases that are taken out of a grant of SELECT on the whole server.
+const revokesQuery = `SELECT User, Host, revoked.name, '' FROM mysql.user,
+JSON_TABLE(User_attributes, '$.Restrictions[*]' COLUMNS (name VARCHAR(64) CHARACTER SET utf8mb4 PATH '$.Database', taken JSON PATH '$.Privileges')) AS revoked
+WHERE JSON_CONTAINS(revoked.taken, '"SELECT"')`
+
+// readReaders gives the lines of each account that bear on who may read a table, or any whole table.
+func (s source) readReaders(ctx context.Context, table sqlname.Relation, hasRevokes bool) (map[string][]grant, error) {
+	byAccount := map[string][]grant{}
+	read := func(query string, args []any, isRevoke bool) error {
+		var user, host string
+		var on sqlname.Relation
+		return s.conn.each(ctx, query, args, []any{&user, &host, &on.Schema, &on.Name}, func() error {
+			account := literal(user) + "@" + literal(host)
+			byAccount[account] = append(byAccount[account], grant{isRevoke: isRevoke, privileges: []privilege{selectPrivilege}, on: on})
+			return nil
+		})
+	}
+	if err := read(readersQuery, nameArgs(table), false); err != nil || !hasRevokes {
+		return byAccount, err
+	}
+	return byAccount, read(revokesQuery, nil, true)
+}
+
 // checkNoNewReader refuses a new table that someone could read who cannot read the archived one. MySQL cannot take a grant back from one table of a database.
 func (s source) checkNoNewReader(ctx context.Context, r rds.Restore, own grants) error {
 	remedy := fmt.Sprintf("if they may read the rows, run CREATE TABLE %s.%s LIKE %s.%s yourself",
 		backticked(r.Into.Schema), backticked(r.Into.Name), backticked(r.Table.Schema), backticked(r.Table.Name))
-	byAccount := map[string][]grant{}
-	var user, host string
-	var on sqlname.Relation
-	err := s.conn.each(ctx, readersQuery, nameArgs(r.Into), []any{&user, &host, &on.Schema, &on.Name}, func() error {
-		account := literal(user) + "@" + literal(host)
-		byAccount[account] = append(byAccount[account], grant{privileges: []privilege{selectPrivilege}, on: on})
-		return nil
-	})
+	byAccount, err := s.readReaders(ctx, r.Into, !own.hasPatterns) // The setting that allows partial revokes turns patterns off.
 	switch {
 	case isDenied(err) && r.Into.Schema == r.Table.Schema:
 		return nil
