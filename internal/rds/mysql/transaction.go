@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -45,6 +46,9 @@ func (c *conn) lockTable(ctx context.Context, table sqlname.Relation, timeout ti
 }
 
 func (c *conn) begin(ctx context.Context) error {
+	if c.isInTransaction {
+		return c.run(func() error { return errors.New("a second transaction would commit the one that is open") })
+	}
 	_, err := c.exec(ctx, "START TRANSACTION")
 	c.isInTransaction = err == nil
 	return err

@@ -43,3 +43,14 @@ func TestARollbackThatIsNotSentEndsTheSession(t *testing.T) {
 		t.Error("the session goes on, and its next transaction would commit this one")
 	}
 }
+
+func TestASecondTransactionDoesNotCommitTheFirst(t *testing.T) {
+	t.Parallel()
+	s, db := newSource(t, twoRows)
+	tx := check.Must(s.beginPlain(t.Context()))
+	check.Must(s.conn.exec(t.Context(), "DELETE FROM t"))
+	_, err := s.beginPlain(t.Context())
+	check.Error(t, err, "would commit")
+	tx.Rollback(t.Context())
+	wantIDs(t, db, "1", "2")
+}
