@@ -91,8 +91,8 @@ type index struct {
 	name     sqlname.Identifier
 	columns  []string
 	isUnique bool
-	// isUsable is set for a B-tree that the optimizer may use.
-	isUsable bool
+	// isUsable is set for a B-tree that the optimizer may use, and isIgnored for one that it may not.
+	isUsable, isIgnored bool
 }
 
 // readIndexes gives the primary key first.
@@ -101,12 +101,12 @@ func (i inspector) readIndexes(ctx context.Context, table sqlname.Relation) (ind
 	if i.conn.isMariaDB {
 		isVisible = "IGNORED = 'NO'"
 	}
-	query := "SELECT INDEX_NAME, COALESCE(COLUMN_NAME, ''), NON_UNIQUE = 0, INDEX_TYPE = 'BTREE' AND " + isVisible +
+	query := "SELECT INDEX_NAME, COALESCE(COLUMN_NAME, ''), NON_UNIQUE = 0, INDEX_TYPE = 'BTREE' AND " + isVisible + ", INDEX_TYPE = 'BTREE' AND NOT " + isVisible +
 		" FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? ORDER BY INDEX_NAME <> 'PRIMARY', INDEX_NAME, SEQ_IN_INDEX"
 	var all []index
 	var x index
 	var column string
-	err := i.conn.each(ctx, query, nameArgs(table), []any{&x.name, &column, &x.isUnique, &x.isUsable}, func() error {
+	err := i.conn.each(ctx, query, nameArgs(table), []any{&x.name, &column, &x.isUnique, &x.isUsable, &x.isIgnored}, func() error {
 		if len(all) == 0 || all[len(all)-1].name != x.name {
 			all = append(all, x)
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/rds/rowfile"
@@ -110,15 +109,16 @@ func (t transaction) Delete(ctx context.Context, rows rds.Selection, parts []rds
 	if err != nil {
 		return none, err
 	}
-	keys, err := t.checkNoNewCascade(ctx, rows.Name, rows.Guards)
-	if err != nil {
-		return none, err
+	for _, way := range c.scans() {
+		if err := t.lockReferred(ctx, c.table, way.sql(), cascading(rows.Guards)); err != nil {
+			return none, err
+		}
 	}
 	if isReached, err := t.isReached(ctx, c, rows.Guards); err != nil || isReached {
 		return none, err
 	}
 	if slices.ContainsFunc(rows.Guards, rds.Reference.IsToItself) {
-		if err := t.takeOverKeyChecks(ctx, c, keys); err != nil {
+		if err := t.takeOverKeyChecks(ctx, c); err != nil {
 			return none, err
 		}
 	}
@@ -130,22 +130,13 @@ func (t transaction) Delete(ctx context.Context, rows rds.Selection, parts []rds
 		}
 		deleted += count
 	}
+	if err := t.checkNoNewCascade(ctx, rows.Name, rows.Guards); err != nil {
+		return none, err
+	}
 	if deleted != locked.Rows {
 		return none, rds.ErrRowsChanged
 	}
 	return locked, t.resumeKeyChecks(ctx)
-}
-
-// checkNoNewCascade comes once the rows are locked, when none can gain a child. Until then MariaDB lets a new table refer to them.
-func (t transaction) checkNoNewCascade(ctx context.Context, table sqlname.Relation, guards []rds.Reference) (keys []rds.Reference, err error) {
-	keys, err = t.foreignKeys(ctx, table)
-	if err != nil {
-		return nil, err
-	}
-	if len(unguardedCascades(keys, guards)) > 0 {
-		return nil, fmt.Errorf("the foreign keys to %s were changed meanwhile; nothing is lost: run again", table)
-	}
-	return keys, nil
 }
 
 // isReached reports whether a row that stays refers to a chosen one.
@@ -184,11 +175,17 @@ func (c chosen) referrers(r rds.Reference, way scan) string {
 
 // takeOverKeyChecks lets rows that refer to each other go together, which InnoDB refuses, as it checks row by row.
 // It makes the server's checks itself, and so leaves them to the server if one of the referring tables cannot be read.
-func (t transaction) takeOverKeyChecks(ctx context.Context, c chosen, keys []rds.Reference) error {
-	if slices.ContainsFunc(keys, func(key rds.Reference) bool { return key.Hidden }) {
-		return nil
+func (t transaction) takeOverKeyChecks(ctx context.Context, c chosen) error {
+	keys, err := t.foreignKeys(ctx, c.table)
+	if err != nil || slices.ContainsFunc(keys, func(key rds.Reference) bool { return key.Hidden }) {
+		return err
 	}
-	isReached, err := t.isReached(ctx, c, lists.Reject(keys, rds.Reference.IsToItself))
+	for _, way := range c.scans() {
+		if err := t.lockReferred(ctx, c.table, way.sql(), keys); err != nil {
+			return err
+		}
+	}
+	isReached, err := t.isReached(ctx, c, keys)
 	if err != nil {
 		return err
 	}
@@ -227,9 +224,6 @@ func (t transaction) deleteWhere(ctx context.Context, rows selection, condition 
 	if err != nil {
 		return 0, err
 	}
-	if _, err := t.checkNoNewCascade(ctx, rows.Name, nil); err != nil {
-		return 0, err
-	}
 	for _, way := range c.scans() {
 		// In a table with no key, more rows may equal a chosen one.
 		count, err := t.conn.exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE %s LIMIT %d", c.table.SQL(), way.condition, limit-deleted))
@@ -238,5 +232,5 @@ func (t transaction) deleteWhere(ctx context.Context, rows selection, condition 
 		}
 		deleted += count
 	}
-	return deleted, nil
+	return deleted, t.checkNoNewCascade(ctx, rows.Name, nil)
 }

@@ -29,9 +29,11 @@ func (t transaction) DeleteMatches(ctx context.Context, m rds.ValueMatch, limit 
 	if err != nil {
 		return 0, withoutValues(err)
 	}
-	// A cascade that came in before the rows were locked has taken effect, and is rolled back.
-	_, err = t.checkNoNewCascade(ctx, m.Name, lists.Map(m.Obstacles, func(o rds.Obstacle) rds.Reference { return o.Path[0] }))
-	return deleted, err
+	return deleted, t.checkNoNewCascade(ctx, m.Name, prepared.guards())
+}
+
+func (m match) guards() []rds.Reference {
+	return lists.Map(m.Obstacles, func(o rds.Obstacle) rds.Reference { return o.Path[0] })
 }
 
 // deleteByKey finds the rows without a lock, so that it waits for no other row. It locks them, after which none can change or gain a child,
@@ -45,6 +47,9 @@ func (t transaction) deleteByKey(ctx context.Context, m match, limit int64) (int
 	if _, err := t.conn.exec(ctx, "SELECT COUNT(*) FROM "+t.joinedToKeys(candidatesTable, m)+" FOR UPDATE"); err != nil {
 		return 0, err
 	}
+	if err := t.lockReferred(ctx, m.Name, "FROM "+t.joinedToKeys(candidatesTable, m), cascading(m.guards())); err != nil {
+		return 0, err
+	}
 	if _, err := t.keepKeys(ctx, doomedTable, m, t.joinedToKeys(candidatesTable, m)+" WHERE "+m.isFree()+" FOR UPDATE"); err != nil {
 		return 0, err
 	}
@@ -53,6 +58,9 @@ func (t transaction) deleteByKey(ctx context.Context, m match, limit int64) (int
 
 // deleteByScan is for a table with no primary key. A DELETE locks each row before it tests it.
 func (t transaction) deleteByScan(ctx context.Context, m match, limit int64) (int64, error) {
+	if err := t.lockReferred(ctx, m.Name, "FROM "+m.Name.SQL()+" WHERE "+m.sql(), cascading(m.guards())); err != nil {
+		return 0, err
+	}
 	return t.conn.exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE %s LIMIT %d", m.Name.SQL(), m.isFree(), limit))
 }
 

@@ -17,18 +17,22 @@ import (
 )
 
 // The standard catalog leaves out a key whose table the user has no right to. InnoDB's own has them all, and needs PROCESS.
-// The lowest two bits of a key's type mean ON DELETE CASCADE and ON DELETE SET NULL. MariaDB encodes names as it does those of files.
+// The lowest two bits of a key's type mean ON DELETE CASCADE and ON DELETE SET NULL.
+// MariaDB encodes names as it does those of files, puts @@@ after one that Windows reserves, such as aux, and cuts the whole at 193 characters.
 const (
 	mysqlKeys = `SELECT SUBSTRING(ID, LOCATE('/', ID) + 1), SUBSTRING_INDEX(FOR_NAME, '/', 1), SUBSTRING(FOR_NAME, LOCATE('/', FOR_NAME) + 1),
 	TYPE & 3 <> 0, FOR_COL_NAME, REF_COL_NAME
 FROM information_schema.INNODB_FOREIGN JOIN information_schema.INNODB_FOREIGN_COLS USING (ID)
-WHERE CAST(IF(@@lower_case_table_names, LOWER(REF_NAME), REF_NAME) AS BINARY) = CAST(CONCAT(?, '/', ?) AS BINARY) ORDER BY FOR_NAME, ID, POS`
+JOIN (SELECT CONCAT(?, '/', ?) AS name) AS sought
+WHERE CAST(IF(@@lower_case_table_names, LOWER(REF_NAME), REF_NAME) AS BINARY) = CAST(IF(@@lower_case_table_names, LOWER(sought.name), sought.name) AS BINARY)
+ORDER BY FOR_NAME, ID, POS`
 
 	mariaDBKeys = `SELECT SUBSTRING(ID, LOCATE('/', ID) + 1),
-	CONVERT(CONVERT(CAST(SUBSTRING_INDEX(FOR_NAME, '/', 1) AS BINARY) USING filename) USING utf8mb4),
-	CONVERT(CONVERT(CAST(SUBSTRING_INDEX(FOR_NAME, '/', -1) AS BINARY) USING filename) USING utf8mb4), TYPE & 3 <> 0, FOR_COL_NAME, REF_COL_NAME
+	CONVERT(CONVERT(CAST(SUBSTRING_INDEX(REPLACE(FOR_NAME, '@@@', ''), '/', 1) AS BINARY) USING filename) USING utf8mb4),
+	CONVERT(CONVERT(CAST(SUBSTRING_INDEX(REPLACE(FOR_NAME, '@@@', ''), '/', -1) AS BINARY) USING filename) USING utf8mb4), TYPE & 3 <> 0, FOR_COL_NAME, REF_COL_NAME
 FROM information_schema.INNODB_SYS_FOREIGN JOIN information_schema.INNODB_SYS_FOREIGN_COLS USING (ID)
-WHERE CAST(REF_NAME AS BINARY) = CONCAT(CAST(CONVERT(? USING filename) AS BINARY), '/', CAST(CONVERT(? USING filename) AS BINARY)) ORDER BY FOR_NAME, ID, POS`
+WHERE CAST(REPLACE(REF_NAME, '@@@', '') AS BINARY) = LEFT(CONCAT(CAST(CONVERT(? USING filename) AS BINARY), '/', CAST(CONVERT(? USING filename) AS BINARY)), 193)
+ORDER BY FOR_NAME, ID, POS`
 )
 
 // References gives none to a user who cannot see them. ArchiveHazards lets such a user delete nothing.
@@ -72,12 +76,6 @@ func (i inspector) foreignKeys(ctx context.Context, table sqlname.Relation) ([]r
 	}
 	slices.SortFunc(keys, func(a, b rds.Reference) int { return cmp.Compare(a.Name, b.Name) })
 	return keys, err
-}
-
-// unguardedCascades names the keys by which a delete would change rows that no file has.
-func unguardedCascades(keys, guards []rds.Reference) []string {
-	name := func(r rds.Reference) string { return r.Name }
-	return lists.Without(lists.Map(lists.Filter(keys, func(key rds.Reference) bool { return key.Cascades }), name), lists.Map(guards, name))
 }
 
 func (s source) CheckLink(ctx context.Context, link rds.Reference) error {
