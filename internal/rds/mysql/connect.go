@@ -105,14 +105,14 @@ func (c *conn) prepareSession(ctx context.Context) error {
 }
 
 func checkVersion(version string, isMariaDB bool) error {
-	oldest := []int{8, 0}
+	oldest := []int{8, 0, 17} // It is the first with a CAST to DOUBLE, which a restore needs.
 	if isMariaDB {
 		oldest = []int{10, 11}
 	}
-	var major, minor int
-	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
-	if err != nil || slices.Compare([]int{major, minor}, oldest) < 0 {
-		return report.InputErrorf("database", "the server's version is %s, and archiving needs MySQL 8.0 or MariaDB 10.11, or later", version)
+	var major, minor, patch int
+	_, err := fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch)
+	if err != nil || slices.Compare([]int{major, minor, patch}, oldest) < 0 {
+		return report.InputErrorf("database", "the server's version is %s, and archiving needs MySQL 8.0.17 or MariaDB 10.11, or later", version)
 	}
 	return nil
 }

@@ -124,6 +124,13 @@ func TestTheUsualVariablesFillInALoginThatChecksARemoteServer(t *testing.T) {
 	}
 }
 
+func TestAnOldServerIsRefused(t *testing.T) {
+	t.Parallel()
+	for version, isRefused := range map[string]bool{"5.7.44-log": true, "8.0.16": true, "8.0.17": false, "8.4.2": false, "10.6.20-MariaDB": true, "10.11.0-MariaDB-log": false} {
+		check.Equal(t, isRefused, checkVersion(version, strings.Contains(version, "MariaDB")) != nil, version)
+	}
+}
+
 func TestReplicasAreAskedForTheirLag(t *testing.T) {
 	if !sandboxtest.OnlyMySQL() {
 		t.Skip("It starts two servers, and so is left to make test-mysql.")
