@@ -3,6 +3,7 @@ package archive
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"strings"
 
@@ -90,8 +91,8 @@ func (a Archive) InspectIcebergTable(ctx context.Context, f *report.Report, tabl
 	case declared.Table != table:
 		f.AddPending("remove Iceberg table %s, with its metadata at %s, from Glue", declared.Table, declared.Location)
 		f.Preview = append(f.Preview, report.Notice{
-			Summary: "will remove " + declared.String() + " from Glue, and publish " + table.String() + " in its place",
-			Detail:  "An archive has one Iceberg table. The metadata at " + declared.Location.String() + " stays, and is no longer kept up to date.",
+			Summary: fmt.Sprintf("will remove %s from Glue, and then publish %s at %s", declared.Table, table, table.Location),
+			Detail:  "Queries fail in between. The metadata at " + declared.Location.String() + " stays, and is no longer kept up to date.",
 		})
 	}
 	files, err := a.List(ctx, "")
