@@ -90,7 +90,7 @@ func (e *Engine) inspectTiers(ctx context.Context, table Table, t Tiers, c archi
 	if lookAhead {
 		ahead, err = a.outlook(ctx, c, isChanged || a.adopting)
 		if err != nil {
-			return findings, err
+			return findings.WithProblem(err)
 		}
 	}
 	c, err = a.behindChildren(ctx, c, true)
