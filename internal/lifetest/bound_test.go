@@ -73,6 +73,10 @@ func (h *history) wantNoMoreGoneThanPlanned(plan report.Report, before, after ob
 	purged, destroyed := h.findGone(before, after)
 	if h.table.hasChild {
 		purgedChildren, destroyedChildren := h.findGone(*before.children, *after.children)
+		if !h.finished { // The model has no places for children, so only a query shows that a killed apply has not ended one already.
+			readable := slices.Concat(before.children.hot, before.children.view)
+			destroyedChildren = lists.Filter(destroyedChildren, func(r row) bool { return slices.Contains(readable, r) })
+		}
 		purged = append(purged, purgedChildren...)
 		destroyed = append(destroyed, destroyedChildren...)
 	}

@@ -14,6 +14,7 @@ var invariants = []func(*history, observation){
 	(*history).wantNoOtherHotRow,
 	(*history).wantEachRowOnceInTheView,
 	(*history).wantEachRowOnceInGlue,
+	(*history).wantEachRowOnceInIceberg,
 	(*history).wantOnlyWrittenRowsInS3,
 	(*history).wantNoNewReader,
 	(*history).wantNoChildWithoutItsParent,

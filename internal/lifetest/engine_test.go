@@ -74,6 +74,7 @@ const (
 	erasureKind kind = "erasure"
 	restoreKind kind = "restore"
 	policyKind  kind = "policy"
+	icebergKind kind = "iceberg table"
 	tiersKind   kind = "tiers"
 )
 

@@ -88,6 +88,7 @@ type config struct {
 	spared     int       // a person whose rows do not match the policy's where
 	erasedBy   remover   // what deletes the rows of the erased person
 	heldIDs    int       // the greatest id that a hold by condition keeps
+	published  bool      // as an Iceberg table
 	adopt      string
 	adoptChild string
 	table      tableShape

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -24,8 +26,9 @@ import (
 type observation struct {
 	hot []row
 	// view is empty for an engine that has none, and while it is not defined.
-	view []row
-	glue []row
+	view    []row
+	glue    []row
+	iceberg []row
 	// files are the current objects, and versions those and all that they hide.
 	files, versions []row
 	glacierDays     map[time.Time]bool
@@ -58,6 +61,12 @@ func (h *history) observeTable(table, view sqlname.Relation, columns []string) o
 	if !errors.Is(err, catalog.ErrNotFound) {
 		check.NoError(h, err)
 	}
+	var published []sandboxtest.IcebergFile
+	if table != childName {
+		snapshot, err := h.box.Iceberg(icebergName)
+		check.NoError(h, err)
+		published = snapshot.Files
+	}
 	listed := check.Must(h.box.S3.ListObjectVersions(h.Context(), &s3.ListObjectVersionsInput{Bucket: &h.box.Bucket}))
 	for _, version := range listed.Versions {
 		if path.Ext(*version.Key) != ".parquet" || namesChildsFolder(*version.Key) != (table == childName) {
@@ -73,6 +82,11 @@ func (h *history) observeTable(table, view sqlname.Relation, columns []string) o
 		if inGlacier {
 			seen.glacierDays[rows[0].day()] = true
 		}
+		file := sandboxtest.IcebergFile{URL: h.box.Location(*version.Key), Rows: int64(len(rows)), Size: *version.Size}
+		if i := slices.Index(published, file); i >= 0 && !inGlacier {
+			seen.iceberg = append(seen.iceberg, rows...)
+			published = slices.Delete(published, i, i+1)
+		}
 		for _, partition := range partitions {
 			if !strings.HasPrefix(h.box.Location(*version.Key), partition.Location) {
 				continue
@@ -82,6 +96,9 @@ func (h *history) observeTable(table, view sqlname.Relation, columns []string) o
 			}
 			seen.glue = append(seen.glue, rows...)
 		}
+	}
+	if len(published) > 0 {
+		h.Fatalf("the Iceberg table lists %v, which are gone, in Glacier, or not as it says", published)
 	}
 	return seen
 }

@@ -84,6 +84,9 @@ func (d *inDatabase) resources(c config, options ...faulttest.Option) []resource
 	e := d.start(c, options)
 	client := d.client(c)
 	all := []resource{databaseArchive(e, client, client.CutoffsAt(c.now))}
+	if c.published {
+		all = append(all, databaseIceberg(e, client, c.table.name(), icebergTable(d.box)))
+	}
 	if !c.restored.IsZero() {
 		all = append(all, databaseRestore(e, client, rds.Restore{Table: c.table.name(), Days: rangeOf(c.restored), Retrieval: retrieval}))
 	}

@@ -111,6 +111,9 @@ func (w *inWarehouse) resources(c config, options ...faulttest.Option) []resourc
 	for _, each := range e.tables {
 		all = append(all, viewResource(e, each))
 	}
+	if c.published {
+		all = append(all, warehouseIceberg(e, t, icebergTable(w.box)))
+	}
 	if !c.restored.IsZero() {
 		all = append(all, restoreResource(e, t, redshift.Restore{Table: t.Name, Periods: rangeOf(c.restored), Retrieval: retrieval}))
 	}

@@ -39,6 +39,7 @@ var steps = []step{
 	{name: "policy", weight: 2, do: (*history).changePolicy},
 	{name: "where", weight: 4, do: (*history).changeWhere},
 	{name: "tiers", weight: 3, do: (*history).changeTiers},
+	{name: "iceberg table", weight: 8, when: func(h *history) bool { return !h.published }, do: (*history).addIcebergTable},
 	{name: "restore in place", weight: 3, when: canRestoreInPlace, do: (*history).restoreInPlace},
 	{name: "restore into a table", weight: 2, when: canRestoreIntoTable, do: (*history).restoreIntoTable},
 	{name: "erasure", weight: 2, needs: erasures, when: canRemovePerson, do: func(h *history) { h.removePerson(anErasure) }},
@@ -126,7 +127,9 @@ func (h *history) recreateTable(rows []row) {
 // restoredRows are those of a standing restore, if they are all as they were archived.
 func (h *history) restoredRows() []*record {
 	inDay := h.where(func(r *record) bool { return r.day().Equal(h.restored) })
-	if !h.declared || !h.finished || h.erased != 0 || slices.ContainsFunc(inDay, func(r *record) bool { return r.row != r.archived || r.cameBack }) {
+	// A row that where spares is in no file once its day has been archived again, as after a restore that was killed.
+	mayBeInNoFile := func(r *record) bool { return r.row != r.archived || r.cameBack || r.Person == h.spared }
+	if !h.declared || !h.finished || h.erased != 0 || slices.ContainsFunc(inDay, mayBeInNoFile) {
 		return nil
 	}
 	return inDay
@@ -317,6 +320,8 @@ func (h *history) removeResource() {
 		h.restored = time.Time{}
 	case erasureKind:
 		h.erased = 0
+	case icebergKind:
+		h.published = false
 	default:
 		h.Fatalf("a %s cannot be removed alone", removed)
 	}
@@ -333,7 +338,7 @@ func (h *history) dropTiers() {
 
 // destroyAll leaves the next apply to find the archive again.
 func (h *history) destroyAll() {
-	h.destroy(schemaKind, archiveKind, viewKind, erasureKind, restoreKind, policyKind, tiersKind)
+	h.destroy(schemaKind, archiveKind, viewKind, erasureKind, restoreKind, policyKind, tiersKind, icebergKind)
 	h.erased = 0
 	h.restored = time.Time{}
 	h.dropTiers()
