@@ -83,7 +83,7 @@ func (d *inDatabase) client(c config) rds.Archive {
 func (d *inDatabase) resources(c config, options ...faulttest.Option) []resource {
 	e := d.start(c, options)
 	client := d.client(c)
-	all := []resource{databaseArchive(e, client, client.CutoffsAt(c.now))}
+	all := []resource{databaseArchive(e, client, c.now)}
 	if c.published {
 		all = append(all, databaseIceberg(e, client, c.table.name(), icebergTable(d.box)))
 	}
@@ -116,12 +116,15 @@ func (d *inDatabase) readTrail(ctx context.Context, c config, receive func(trail
 	return d.start(c, nil).ReadTrail(ctx, d.client(c), trail.Query{}, receive)
 }
 
-func databaseArchive(e *rds.Engine, client rds.Archive, cutoffs rds.Cutoffs) resource {
-	refreshed := func(ctx context.Context) rds.Archive {
-		seeing := client
-		_, seeing.SeenHolds, _ = e.RefreshArchive(ctx, client, cutoffs) // What follows meets the same error.
-		return seeing
-	}
+// asPlanned gives an archive as a plan passes it to the resources that depend on it, with the holds that it will lift.
+func asPlanned(ctx context.Context, e *rds.Engine, client rds.Archive, now time.Time) rds.Archive {
+	_, client.SeenHolds, _ = e.RefreshArchive(ctx, client, client.CutoffsAt(now)) // What follows meets the same error.
+	return client
+}
+
+func databaseArchive(e *rds.Engine, client rds.Archive, now time.Time) resource {
+	cutoffs := client.CutoffsAt(now)
+	refreshed := func(ctx context.Context) rds.Archive { return asPlanned(ctx, e, client, now) }
 	return resource{
 		kind: archiveKind,
 		inspect: func(ctx context.Context) (report.Report, error) {
@@ -146,10 +149,12 @@ func databaseRestore(e *rds.Engine, client rds.Archive, r rds.Restore) resource 
 func databaseErasure(e *rds.Engine, client rds.Archive, c config) resource {
 	x := rds.Erasure{Table: c.table.name(), ID: archive.Digest(strconv.Itoa(c.erased)), Match: c.match(), Retrieval: retrieval}
 	return resource{
-		kind:    erasureKind,
-		inspect: func(ctx context.Context) (report.Report, error) { return e.InspectErasure(ctx, client, x) },
-		apply:   func(ctx context.Context) error { return e.ApplyErasure(ctx, client, x) },
-		drop:    func(ctx context.Context) error { return e.DropErasure(ctx, client, x) },
+		kind: erasureKind,
+		inspect: func(ctx context.Context) (report.Report, error) {
+			return e.InspectErasure(ctx, asPlanned(ctx, e, client, c.now), x)
+		},
+		apply: func(ctx context.Context) error { return e.ApplyErasure(ctx, client, x) },
+		drop:  func(ctx context.Context) error { return e.DropErasure(ctx, client, x) },
 	}
 }
 
@@ -157,9 +162,11 @@ func databaseTiers(e *rds.Engine, client rds.Archive, c config) resource {
 	s := c.tiers.schedule()
 	cutoffs := rds.TierCutoffs(s, c.now)
 	return resource{
-		kind:    tiersKind,
-		inspect: func(ctx context.Context) (report.Report, error) { return e.InspectTiers(ctx, client, s, cutoffs) },
-		apply:   func(ctx context.Context) error { return e.ApplyTiers(ctx, client, s, cutoffs) },
+		kind: tiersKind,
+		inspect: func(ctx context.Context) (report.Report, error) {
+			return e.InspectTiers(ctx, asPlanned(ctx, e, client, c.now), s, cutoffs)
+		},
+		apply: func(ctx context.Context) error { return e.ApplyTiers(ctx, client, s, cutoffs) },
 		drop: func(ctx context.Context) error {
 			return e.DropTiers(ctx, client.Folder(), s, client.Database.Identity())
 		},

@@ -56,8 +56,10 @@ func warehouseQueue(e warehouseProcess, c config) resource {
 func databaseQueue(e *rds.Engine, client rds.Archive, c config) resource {
 	x := rds.Queue{Rule: c.queue()}
 	return resource{
-		kind:    erasureKind,
-		inspect: func(ctx context.Context) (report.Report, error) { return e.InspectQueue(ctx, client, x, c.now) },
+		kind: erasureKind,
+		inspect: func(ctx context.Context) (report.Report, error) {
+			return e.InspectQueue(ctx, asPlanned(ctx, e, client, c.now), x, c.now)
+		},
 		apply: func(ctx context.Context) error {
 			planned, err := e.QueueBound(ctx, client, x)
 			if err != nil {

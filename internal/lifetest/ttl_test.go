@@ -34,8 +34,10 @@ func databaseTTL(e *rds.Engine, client rds.Archive, c config) resource {
 	x := rds.TTL{Rule: c.ttl(), Database: client.Database.Identity()}
 	before := check.Must(x.Cutoff(c.now))
 	return resource{
-		kind:        erasureKind,
-		inspect:     func(ctx context.Context) (report.Report, error) { return e.InspectTTL(ctx, client, x, before) },
+		kind: erasureKind,
+		inspect: func(ctx context.Context) (report.Report, error) {
+			return e.InspectTTL(ctx, asPlanned(ctx, e, client, c.now), x, before)
+		},
 		apply:       func(ctx context.Context) error { return e.ApplyTTL(ctx, client, x, before) },
 		drop:        func(ctx context.Context) error { return e.DropTTL(ctx, client.Folder(), x.Rule) },
 		checkImport: imports(x, func(ctx context.Context) (rds.TTL, error) { return e.FindTTL(ctx, client.Folder(), x.Rule) }),
