@@ -41,7 +41,7 @@ func databaseBlock() schema.Block {
 	return schema.SingleNestedBlock{
 		MarkdownDescription: "The client's database. What is left out comes from the secret, and then from the `PG*` or `MYSQL_*` variables. There is no argument for a password.",
 		Attributes: map[string]schema.Attribute{
-			"engine":     optional("`postgres` for PostgreSQL 14 or later, or `mysql` for MySQL 8.0, MariaDB 10.11 or later. It also takes the `engine` of an `aws_db_instance` or an `aws_rds_cluster`. Defaults to `postgres`."),
+			"engine":     optional("`postgres` for PostgreSQL 14 or later, or `mysql` for MySQL 8.0.17, MariaDB 10.11 or later. It also takes the `engine` of an `aws_db_instance` or an `aws_rds_cluster`. Defaults to `postgres`."),
 			"host":       optional("The writer's host name, without a port."),
 			"port":       schema.Int64Attribute{Optional: true, MarkdownDescription: "The port, usually 5432, or 3306 for MySQL."},
 			"name":       optional("The database."),
