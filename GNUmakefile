@@ -46,7 +46,7 @@ test-mariadb: ## Run the same on MariaDB
 	RETENTION_TEST_ENGINE=mysql .ci/with go postgres mariadb -- $(GO_TEST) $(TESTS)
 
 test-iceberg: ## Compare the values that PyIceberg and Polars read from an Iceberg table
-	.ci/with go postgres pyiceberg -- $(GO_TEST) -count 1 -run TestPyIceberg ./internal/archive
+	.ci/with go postgres mysql pyiceberg -- $(GO_TEST) -count 1 -run TestPyIceberg ./internal/archive
 
 test-trino: ## Do the same with Trino, which also deletes from the table and drops it
 	.ci/with go postgres trino -- $(GO_TEST) -count 1 -run TestTrino ./internal/archive

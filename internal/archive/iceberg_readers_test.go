@@ -81,10 +81,15 @@ const rowsOfExtremes = 6
 // newLakeModel archives the extremes twice: in January before the Iceberg table exists, so that those files are rewritten, and in March after.
 func newLakeModel(w *world, readers map[string]lakeReader) *lakeModel {
 	m := &lakeModel{world: w, readers: readers, types: slices.Concat(commonExtremes, postgresExtremes)}
-	if w.isWarehouse() {
+	single := "REAL"
+	switch {
+	case w.isWarehouse():
 		m.types = slices.Concat(commonExtremes, warehouseExtremes)
+	case strings.HasSuffix(w.t.Name(), "/MySQL"):
+		m.types = mysqlExtremes
+		single = "FLOAT"
 	}
-	definitions := []string{"id INTEGER", "happened_at TIMESTAMP", "label VARCHAR(8)", "spare INTEGER", "amount INTEGER", "price DECIMAL(9,2)", "ratio REAL", "code INTEGER"}
+	definitions := []string{"id INTEGER", "happened_at TIMESTAMP", "label VARCHAR(8)", "spare INTEGER", "amount INTEGER", "price DECIMAL(9,2)", "ratio " + single, "code INTEGER"}
 	for i, t := range m.types {
 		definitions = append(definitions, fmt.Sprintf("c%d %s", i, t.columnType))
 	}

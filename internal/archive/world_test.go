@@ -108,7 +108,7 @@ type world struct {
 // mysqlSample has the tests that make test runs on MySQL too. make test-mysql runs them all.
 var mysqlSample = []string{
 	"TestRowsFollowTheResultOfTheSubquery", "TestAFamilyLeavesAndComesBackTogether", "TestWithAKeyARowReplacesItsVersionInAnyPeriod",
-	"TestATTLDeletesOnlyWhatIsDueAndOnlyWhileItIsDeclared", "TestAHoldKeepsOnlyItsOwnSubjectsOpen",
+	"TestATTLDeletesOnlyWhatIsDueAndOnlyWhileItIsDeclared", "TestAHoldKeepsOnlyItsOwnSubjectsOpen", "TestPyIcebergAndPolarsReadEveryValue",
 }
 
 type startEngine func(*testing.T, *sandboxtest.World) engine
