@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strings"
 
 	"github.com/google/uuid"
 
 	"terraform-provider-retention/internal/bucket"
-	"terraform-provider-retention/internal/field"
 	"terraform-provider-retention/internal/iceberg"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
@@ -30,9 +28,6 @@ func (a Archive) openWanted(ctx context.Context, table iceberg.Table) (iceberg.L
 	if err := CheckIcebergApart(table, a.Location); err != nil {
 		return iceberg.Live{}, err
 	}
-	if err := checkNamesDiffer(a.Converter.Schema().Fields); err != nil {
-		return iceberg.Live{}, err
-	}
 	live, err := a.publisherOf(table).Open(ctx)
 	if err != nil {
 		return live, err
@@ -45,24 +40,13 @@ func (a Archive) openWanted(ctx context.Context, table iceberg.Table) (iceberg.L
 	if marker, found := lists.Find(foreign, isMarker); found {
 		return live, report.InputErrorf("location", "this location has an archive in it, with the marker %s, and another engine's DROP TABLE would delete that: choose a folder of its own", marker)
 	}
-	if a.Iceberg.Publisher().Table == table {
+	if a.Iceberg.Publisher().Location == table.Location {
 		return live, nil
 	}
 	if len(foreign) > 0 && !live.IsUsed() {
 		return live, report.InputErrorf("location", "this location has other files, such as %s, and another engine's DROP TABLE would delete them: choose a folder that is empty", foreign[0])
 	}
 	return live, CheckNotNested(ctx, a.Bucket, Site{Location: table.Location})
-}
-
-func checkNamesDiffer(fields []field.Field) error {
-	spelling := map[string]string{}
-	for _, f := range fields {
-		if other, isTaken := spelling[strings.ToLower(f.Name)]; isTaken {
-			return report.InputErrorf("table", "query engines ignore letter case, and cannot tell column %q from %q, so this archive cannot have an Iceberg table", f.Name, other)
-		}
-		spelling[strings.ToLower(f.Name)] = f.Name
-	}
-	return nil
 }
 
 // CheckIcebergApart refuses a location that is in an archive's folder, or above it.

@@ -142,6 +142,14 @@ func TestAnIcebergTableIsAddedMendedAndDestroyed(t *testing.T) {
 		w.wantLake("1", "2", "3")
 		check.Contains(w.t, string(check.Must(w.ReadURL(w.lakeSnapshot().MetadataURL))), `"gc.enabled":"false"`)
 
+		renamed := w.lake()
+		renamed.Name += "_2"
+		check.NoError(w.t, w.icebergs().applyIceberg(w.config, renamed))
+		check.Equal(w.t, "", w.lakeSnapshot().MetadataURL, "the table under its old name")
+		check.Equal(w.t, 3, len(check.Must(w.Iceberg(renamed.Name)).Files), "the files under its new name")
+		check.NoError(w.t, w.erase(erasing("id", "99"))) // The old metadata is not another engine's.
+		check.NoError(w.t, w.publish())
+
 		files := w.Objects("")
 		check.NoError(w.t, w.icebergs().destroyIceberg(w.config, w.lake()))
 		check.Equal(w.t, files, w.Objects(""), "the objects after a destroy")
