@@ -40,7 +40,7 @@ func TestLookupFindsWhatTheDatabaseWouldOrSaysWhyNot(t *testing.T) {
 	lookup(exitOK, `who="ann"`).says("Found 1 row")
 	lookup(exitOK, "who= ann").says("Found 2 rows")
 	lookup(exitError, "doc={a:1}").says("is not a value that column doc can hold")
-	lookup(exitChanges, "wait=1 day").says("Found 1 row", "has type interval, which matches only as PostgreSQL prints it")
+	lookup(exitChanges, "wait=1 day").says("Found 1 row", "has type interval, which matches only as the database prints it")
 
 	t.Log("A column that was added leaves no doubt, and one that was renamed does.")
 	w.db.Exec("ALTER TABLE issuance ADD note text", "INSERT INTO issuance (id, created_at, who, note) VALUES (3, '2025-02-05Z', 'ann', 'x')")
