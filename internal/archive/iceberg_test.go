@@ -39,9 +39,12 @@ func TestOtherResourcesKeepTheIcebergTableCurrent(t *testing.T) {
 		check.NoError(w.t, w.apply())
 		w.wantLake("1", "2", "3")
 
-		// A late row, and a new version of an archived one.
-		w.exec("INSERT INTO events VALUES (5, '2025-03-10'), (3, '2025-03-10')")
+		// Late rows, and a new version of an archived one.
+		w.exec("INSERT INTO events VALUES (5, '2025-03-10'), (6, '2025-03-10'), (3, '2025-03-10')")
 		check.Equal(w.t, nil, w.run(), "the run's failures")
+		w.wantLake("1", "2", "3", "5", "6")
+
+		check.NoError(w.t, w.applyTTL(keepFor("events", 30, "id = 6")))
 		w.wantLake("1", "2", "3", "5")
 
 		check.NoError(w.t, w.erase(erasing("id", "5")))
