@@ -14,11 +14,12 @@ import (
 )
 
 // supervisor runs the server until its standard input closes, which also happens when this process is killed.
+// The shell must not report a killed server: nobody may be reading, and SIGPIPE would end it before it removes the folder.
 const supervisor = `folder=$1 signal=$2; shift 2
 exec 3<&0
 "$@" & server=$!
 (read -r _ <&3; while kill -$signal $server; do sleep 1; done) >/dev/null 2>&1 & watcher=$!
-wait $server
+wait $server 2>/dev/null
 kill $watcher 2>/dev/null
 rm -rf "$folder"`
 
