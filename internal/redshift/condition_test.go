@@ -53,7 +53,7 @@ func TestASubqueryThatMayMissValuesIsRefused(t *testing.T) {
 
 			w.setWhere("id NOT IN (SELECT id FROM public.kept_ids)")
 			check.Error(t, w.applyPolicy(), "public.kept_ids is a view", "has "+string(protection))
-			check.Error(t, w.process().applyTTL(w.keepingFor(30, w.policy.Where.String())), "public.kept_ids is a view", "has "+string(protection))
+			check.Error(t, w.process().applyTTL(w.keepingFor(30, "id IN (SELECT id FROM public.kept_ids)")), "public.kept_ids is a view", "has "+string(protection))
 			w.setWhere("id NOT IN (SELECT id FROM public.kept)")
 			check.Error(t, w.process().applyTTL(w.keepingFor(30, w.policy.Where.String())), "public.kept has "+string(protection))
 			check.Error(t, w.applyPolicy(), "public.kept has "+string(protection), "accept_risks")
