@@ -19,7 +19,7 @@ import (
 func TestAChildThatArrivesUnderADeleteKeepsItsParent(t *testing.T) {
 	t.Parallel()
 	purge := func(t *testing.T, s source, keys []rds.Reference) error {
-		rows := selectionOf(t, s, "t")
+		rows := selectionOf(t, s)
 		rows.Guards = lists.Filter(keys, func(key rds.Reference) bool { return key.Cascades || key.IsToItself() })
 		return deleteMayDay(t, s, rows)
 	}
@@ -68,7 +68,7 @@ func TestAnIndexThatCannotBeLockedStopsADelete(t *testing.T) {
 	}
 	s, _ := newSource(t, createDue, fillDue, "ALTER TABLE t ADD code INT UNIQUE",
 		"CREATE TABLE child (code INT, FOREIGN KEY (code) REFERENCES t (code) ON DELETE CASCADE)", "ALTER TABLE t ALTER INDEX code "+hidden)
-	rows := selectionOf(t, s, "t")
+	rows := selectionOf(t, s)
 	rows.Guards = check.Must(s.References(t.Context(), rows.Name))
 	check.Error(t, deleteMayDay(t, s, rows), "make it visible")
 }

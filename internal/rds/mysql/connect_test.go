@@ -75,7 +75,7 @@ func TestLoginOverTLS(t *testing.T) {
 	t.Parallel()
 	db := newTCPServer(t, 1)
 	db.exec("ALTER USER archiver REQUIRE SSL")
-	token := func(_ context.Context, host string, port int, user string) (string, error) {
+	token := func(_ context.Context, host string, port int, user string) (string, error) { //nolint:unparam // It is a Login.SignToken.
 		check.Equal(t, "127.0.0.1 "+db.login.Port+" archiver", fmt.Sprint(host, " ", port, " ", user), "what the token is for")
 		return password, nil
 	}

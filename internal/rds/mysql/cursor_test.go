@@ -60,7 +60,7 @@ func TestChunksShareNoRowAndMissNone(t *testing.T) {
 			s, db := newSource(t, "CREATE TABLE t (at DATETIME(3), "+key.definition+", KEY (at))",
 				fmt.Sprintf(`INSERT INTO t WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < 14)
 					SELECT '2025-05-01' + INTERVAL (n > 0) + (n > 8) + (n > 9) + (n > 11) SECOND, %s FROM numbers`, key.value))
-			rows := selectionOf(t, s, "t")
+			rows := selectionOf(t, s)
 
 			chunks := export(t, s, rows)
 			check.Equal(t, 5, len(chunks), "the chunks")
@@ -80,10 +80,10 @@ func TestChunksShareNoRowAndMissNone(t *testing.T) {
 func TestEqualRowsOfATableWithNoKeyStayTogether(t *testing.T) {
 	t.Parallel()
 	s, _ := newSource(t, "CREATE TABLE t (at DATE, note JSON)", "INSERT INTO t VALUES ('2025-05-01', '1'), ('2025-05-01', NULL)", "INSERT INTO t SELECT * FROM t", "INSERT INTO t SELECT * FROM t")
-	chunks := export(t, s, selectionOf(t, s, "t"))
+	chunks := export(t, s, selectionOf(t, s))
 	check.Equal(t, []int64{4, 4}, []int64{chunks[0].Rows, chunks[1].Rows})
 
-	cursor := s.Export(selectionOf(t, s, "t"), time.Second)
+	cursor := s.Export(selectionOf(t, s), time.Second)
 	defer cursor.Close(t.Context())
 	err := cursor.Seek(mayDay, []rds.RangeCount{{}}, nil)
 	for try := 0; try < 9 && (err == nil || errors.Is(err, rds.ErrChunkFull)); try++ {
@@ -97,7 +97,7 @@ func TestRowsOfACounterAreReadByItsRange(t *testing.T) {
 	s, db := newSource(t, "CREATE TABLE t (id BIGINT UNSIGNED PRIMARY KEY, at DATE, KEY (at))",
 		`INSERT INTO t WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1500)
 			SELECT 18446744073709000000 + n, IF(n % 5, '2025-05-01', '2025-06-01') FROM numbers`)
-	rows := selectionOf(t, s, "t")
+	rows := selectionOf(t, s)
 	check.Equal(t, primaryIndex, check.Must(s.planScan(t.Context(), selection(rows), selection(rows).within(mayDay, extent{}))).index)
 	check.Equal(t, 1200, purge(t, s, rows, rds.Part{Day: mayDay, Range: extent{}.asRange()}).Rows)
 	check.Equal(t, [][]string{{"2025-06-01", "300"}}, db.Query("SELECT at, COUNT(*) FROM t GROUP BY at"))

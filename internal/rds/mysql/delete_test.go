@@ -51,7 +51,7 @@ func wantIDs(t *testing.T, db *sandboxtest.Database, ids ...string) {
 func TestARowThatArrivesUnderThePurgeIsNeitherBlockedNorTaken(t *testing.T) {
 	t.Parallel()
 	s, db := newSource(t, createDue, fillDue)
-	err := deleteAround(t, s, db, selectionOf(t, s, "t"), "INSERT INTO t VALUES (4, '2025-05-01 01:30'), (10, '2025-06-02')")
+	err := deleteAround(t, s, db, selectionOf(t, s), "INSERT INTO t VALUES (4, '2025-05-01 01:30'), (10, '2025-06-02')")
 	check.ErrorIs(t, err, rds.ErrRowsChanged)
 	wantIDs(t, db, "1", "2", "3", "4", "9", "10")
 }
@@ -60,7 +60,7 @@ func TestARowThatArrivesUnderThePurgeIsNeitherBlockedNorTaken(t *testing.T) {
 func TestASubqueryThatChangesUnderThePurgeSwapsNoRow(t *testing.T) {
 	t.Parallel()
 	s, db := newSource(t, createDue, fillDue, "CREATE TABLE closed (id INT PRIMARY KEY); INSERT INTO closed VALUES (1), (3)")
-	rows := selectionOf(t, s, "t")
+	rows := selectionOf(t, s)
 	where := check.Must(condition.Parse("id IN (SELECT id FROM " + db.Name + ".closed)"))
 	rows.Where = check.Must(s.CheckCondition(t.Context(), where, rows.Name))
 	check.NoError(t, deleteAround(t, s, db, rows, "UPDATE closed SET id = 2 WHERE id = 1"))
@@ -71,14 +71,14 @@ func TestALockOnARowThatIsNotDueHoldsUpNoPurge(t *testing.T) {
 	t.Parallel()
 	s, db := newSource(t, createDue, fillDue)
 	db.Session().Exec("BEGIN", "INSERT INTO t VALUES (10, '2025-06-02')")
-	check.NoError(t, deleteMayDay(t, s, selectionOf(t, s, "t")))
+	check.NoError(t, deleteMayDay(t, s, selectionOf(t, s)))
 	wantIDs(t, db, "9")
 }
 
 func TestADeleteLooksForACascadeOnceItsRowsAreLocked(t *testing.T) {
 	t.Parallel()
 	s, db := newSource(t, createDue, fillDue, "CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE); INSERT INTO child VALUES (1)")
-	rows := selectionOf(t, s, "t")
+	rows := selectionOf(t, s)
 	check.Error(t, deleteMayDay(t, s, rows), "were changed meanwhile")
 	check.Error(t, s.conn.inTransaction(t.Context(), func() error {
 		_, err := transaction{s.inspector}.DeleteUpTo(t.Context(), rows, mayDay, extent{}.asRange(), 10)
@@ -91,7 +91,7 @@ func TestRowsThatReferToEachOtherLeaveNoOrphan(t *testing.T) {
 	t.Parallel()
 	s, db := newSource(t, createDue, fillDue, "ALTER TABLE t ADD next INT, ADD FOREIGN KEY (next) REFERENCES t (id); UPDATE t SET next = id % 3 + 1",
 		"CREATE TABLE other (id INT, FOREIGN KEY (id) REFERENCES t (id)); INSERT INTO other VALUES (2)")
-	rows := selectionOf(t, s, "t")
+	rows := selectionOf(t, s)
 	rows.Guards = check.Must(s.References(t.Context(), rows.Name))[1:]
 	check.NoError(t, deleteMayDay(t, s, rows)) // Row 9 stays, and refers to the first.
 	wantIDs(t, db, "1", "2", "3", "9")

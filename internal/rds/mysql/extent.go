@@ -47,12 +47,13 @@ func (s selection) timeTerms() terms {
 	return found
 }
 
-// keyTerms reports whether the table still has those columns.
-func (s selection) keyTerms(key []string) (terms, bool) {
+// keyTerms gives none if the table no longer has those columns.
+func (s selection) keyTerms(key []string) terms {
 	if len(key) == 0 {
-		return terms{{digested: s.Columns}}, true
+		return terms{{digested: s.Columns}}
 	}
-	return termsOf(s.Columns, key)
+	found, _ := termsOf(s.Columns, key)
+	return found
 }
 
 // usableKey gives the primary key if its columns are archived and can be terms.
@@ -64,8 +65,7 @@ func (s selection) usableKey(primary []string) []string {
 }
 
 func (s selection) order(key []string) terms {
-	keyTerms, _ := s.keyTerms(key)
-	return append(s.timeTerms(), keyTerms...)
+	return append(s.timeTerms(), s.keyTerms(key)...)
 }
 
 // inExtent is true of an extent's rows, whatever their day.

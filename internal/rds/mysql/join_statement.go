@@ -81,7 +81,7 @@ func (s selection) unobstructed(from, before period.Period) string {
 		}
 		for _, r := range s.Skipped[day] {
 			row, _ := parseExtent(r) // FindReferred wrote them all, with one key.
-			key, _ = s.keyTerms(row.Key)
+			key = s.keyTerms(row.Key)
 			skipped = append(skipped, row.Row)
 		}
 	}

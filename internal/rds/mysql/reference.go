@@ -146,7 +146,7 @@ func (s source) CountUnlinked(ctx context.Context, rows rds.Selection) (rds.Unli
 func (s source) graphOf(ctx context.Context, rows selection, crossings []rds.Crossing) (g graph, key []string, err error) {
 	primary, err := s.PrimaryKey(ctx, rows.Name)
 	key = rows.usableKey(primary)
-	keyTerms, _ := rows.keyTerms(key)
+	keyTerms := rows.keyTerms(key)
 	return graph{selection: rows, crossings: crossings, key: keyTerms}, key, err
 }
 

@@ -9,7 +9,6 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sandbox/check"
-	"terraform-provider-retention/internal/sqlname"
 )
 
 func TestEachTimeHasItsDayOrNone(t *testing.T) {
@@ -48,7 +47,7 @@ func TestEachTimeHasItsDayOrNone(t *testing.T) {
 					want = append(want, day)
 				}
 			}
-			rows := selectionOf(t, s, "t")
+			rows := selectionOf(t, s)
 			rows.Time.Dating = c.dating
 			before := rds.DayOf(time.Date(2025, time.June, 1, 0, 0, 0, 0, time.UTC))
 
@@ -68,10 +67,10 @@ func TestEachTimeHasItsDayOrNone(t *testing.T) {
 	}
 }
 
-// selectionOf dates a table by its column named at.
-func selectionOf(t *testing.T, s source, name sqlname.Identifier) rds.Selection {
+// selectionOf dates the table t by its column named at.
+func selectionOf(t *testing.T, s source) rds.Selection {
 	t.Helper()
-	rows := rds.Selection{Description: check.Must(s.Describe(t.Context(), s.table(name)))}
+	rows := rds.Selection{Description: check.Must(s.Describe(t.Context(), s.table("t")))}
 	rows.Time.Column = selection(rows).named([]string{"at"})[0]
 	return rows
 }

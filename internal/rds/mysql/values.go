@@ -71,9 +71,9 @@ func orTooLong(name, value string) string {
 }
 
 // readRows sends some columns of the rows that a statement picks. The statement is given from its FROM on.
-func (c *conn) readRows(ctx context.Context, columns []rowfile.Column, from string, receive rowfile.Receiver, args ...any) error {
+func (c *conn) readRows(ctx context.Context, columns []rowfile.Column, from string, receive rowfile.Receiver) error {
 	encoder := newRowEncoder(columns)
-	return c.stream(ctx, "SELECT "+valueList(columns)+" "+from, args, func(values []driver.Value) error {
+	return c.stream(ctx, "SELECT "+valueList(columns)+" "+from, nil, func(values []driver.Value) error {
 		row, err := encoder.encode(values)
 		if err != nil {
 			return err
