@@ -188,11 +188,7 @@ func (r sliceEraser) Remove(ctx context.Context, old ledger.Slice, matches int64
 	if err != nil {
 		return err
 	}
-	totals, err := r.archive.totalsWithoutArchived(ctx, old, matches)
-	if err != nil {
-		return err
-	}
-	if err := r.archive.lowerTotals(ctx, totals); err != nil {
+	if err := r.archive.lowerTotalsByArchived(ctx, old, matches); err != nil {
 		return err
 	}
 	*record = record.AfterRewrite(old, replacement, matches)

@@ -122,11 +122,7 @@ func (f sliceFilter) Remove(ctx context.Context, old ledger.Slice, limit int64) 
 	if matches > limit {
 		return old, 0, ttl.ErrMoreMatches
 	}
-	totals, err := f.archive.totalsWithoutArchived(ctx, old, matches)
-	if err != nil {
-		return old, 0, err
-	}
-	if err := f.archive.lowerTotals(ctx, totals); err != nil {
+	if err := f.archive.lowerTotalsByArchived(ctx, old, matches); err != nil {
 		return old, 0, err
 	}
 	rest, err := f.replace(ctx, old, matches, func(old, _ ledger.Slice) ledger.Slice { return old.In(ledger.Superseded) })

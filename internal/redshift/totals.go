@@ -39,19 +39,6 @@ func (a *tableArchive) totalsWithoutHot(ctx context.Context, hot redshiftsql.Sou
 	return periodTotals{Table: a.table.Name, Totals: totals.Less(going)}, err
 }
 
-// totalsWithoutDays gives that record once a TTL has deleted its rows of some days.
-func (a *tableArchive) totalsWithoutDays(ctx context.Context, days []ttl.Day) (store.Declarable, error) {
-	totals, err := a.findTotals(ctx)
-	if err != nil || len(totals) == 0 {
-		return nil, err
-	}
-	going := map[period.Period]int64{}
-	for _, day := range days {
-		going[period.Of(a.table.Source.Grain, day.Period.FirstDay())] += day.Rows
-	}
-	return periodTotals{Table: a.table.Name, Totals: totals.Less(going)}, nil
-}
-
 // totalsWithoutArchived gives that record once a slice has lost some rows, or nil if no total counts them.
 func (a *tableArchive) totalsWithoutArchived(ctx context.Context, slice ledger.Slice, rows int64) (store.Declarable, error) {
 	totals, err := a.findTotals(ctx)
@@ -67,4 +54,26 @@ func (a *tableArchive) lowerTotals(ctx context.Context, lowered store.Declarable
 		return nil
 	}
 	return a.commitDeclaring(ctx, lowered, nil)
+}
+
+// lowerTotalsByDays takes off the rows that a TTL is about to delete from the hot table.
+func (a *tableArchive) lowerTotalsByDays(ctx context.Context, days []ttl.Day) error {
+	totals, err := a.findTotals(ctx)
+	if err != nil || len(totals) == 0 {
+		return err
+	}
+	going := map[period.Period]int64{}
+	for _, day := range days {
+		going[period.Of(a.table.Source.Grain, day.Period.FirstDay())] += day.Rows
+	}
+	return a.lowerTotals(ctx, periodTotals{Table: a.table.Name, Totals: totals.Less(going)})
+}
+
+// lowerTotalsByArchived takes off the rows that a slice is about to lose.
+func (a *tableArchive) lowerTotalsByArchived(ctx context.Context, slice ledger.Slice, rows int64) error {
+	totals, err := a.totalsWithoutArchived(ctx, slice, rows)
+	if err != nil {
+		return err
+	}
+	return a.lowerTotals(ctx, totals)
 }

@@ -219,11 +219,7 @@ func (t ttlTable) CheckMayDelete(ctx context.Context) error {
 
 func (t ttlTable) Delete(ctx context.Context, days []ttl.Day) (deleted int64, err error) {
 	if t.archive != nil {
-		totals, err := t.archive.totalsWithoutDays(ctx, days)
-		if err != nil {
-			return 0, err
-		}
-		if err := t.archive.lowerTotals(ctx, totals); err != nil {
+		if err := t.archive.lowerTotalsByDays(ctx, days); err != nil {
 			return 0, err
 		}
 	}
