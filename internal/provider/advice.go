@@ -49,5 +49,5 @@ func warehouseArgument() schema.Attribute {
 }
 
 func schemasArgument() schema.Attribute {
-	return schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "The schemas to look in. Defaults to all."}
+	return schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "The schemas to look in. Defaults to all schemas."}
 }

@@ -31,18 +31,25 @@ func (archiveSchemaKind) TypeName() string { return "archive_schema" }
 
 func (archiveSchemaKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "An external schema in Redshift, and the Glue database behind it. Destroying it drops the schema, and leaves the Glue database and all data.",
+		MarkdownDescription: "Creates an external schema in Redshift and the Glue database behind it. " +
+			"The schema holds the external tables through which Redshift reads your archives. " +
+			"Destroying the resource drops the schema, and leaves the Glue database and all data.",
 		Attributes: map[string]schema.Attribute{
-			"warehouse": schema.StringAttribute{
-				Optional: true, Computed: true, MarkdownDescription: warehouseDescription,
-			},
-			"name":          schema.StringAttribute{Required: true, MarkdownDescription: "The schema's name in Redshift."},
-			"glue_database": schema.StringAttribute{Required: true, MarkdownDescription: "The Glue database, which is created if it does not exist. Give each warehouse its own."},
-			"iam_role": schema.StringAttribute{
+			"warehouse": warehouseAttribute(),
+			"name":      schema.StringAttribute{Required: true, MarkdownDescription: "The name of the external schema in Redshift."},
+			"glue_database": schema.StringAttribute{
 				Required:            true,
-				MarkdownDescription: "The role with which Redshift writes and reads the archive: an ARN, several joined by commas for a chain, or `default`.",
+				MarkdownDescription: "The name of the Glue database, which is created if it does not exist. Give each warehouse a Glue database of its own.",
 			},
-			"owner":          schema.StringAttribute{Optional: true, MarkdownDescription: "The database user who owns the schema. If unset, the owner is left alone."},
+			"iam_role": schema.StringAttribute{
+				Required: true,
+				MarkdownDescription: "The IAM role with which Redshift writes and reads the archive. " +
+					"Give an ARN, several ARNs joined by commas for a role chain, or `default` for the warehouse's default role.",
+			},
+			"owner": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "The database user who owns the schema. By default the provider does not change the owner.",
+			},
 			"accept_readers": acceptReadersAttribute("schema"),
 		},
 		Blocks: map[string]schema.Block{"grant": grantBlock("`USAGE` on the schema, and with it every table in it")},

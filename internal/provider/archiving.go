@@ -42,38 +42,36 @@ const (
 	keepVanished    = "keep"
 	discardVanished = "discard"
 
-	purgeDescription = "What happens to hot rows once their copy is proved: `none` keeps them; `delete` deletes them; " +
-		"`rebuild` replaces the table with a copy of the rows that stay, which frees the space at once; " +
-		"`drop_table` drops each table of a `table_pattern` once it is wholly archived."
+	purgeDescription = "What happens to the rows of the hot table once their copy in S3 is verified. `none` keeps them, and `delete` deletes them. " +
+		"`rebuild` replaces the table with a copy of the rows that stay, which frees the space at once. " +
+		"`drop_table` drops each table of a `table_pattern` once all its rows are archived."
 )
 
 func archivingAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
-		"external_table": externalTableArgument(),
+		"external_table": externalTableAttribute(),
 		"vacuum": schema.BoolAttribute{
 			Optional: true, Computed: true, Default: booldefault.StaticBool(false),
-			MarkdownDescription: "With `purge = \"delete\"`: runs `VACUUM DELETE ONLY` and `ANALYZE` after each purge, and reports the table's size before and after. " +
-				"Defaults to `false`, and Redshift vacuums when it sees fit.",
+			MarkdownDescription: "Whether to run `VACUUM DELETE ONLY` and `ANALYZE` after each purge, and to report the table's size before and after. " +
+				"It needs `purge = \"delete\"`. Defaults to `false`, which leaves vacuuming to Redshift.",
 		},
-		"max_purge_rows": schema.Int64Attribute{
-			Optional: true, MarkdownDescription: "Refuses an apply that would delete more rows than this. If unset there is no limit.",
-		},
-		"late_rows": stringWithDefault(archiveLate,
-			"What to do with rows that arrive in a period after its purge: `archive` them as a further slice, unless the table has no `key` and they may be versions of archived rows; "+
-				"`keep_both`, which archives those too; or `hold` them hot and report them."),
+		"max_purge_rows": maxPurgeRowsAttribute("Only the rows that leave the hot table count."),
+		"late_rows":      stringWithDefault(archiveLate, lateRowsDescription),
 		"vanished_rows": stringWithDefault(keepVanished,
-			"What to do with a verified copy when something else has deleted some of its hot rows: `keep` it, outside the view, and report it; or `discard` it."),
+			"What to do with a verified copy when something else has deleted some of its rows from the hot table. Such a copy is called stranded. "+
+				"`keep` keeps its files, leaves them out of the union view and reports them. `discard` deletes the files."),
 		"accept_risks": schema.SetAttribute{
 			Optional: true, ElementType: types.StringType,
-			MarkdownDescription: "Allows a copy and a purge although `masking` or `row_level_security` applies to the table, or cannot be ruled out. " +
-				"Either can make every check agree on a damaged copy, and the archive has neither. " +
-				"`datashares` and `materialized_views` allow a purge that takes history from those. See [Readers](../guides/readers.md). " +
-				"`foreign_keys` allows a purge that leaves orphans in a table with a declared key to this one. See [Families](../guides/families.md).",
+			MarkdownDescription: "The risks that you accept for this table. By default each of them stops the work. " +
+				"`masking` and `row_level_security` allow a copy and a purge although that protection applies to the table, or cannot be ruled out. " +
+				"Either can make every check agree on a damaged copy, and neither protects the archive. " +
+				"`datashares` and `materialized_views` allow a purge although those lose the purged rows too. See [Readers](../guides/readers.md). " +
+				"`foreign_keys` allows a purge that leaves orphans in a table with a declared foreign key to this one. See [Families](../guides/families.md).",
 		},
 		"reference":      referenceAttribute("each purge"),
 		"joining_tables": joiningTablesAttribute(),
 		"archived_before": schema.StringAttribute{
-			Computed: true, MarkdownDescription: "The cutoff, as a date in the source's time zone. The plan shows it, and the apply touches no row from that day on.",
+			Computed: true, MarkdownDescription: "The cutoff, as a date in the `time_zone` of the source. The plan shows it, and the apply touches no row from that day on.",
 		},
 	}
 }

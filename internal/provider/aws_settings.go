@@ -62,9 +62,10 @@ func withAWSSettings(s schema.Schema) schema.Schema {
 		return schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: description}
 	}
 	withSession := func(attributes map[string]schema.Attribute) map[string]schema.Attribute {
-		attributes["role_arn"] = text("The role's ARN. Required in this block.")
-		attributes["session_name"] = text("The session's name, as CloudTrail shows it.")
-		attributes["duration"] = text("How long a session lasts, from `15m` to `12h`, and at most `1h` for a role that another role assumes. It is renewed when it ends.")
+		attributes["role_arn"] = text("The ARN of the role. It is required in this block.")
+		attributes["session_name"] = text("The name of the session, as CloudTrail shows it.")
+		attributes["duration"] = text("How long a session lasts, from `15m` to `12h`. AWS allows at most `1h` for a role that another role assumes. " +
+			"The provider renews the session when it ends.")
 		return attributes
 	}
 	endpoints := map[string]schema.Attribute{}
@@ -73,20 +74,24 @@ func withAWSSettings(s schema.Schema) schema.Schema {
 	}
 
 	maps.Copy(s.Attributes, map[string]schema.Attribute{
-		"region":                   text("The region of the warehouses, Glue and the buckets. Defaults to that of the environment or the profile."),
-		"profile":                  text("A profile in the shared AWS configuration."),
+		"region":                   text("The AWS region of the warehouses, Glue and the buckets. Defaults to the region of the environment or of the profile."),
+		"profile":                  text("The name of a profile in the shared AWS configuration."),
 		"shared_config_files":      list("The files of the shared AWS configuration, which must exist. Defaults to `AWS_CONFIG_FILE` or `~/.aws/config`."),
 		"shared_credentials_files": list("The shared credentials files, which must exist. Defaults to `AWS_SHARED_CREDENTIALS_FILE` or `~/.aws/credentials`."),
-		"allowed_account_ids":      set("Refuses to work in any other account. The account is that of the last role that is assumed. If unset or empty, any is allowed."),
-		"forbidden_account_ids":    set("Refuses to work in these accounts."),
-		"catalog_id":               text("The account whose Glue catalog is used. Defaults to the caller's. Give the commands the same, with `--catalog-id`."),
+		"allowed_account_ids": set("The AWS accounts in which the provider may work. It checks the account of the last role that it assumes. " +
+			"By default, or if the set is empty, any account is allowed."),
+		"forbidden_account_ids": set("The AWS accounts in which the provider refuses to work."),
+		"catalog_id": text("The id of the AWS account whose Glue catalog is used. Give the command-line tool the same id with `--catalog-id`. " +
+			"Defaults to the caller's account."),
 		"max_retries": schema.Int64Attribute{
 			Optional: true,
-			MarkdownDescription: "How often a call that is throttled or fails in AWS is sent again, from 0 to 100. " +
-				"Defaults to 25, which lasts about three minutes, unless `AWS_MAX_ATTEMPTS` or the profile has a limit.",
+			MarkdownDescription: "How many times a call that is throttled or fails in AWS is sent again, from 0 to 100. " +
+				"Defaults to the limit of `AWS_MAX_ATTEMPTS` or of the profile, and otherwise to 25, which lasts about three minutes.",
 		},
 		"use_fips_endpoint": schema.BoolAttribute{
-			Optional: true, MarkdownDescription: "Uses the FIPS endpoint of each service that has no URL in `endpoints`. Defaults to `AWS_USE_FIPS_ENDPOINT` or the profile.",
+			Optional: true,
+			MarkdownDescription: "Whether to use the FIPS endpoint of each service that has no URL in `endpoints`. " +
+				"Defaults to the setting of `AWS_USE_FIPS_ENDPOINT` or of the profile.",
 		},
 	})
 	maps.Copy(s.Blocks, map[string]schema.Block{
@@ -94,7 +99,7 @@ func withAWSSettings(s schema.Schema) schema.Schema {
 			MarkdownDescription: "A role to assume for every call. Several blocks make a chain, in which each role assumes the next.",
 			NestedObject: schema.NestedBlockObject{Attributes: withSession(map[string]schema.Attribute{
 				"external_id":         text("The external id that the role's trust policy asks for."),
-				"source_identity":     text("Who is acting, as CloudTrail shows it through the whole chain."),
+				"source_identity":     text("The identity of the person or system that is acting. CloudTrail shows it through the whole chain."),
 				"tags":                schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "The session's tags."},
 				"transitive_tag_keys": set("The keys of the tags that pass to the later roles of the chain."),
 			})},
@@ -102,8 +107,11 @@ func withAWSSettings(s schema.Schema) schema.Schema {
 		"assume_role_with_web_identity": schema.SingleNestedBlock{
 			MarkdownDescription: "A role to assume with an OpenID Connect token, before any `assume_role`.",
 			Attributes: withSession(map[string]schema.Attribute{
-				"web_identity_token_file": text("A file with the token, which is read again for each session. Set this or `web_identity_token`."),
-				"web_identity_token":      schema.StringAttribute{Optional: true, Sensitive: true, MarkdownDescription: "The token itself."},
+				"web_identity_token_file": text("The path of a file with the token. The file is read again for each session. Set this or `web_identity_token`."),
+				"web_identity_token": schema.StringAttribute{
+					Optional: true, Sensitive: true,
+					MarkdownDescription: "The OpenID Connect token. Set this or `web_identity_token_file`.",
+				},
 			}),
 		},
 		"endpoints": schema.SingleNestedBlock{

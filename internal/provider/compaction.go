@@ -27,14 +27,17 @@ type compactionModel struct {
 func (compactionKind) TypeName() string { return "compaction" }
 
 func (compactionKind) Schema() schema.Schema {
-	attributes := rewritingAttributes("`deep_copy` swaps in a new table, `truncate_append` empties this one and moves a copy of its rows back, and `vacuum` works in place.")
+	attributes := rewritingAttributes("How the space is given back. `deep_copy` swaps in a new table. " +
+		"`truncate_append` empties this table and moves a copy of its rows back. `vacuum` works in place.")
 	attributes["max_ghost_percent"] = schema.Float64Attribute{
 		Optional: true, Computed: true, Default: float64default.StaticFloat64(defaultMaxGhostPercent),
-		MarkdownDescription: "The percentage of a table's stored rows that may be ghost rows, from 0 to below 100. Defaults to 20.",
+		MarkdownDescription: "The percentage of the table's stored rows that may be ghost rows before the table is compacted, from 0 to below 100. Defaults to 20.",
 	}
 	return schema.Schema{
-		MarkdownDescription: "Gives back the space of deleted rows. When `SVV_TABLE_INFO` shows more of them than `max_ghost_percent`, a plan shows an update and the apply removes them. " +
-			"The table keeps its live rows, owner, grants, keys and comments. Destroying it changes no data. See [Giving space back](../guides/bloat.md).",
+		MarkdownDescription: "Gives back the space of ghost rows, which are rows that were deleted from a Redshift table and are still stored. " +
+			"When `SVV_TABLE_INFO` shows more of them than `max_ghost_percent`, a plan shows an update and the apply removes them. " +
+			"The table keeps its live rows, owner, grants, keys and comments. Destroying the resource changes no data. " +
+			"See [Giving space back](../guides/bloat.md).",
 		Attributes: attributes,
 	}
 }

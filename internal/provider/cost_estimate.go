@@ -52,48 +52,57 @@ func (costEstimateKind) TypeName() string { return "cost_estimate" }
 func (costEstimateKind) Schema() schema.Schema {
 	list := advice.ListPrices()
 	return schema.Schema{
-		MarkdownDescription: "The monthly cost of a proposed policy by tier, against keeping everything hot. It is arithmetic and calls nothing, so many proposals cost one scan of the table. " +
-			"It counts storage, Spectrum scans and the retrieval fees of those scans; not requests, restores or the cluster's compute.",
+		MarkdownDescription: "Estimates the monthly cost of a proposed policy, tier by tier, and compares it with keeping every row in Redshift. " +
+			"It only calculates and makes no call to AWS, so you can compare many proposals after one scan of the table. " +
+			"It counts storage, Spectrum scans and the retrieval fees of those scans. It does not count requests, restores or the cluster's compute.",
 		Attributes: map[string]schema.Attribute{
 			"bytes_by_period": schema.MapAttribute{
 				Required: true, ElementType: types.Float64Type,
-				MarkdownDescription: "Each period's size in Redshift: the `bytes_by_period` of a `retention_table_periods`, or your own figures. The keys set the grain, and need quotes: a bare `2024-01` arrives as `2023`.",
+				MarkdownDescription: "The size of each period in Redshift, in bytes. " +
+					"Pass the `bytes_by_period` of a `retention_table_periods`, or your own figures. The keys set the grain. " +
+					"Put them in quotes, because Terraform reads a bare `2024-01` as `2023`.",
 			},
-			"hot_for":      schema.StringAttribute{Required: true, MarkdownDescription: "How long rows stay in Redshift, as in `retention_policy`."},
-			"expire_after": schema.StringAttribute{Optional: true, MarkdownDescription: "The age at which files are deleted, as in `retention_lifecycle_tiers`."},
+			"hot_for": schema.StringAttribute{Required: true, MarkdownDescription: "How long rows stay in Redshift, as in `retention_policy`."},
+			"expire_after": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "The age at which files are deleted, as in `retention_lifecycle_tiers`. By default they never are.",
+			},
 			"parquet_ratio": schema.Float64Attribute{
-				Optional: true, MarkdownDescription: "The size of rows in Parquet, over their size in Redshift. To measure it, archive one period with `purge = \"none\"`. Defaults to 1.",
+				Optional: true,
+				MarkdownDescription: "The size of rows in Parquet, divided by their size in Redshift. To measure it, archive one period with `purge = \"none\"`. " +
+					"Defaults to 1.",
 			},
 			"scanned_tb": schema.Float64Attribute{Optional: true, MarkdownDescription: "How many TB of the archive queries read in a month. Defaults to 0."},
 			"storage_prices": schema.MapAttribute{
 				Optional: true, ElementType: types.Float64Type,
-				MarkdownDescription: "Prices for a GB-month that replace the defaults, which are US dollars in us-east-1 as of August 2026: " + priceList(list.PerGBMonth) + ".",
+				MarkdownDescription: "The prices of one GB for one month, by tier. Each replaces one of the defaults, which are in US dollars for us-east-1 as of August 2026: " + priceList(list.PerGBMonth) + ".",
 			},
 			"scan_price": schema.Float64Attribute{
-				Optional: true, MarkdownDescription: fmt.Sprintf("The price of a scanned TB. Serverless bills scans as compute instead. Defaults to %v.", list.PerScannedTB),
+				Optional: true, MarkdownDescription: fmt.Sprintf("The price of one scanned TB. Serverless bills scans as compute instead. Defaults to %v.", list.PerScannedTB),
 			},
 			"retrieval_prices": schema.MapAttribute{
 				Optional: true, ElementType: types.Float64Type,
-				MarkdownDescription: "Prices for reading a GB of a storage class that replace the defaults: " + priceList(list.PerRetrievedGB) + ". Serverless pays them too.",
+				MarkdownDescription: "The prices of reading one GB, by storage class. Each replaces one of the defaults: " + priceList(list.PerRetrievedGB) + ". Serverless pays them too.",
 			},
 			"by_tier": computedList("The tiers that would hold any period today, warmest first.", map[string]schema.Attribute{
-				"tier":         computedString("`REDSHIFT`, a storage class, or `EXPIRED`."),
-				"from":         computedString("Its oldest period."),
-				"through":      computedString("Its newest period."),
-				"bytes":        computedInt64("The size of those periods there."),
-				"monthly_cost": computedFloat64("The cost of storing them."),
+				"tier":         computedString("The name of the tier, which is `REDSHIFT`, a storage class or `EXPIRED`."),
+				"from":         computedString("The oldest period in the tier."),
+				"through":      computedString("The newest period in the tier."),
+				"bytes":        computedInt64("The size of those periods in the tier, in bytes."),
+				"monthly_cost": computedFloat64("The monthly cost of storing those periods."),
 			}),
-			"scan_cost":      computedFloat64("The monthly cost of `scanned_tb`."),
-			"retrieval_cost": computedFloat64("S3's monthly fees for reading `scanned_tb`, spread by size over the tiers that queries can read. It is less if queries prune the old ones."),
-			"monthly_cost":   computedFloat64("The cost of all the tiers, the scans and their retrieval fees."),
+			"scan_cost": computedFloat64("The monthly cost of scanning `scanned_tb`."),
+			"retrieval_cost": computedFloat64("The monthly fees of S3 for reading `scanned_tb`, spread by size over the tiers that queries can read. " +
+				"The real fees are lower if queries skip the old periods."),
+			"monthly_cost":   computedFloat64("The monthly cost of all the tiers, the scans and their retrieval fees."),
 			"all_hot_cost":   computedFloat64("The monthly cost of keeping every period in Redshift."),
-			"monthly_saving": computedFloat64("The difference. It is negative if the proposal costs more."),
+			"monthly_saving": computedFloat64("The result of `all_hot_cost` minus `monthly_cost`. It is negative if the proposal costs more."),
 		},
 		Blocks: map[string]schema.Block{"tier": schema.ListNestedBlock{
-			MarkdownDescription: "One step down, as in `retention_lifecycle_tiers`.",
+			MarkdownDescription: "One move to a colder storage class, as in `retention_lifecycle_tiers`.",
 			NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
 				"after":         schema.StringAttribute{Required: true, MarkdownDescription: "The age at which files move, such as `3 years`."},
-				"storage_class": schema.StringAttribute{Required: true, MarkdownDescription: "The class that they move to, such as `GLACIER_IR`."},
+				"storage_class": schema.StringAttribute{Required: true, MarkdownDescription: "The storage class to which files move, such as `GLACIER_IR`."},
 			}},
 		}},
 	}

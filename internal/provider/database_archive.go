@@ -45,29 +45,49 @@ func (databaseArchiveKind) TypeName() string { return "database_archive" }
 
 func (databaseArchiveKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "Archives the old days of one client's PostgreSQL or MySQL tables, on RDS or Aurora, to Parquet in S3. Each apply copies what is due, reads the files back, " +
-			"and deletes only rows that equal them. It needs no `warehouse` block. Destroying it stops the archiving, removes the Glue tables and changes no data.",
-		Attributes: withoutWarehouse("The client's folder, `<location><client>/`.", map[string]schema.Attribute{
-			"client":     schema.StringAttribute{Required: true, MarkdownDescription: "Your name for the client, which is also its folder: letters, digits, dots, `-` and `_`."},
-			"location":   schema.StringAttribute{Required: true, MarkdownDescription: "The S3 folder that clients share. Files go under `<location><client>/<schema.table>/<day>/`."},
-			"kms_key_id": schema.StringAttribute{Optional: true, MarkdownDescription: "The KMS key for new files. Give the ARN of a key in another account. If unset, the bucket's default encryption applies."},
+		MarkdownDescription: "Archives the old rows of a PostgreSQL or MySQL database, on RDS or Aurora, to Parquet files in S3. " +
+			"Each apply copies the days that are due, reads the files back, and deletes only the rows that equal their copy. " +
+			"The resource needs no `warehouse` block in the provider. Destroying it stops the archiving and removes the Glue tables, and changes no data.\n\n" +
+			"!> A table whose `purge` is `delete` or `drop_partition` loses its archived rows, so the files become the only copy. " +
+			"The values of its `exclude_columns` are lost for good.",
+		Attributes: withoutWarehouse("The id is the archive's folder, `<location><client>/`.", map[string]schema.Attribute{
+			"client": schema.StringAttribute{
+				Required: true,
+				MarkdownDescription: "Your name for the database, or for the customer whose data it has. It is also the name of the archive's folder under `location`. " +
+					"Use letters, digits, `.`, `-` and `_`.",
+			},
+			"location": schema.StringAttribute{
+				Required: true,
+				MarkdownDescription: "An S3 folder, such as `s3://acme-archive/rds/`, which several clients can share. " +
+					"Files go under `<location><client>/<schema.table>/<day>/`.",
+			},
+			"kms_key_id": kmsKeyAttribute(),
 			"glue_database": schema.StringAttribute{
-				Optional: true, MarkdownDescription: "A Glue database, created if it does not exist, in which each table is registered as `<client>_<schema>_<table>` for Athena and Spectrum.",
+				Optional: true,
+				MarkdownDescription: "The name of a Glue database, which is created if it does not exist. " +
+					"Each table is registered there as `<client>_<schema>_<table>`, so that Athena and Spectrum can query its archive. " +
+					"By default nothing is registered in Glue.",
 			},
 			"chunk_rows": schema.Int64Attribute{
 				Optional: true, Computed: true, Default: int64default.StaticInt64(rds.DefaultChunkRows),
-				MarkdownDescription: "The most rows in one file, and so in one transaction, from 1 to 1,000,000. Wide rows get fewer, for files of about 10 MiB. Defaults to 100,000.",
+				MarkdownDescription: "The largest number of rows in one file, and so in one transaction, from 1 to 1,000,000. " +
+					"A table with wide rows gets fewer, so that a file has about 10 MiB. Defaults to 100,000.",
 			},
-			"lock_timeout": stringWithDefault(rds.DefaultLockTimeout.String(), "How long a transaction waits for a lock before it gives way, from `1ms` to `1h`."),
-			"pause":        schema.StringAttribute{Optional: true, MarkdownDescription: "A rest after each delete, such as `500ms`. If unset there is none."},
+			"lock_timeout": stringWithDefault(rds.DefaultLockTimeout.String(), "How long a transaction waits for a lock before it gives up, from `1ms` to `1h`."),
+			"pause": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "How long to wait after each delete, such as `500ms`, up to `1h`. By default there is no pause.",
+			},
 			"max_replica_lag": schema.StringAttribute{
 				Optional: true,
-				MarkdownDescription: "Makes each delete of a purge, a TTL or an erasure wait while a read replica is further behind than this, from `1ms` to `1h`, or while its lag is unknown. " +
-					"After five minutes the rest is left to the next apply or run. If unset, nothing waits.",
+				MarkdownDescription: "How far a read replica may be behind, from `1ms` to `1h`. " +
+					"Each delete of a purge, a TTL or an erasure waits while a replica is further behind, or while its lag is unknown. " +
+					"After five minutes of waiting, the remaining work is left to the next apply or `run`. By default no delete waits for a replica.",
 			},
 			"archived_before": schema.MapAttribute{
 				Computed: true, ElementType: types.StringType,
-				MarkdownDescription: "The cutoff of each table that is not suspended, as a date in UTC. The plan shows it, and the apply touches no row from that day on.",
+				MarkdownDescription: "The cutoff of each table that is not suspended, as a date in the table's `time_zone`. " +
+					"The plan shows it, and the apply touches no row from that day on.",
 			},
 		}),
 		Blocks: map[string]schema.Block{"database": databaseBlock(), "table": databaseTableBlock()},

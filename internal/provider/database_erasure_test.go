@@ -26,7 +26,7 @@ func TestAnErasureFromADatabaseShowsNoValueAndARunFinishesIt(t *testing.T) {
 		"CREATE TABLE transfers (issuance int REFERENCES issuance)", "INSERT INTO transfers VALUES (4)")
 	w.write("people.txt", "\ufeffnobody\r\n"+person+"\r\n")
 	w.configure(w.archive(), replace(t, databaseErasure, `table            = "public.issuance"`, ""))
-	w.run(exitError, "validate").says("needs the table to erase from")
+	w.run(exitError, "validate").says("database archive has several tables")
 	w.configure(w.archive())
 	w.apply(exitOK)
 

@@ -44,29 +44,34 @@ func (databaseRestoreKind) TypeName() string { return "database_restore" }
 
 func (databaseRestoreKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "Brings days of a `retention_database_archive` back into its database, and checks each load against its fingerprint before it commits. " +
-			"For files in Glacier or Deep Archive, one apply requests them and a later apply or `run` loads them. Destroying it never drops restored rows.",
-		Attributes: withoutWarehouse("The client's folder, the table, the days and any `into`.", withRetrievalSettings(map[string]schema.Attribute{
+		MarkdownDescription: "Loads archived days of a `retention_database_archive` back into its database. " +
+			"Each load is checked against the fingerprint of the archived rows before it commits. " +
+			"If files are in Glacier or Deep Archive, one apply requests them, and a later apply or `run` loads them. " +
+			"Destroying the resource never drops restored rows. See [Restores](../guides/restores.md).",
+		Attributes: withoutWarehouse("The id is made of the archive's folder, the table, the days and any `into`.", withRetrievalSettings(map[string]schema.Attribute{
 			"database_archive": schema.StringAttribute{Required: true, MarkdownDescription: "The `id` of a `retention_database_archive`."},
-			"table":            schema.StringAttribute{Required: true, MarkdownDescription: "The table that was archived, as `schema.name`."},
-			"from":             schema.StringAttribute{Required: true, MarkdownDescription: "The first day, in quotes, such as `\"2024-01-01\"`."},
-			"through":          schema.StringAttribute{Required: true, MarkdownDescription: "The last day, which is included."},
+			"table":            schema.StringAttribute{Required: true, MarkdownDescription: "The archived table, as `schema.name`."},
+			"from":             schema.StringAttribute{Required: true, MarkdownDescription: "The first day to restore, in quotes, such as `\"2024-01-01\"`."},
+			"through":          schema.StringAttribute{Required: true, MarkdownDescription: "The last day to restore. It is included."},
 			"into": schema.StringAttribute{
 				Optional: true,
-				MarkdownDescription: "A new or empty table, as `schema.name`, in a schema that exists. If unset, the rows go back into their own table, " +
-					"and their days are not archived again until this resource is removed.",
+				MarkdownDescription: "A new or empty table to load, as `schema.name`, in a schema that exists. " +
+					"By default the rows go back into their own table, and their days are not archived again until you remove this resource.",
 			},
 			"where": restoreWhereAttribute(),
 			"include_stranded": schema.BoolAttribute{
 				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
-				MarkdownDescription: "With `into`, also loads stranded copies, whose rows may repeat those of other files. Defaults to `false`.",
+				MarkdownDescription: "Whether to load stranded copies too. " +
+					"These are copies of rows that something else deleted, and they may repeat the rows of other files. It needs `into`. Defaults to `false`.",
 			},
 			"accept_risks": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Allows the restore although the target has `insert_triggers`, which then fire for every restored row.",
+				MarkdownDescription: "The risks that you accept for this restore. " +
+					"The only choice is `insert_triggers`, which allows the restore although the target's triggers fire for every restored row. " +
+					"By default such a trigger stops the restore.",
 			},
 			"reference": referenceAttribute("each load"),
-			"complete":  schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the rows are loaded. It is `false` while S3 is retrieving files."},
+			"complete":  restoreCompleteAttribute(),
 		})),
 	}
 }

@@ -64,52 +64,73 @@ func (erasureKind) TypeName() string { return "erasure" }
 
 func (erasureKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "Removes matching rows for good, from the hot table and from every archived file, old versions included. " +
-			"It runs until it is complete, and then never again. Destroying it brings nothing back, and keeps its record.",
+		MarkdownDescription: "Deletes the rows that match some values from a table and from every file of its archive, old object versions included. " +
+			"It works on a Redshift table, with `external_table`, or on a database table, with `database_archive` and `table`. " +
+			"Each apply continues the erasure until it is complete, and after that it never runs again. " +
+			"Destroying the resource keeps the erasure's record. See [Erasure](../guides/erasure.md).\n\n" +
+			"!> Erased rows are gone for good. No copy is kept, and destroying the resource brings nothing back.",
 		Attributes: withRetrievalSettings(map[string]schema.Attribute{
-			"external_table":   schema.StringAttribute{Optional: true, MarkdownDescription: "For a table of a warehouse: the `id` of its `retention_external_table`."},
-			"database_archive": schema.StringAttribute{Optional: true, MarkdownDescription: "For a table of a database: the `id` of its `retention_database_archive`, which need not archive the table."},
-			"table":            schema.StringAttribute{Optional: true, MarkdownDescription: "With `database_archive`: the table, as `schema.name`. It needs no time column."},
+			"external_table": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "For a Redshift table, the `id` of its `retention_external_table`. Set this or `database_archive`.",
+			},
+			"database_archive": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "For a database table, the `id` of the database's `retention_database_archive`, which need not archive the table. " +
+					"Set this or `external_table`.",
+			},
+			"table": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "The table to erase from, as `schema.name`. It is required with `database_archive`, and needs no time column.",
+			},
 			"match": schema.MapAttribute{
 				Required: true, Sensitive: true, ElementType: types.ListType{ElemType: types.StringType},
-				MarkdownDescription: "Values by column. A row is erased if **every** named column has **one** of its values. " +
-					"Columns may be text, integers, decimals, booleans or dates, and in a database also UUIDs or IP addresses. Text is compared as the table compares it, so letter case counts as a rule. " +
-					"A byte order mark, line endings and blank values are left out. A plan never shows the values.",
+				MarkdownDescription: "The values to erase, by column, such as `{ account_id = [\"7781\"] }`. " +
+					"A row is erased if **every** named column has **one** of its values. " +
+					"A column may have text, integers, decimals, booleans or dates, and in a database also UUIDs or IP addresses. " +
+					"Text is compared as the table compares it, so letter case usually matters. A byte order mark, line endings and blank values are ignored. " +
+					"A plan never shows the values.",
 			},
 			"exact_values": schema.BoolAttribute{
-				Optional:            true,
-				MarkdownDescription: "Takes each value as given. Without it, a text with blanks or quotes around it, or with several lines, is refused, and a blank one matches nothing.",
+				Optional: true,
+				MarkdownDescription: "Whether to take each value of `match` exactly as it is written. Defaults to `false`. " +
+					"The provider then refuses a text with blanks or quotes around it or with several lines, and a blank text matches nothing.",
 			},
 			"accept_risks": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Allows the erasure although `masking` or `row_level_security` applies to the table, or cannot be ruled out. Either can hide a matching row. " +
-					"A database has the other choices of its purge too, such as `delete_triggers`, and a refusal names the one to add.",
+				MarkdownDescription: "The risks that you accept for this erasure. By default each of them stops it. " +
+					"`masking` and `row_level_security` allow the erasure although that protection applies to the table, or cannot be ruled out. " +
+					"Either can hide a matching row. " +
+					"A database also has `delete_triggers`, `publications`, `materialized_views` and `large_objects`, as in `retention_database_archive`.",
 			},
-			"reference":     referenceAttribute("each deletion, and with the completion"),
-			"hold_changes":  holdChangesAttribute(),
-			"id":            schema.StringAttribute{Computed: true, MarkdownDescription: "The table's id and a random name, which is also that of the record. It is not known until the first apply. An erasure cannot be imported."},
-			"complete":      schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether every match is gone. It is `false` while a retrieval, a hold or a row that refers to a match is in the way, or while a restored table or one of a view's `extra_tables` has a match."},
-			"completed_at":  schema.StringAttribute{Computed: true, MarkdownDescription: "When it became complete, or null."},
-			"hot_rows":      schema.Int64Attribute{Computed: true, MarkdownDescription: "How many rows it has erased from the hot table."},
-			"archived_rows": schema.Int64Attribute{Computed: true, MarkdownDescription: "How many rows it has erased from the archive, not counting copies of hot rows."},
+			"reference":    referenceAttribute("each deletion, and with the completion"),
+			"hold_changes": holdChangesAttribute(),
+			"id": schema.StringAttribute{
+				Computed: true,
+				MarkdownDescription: "The id is made of the table's id and a random name, which is also the name of the erasure's record. " +
+					"It is not known until the first apply. An erasure cannot be imported.",
+			},
+			"complete": schema.BoolAttribute{
+				Computed: true,
+				MarkdownDescription: "Whether every matching row is gone. " +
+					"It is `false` while the erasure waits for a retrieval from Glacier, for a hold, or for a row that refers to a matching row. " +
+					"It is also `false` while a restored table, or one of a view's `extra_tables`, has a matching row.",
+			},
+			"completed_at":  schema.StringAttribute{Computed: true, MarkdownDescription: "The time at which the erasure became complete, in RFC 3339, or null."},
+			"hot_rows":      schema.Int64Attribute{Computed: true, MarkdownDescription: "The number of rows that were erased from the hot table."},
+			"archived_rows": schema.Int64Attribute{Computed: true, MarkdownDescription: "The number of rows that were erased from the archive, not counting copies of hot rows."},
 		}),
 	}
 }
 
 func (erasureKind) Parse(p *parser, m *erasureModel) (resourceID, erasureSpec) {
-	switch inDatabase := !m.DatabaseArchive.IsNull(); {
-	case inDatabase == !m.ExternalTable.IsNull():
-		p.refuse(path.Root("external_table"), "a table is in a warehouse or in a database: set either external_table, or database_archive and table")
-	case inDatabase && m.Table.IsNull():
-		p.refuse(path.Root("table"), `database_archive needs the table to erase from: add one, such as table = "public.users"`)
-	case inDatabase:
-		return m.parseInDatabase(p)
-	case !m.Table.IsNull():
-		p.refuse(path.Root("table"), "external_table names the table already: remove table")
-	default:
+	if !checkNamesOneTable(p, m.ExternalTable, m.DatabaseArchive, m.Table) {
+		return warehouseID{}, erasureSpec{}
+	}
+	if m.DatabaseArchive.IsNull() {
 		return m.parseInWarehouse(p)
 	}
-	return warehouseID{}, erasureSpec{}
+	return m.parseInDatabase(p)
 }
 
 func (m *erasureModel) parseInWarehouse(p *parser) (resourceID, erasureSpec) {

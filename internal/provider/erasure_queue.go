@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -80,69 +79,81 @@ var columnsType = types.ListType{ElemType: types.StringType}
 
 func (queueKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "Erases the subjects of a request table, which your application writes, from other tables and from their archives. **It keeps no copy.** " +
-			"Each apply and each `run` takes on the new requests. No subject appears in a plan, in state or in a log. Destroying it stops the erasing, and empties `progress_table`. " +
-			"See [The erasure queue](../guides/erasure-queue.md).",
+		MarkdownDescription: "Erases people on request. Your application writes each request as a row of a request table, with a subject such as a user id. " +
+			"Each apply and each `run` takes the new requests, and deletes the subjects' rows from the listed tables and from their archives. " +
+			"No subject appears in a plan, in the state or in a log. Destroying the resource stops the erasing, and empties `progress_table`. " +
+			"See [The erasure queue](../guides/erasure-queue.md).\n\n" +
+			"!> Erased rows are gone for good, and no copy is kept. Whoever can write to the request table can have a subject erased.",
 		Attributes: withRetrievalSettings(map[string]schema.Attribute{
 			"id": schema.StringAttribute{
-				Computed:            true,
-				MarkdownDescription: "The warehouse or the archive's folder, the request table, `/queue/` and its column, as in `core/privacy.requests/queue/user_id`. It is known at plan, and is also the import id.",
+				Computed: true,
+				MarkdownDescription: "The id is made of the warehouse or the archive's folder, the request table, `/queue/` and `subject_column`, as in " +
+					"`core/privacy.requests/queue/user_id`. It is known at plan, and is also the import id.",
 			},
-			"warehouse":        schema.StringAttribute{Optional: true, Computed: true, MarkdownDescription: warehouseDescription},
-			"database_archive": schema.StringAttribute{Optional: true, MarkdownDescription: "For the tables of a database: the `id` of its `retention_database_archive`, which need not archive them."},
-			"requests":         schema.StringAttribute{Required: true, MarkdownDescription: "The request table, as `schema.name`. The queue only reads it. Deleting a row withdraws its request."},
-			"subject_column":   schema.StringAttribute{Required: true, MarkdownDescription: "Its column of subjects: text, integers or UUIDs. A NULL or blank value matches nothing."},
+			"warehouse": warehouseAttribute(),
+			"database_archive": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "For the tables of a database, the `id` of its `retention_database_archive`, which need not archive them. " +
+					"Leave it out for Redshift.",
+			},
+			"requests": schema.StringAttribute{
+				Required:            true,
+				MarkdownDescription: "The request table, as `schema.name`. The queue only reads it. Deleting a row withdraws that request.",
+			},
+			"subject_column": schema.StringAttribute{
+				Required:            true,
+				MarkdownDescription: "The column of the request table that has the subjects, as text, integers or UUIDs. A NULL or blank value matches nothing.",
+			},
 			"tables": schema.MapAttribute{
 				Required: true, ElementType: types.StringType,
-				MarkdownDescription: "Each table to erase from, as `schema.name` or as its `table_pattern`, and its column of subjects. A table needs no archive and no time column.",
+				MarkdownDescription: "The tables to erase from, each with its column of subjects, such as `{ \"shop.orders\" = \"customer_id\" }`. " +
+					"A key is a `schema.name` or a `table_pattern`. A table needs no archive and no time column.",
 			},
 			"previous_columns": schema.MapAttribute{
 				Optional: true, ElementType: columnsType,
-				MarkdownDescription: "For a database: by table, the names that its column of subjects has in older files, in the order in which to try them. An empty list says that it never had another. Redshift follows `renamed_columns`.",
+				MarkdownDescription: "The names that a table's column of subjects had in older archived files, by table, in the order in which to try them. " +
+					"An empty list says that the column never had another name. " +
+					"This is only for a database, because in Redshift the queue follows `renamed_columns`.",
 			},
 			"max_subjects": schema.Int64Attribute{
 				Optional: true, Computed: true, Default: int64default.StaticInt64(defaultMaxSubjects),
-				MarkdownDescription: "With more new subjects than this, an apply or a run fails before it deletes anything. Defaults to 1,000.",
+				MarkdownDescription: "The largest number of new subjects that one apply or `run` may take, at least 1. " +
+					"If more are waiting, it fails before it deletes anything. Defaults to 1,000.",
 			},
-			"complete_within": stringWithDefault(defaultCompleteWithin, "How long a request may stay open before `status` calls the queue overdue."),
-			"retrieve_every":  stringWithDefault(defaultRetrieveEvery, "The least time between two retrievals from Glacier. Each gets the frozen files of all the tables, for all the waiting subjects."),
-			"suspended": schema.BoolAttribute{
-				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
-				MarkdownDescription: "While `true`, it erases nothing, and the requests wait. Defaults to `false`.",
-			},
+			"complete_within": stringWithDefault(defaultCompleteWithin, "How long a request may stay open before the `status` command reports the queue as overdue, at least `1 day`."),
+			"retrieve_every": stringWithDefault(defaultRetrieveEvery, "The shortest time between two retrievals from Glacier, at least `1 day`. "+
+				"One retrieval gets the frozen files of all the tables, for all the subjects that are waiting."),
+			"suspended": suspendedAttribute("no row is erased, and the requests wait"),
 			"accept_risks": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Allows the erasure in spite of a hazard, such as `row_level_security` or `delete_triggers`. A refusal names the one to add.",
+				MarkdownDescription: "The risks that you accept for this queue. By default each of them stops it, with an error that names the choice to add. " +
+					"The choices are `row_level_security` and `masking`, in Redshift also `foreign_keys`, and in a database also `delete_triggers` and `large_objects`. " +
+					"A publication or a materialized view does not stop a queue.",
 			},
 			"progress_table": schema.StringAttribute{
-				Computed:            true,
-				MarkdownDescription: "The table that has each `subject`, its `batch`, `received_at` and `completed_at`. The first apply that is not suspended makes it, and grants it to no one. In MySQL it is in the database of the requests.",
+				Computed: true,
+				MarkdownDescription: "The name of the table in which the queue records each `subject`, with its `batch`, `received_at` and `completed_at`. " +
+					"The first apply that is not suspended creates the table, and grants it to no one. In MySQL it is in the database of the request table.",
 			},
-			"last_batch":   schema.Int64Attribute{Computed: true, MarkdownDescription: "The last batch of requests that the plan has seen. The apply erases none that a `run` has taken on since."},
-			"new_subjects": schema.Int64Attribute{Computed: true, MarkdownDescription: "How many new subjects the plan has counted. If more have arrived by the apply, they all wait for the next apply or run."},
+			"last_batch": schema.Int64Attribute{
+				Computed:            true,
+				MarkdownDescription: "The number of the last batch of requests that the plan saw. The apply leaves alone any batch that a `run` has taken since.",
+			},
+			"new_subjects": schema.Int64Attribute{
+				Computed: true,
+				MarkdownDescription: "The number of new subjects that the plan counted. " +
+					"If more have arrived by the time of the apply, they all wait for the next apply or `run`.",
+			},
 			"reference":    referenceAttribute("each deletion"),
 			"hold_changes": holdChangesAttribute(),
 		}),
 	}
 }
 
-// nameParsers read names as one engine does.
-type nameParsers struct {
-	table  func(string) (sqlname.Relation, error)
-	column func(string) (sqlname.Identifier, error)
-}
-
-func (m *queueModel) names() nameParsers {
-	if m.DatabaseArchive.IsNull() {
-		return nameParsers{table: redshiftsql.ParseRelation, column: redshiftsql.ParseIdentifier}
-	}
-	return nameParsers{table: rds.ParseRelation, column: rds.ParseIdentifier}
-}
-
 func (queueKind) Parse(p *parser, m *queueModel) (resourceID, queueSpec) {
 	spec := queueSpec{Rule: queue.Rule{
-		Requests:       parse(p, path.Root("requests"), m.Requests, m.names().table),
-		SubjectColumn:  parse(p, path.Root("subject_column"), m.SubjectColumn, m.names().column),
+		Requests:       parse(p, path.Root("requests"), m.Requests, namesOf(m.DatabaseArchive).table),
+		SubjectColumn:  parse(p, path.Root("subject_column"), m.SubjectColumn, namesOf(m.DatabaseArchive).column),
 		Tables:         m.listed(p),
 		MaxSubjects:    p.number(path.Root("max_subjects"), m.MaxSubjects, 1, math.MaxInt64),
 		CompleteWithin: parse(p, path.Root("complete_within"), m.CompleteWithin, parsePositiveAge),
@@ -163,9 +174,7 @@ func (queueKind) Parse(p *parser, m *queueModel) (resourceID, queueSpec) {
 		spec.warehouseRisks = parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(redshiftsql.RowLevelSecurity, redshiftsql.Masking, redshiftsql.ForeignKeys))
 		return idInWarehouse(p, m.Warehouse, name), spec
 	}
-	if !m.Warehouse.IsNull() && !m.Warehouse.IsUnknown() {
-		p.refuse(path.Root("warehouse"), "a queue is in a warehouse or in a database: remove warehouse or database_archive")
-	}
+	checkNamesOneSite(p, m.Warehouse, m.DatabaseArchive)
 	spec.folder = parseArchiveReference(p, m.DatabaseArchive)
 	spec.databaseRisks = parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(rds.DeleteTriggers, rds.RowLevelSecurity, rds.Masking, rds.LargeObjects))
 	if name.IsNull() {
@@ -187,7 +196,7 @@ func (m *queueModel) listed(p *parser) (all []queue.Listed) {
 		if value.IsNull() {
 			p.refuse(at, "%s has no column: name the one that has the subjects", key)
 		}
-		listed := queue.Listed{Table: parse(p, at, types.StringValue(key), m.names().table), Column: parse(p, at, value.(types.String), m.names().column)}
+		listed := queue.Listed{Table: parse(p, at, types.StringValue(key), namesOf(m.DatabaseArchive).table), Column: parse(p, at, value.(types.String), namesOf(m.DatabaseArchive).column)}
 		if listed.Table.Name != "" {
 			all = append(all, listed)
 		}

@@ -57,48 +57,60 @@ func (externalTableKind) TypeName() string { return "external_table" }
 
 func (externalTableKind) Schema() schema.Schema {
 	column := schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
-		"name": schema.StringAttribute{Required: true, MarkdownDescription: "The column's name."},
-		"type": schema.StringAttribute{Required: true, MarkdownDescription: "Its type in Redshift's spelling or Glue's, such as `varchar(32)`. `float` is Glue's, of 4 bytes. " +
-			"Spectrum reads only 16,383 bytes of a `string` or `text`, so declare longer values as `varchar(65535)`."},
+		"name": schema.StringAttribute{Required: true, MarkdownDescription: "The name of the column."},
+		"type": schema.StringAttribute{
+			Required: true,
+			MarkdownDescription: "The type of the column, in Redshift's spelling or Glue's, such as `varchar(32)`. `float` means Glue's type, which has 4 bytes. " +
+				"Spectrum reads only 16,383 bytes of a `string` or `text`, so declare longer values as `varchar(65535)`.",
+		},
 	}}
 	return schema.Schema{
-		MarkdownDescription: "An external table of Parquet files. With a `source` block it is the archive of a hot table: its columns follow that table, " +
-			"and each plan checks its partitions and files against the ledger. Without one it describes files that already exist. " +
-			"Destroying it removes the Glue table only, and creating it again brings the history back.",
+		MarkdownDescription: "Creates an external table, through which Redshift reads Parquet files in S3. " +
+			"With a `source` block, it is the archive of a hot table, which is the local table whose old rows you want to move. " +
+			"Its columns then follow the hot table, and each plan checks its partitions and files against the [ledger](../guides/concepts.md). " +
+			"Without a `source` block, it describes files that already exist. " +
+			"Destroying the resource removes only the Glue table, and creating it again brings the archived rows back.",
 		Attributes: map[string]schema.Attribute{
 			"archive_schema": schema.StringAttribute{Required: true, MarkdownDescription: "The `id` of a `retention_archive_schema`."},
-			"name":           schema.StringAttribute{Required: true, MarkdownDescription: "The table's name in that schema."},
+			"name":           schema.StringAttribute{Required: true, MarkdownDescription: "The name of the external table in that schema."},
 			"location": schema.StringAttribute{
-				Required:            true,
-				MarkdownDescription: "The folder of its files, such as `s3://bucket/fact_events/`. An archive needs one to itself. Once it holds data, it can change only to a copy of the whole folder, with `adopt`.",
+				Required: true,
+				MarkdownDescription: "The S3 folder of the files, such as `s3://bucket/fact_events/`. Each archive needs a folder of its own. " +
+					"Once the folder has data, you can change this only to a copy of the whole folder, and only with `adopt`.",
 			},
-			"kms_key_id": schema.StringAttribute{Optional: true, MarkdownDescription: "The KMS key for new files. Give the ARN of a key in another account. If unset, the bucket's default encryption applies."},
+			"kms_key_id": kmsKeyAttribute(),
 			"max_file_size_mb": schema.Int64Attribute{
 				Optional: true, Computed: true, Default: int64default.StaticInt64(defaultFileSizeMB),
-				MarkdownDescription: "The size at which a new file is started, from 32 to 6200 MB. Defaults to 256.",
+				MarkdownDescription: "The size in MB at which Redshift starts a new file, from 32 to 6200. Defaults to 256.",
 			},
 			"adopt": schema.StringAttribute{
 				Optional: true,
-				MarkdownDescription: "Takes the archive over from another warehouse, after a restore from a snapshot or the loss of the ledger, or at a new location. " +
-					"The value is the code that the plan gives in that situation, and it works once.",
+				MarkdownDescription: "A code that makes this warehouse the owner of an existing archive. " +
+					"The plan gives the code when the archive belongs to another warehouse, when the warehouse was restored from a snapshot or has lost its ledger, or " +
+					"when the archive was copied to a new location. Each code works once.",
 			},
 			"reference":        referenceAttribute("each adoption, rename, hold and lock of the table"),
 			"isolate_problems": isolateProblemsArgument(),
 			"accept_risks": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Allows the subquery of a `legal_hold` although `masking` or `row_level_security` applies to its table, or cannot be ruled out. Either can lift a part of the hold.",
+				MarkdownDescription: "The risks that you accept for the subqueries of `legal_hold` blocks. " +
+					"By default each of them stops the hold from being applied. " +
+					"`masking` and `row_level_security` allow a subquery although that protection applies to its table, or cannot be ruled out. " +
+					"Either can hide rows from the subquery, and so lift a part of the hold.",
 			},
 			"accept_damage": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Slices, as `problems` names them, whose missing or changed files are no longer to be reported. Nothing is deleted.",
+				MarkdownDescription: "The slices whose files are lost or changed for good, each as the entry in `problems` names it. " +
+					"The provider stops reporting them, and deletes nothing.",
 			},
 		},
 		Blocks: map[string]schema.Block{
-			"source":        sourceBlock(),
-			"object_lock":   objectLockBlock(),
-			"legal_hold":    legalHoldBlock(),
-			"column":        schema.ListNestedBlock{NestedObject: column, MarkdownDescription: "A column of files that already exist. Not with `source`."},
-			"partition_key": schema.ListNestedBlock{NestedObject: column, MarkdownDescription: "A partition column of files that already exist. Not with `source`."},
+			"source":      sourceBlock(),
+			"object_lock": objectLockBlock(),
+			"legal_hold":  legalHoldBlock(),
+			"column":      schema.ListNestedBlock{NestedObject: column, MarkdownDescription: "A column of files that already exist. It cannot be combined with `source`."},
+			"partition_key": schema.ListNestedBlock{NestedObject: column, MarkdownDescription: "A partition column of files that already exist. " +
+				"It cannot be combined with `source`."},
 		},
 	}
 }

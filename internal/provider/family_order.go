@@ -37,7 +37,8 @@ const (
 func joiningTablesAttribute() schema.ListAttribute {
 	return schema.ListAttribute{
 		Computed: true, ElementType: types.StringType,
-		MarkdownDescription: "The tables that the same plan joins to this one with `time_from`, or null. No row is purged before their external tables exist.",
+		MarkdownDescription: "The tables that the same plan joins to this one with `time_from`, or null if there are none. " +
+			"No row is purged until their external tables exist.",
 	}
 }
 

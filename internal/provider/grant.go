@@ -21,12 +21,13 @@ func grantBlock(privilege string) schema.Block {
 		return schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: description}
 	}
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "Who gets " + privilege + ". Each must be able to read the hot tables, or be in `accept_readers`. A name that is taken off the list loses it; grants made by other means are left alone.",
+		MarkdownDescription: "Who gets " + privilege + ". Each grantee must be able to read the hot tables, or be named in `accept_readers`. " +
+			"If you take a name off the list, the privilege is revoked. Grants that were made by other means are left alone.",
 		Attributes: map[string]schema.Attribute{
-			"users":  names("Database users, such as `looker` or `IAMR:Analyst`."),
-			"groups": names("Database groups. `PUBLIC` is the same as `public = true`."),
-			"roles":  names("Database roles."),
-			"public": schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether every user gets it. Defaults to `false`."},
+			"users":  names("The names of database users, such as `looker` or `IAMR:Analyst`."),
+			"groups": names("The names of database groups. `PUBLIC` is the same as `public = true`."),
+			"roles":  names("The names of database roles."),
+			"public": schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether every user gets the privilege. Defaults to `false`."},
 		},
 	}
 }

@@ -27,15 +27,17 @@ type objectLockModel struct {
 
 func objectLockBlock() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "Puts S3 Object Lock on every archived file, which blocks expiry and erasure. The bucket must have Object Lock turned on. " +
-			"Shortening or removing this block lifts no lock.",
+		MarkdownDescription: "Puts S3 Object Lock on every archived file. A locked file can neither expire nor have rows erased. " +
+			"The bucket must have Object Lock turned on. Shortening `retain_for` or removing this block does not lift a lock.",
 		Attributes: map[string]schema.Attribute{
 			"mode": schema.StringAttribute{
 				Optional:            true,
-				MarkdownDescription: "`GOVERNANCE`, which a privileged user can lift, or `COMPLIANCE`, which **nobody can undo**. Required in this block.",
+				MarkdownDescription: "The mode of the lock. A privileged user can lift a `GOVERNANCE` lock. **Nobody can undo** a `COMPLIANCE` lock. It is required in this block.",
 			},
 			"retain_for": schema.StringAttribute{
-				Optional: true, MarkdownDescription: "How long files are locked, counted from the end of their period, such as `7 years`. Required in this block.",
+				Optional: true,
+				MarkdownDescription: "How long files are locked, counted from the end of their period, such as `7 years`, and at least `1 day`. " +
+					"It is required in this block.",
 			},
 		},
 	}
@@ -49,15 +51,17 @@ type legalHoldModel struct {
 
 func legalHoldBlock() schema.Block {
 	return schema.ListNestedBlock{
-		MarkdownDescription: "Keeps some periods, or the rows that match `where`, from expiry, TTLs and erasure, in S3 and in the hot table. " +
-			"In a bucket with Object Lock, a block with no `where` also puts an S3 legal hold on its files. Removing the block lifts the hold; destroying the resource does not.",
+		MarkdownDescription: "Protects a range of periods, or the rows that match `where`, from expiry, TTLs and erasure. " +
+			"The hold applies in S3 and in the hot table. In a bucket with Object Lock, a block without `where` also puts an S3 legal hold on the files. " +
+			"Removing the block lifts the hold, but destroying the resource does not. See [Holds](../guides/holds.md).",
 		NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
 			"from": schema.StringAttribute{
-				Optional:            true,
-				MarkdownDescription: "The first period, in quotes and in the table's grain, such as `\"2021-01\"`. A database's periods are days. Required unless `where` is set.",
+				Optional: true,
+				MarkdownDescription: "The first period to hold, in quotes and in the table's grain, such as `\"2021-01\"`. In a database, a period is a day. " +
+					"It is required unless `where` is set.",
 			},
 			"reference": referenceAttribute("the placing and the lifting of this hold"),
-			"through":   schema.StringAttribute{Optional: true, MarkdownDescription: "The last period, which is included. Required with `from`."},
+			"through":   schema.StringAttribute{Optional: true, MarkdownDescription: "The last period to hold. It is included, and is required with `from`."},
 			"where": schema.StringAttribute{
 				Optional: true,
 				MarkdownDescription: "A [condition](../guides/conditions.md) on the table's columns, such as `customer_id = 42`. Only the rows that match it are held, " +

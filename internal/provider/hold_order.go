@@ -27,7 +27,8 @@ import (
 func holdChangesAttribute() schema.ListAttribute {
 	return schema.ListAttribute{
 		Computed: true, ElementType: types.StringType,
-		MarkdownDescription: "The legal holds that the same plan adds to the archive or lifts, or null. Terraform refuses to apply this resource before them.",
+		MarkdownDescription: "The legal holds that the same plan adds to the archive or lifts from it, or null if there are none. " +
+			"This makes Terraform refuse to apply this resource before those holds have changed.",
 	}
 }
 

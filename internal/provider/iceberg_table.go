@@ -63,25 +63,39 @@ func (icebergTableKind) TypeName() string { return "iceberg_table" }
 
 func (icebergTableKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "Lists the files of an archive as a read-only Apache Iceberg table in Glue, for Athena, Trino, Spark and other engines. " +
-			"Every apply and run keeps it up to date. Files that were archived before it existed are rewritten once, and the plan says how many bytes that is. " +
-			"Destroying it removes only the Glue entry. See [Reading an archive as Iceberg](../guides/iceberg.md).",
+		MarkdownDescription: "Publishes an archive as a read-only Apache Iceberg table in Glue, for Athena, Trino, Spark and other query engines. " +
+			"Every apply and `run` keeps the table up to date. " +
+			"Files that were archived before the table existed are rewritten once, and the plan says how many bytes that is. " +
+			"Destroying the resource removes only the Glue entry. See [Reading an archive as Iceberg](../guides/iceberg.md).",
 		Attributes: map[string]schema.Attribute{
 			"id": schema.StringAttribute{
 				Computed: true,
-				MarkdownDescription: "The id of the external table, or the archive's folder and the table, followed by `/iceberg`, since an archive has one Iceberg table. " +
-					"It is known at plan, and is also the import id.",
+				MarkdownDescription: "The id is that of the external table, or the archive's folder and `table`, followed by `/iceberg`. " +
+					"An archive has only one Iceberg table. The id is known at plan, and is also the import id.",
 			},
-			"external_table":   schema.StringAttribute{Optional: true, MarkdownDescription: "For Redshift: the `id` of a `retention_external_table` that has a `source`."},
-			"database_archive": schema.StringAttribute{Optional: true, MarkdownDescription: "For a database: the `id` of a `retention_database_archive`. Set this or `external_table`."},
-			"table":            schema.StringAttribute{Optional: true, MarkdownDescription: "With `database_archive`: one of its tables, as `schema.name`."},
+			"external_table": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "For a Redshift table, the `id` of its `retention_external_table`, which must have a `source` block. " +
+					"Set this or `database_archive`.",
+			},
+			"database_archive": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "For a database table, the `id` of the `retention_database_archive` that archives it. Set this or `external_table`.",
+			},
+			"table": schema.StringAttribute{Optional: true, MarkdownDescription: "The archived table, as `schema.name`. It is required with `database_archive`."},
 			"glue_database": schema.StringAttribute{
-				Required: true, MarkdownDescription: "The Glue database, which is created if it does not exist. Whoever may read its tables and the archive's files can read every archived row.",
+				Required: true,
+				MarkdownDescription: "The name of the Glue database, which is created if it does not exist. " +
+					"Whoever may read its tables and the archive's files can read every archived row.",
 			},
-			"name": schema.StringAttribute{Required: true, MarkdownDescription: "The table's name in Glue: letters, digits and `_`. Glue keeps it in lower case."},
-			"location": schema.StringAttribute{
+			"name": schema.StringAttribute{
 				Required:            true,
-				MarkdownDescription: "An empty folder for the table's metadata, such as `s3://acme-lake/orders/`. It must be outside the archive's folder and not above it, as another engine's `DROP TABLE` deletes what it holds.",
+				MarkdownDescription: "The name of the Iceberg table in Glue. Use up to 255 letters, digits and `_`. Glue keeps the name in lower case.",
+			},
+			"location": schema.StringAttribute{
+				Required: true,
+				MarkdownDescription: "An empty S3 folder for the table's metadata, such as `s3://acme-lake/orders/`. " +
+					"It must be neither inside nor above the archive's folder, because a `DROP TABLE` in a query engine can delete everything in it.",
 			},
 		},
 	}
@@ -93,7 +107,7 @@ func (icebergTableKind) Parse(p *parser, m *icebergTableModel) (resourceID, iceb
 		Name:     parse(p, path.Root("name"), m.Name, parseGlueTable),
 		Location: parseAmbiguous(p, path.Root("location"), m.Location, parseIcebergLocation, bucket.LocationAmbiguity),
 	}}
-	m.checkNamesOneArchive(p)
+	checkNamesOneTable(p, m.ExternalTable, m.DatabaseArchive, m.Table)
 	if m.DatabaseArchive.IsNull() {
 		external := parseTableReference(p, m.ExternalTable)
 		spec.of = external.name
@@ -105,20 +119,6 @@ func (icebergTableKind) Parse(p *parser, m *icebergTableModel) (resourceID, iceb
 		return folderID(""), spec
 	}
 	return idInFolder(spec.folder, spec.of.String()+icebergIDEnding), spec
-}
-
-// checkNamesOneArchive passes over values that are not known yet, since they may turn out to be null.
-func (m *icebergTableModel) checkNamesOneArchive(p *parser) {
-	switch {
-	case m.ExternalTable.IsNull() && m.DatabaseArchive.IsNull():
-		p.refuse(path.Root("external_table"), "no archive is named: set external_table, or database_archive and table")
-	case p.has(m.ExternalTable) && p.has(m.DatabaseArchive):
-		p.refuse(path.Root("database_archive"), "an archive is of a warehouse or of a database: remove external_table or database_archive")
-	case p.has(m.DatabaseArchive) && m.Table.IsNull():
-		p.refuse(path.Root("table"), "a database archive has several tables: set table to the one that is to be published, as schema.name")
-	case m.DatabaseArchive.IsNull() && p.has(m.Table):
-		p.refuse(path.Root("table"), "an external table is the archive of one table: remove table, which goes with database_archive")
-	}
 }
 
 var (

@@ -20,8 +20,10 @@ import (
 func isolateProblemsArgument() schema.Attribute {
 	return schema.BoolAttribute{
 		Optional: true,
-		MarkdownDescription: "For a `for_each` over tables. If `true`, a problem that arises while the settings are unchanged is a warning in the apply, so Terraform goes on with the other tables. " +
-			"Any work of this table's policy, tiers, restores and erasures fails, and each plan still shows the problem and exits with 2. Defaults to `false`.",
+		MarkdownDescription: "Whether a problem of this table lets Terraform go on with the other tables of a `for_each`. " +
+			"If it is `true`, a problem that arises while the settings are unchanged is only a warning in the apply. " +
+			"Any work of this table's policy, tiers, restores and erasures still fails, and each plan still shows the problem and exits with 2. " +
+			"Defaults to `false`.",
 	}
 }
 

@@ -46,19 +46,20 @@ func (largestTablesKind) TypeName() string { return "largest_tables" }
 
 func (largestTablesKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "The largest tables of a database, with what makes them large. It reads `SVV_TABLE_INFO`, which leaves out empty tables, and scans none of them.",
+		MarkdownDescription: "Lists the largest tables of a Redshift database, and shows what makes them large. It scans no table. " +
+			"It reads `SVV_TABLE_INFO`, which leaves out empty tables.",
 		Attributes: map[string]schema.Attribute{
 			"warehouse": warehouseArgument(),
 			"schemas":   schemasArgument(),
-			"limit":     schema.Int64Attribute{Optional: true, MarkdownDescription: "How many tables to list. Defaults to 20."},
+			"limit":     schema.Int64Attribute{Optional: true, MarkdownDescription: "How many tables to list, from 1 to 200,000. Defaults to 20."},
 			"tables": computedList("The tables, largest first.", map[string]schema.Attribute{
 				"name":             computedString("The table, as `schema.name`."),
-				"size_mb":          computedInt64("Its size, in blocks of 1 MB."),
-				"rows":             computedInt64("Redshift's estimate of its live rows."),
-				"ghost_percent":    computedFloat64("The share of its stored rows that are deleted and not yet vacuumed. `retention_compaction` gives that space back."),
-				"unsorted_percent": computedFloat64("The share of its rows that are out of order, or null if it has no sort key."),
-				"sort_key":         computedString("The first column of its sort key, or a style such as `AUTO(SORTKEY)`, or null."),
-				"distribution":     computedString("Its distribution style, such as `EVEN`, `KEY(account_id)` or `AUTO(ALL)`."),
+				"size_mb":          computedInt64("The size of the table, in blocks of 1 MB."),
+				"rows":             computedInt64("Redshift's estimate of the number of live rows."),
+				"ghost_percent":    computedFloat64("The percentage of stored rows that are deleted and not yet vacuumed. `retention_compaction` gives that space back."),
+				"unsorted_percent": computedFloat64("The percentage of rows that are out of order, or null if the table has no sort key."),
+				"sort_key":         computedString("The first column of the sort key, or a style such as `AUTO(SORTKEY)`, or null if there is neither."),
+				"distribution":     computedString("The distribution style, such as `EVEN`, `KEY(account_id)` or `AUTO(ALL)`."),
 			}),
 		},
 	}

@@ -15,20 +15,20 @@ var (
 
 func rulesAttribute() schema.ListNestedAttribute {
 	return schema.ListNestedAttribute{
-		Computed: true, MarkdownDescription: "The bucket rules that these tiers need.",
+		Computed: true, MarkdownDescription: "The S3 lifecycle rules that these tiers need. With `manage_bucket_rules = false`, pass them to whatever manages the bucket.",
 		NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
 			"id":     schema.StringAttribute{Computed: true, MarkdownDescription: "The rule's id."},
-			"prefix": schema.StringAttribute{Computed: true, MarkdownDescription: "The prefix in its filter."},
-			"tags":   schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The tags in its filter."},
+			"prefix": schema.StringAttribute{Computed: true, MarkdownDescription: "The prefix in the rule's filter."},
+			"tags":   schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The tags in the rule's filter."},
 			"transitions": schema.ListNestedAttribute{
-				Computed: true, MarkdownDescription: "Its transitions.",
+				Computed: true, MarkdownDescription: "The rule's transitions to other storage classes.",
 				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-					"days":          schema.Int64Attribute{Computed: true, MarkdownDescription: "Days after upload."},
-					"storage_class": schema.StringAttribute{Computed: true, MarkdownDescription: "The class to move to."},
+					"days":          schema.Int64Attribute{Computed: true, MarkdownDescription: "The number of days after its upload at which a file moves."},
+					"storage_class": schema.StringAttribute{Computed: true, MarkdownDescription: "The storage class to which the file moves."},
 				}},
 			},
-			"expiration_days":            schema.Int64Attribute{Computed: true, MarkdownDescription: "Days after upload at which a file expires, or null."},
-			"noncurrent_expiration_days": schema.Int64Attribute{Computed: true, MarkdownDescription: "Days after which an old version is deleted, or null."},
+			"expiration_days":            schema.Int64Attribute{Computed: true, MarkdownDescription: "The number of days after its upload at which a file expires, or null."},
+			"noncurrent_expiration_days": schema.Int64Attribute{Computed: true, MarkdownDescription: "The number of days after which an old object version is deleted, or null."},
 		}},
 	}
 }

@@ -76,34 +76,56 @@ func (lifecycleTiersKind) TypeName() string { return "lifecycle_tiers" }
 
 func (lifecycleTiersKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "Moves files to colder storage classes as they age, and deletes them at the end. The bucket's other lifecycle rules are kept. " +
-			"Destroying it removes its rules, and leaves each file in the class that it has reached. Periods that S3 has not yet frozen can be queried again.",
+		MarkdownDescription: "Moves archived files to colder S3 storage classes as they age, and can delete them at the end. " +
+			"Set one of `external_table`, `database_archive` and `location`. The bucket's other lifecycle rules are kept. " +
+			"Destroying the resource removes its rules, and leaves each file in the class that it has reached. " +
+			"Periods that S3 has not yet moved to Glacier or Deep Archive can then be queried again.\n\n" +
+			"!> `expire_after` deletes files for good. They are usually the only copy of their rows.",
 		Attributes: map[string]schema.Attribute{
 			"external_table": schema.StringAttribute{
-				Optional: true, MarkdownDescription: "The `id` of a `retention_external_table` that has a source. Ages count from the end of each period, whenever it was archived.",
+				Optional: true,
+				MarkdownDescription: "For a Redshift table, the `id` of its `retention_external_table`, which must have a `source` block. " +
+					"Ages count from the end of each period, whenever it was archived.",
 			},
 			"database_archive": schema.StringAttribute{
-				Optional: true, MarkdownDescription: "The `id` of a `retention_database_archive`, for the files of all its tables. Ages count from the end of each day.",
+				Optional: true,
+				MarkdownDescription: "For a database, the `id` of its `retention_database_archive`. The tiers apply to the files of all its tables. " +
+					"Ages count from the end of each day.",
 			},
 			"location": schema.StringAttribute{
-				Optional: true, MarkdownDescription: "With `age_from = \"upload\"`, any folder that holds no managed archive. It gets a plain prefix rule.",
+				Optional: true,
+				MarkdownDescription: "Any S3 folder in which this provider keeps no archive. The folder gets a plain lifecycle rule by prefix. " +
+					"It needs `age_from = \"upload\"`.",
 			},
-			"age_from": stringWithDefault(ageFromData, "What ages count from: the `data`, with `external_table` or `database_archive`; or each file's `upload`, with `location`."),
+			"age_from": stringWithDefault(ageFromData, "The moment from which ages count. "+
+				"`data` counts from the end of a file's period, and goes with `external_table` or `database_archive`. "+
+				"`upload` counts from a file's upload, and goes with `location`."),
 			"warehouse": schema.StringAttribute{
-				Optional: true, Computed: true, MarkdownDescription: "With `location`, the warehouse in which these settings are recorded. Optional when there is only one.",
+				Optional: true, Computed: true,
+				MarkdownDescription: "With `location`, the `name` of the provider's `warehouse` block in which these settings are recorded. " +
+					"You can leave it out if the provider has only one.",
 			},
 			"expire_after": schema.StringAttribute{
-				Optional: true, MarkdownDescription: "The age at which files are deleted for good, such as `7 years`. If unset they never are. " +
-					"An archive's files go with their old versions, and the age includes `hot_for`, so it cannot be shorter. By upload age, an old version is kept this long from when it became one.",
+				Optional: true,
+				MarkdownDescription: "The age at which files are **deleted for good**, such as `7 years`, and at least `1 day`. " +
+					"For an archive, the age includes the time that the rows spent in the hot table, so it cannot be shorter than `hot_for`. " +
+					"An archive's files are deleted with their old object versions. " +
+					"With `age_from = \"upload\"`, an old version is kept for this long after it became one. By default files are never deleted.",
 			},
 			"manage_bucket_rules": schema.BoolAttribute{
 				Optional: true, Computed: true, Default: booldefault.StaticBool(true),
-				MarkdownDescription: "Set to `false` if something else owns the bucket's lifecycle configuration, and give it `rules`. A missing rule is then drift. Defaults to `true`.",
+				MarkdownDescription: "Whether the provider writes the bucket's lifecycle rules. " +
+					"Set it to `false` if something else manages them, and pass `rules` to that. A missing rule then shows as drift. Defaults to `true`.",
 			},
 			"moved_before": schema.MapAttribute{
-				Computed: true, ElementType: types.StringType, MarkdownDescription: "For each storage class, the date before which data is tagged for it. The apply never passes these.",
+				Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "The cutoff of each storage class, as a date. Older data is tagged to move to that class. " +
+					"The plan shows the cutoffs, and the apply does not pass them.",
 			},
-			"expired_before": schema.StringAttribute{Computed: true, MarkdownDescription: "The date before which data is deleted. The apply never passes it."},
+			"expired_before": schema.StringAttribute{
+				Computed:            true,
+				MarkdownDescription: "The cutoff of `expire_after`, as a date. Older data is deleted. The plan shows the cutoff, and the apply does not pass it.",
+			},
 			"queryable_from": schema.StringAttribute{
 				Computed: true, MarkdownDescription: "The date before which these tiers take archived rows out of the union view, or null if they take none.",
 			},
@@ -112,13 +134,15 @@ func (lifecycleTiersKind) Schema() schema.Schema {
 			"hold_changes": holdChangesAttribute(),
 		},
 		Blocks: map[string]schema.Block{"tier": schema.ListNestedBlock{
-			MarkdownDescription: "One step down. Each must be colder than the one before, and leave it its minimum storage duration.",
+			MarkdownDescription: "One move to a colder storage class. " +
+				"Each tier must be colder than the one before it, and must leave files in that one for S3's minimum storage duration.",
 			NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
 				"after": schema.StringAttribute{Required: true, MarkdownDescription: "The age at which files move, such as `3 years`."},
 				"storage_class": schema.StringAttribute{
 					Required: true,
-					MarkdownDescription: "`STANDARD_IA`, `INTELLIGENT_TIERING`, `ONEZONE_IA`, `GLACIER_IR`, `GLACIER` or `DEEP_ARCHIVE`. " +
-						"Spectrum cannot read the last two, so their periods leave the view first.",
+					MarkdownDescription: "The storage class to which files move: " +
+						"`STANDARD_IA`, `INTELLIGENT_TIERING`, `ONEZONE_IA`, `GLACIER_IR`, `GLACIER` or `DEEP_ARCHIVE`. " +
+						"Spectrum cannot read `GLACIER` or `DEEP_ARCHIVE`, so a period leaves the union view before it moves there.",
 				},
 			}},
 		}},

@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -53,6 +54,10 @@ func (p *parser) number(at path.Path, value types.Int64, minimum, maximum int64)
 		return 0
 	}
 	n := value.ValueInt64()
+	if n < minimum && maximum >= math.MaxInt32 {
+		p.refuse(at, "%d is out of range: choose %d or more", n, minimum)
+		return 0
+	}
 	if n < minimum || n > maximum {
 		p.refuse(at, "%d is out of range: choose a number from %d to %d", n, minimum, maximum)
 		return 0

@@ -52,19 +52,26 @@ func (partitionKind) TypeName() string { return "partition" }
 func (partitionKind) Schema() schema.Schema {
 	attributes := map[string]schema.Attribute{
 		"period": schema.StringAttribute{
-			Optional:            true,
-			MarkdownDescription: "A period that has ended, in quotes and in the table's grain: `\"2024\"`, `\"2024-Q1\"`, `\"2024-01\"` or `\"2024-01-31\"`.",
+			Optional: true,
+			MarkdownDescription: "The period to archive, which must have ended. Write it in quotes and in the table's grain: " +
+				"`\"2024\"`, `\"2024-Q1\"`, `\"2024-01\"` or `\"2024-01-31\"`. Set this or `values`.",
 		},
-		"purge": schema.StringAttribute{Optional: true, MarkdownDescription: purgeDescription + " Required with `period`."},
+		"purge": schema.StringAttribute{Optional: true, MarkdownDescription: purgeDescription + " It is required with `period`."},
 		"values": schema.ListAttribute{
-			Optional: true, ElementType: types.StringType, MarkdownDescription: "For files that already exist: one value for each `partition_key` of the table, in order. Each must be of its key's type, and is compared as that type.",
+			Optional: true, ElementType: types.StringType,
+			MarkdownDescription: "The partition values of files that already exist, one for each `partition_key` of the table and in the same order. " +
+				"Each value must fit the type of its key, and is compared as that type. Set this or `period`.",
 		},
-		"location": schema.StringAttribute{Optional: true, MarkdownDescription: "The folder of those files. Required with `values`."},
+		"location": schema.StringAttribute{Optional: true, MarkdownDescription: "The S3 folder of the files that already exist. It is required with `values`."},
 	}
 	maps.Copy(attributes, archivingAttributes())
 	return schema.Schema{
-		MarkdownDescription: "One partition by hand. With `period` it archives that period as a policy would, and can stand beside one; destroying it changes no data. " +
-			"With `values` and `location` it registers files that already exist; destroying it unregisters them and leaves the files.",
+		MarkdownDescription: "Manages one partition of an external table, in either of two ways. " +
+			"With `period`, it archives that period as a `retention_policy` would, and the table can have a policy too. " +
+			"Destroying the resource then changes no data. With `values` and `location`, it registers files that already exist. " +
+			"Destroying the resource then unregisters them, and leaves the files.\n\n" +
+			"!> With any `purge` but `none`, the period's rows leave the hot table, so the files become the only copy. " +
+			"The values of the source's `exclude_columns` are lost for good.",
 		Attributes: attributes,
 	}
 }

@@ -15,8 +15,8 @@ type rangeModel struct {
 
 func rangeAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
-		"from":    schema.StringAttribute{Required: true, MarkdownDescription: "The first period, in quotes and in the table's grain, such as `\"2021-01\"`."},
-		"through": schema.StringAttribute{Required: true, MarkdownDescription: "The last period, which is included."},
+		"from":    schema.StringAttribute{Required: true, MarkdownDescription: "The first period to restore, in quotes and in the table's grain, such as `\"2021-01\"`."},
+		"through": schema.StringAttribute{Required: true, MarkdownDescription: "The last period to restore. It is included."},
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/archive"
@@ -38,26 +37,26 @@ func (policyKind) Schema() schema.Schema {
 	attributes := map[string]schema.Attribute{
 		"hot_for": schema.StringAttribute{
 			Required:            true,
-			MarkdownDescription: "How long rows stay in Redshift, such as `13 months`, `1 year` or `90d`. A period is due once its end is this old.",
+			MarkdownDescription: "How long rows stay in the hot table, such as `90 days` or `13 months`. A period is archived once its end is this old.",
 		},
-		"purge": schema.StringAttribute{Required: true, MarkdownDescription: purgeDescription},
-		"where": whereAttribute(policyWhereEffect),
-		"suspended": schema.BoolAttribute{
-			Optional: true, Computed: true, Default: booldefault.StaticBool(false),
-			MarkdownDescription: "While `true`, nothing of the table is copied, deleted, expired or reported as due, and `archived_before` is null. Defaults to `false`.",
-		},
-		"purge_after": schema.StringAttribute{
-			Optional:            true,
-			MarkdownDescription: "A wait between a period's copy and its purge, such as `7 days`, by the real clock. The copy is verified again before the purge. If unset there is none.",
-		},
+		"purge":       schema.StringAttribute{Required: true, MarkdownDescription: purgeDescription},
+		"where":       whereAttribute(policyWhereEffect),
+		"suspended":   suspendedAttribute("no row of the table is copied, deleted, expired or reported as due, and `archived_before` is null"),
+		"purge_after": purgeAfterAttribute(),
 		"max_periods_per_apply": schema.Int64Attribute{
-			Optional: true, MarkdownDescription: "Takes only this many periods in one apply, oldest first. The rest stay pending. If unset there is no limit.",
+			Optional: true,
+			MarkdownDescription: "The largest number of periods that one apply archives, at least 1. It takes the oldest first, and the others stay pending. " +
+				"By default there is no limit.",
 		},
 	}
 	maps.Copy(attributes, archivingAttributes())
 	return schema.Schema{
-		MarkdownDescription: "Archives every period of a table that is older than `hot_for`. Each apply unloads what is due, reads it back through Spectrum, " +
-			"compares it with the hot rows, and only then purges them. A table has one policy. Destroying it stops the archiving and changes no data.",
+		MarkdownDescription: "Archives every period of a Redshift table that is older than `hot_for`. " +
+			"Each apply unloads the periods that are due, reads them back through Spectrum, and compares them with the rows of the hot table. " +
+			"Only then does it purge those rows, which means that it removes them from the hot table. A table has one policy. " +
+			"Destroying the resource stops the archiving, and changes no data.\n\n" +
+			"!> With any `purge` but `none`, archived rows leave the hot table, so the files become the only copy. " +
+			"The values of the source's `exclude_columns` are lost for good.",
 		Attributes: attributes,
 	}
 }

@@ -30,23 +30,31 @@ func (p *retentionProvider) Schema(_ context.Context, _ provider.SchemaRequest, 
 		return schema.StringAttribute{Optional: true, MarkdownDescription: description}
 	}
 	resp.Schema = withAWSSettings(schema.Schema{
-		MarkdownDescription: "Moves the cold rows of Amazon Redshift tables to S3, proves the copy, and keeps one view over both tiers. " +
-			"Credentials come from the standard AWS chain, and `AWS_ENDPOINT_URL` and its per-service forms are honoured.",
+		MarkdownDescription: "Moves the old rows of Amazon Redshift, PostgreSQL and MySQL tables to S3, and verifies each copy before it deletes a row. " +
+			"Credentials come from the standard AWS chain. The provider follows `AWS_ENDPOINT_URL` and its forms for single services.",
 		Attributes: map[string]schema.Attribute{
-			"as_of": optional("The clock, as a date or an RFC 3339 time. Defaults to now. With `plantimestamp()`, a saved plan that creates or changes a policy " +
-				"can still be applied after a period ends. A future value may be planned, never applied."),
+			"as_of": optional("The time from which ages are counted, as a date or an RFC 3339 time. " +
+				"If you set it to `plantimestamp()`, a saved plan that creates or changes a policy can still be applied after a period ends. " +
+				"You can plan with a time in the future, but not apply. Defaults to the current time."),
 		},
 		Blocks: map[string]schema.Block{
 			"warehouse": schema.ListNestedBlock{
-				MarkdownDescription: "A Redshift database, reached through the Data API. Give one block for each. " +
-					"With neither `db_user` nor `secret_arn`, the caller's IAM identity logs in.",
+				MarkdownDescription: "A Redshift database, which the provider reaches through the Data API. Write one block for each. " +
+					"If a block has neither `db_user` nor `secret_arn`, the provider logs in with the caller's IAM identity.",
 				NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
-					"name":               schema.StringAttribute{Required: true, MarkdownDescription: "Your name for it: letters, digits, `-` and `_`. Every id starts with it."},
-					"database":           schema.StringAttribute{Required: true, MarkdownDescription: "The database that holds the hot tables. Double quotes keep capitals, as in SQL."},
-					"cluster_identifier": optional("A provisioned cluster. Set this or `workgroup_name`."),
-					"workgroup_name":     optional("A Serverless workgroup, by name or ARN. Set this or `cluster_identifier`."),
-					"db_user":            optional("The database user, with temporary credentials. Provisioned clusters only. Double quotes keep capitals."),
-					"secret_arn":         optional("A Secrets Manager secret that holds `username` and `password`."),
+					"name": schema.StringAttribute{
+						Required:            true,
+						MarkdownDescription: "Your name for the warehouse. Use letters, digits, `-` and `_`. The id of each of its resources starts with this name.",
+					},
+					"database": schema.StringAttribute{
+						Required:            true,
+						MarkdownDescription: "The name of the database that has the hot tables. Put it in double quotes to keep its capitals, as in SQL.",
+					},
+					"cluster_identifier": optional("The identifier of a provisioned cluster. Set this or `workgroup_name`."),
+					"workgroup_name":     optional("The name or ARN of a Serverless workgroup. Set this or `cluster_identifier`."),
+					"db_user": optional("The database user as whom the provider logs in, with temporary credentials. " +
+						"This is only for a provisioned cluster. Put the name in double quotes to keep its capitals."),
+					"secret_arn": optional("The ARN of a Secrets Manager secret that has `username` and `password`."),
 					"max_concurrency": schema.Int64Attribute{
 						Optional: true, MarkdownDescription: "How many statements may run at once, from 1 to 100. Defaults to 8.",
 					},

@@ -53,15 +53,18 @@ func (r *managed[M, S, T, P]) Schema(_ context.Context, _ resource.SchemaRequest
 	resp.Schema = own
 	resp.Schema.Version = 1
 	resp.Schema.Attributes = map[string]schema.Attribute{
-		"id":        schema.StringAttribute{Computed: true, MarkdownDescription: "The warehouse and the name, known at plan. It is also the import id."},
+		"id": schema.StringAttribute{
+			Computed:            true,
+			MarkdownDescription: "The id is made of the warehouse's name and the object's name. It is known at plan, and is also the import id.",
+		},
 		"warehouse": schema.StringAttribute{Computed: true, MarkdownDescription: "The name of the warehouse."},
 		"pending": schema.ListAttribute{
 			Computed: true, ElementType: types.StringType,
-			MarkdownDescription: "What the next apply will do, as of the last refresh. While it is not empty, a plan shows an update.",
+			MarkdownDescription: "The work that the next apply will do, as of the last refresh. While the list is not empty, a plan shows an update.",
 		},
 		"problems": schema.ListAttribute{
 			Computed: true, ElementType: types.StringType,
-			MarkdownDescription: "What an apply cannot mend, each with its remedy. While it is not empty, a plan shows an update and the apply fails.",
+			MarkdownDescription: "The problems that an apply cannot repair, each with its remedy. While the list is not empty, a plan shows an update and the apply fails.",
 		},
 	}
 	resp.Schema.Blocks = map[string]schema.Block{timeoutsName: timeoutsBlock()}

@@ -32,15 +32,16 @@ func (restoreKind) Schema() schema.Schema {
 	attributes := withRetrieval(rangeAttributes())
 	attributes["into"] = schema.StringAttribute{
 		Optional: true,
-		MarkdownDescription: "A new table, as `schema.name`, in a schema that exists. If unset, the rows go back into the hot table, " +
-			"and no policy archives their periods again until this resource is removed.",
+		MarkdownDescription: "A new table to create and load, as `schema.name`, in a schema that exists. " +
+			"By default the rows go back into the hot table, and their periods are not archived again until you remove this resource.",
 	}
 	attributes["where"] = restoreWhereAttribute()
 	attributes["reference"] = referenceAttribute("each load")
-	attributes["complete"] = schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the rows are loaded. It is `false` while S3 is retrieving files."}
+	attributes["complete"] = restoreCompleteAttribute()
 	return schema.Schema{
-		MarkdownDescription: "Brings archived periods back into Redshift, and checks each load against its fingerprint before it commits. " +
-			"For files in Glacier or Deep Archive, one apply requests them and a later apply or `run` loads them. Destroying it never drops restored rows.",
+		MarkdownDescription: "Loads archived periods back into Redshift. Each load is checked against the fingerprint of the archived rows before it commits. " +
+			"If files are in Glacier or Deep Archive, one apply requests them, and a later apply or `run` loads them. " +
+			"Destroying the resource never drops restored rows. See [Restores](../guides/restores.md).",
 		Attributes: attributes,
 	}
 }

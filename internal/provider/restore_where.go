@@ -21,8 +21,8 @@ var (
 )
 
 func restoreWhereAttribute() schema.StringAttribute {
-	return whereAttribute("Only the archived rows that match it are restored, and it needs `into`. A column that some files lack is NULL in their rows. " +
-		"To change it, drop the `into` table or choose another.")
+	return whereAttribute("Only the archived rows that match it are restored. It needs `into`. A column that some files lack is NULL in their rows. " +
+		"To change the condition, first drop the `into` table or choose another. By default every row matches.")
 }
 
 // checkRestoreWhere takes into as it was written and as it was read.

@@ -27,16 +27,16 @@ type retrievalModel struct {
 }
 
 func withRetrieval(attributes map[string]schema.Attribute) map[string]schema.Attribute {
-	attributes["external_table"] = externalTableArgument()
+	attributes["external_table"] = externalTableAttribute()
 	return withRetrievalSettings(attributes)
 }
 
 func withRetrievalSettings(attributes map[string]schema.Attribute) map[string]schema.Attribute {
 	attributes["retrieval_tier"] = stringWithDefault(string(bucket.StandardRetrieval),
-		"How fast files come back from Glacier or Deep Archive: `bulk`, `standard` or `expedited`, which Deep Archive does not offer.")
+		"How fast S3 retrieves files from Glacier or Deep Archive: `bulk`, `standard` or `expedited`. Deep Archive does not offer `expedited`.")
 	attributes["retrieval_days"] = schema.Int64Attribute{
 		Optional: true, Computed: true, Default: int64default.StaticInt64(defaultRetrievalDays),
-		MarkdownDescription: "How many days retrieved files stay readable, from 1 to 365. Apply again within that time. Defaults to 7.",
+		MarkdownDescription: "How many days retrieved files stay readable, from 1 to 365. The work needs another apply or `run` within that time. Defaults to 7.",
 	}
 	return attributes
 }

@@ -21,17 +21,15 @@ type rewriting struct {
 
 func rewritingAttributes(methods string) map[string]schema.Attribute {
 	return map[string]schema.Attribute{
-		"warehouse": schema.StringAttribute{
-			Optional: true, Computed: true, MarkdownDescription: warehouseDescription,
-		},
-		"table": schema.StringAttribute{Required: true, MarkdownDescription: "A local table that exists, as `schema.name`."},
+		"warehouse": warehouseAttribute(),
+		"table":     schema.StringAttribute{Required: true, MarkdownDescription: "The table, as `schema.name`. It must be a local table that exists."},
 		"method": schema.StringAttribute{
 			Optional: true, Computed: true, Default: stringdefault.StaticString(string(rewrite.Auto)),
-			MarkdownDescription: methods + " Defaults to `auto`, which takes the first of these that the table allows. The plan says which, and why.",
+			MarkdownDescription: methods + " Defaults to `auto`, which takes the first of these methods that the table allows. The plan says which it takes, and why.",
 		},
 		"allow_truncate": schema.BoolAttribute{
 			Optional: true, Computed: true, Default: booldefault.StaticBool(false),
-			MarkdownDescription: "Lets `auto` choose `truncate_append`, which leaves the table empty for a moment. Defaults to `false`.",
+			MarkdownDescription: "Whether `auto` may choose `truncate_append`, which leaves the table empty for a moment. Defaults to `false`.",
 		},
 	}
 }

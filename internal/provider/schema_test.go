@@ -52,6 +52,33 @@ func TestReleasedSchemaStillHolds(t *testing.T) {
 	}
 }
 
+// A module's variables are unknown while Terraform validates it, and any of them may turn out to be null.
+func TestAModuleMayLeaveTheEngineToItsCaller(t *testing.T) {
+	w := newClientWorld(t)
+	w.configure(`
+variable "warehouse" { default = null }
+variable "external_table" { default = null }
+variable "database_archive" { default = null }
+variable "table" { default = null }
+
+resource "retention_erasure" "request" {
+  external_table   = var.external_table
+  database_archive = var.database_archive
+  table            = var.table
+  match            = { id = ["1"] }
+}
+
+data "retention_tables" "all" {
+  warehouse        = var.warehouse
+  database_archive = var.database_archive
+  pattern          = "public.*"
+  time_columns     = ["at"]
+}
+`)
+	w.run(exitOK, "validate")
+	w.run(exitError, "plan", "-var", "external_table=core/archive.events", "-var", "table=public.events").says("external_table already names the table")
+}
+
 // schemaFacts describes each schema, block and attribute, by a path such as resource/retention_policy.timeouts.read.
 type schemaFacts map[string]string
 

@@ -40,38 +40,47 @@ type snapshotLoadModel struct {
 func (snapshotLoadKind) TypeName() string { return "snapshot_load" }
 
 func (snapshotLoadKind) Schema() schema.Schema {
-	attributes := rewritingAttributes("`swap` puts a new table in this one's place. `truncate_append` empties this one and moves the rows in, so bound views survive.")
+	attributes := rewritingAttributes("How the rows are replaced. `swap` puts a new table in this one's place. " +
+		"`truncate_append` empties this table and moves the new rows in, so views that are bound to it survive.")
 	attributes["manifest"] = schema.StringAttribute{
-		Required: true, MarkdownDescription: "A COPY manifest, as `s3://bucket/key`. Any change to its content, or to one of its files, is a new load.",
+		Required: true, MarkdownDescription: "The address of a `COPY` manifest, as `s3://bucket/key`. Any change to its content, or to one of its files, causes a new load.",
 	}
 	attributes["iam_role"] = schema.StringAttribute{
-		Required: true, MarkdownDescription: "The role with which Redshift reads the manifest and its files: an ARN, several joined by commas for a chain, or `default`.",
+		Required: true,
+		MarkdownDescription: "The IAM role with which Redshift reads the manifest and its files. " +
+			"Give an ARN, several ARNs joined by commas for a role chain, or `default` for the warehouse's default role.",
 	}
 	attributes["format"] = schema.StringAttribute{
 		Optional: true, Computed: true, Default: stringdefault.StaticString(string(redshiftsql.Parquet)),
-		MarkdownDescription: "`parquet`, `csv`, `json`, or `text` for the delimited text that `UNLOAD` writes by default. Defaults to `parquet`.",
+		MarkdownDescription: "The format of the files: `parquet`, `csv`, `json`, or `text` for the delimited text that `UNLOAD` writes by default. Defaults to `parquet`.",
 	}
 	attributes["json_paths"] = schema.StringAttribute{
-		Optional: true, MarkdownDescription: "For JSON: `auto`, `auto ignorecase`, `noshred` or the `s3://` address of a JSONPaths file. Defaults to `auto`.",
+		Optional: true,
+		MarkdownDescription: "How the fields of JSON files map to columns: `auto`, `auto ignorecase`, `noshred` or the `s3://` address of a JSONPaths file. " +
+			"It needs `format = \"json\"`. Defaults to `auto`.",
 	}
 	attributes["columns"] = schema.ListAttribute{
 		Optional: true, ElementType: types.StringType,
-		MarkdownDescription: "The columns that the files fill, in the files' order. The others get their defaults. If unset, the files fill them all: by name if they name their columns, and otherwise by position.",
+		MarkdownDescription: "The columns that the files fill, in the order that the files have them. The other columns get their default values. " +
+			"By default the files fill all columns: by name if the files name their columns, and otherwise by position.",
 	}
 	attributes["manifest_sha256"] = schema.StringAttribute{
-		Computed: true, MarkdownDescription: "The SHA-256 of the manifest as of the last refresh, or null if there was none. An apply loads no other content than its plan shows.",
+		Computed: true,
+		MarkdownDescription: "The SHA-256 of the manifest as of the last refresh, or null if there was no manifest. " +
+			"An apply loads only the content that its plan showed.",
 	}
 	attributes["files_sha256"] = schema.StringAttribute{
-		Computed: true, MarkdownDescription: "The same for the sizes and ETags of the manifest's files, or null if one was missing.",
+		Computed: true, MarkdownDescription: "The SHA-256 of the sizes and ETags of the manifest's files as of the last refresh, or null if a file was missing.",
 	}
-	options := "Options of COPY, one in each element, such as `[\"IGNOREHEADER 1\", \"DELIMITER '|'\", \"GZIP\"]`."
+	options := "The options of `COPY`, one in each element, such as `[\"IGNOREHEADER 1\", \"DELIMITER '|'\", \"GZIP\"]`."
 	for _, format := range redshiftsql.FileFormats {
 		options += fmt.Sprintf(" For `%s`: %s.", format, strings.Join(redshiftsql.CopyOptionNames(format), ", "))
 	}
 	attributes["copy_options"] = schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: options}
 	return schema.Schema{
-		MarkdownDescription: "Replaces all of a table's rows with those of the files in an S3 manifest, and leaves no ghost rows. An empty or failed load never replaces the table. " +
-			"The table keeps its owner, grants, keys and comments. Destroying it changes no data. See [Giving space back](../guides/bloat.md).\n\n" +
+		MarkdownDescription: "Replaces all the rows of a Redshift table with those of the files in an S3 manifest. " +
+			"Unlike a `DELETE` followed by a `COPY`, it leaves no deleted rows that take up space. An empty or failed load never replaces the table. " +
+			"The table keeps its owner, grants, keys and comments. Destroying the resource changes no data. See [Giving space back](../guides/bloat.md).\n\n" +
 			"!> Each load deletes every row that the table had, whoever wrote it.",
 		Attributes: attributes,
 	}

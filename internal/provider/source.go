@@ -31,54 +31,60 @@ type sourceModel struct {
 	TimeFrom        types.Object `tfsdk:"time_from"`
 }
 
-const timeFormatDescription = "For an integer column: `epoch_seconds`, `epoch_milliseconds`, `epoch_microseconds`, `epoch_nanoseconds`, `yyyymmdd` or `julian_day`. For text: `iso8601`."
+const timeFormatDescription = "How an integer or text `time_column` encodes a time. " +
+	"For an integer, write `epoch_seconds`, `epoch_milliseconds`, `epoch_microseconds`, `epoch_nanoseconds`, `yyyymmdd` or `julian_day`. " +
+	"For text, write `iso8601`. Leave it out for a date or a timestamp."
 
 func excludeColumnsAttribute() schema.Attribute {
 	return schema.SetAttribute{
 		Optional: true, ElementType: types.StringType,
-		MarkdownDescription: "Columns that are never archived. **Their values end with the purge.** Files that were purged earlier keep theirs. " +
-			"The table must have each of them, and none may be the time column or in `key`.",
+		MarkdownDescription: "The columns that are never archived. " +
+			"**Their values are lost for good when the rows are purged.** Files whose rows were purged earlier keep these columns. " +
+			"The table must have each of them, and none may be `time_column` or in `key`.",
 	}
 }
 
 func sourceBlock() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "The hot table to archive. Once a period is archived, only `key`, `exclude_columns`, `renamed_columns`, `dropped_columns` and, with `previous_table`, the table's name can change.",
-		Blocks:              map[string]schema.Block{"time_from": timeFromBlock()},
+		MarkdownDescription: "The hot table to archive. " +
+			"Once a period is archived, you can change only `key`, `exclude_columns`, `renamed_columns`, `dropped_columns` and, with `previous_table`, the " +
+			"table's name.",
+		Blocks: map[string]schema.Block{"time_from": timeFromBlock()},
 		Attributes: map[string]schema.Attribute{
-			"table": schema.StringAttribute{Optional: true, MarkdownDescription: "The table, as `schema.name`. This block needs it or `table_pattern`."},
+			"table": schema.StringAttribute{Optional: true, MarkdownDescription: "The hot table, as `schema.name`. Set this or `table_pattern`."},
 			"table_pattern": schema.StringAttribute{
 				Optional: true,
-				MarkdownDescription: "A set of tables with one period in each, such as `analytics.fact_events_{yyyy}_{mm}`. " +
-					"The placeholders are `{yyyy}`, `{q}`, `{mm}` and `{dd}`, and must agree with `grain`.",
+				MarkdownDescription: "The pattern of the names of several tables that have one period each, such as `analytics.fact_events_{yyyy}_{mm}`. " +
+					"The placeholders are `{yyyy}`, `{q}`, `{mm}` and `{dd}`, and they must agree with `grain`. Set this or `table`.",
 			},
 			"previous_table": schema.StringAttribute{
-				Optional:            true,
-				MarkdownDescription: "The table's name, or its pattern, before it was renamed. The archive is carried over to the new name. It can be removed after the apply.",
+				Optional: true,
+				MarkdownDescription: "The name or pattern that the table had before it was renamed. The archive is carried over to the new name. " +
+					"You can remove the argument after the apply.",
 			},
 			"time_column": schema.StringAttribute{
 				Optional: true,
-				MarkdownDescription: "The column that places a row in a period: a `DATE`, a `TIMESTAMP` (taken as UTC), a `TIMESTAMPTZ`, or an integer or text with `time_format`. " +
-					"Rows where it is NULL stay hot. Required in this block.",
+				MarkdownDescription: "The column that places a row in a period. " +
+					"It is a `DATE`, a `TIMESTAMP` (taken as UTC), a `TIMESTAMPTZ`, or an integer or text with `time_format`. " +
+					"With `time_from`, it is a column of the table from which the time comes. A row whose time is NULL stays in the hot table. " +
+					"It is required in this block.",
 			},
 			"time_format": schema.StringAttribute{Optional: true, MarkdownDescription: timeFormatDescription},
 			"grain":       stringWithDefault(string(period.Month), "The length of a period: `day`, `month`, `quarter` or `year`."),
-			"time_zone":   stringWithDefault("UTC", "The IANA zone in which periods begin."),
+			"time_zone":   stringWithDefault("UTC", "The IANA time zone in which periods begin, such as `Europe/Berlin`."),
 			"partition_prefix": stringWithDefault("event",
-				"The first word of the partition columns, as in `event_year` and `event_month`. Change it if the table has columns of those names."),
-			"key": schema.ListAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "The columns that identify a row. A row that comes back then hides its archived version in the union view at once, " +
-					"and replaces it when it is archived, in whichever period that is. Of rows that are already archived twice, only the newest stays.",
-			},
+				"The first word of the names of the partition columns, as in `event_year` and `event_month`. Change it if the table already has columns with those names."),
+			"key": keyAttribute("A row that comes back hides its archived version in the union view at once. " +
+				"It replaces that version when it is archived, in whichever period the version is."),
 			"renamed_columns": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Columns that were renamed after rows were archived: the name in the archive, and the name in the table now.",
+				MarkdownDescription: "The columns that were renamed after rows were archived. " +
+					"Each key is a column's name in the archive, and its value is the column's name in the table now.",
 			},
 			"exclude_columns": excludeColumnsAttribute(),
 			"dropped_columns": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Columns that were dropped after rows were archived. They leave the view, and stay in the external table.",
+				MarkdownDescription: "The columns that were dropped from the table after rows were archived. They leave the union view, and stay in the external table.",
 			},
 		},
 	}
@@ -110,14 +116,11 @@ func parseSource(p *parser, value types.Object) *redshift.Source {
 		Dropped:         parseSet(p, at("dropped_columns"), m.DroppedColumns, redshiftsql.ParseIdentifier),
 	}
 	s.Excluded = parseSet(p, at("exclude_columns"), m.ExcludeColumns, redshiftsql.ParseIdentifier)
-	s.TimeFrom = parseTimeFrom(p, at("time_from"), m.TimeFrom, nameReaders{table: redshiftsql.ParseRelation, column: redshiftsql.ParseIdentifier})
+	s.TimeFrom = parseTimeFrom(p, at("time_from"), m.TimeFrom, warehouseNames)
 	if !m.TimeFrom.IsNull() && !m.TimeFrom.IsUnknown() && !m.TablePattern.IsNull() && !m.TablePattern.IsUnknown() {
 		p.refuse(at("time_from"), "each table of a table_pattern needs a time column of its own: remove time_from, or name one table")
 	}
-	s.Key = parseEach(p, at("key"), m.Key, redshiftsql.ParseIdentifier)
-	if len(s.Key) == 0 && !m.Key.IsNull() && !m.Key.IsUnknown() {
-		p.refuse(at("key"), "it names no column: give those that identify a row, or remove key")
-	}
+	s.Key = parseKey(p, at("key"), m.Key, warehouseNames)
 	pattern := parse(p, at("table_pattern"), m.TablePattern, redshiftsql.ParsePattern)
 	if m.TablePattern.IsNull() {
 		s.Previous = parse(p, at("previous_table"), m.PreviousTable, redshiftsql.ParseRelation)
@@ -136,6 +139,13 @@ func parseSource(p *parser, value types.Object) *redshift.Source {
 		p.refuse(at("table_pattern"), "each table of %s holds a %s, and grain is %[3]s: set grain = %[2]q", pattern, pattern.Grain(), s.Grain)
 	}
 	return s
+}
+
+func parseKey(p *parser, at path.Path, value types.List, names nameParsers) []sqlname.Identifier {
+	if p.has(value) && len(value.Elements()) == 0 {
+		p.refuse(at, "it names no column: give those that identify a row, or remove key")
+	}
+	return parseEach(p, at, value, names.column)
 }
 
 func parseZoneName(text string) (string, error) {

@@ -47,26 +47,39 @@ func (statusKind) TypeName() string { return "status" }
 
 func (statusKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "Where a table's rows are, period by period, for outputs and `check` blocks. It counts the hot rows and lists the files, and reads no archived data.",
+		MarkdownDescription: "Reports where a table's rows are, period by period, for use in outputs and `check` blocks. " +
+			"It counts the rows of the hot table and lists the archive's files, but reads no archived data.",
 		Attributes: map[string]schema.Attribute{
-			"external_table":   schema.StringAttribute{Optional: true, MarkdownDescription: "The `id` of a `retention_external_table` that has a source. Give this, or `database_archive` and `table`."},
-			"database_archive": schema.StringAttribute{Optional: true, MarkdownDescription: "The `id` of a `retention_database_archive`."},
-			"table":            schema.StringAttribute{Optional: true, MarkdownDescription: "One of that archive's tables, as `schema.name`."},
-			"id":               computedString("The id of that table."),
-			"hot_rows":         computedInt64("Rows in the hot table, with those that have no time or an implausible one."),
-			"archived_rows":    computedInt64("Rows that are only in S3."),
-			"archived_bytes":   computedInt64("The size of all the archive's Parquet files."),
-			"queryable_from":   computedString("The date after the last period that has left the union view, or null if none has."),
-			"problems":         schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Damage that an apply cannot mend, each with its remedy."},
-			"periods": computedList("One entry for each period's hot rows and one for each of its slices, oldest first.", map[string]schema.Attribute{
+			"external_table": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "For a Redshift table, the `id` of its `retention_external_table`, which must have a `source` block. " +
+					"Set this or `database_archive`.",
+			},
+			"database_archive": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "For a database table, the `id` of the `retention_database_archive` that archives it. Set this or `external_table`.",
+			},
+			"table":          schema.StringAttribute{Optional: true, MarkdownDescription: "The archived table, as `schema.name`. It is required with `database_archive`."},
+			"id":             computedString("The id of the external table, or the archive's folder followed by `table`."),
+			"hot_rows":       computedInt64("The number of rows in the hot table, including those whose time is NULL or implausible."),
+			"archived_rows":  computedInt64("The number of rows that are only in S3."),
+			"archived_bytes": computedInt64("The size of all the archive's Parquet files, in bytes."),
+			"queryable_from": computedString("The date after the last period that has left the union view, or null if none has."),
+			"problems": schema.ListAttribute{
+				Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "The problems that an apply cannot repair, each with its remedy.",
+			},
+			"periods": computedList("The places that have rows, oldest period first. "+
+				"A period has one entry for its rows in the hot table, and one for each [slice](../guides/concepts.md) of it in S3.", map[string]schema.Attribute{
 				"period": computedString("The period, such as `2024-01`."),
-				"state": computedString("`hot` (in the table), `verified` (a copy of hot rows), `purged` (in S3 and in the view), `cold` (in S3, out of the view), " +
-					"`restored` (back in the hot table), `stranded` (a copy of rows that something else deleted) or `expired`."),
+				"state": computedString("Where the rows are: " +
+					"`hot` (in the table), `verified` (in the table, with a copy in S3), `purged` (in S3 and in the view), `cold` (in S3, but not in the view), " +
+					"`restored` (back in the table), `stranded` (in a copy of rows that something else deleted) or `expired` (deleted)."),
 				"run":           computedString("The run that wrote the slice, or null for hot rows."),
-				"rows":          computedInt64("How many rows."),
-				"files":         computedInt64("How many files."),
-				"bytes":         computedInt64("Their size."),
-				"storage_class": computedString("The class that S3 reports for the files, `MIXED` if they differ, or null if there are none."),
+				"rows":          computedInt64("The number of rows."),
+				"files":         computedInt64("The number of files."),
+				"bytes":         computedInt64("The size of the files, in bytes."),
+				"storage_class": computedString("The storage class that S3 reports for the files. It is `MIXED` if they differ, and null if there are no files."),
 			}),
 		},
 	}
@@ -80,10 +93,7 @@ type statusQuery struct {
 }
 
 func (statusKind) Parse(p *parser, m *statusModel) statusQuery {
-	isKnown := !m.ExternalTable.IsUnknown() && !m.DatabaseArchive.IsUnknown() && !m.Table.IsUnknown()
-	if isKnown && (m.ExternalTable.IsNull() == m.DatabaseArchive.IsNull() || m.DatabaseArchive.IsNull() != m.Table.IsNull()) {
-		p.refuse(path.Root("external_table"), "name one table: give external_table alone, or database_archive and table")
-	}
+	checkNamesOneTable(p, m.ExternalTable, m.DatabaseArchive, m.Table)
 	return statusQuery{
 		external: parseTableReference(p, m.ExternalTable),
 		folder:   parseArchiveReference(p, m.DatabaseArchive),

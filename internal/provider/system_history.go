@@ -41,16 +41,16 @@ func (systemHistoryKind) Schema() schema.Schema {
 		return english.WordSeries(views, "and")
 	}
 	return schema.Schema{
-		MarkdownDescription: "Copies Redshift's system views, which forget after 7 days, into tables named `dba_<view>`, each row exactly once. " +
-			"A copy has its view's columns, new ones included, and `dba_time`: when the row's query ended or its event happened, in UTC. " +
-			"Destroying it stops the collection and keeps the copies.",
+		MarkdownDescription: "Copies Redshift's system views, which keep only about 7 days, into tables named `dba_<view>`. Each row is copied exactly once. " +
+			"A copy has all the columns of its view, including those that Redshift adds later. " +
+			"It also has `dba_time`, which is when the row's query ended or its event happened, in UTC. " +
+			"Destroying the resource stops the collection, and keeps the copies. See [System history](../guides/system-history.md).\n\n" +
+			"!> `keep_for` deletes old rows from the copies for good.",
 		Attributes: map[string]schema.Attribute{
-			"warehouse": schema.StringAttribute{
-				Optional: true, Computed: true, MarkdownDescription: warehouseDescription,
-			},
-			"schema": schema.StringAttribute{Required: true, MarkdownDescription: "The local schema for the copies, which is created if it does not exist."},
+			"warehouse": warehouseAttribute(),
+			"schema":    schema.StringAttribute{Required: true, MarkdownDescription: "The local schema for the copies, which is created if it does not exist."},
 			"every": stringWithDefault("1 day",
-				"How often a collection falls due, from `5 minutes` to `3 days`. Intervals are fixed in UTC, so a day begins at midnight."),
+				"How often the views are collected, from `5 minutes` to `3 days`. The intervals are fixed in UTC, so a day begins at midnight."),
 			"views": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: fmt.Sprintf("The STL, SVL, SVCS or SYS views to copy. Of `svv_table_info` and STV views, each collection takes a snapshot. "+
@@ -58,19 +58,22 @@ func (systemHistoryKind) Schema() schema.Schema {
 			},
 			"keep_for": schema.StringAttribute{
 				Optional: true,
-				MarkdownDescription: "Each collection **deletes** the copied rows that are older than this, such as `2 years`, by whole days in UTC. " +
-					"A copy that is the source of a `retention_external_table` is left to its policy. If unset nothing is deleted.",
+				MarkdownDescription: "How long copied rows are kept, such as `2 years`, and at least `1 day`. " +
+					"Each collection **deletes** older rows, by whole days in UTC. " +
+					"A copy that is the source of a `retention_external_table` is left to its policy. By default nothing is deleted.",
 			},
 			"accept_readers": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "The users and roles whom a scoped permission (`FOR TABLES IN`) may let read a new copy. It grants nothing. See [Readers](../guides/readers.md).",
+				MarkdownDescription: "The users and roles who may come to read a new copy through a scoped permission (`FOR TABLES IN`). " +
+					"The argument only accepts that, and grants nothing. See [Readers](../guides/readers.md).",
 			},
 			"trimmed_before": schema.StringAttribute{
 				Computed: true, MarkdownDescription: "The cutoff of `keep_for`, as a date, or null. The plan shows it, and the apply deletes no row from that day on.",
 			},
 			"tables": schema.MapAttribute{
 				Computed: true, ElementType: types.StringType,
-				MarkdownDescription: "Each view's copy, as `schema.name`. An entry is known once its table exists, so an archive that refers to it can be made in the same apply.",
+				MarkdownDescription: "The name of each view's copy, as `schema.name`, by view. " +
+					"An entry is known once its table exists, so one apply can create both a copy and its archive.",
 			},
 		},
 	}

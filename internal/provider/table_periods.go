@@ -32,25 +32,30 @@ func (tablePeriodsKind) TypeName() string { return "table_periods" }
 
 func (tablePeriodsKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "A table's rows by period, counted as a policy would count them. It needs no archive. Each plan scans the table's time column.",
+		MarkdownDescription: "Counts the rows of a Redshift table by period, as a policy would count them. The table needs no archive. " +
+			"Each plan scans the table's time column.",
 		Attributes: map[string]schema.Attribute{
 			"warehouse": warehouseArgument(),
 			"table":     schema.StringAttribute{Required: true, MarkdownDescription: "The table, as `schema.name`."},
 			"time_column": schema.StringAttribute{
-				Required: true, MarkdownDescription: "The column that places a row in a period: a `DATE`, a `TIMESTAMP` (taken as UTC), a `TIMESTAMPTZ`, or an integer or text with `time_format`.",
+				Required: true,
+				MarkdownDescription: "The column that places a row in a period. " +
+					"It is a `DATE`, a `TIMESTAMP` (taken as UTC), a `TIMESTAMPTZ`, or an integer or text with `time_format`.",
 			},
 			"time_format": schema.StringAttribute{Optional: true, MarkdownDescription: timeFormatDescription},
 			"grain":       schema.StringAttribute{Optional: true, MarkdownDescription: "The length of a period: `day`, `month`, `quarter` or `year`. Defaults to `month`."},
-			"time_zone":   schema.StringAttribute{Optional: true, MarkdownDescription: "The IANA zone in which periods begin. Defaults to `UTC`."},
+			"time_zone":   schema.StringAttribute{Optional: true, MarkdownDescription: "The IANA time zone in which periods begin, such as `Europe/Berlin`. Defaults to `UTC`."},
 			"rows_by_period": schema.MapAttribute{
-				Computed: true, ElementType: types.Int64Type, MarkdownDescription: "The rows of each period that has any, such as `2024-01`, up to the current one.",
+				Computed: true, ElementType: types.Int64Type,
+				MarkdownDescription: "The number of rows in each period, by a key such as `2024-01`. It leaves out empty periods and those after the current one.",
 			},
 			"bytes_by_period": schema.MapAttribute{
 				Computed: true, ElementType: types.Int64Type,
-				MarkdownDescription: "Each period's share of the table's size, as if all rows were equally large. The share of ghost rows is in no period.",
+				MarkdownDescription: "Each period's share of the table's size, in bytes, as if all rows were equally large. " +
+					"The space of deleted rows that are not yet vacuumed is in no period.",
 			},
-			"undated_rows": computedInt64("Rows whose time is NULL, or too early to be real. A policy leaves them hot."),
-			"future_rows":  computedInt64("Rows after the current period."),
+			"undated_rows": computedInt64("The number of rows whose time is NULL or too early to be real. A policy leaves them in the hot table."),
+			"future_rows":  computedInt64("The number of rows whose time is after the current period."),
 		},
 	}
 }

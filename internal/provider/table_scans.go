@@ -39,28 +39,36 @@ func (tableScansKind) TypeName() string { return "table_scans" }
 
 func (tableScansKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "How often and how lately each table was scanned, and how much history that rests on. " +
-			"Redshift remembers about 7 days; the copies of a `retention_system_history` are used by themselves once they reach further back.",
+		MarkdownDescription: "Reports how often and how recently each Redshift table was scanned, and how much history that answer rests on. " +
+			"Redshift keeps about 7 days of history. If the copies of a `retention_system_history` reach further back, the data source reads them too.",
 		Attributes: map[string]schema.Attribute{
 			"warehouse": warehouseArgument(),
 			"schemas":   schemasArgument(),
 			"exclude_users": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Database users whose queries do not count, such as a loader, or the provider's own user, whose plans count rows.",
+				MarkdownDescription: "The database users whose queries do not count. Name your loaders, and the provider's own user, whose plans count rows.",
 			},
-			"look_back":    schema.StringAttribute{Optional: true, MarkdownDescription: "How far back to look at most, such as `90 days`. Defaults to all the history that there is."},
-			"history_from": computedString("When the history that was read begins, in RFC 3339."),
-			"history_days": computedFloat64("How many days it covers, less its gaps."),
-			"sources":      schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The copy that was read, if any, and the system view."},
+			"look_back": schema.StringAttribute{
+				Optional:            true,
+				MarkdownDescription: "How far back to look at most, such as `90 days`, and at least `1 day`. By default all the history is read.",
+			},
+			"history_from": computedString("The time at which the history that was read begins, in RFC 3339."),
+			"history_days": computedFloat64("The number of days that the history covers, not counting its gaps."),
+			"sources": schema.ListAttribute{
+				Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "The names of what was read: the system view, and its copy if one was used.",
+			},
 			"all_users": schema.BoolAttribute{
-				Computed: true, MarkdownDescription: "`false` if Redshift hides other users' queries from this user, or did from the history's last collection.",
+				Computed: true,
+				MarkdownDescription: "Whether the queries of all users are counted. " +
+					"It is `false` if Redshift hides other users' queries from this user, or hid them from the last collection of the history.",
 			},
 			"tables": computedList("Every table that has rows, largest first.", map[string]schema.Attribute{
 				"name":         computedString("The table, as `schema.name`."),
-				"size_mb":      computedInt64("Its size, in blocks of 1 MB."),
-				"queries":      computedInt64("How many queries scanned it, `UPDATE`, `DELETE` and `UNLOAD` included."),
-				"last_scanned": computedString("When the last of them ended, in RFC 3339, or null."),
-				"users":        schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Who ran them."},
+				"size_mb":      computedInt64("The size of the table, in blocks of 1 MB."),
+				"queries":      computedInt64("The number of queries that scanned the table, including `UPDATE`, `DELETE` and `UNLOAD`."),
+				"last_scanned": computedString("The time at which the last of those queries ended, in RFC 3339, or null if there was none."),
+				"users":        schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The users who ran those queries."},
 			}),
 		},
 	}

@@ -13,7 +13,6 @@ import (
 	"terraform-provider-retention/internal/coverage"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/rds"
-	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 )
@@ -25,7 +24,7 @@ type tablesModel struct {
 	DatabaseArchive   types.String                `tfsdk:"database_archive"`
 	Database          types.Object                `tfsdk:"database"`
 	Pattern           types.String                `tfsdk:"pattern"`
-	Except            types.Set                   `tfsdk:"except"`
+	ExcludeTables     types.Set                   `tfsdk:"exclude_tables"`
 	TimeColumns       types.List                  `tfsdk:"time_columns"`
 	Tables            map[string]listedTableModel `tfsdk:"tables"`
 	WithoutTimeColumn types.List                  `tfsdk:"without_time_column"`
@@ -53,28 +52,37 @@ func (tablesKind) Schema() schema.Schema {
 		return schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: description}
 	}
 	return schema.Schema{
-		MarkdownDescription: "The tables of a schema, each with its time column, and those that have no such column or no policy. With `for_each`, a new table becomes drift. " +
-			"It reads the catalog, and scans no table. It leaves out views, partitions, the tables of a `table_pattern`, and the tables that a declared restore has made.",
+		MarkdownDescription: "Lists the tables of a schema with their time columns, and names those that have no time column or no policy. " +
+			"If you use the list in `for_each`, a new table shows as a change in the next plan. It reads the catalog, and scans no table. " +
+			"It leaves out views, partitions, the tables of a `table_pattern`, and the tables that a declared restore has made.",
 		Attributes: map[string]schema.Attribute{
 			"warehouse": warehouseArgument(),
 			"database_archive": schema.StringAttribute{
 				Optional: true,
-				MarkdownDescription: "For a database, the `id` of the `retention_database_archive` that has its policies. To fill that resource's `table` blocks from this list, " +
-					"write the id as text, such as `s3://bucket/acme/`, and add a `database` block, which serves before the archive exists.",
+				MarkdownDescription: "For a database, the `id` of its `retention_database_archive`. Leave it out for Redshift. " +
+					"To fill that resource's `table` blocks from this list, write the id as text, such as `s3://bucket/acme/`. " +
+					"Then also add a `database` block, so that the list can be read before the archive exists.",
 			},
-			"pattern": schema.StringAttribute{Required: true, MarkdownDescription: "A schema and a name in which `*` stands for any characters, such as `segment.*`."},
-			"except":  schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "Tables to leave out, as names or patterns."},
+			"pattern": schema.StringAttribute{
+				Required:            true,
+				MarkdownDescription: "The tables to list, as a schema and a name in which `*` stands for any characters, such as `segment.*`.",
+			},
+			"exclude_tables": schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "The tables to leave out, each as `schema.name` or as a pattern."},
 			"time_columns": schema.ListAttribute{
 				Required: true, ElementType: types.StringType,
-				MarkdownDescription: "The names of columns that tell a row's time. A table gets the first that it has as a date or a timestamp.",
+				MarkdownDescription: "The names of the columns that may give a row its time, in order of preference. " +
+					"Each table gets the first of them that it has as a date or a timestamp.",
 			},
 			"tables": schema.MapNestedAttribute{
 				Computed: true, MarkdownDescription: "The tables that have a time column, by `schema.name`.",
 				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-					"time_column":         computedString("Its time column. A table that has an archive keeps that archive's."),
-					"unsupported_columns": names("Its columns of a type that cannot be archived. Only `exclude_columns` gets round them."),
-					"exists":              schema.BoolAttribute{Computed: true, MarkdownDescription: "`false` for a dropped table, which is listed for as long as its archive is declared."},
-					"has_archive":         schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether an archive is declared for it."},
+					"time_column":         computedString("The table's time column. A table that already has an archive keeps the archive's time column."),
+					"unsupported_columns": names("The table's columns whose type cannot be archived. To archive the table, name them in `exclude_columns`."),
+					"exists": schema.BoolAttribute{
+						Computed:            true,
+						MarkdownDescription: "Whether the table exists. A dropped table stays in the list for as long as its archive is declared.",
+					},
+					"has_archive": schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether an archive is declared for the table."},
 				}},
 			},
 			"without_time_column": names("The tables that have none of `time_columns`."),
@@ -85,34 +93,30 @@ func (tablesKind) Schema() schema.Schema {
 }
 
 func (tablesKind) Parse(p *parser, m *tablesModel) tablesQuery {
-	read := nameReaders{table: redshiftsql.ParseRelation, column: redshiftsql.ParseIdentifier}
-	switch {
-	case m.DatabaseArchive.IsNull() && !m.Database.IsNull():
+	names := namesOf(m.DatabaseArchive)
+	checkNamesOneSite(p, m.Warehouse, m.DatabaseArchive)
+	if m.DatabaseArchive.IsNull() && !m.Database.IsNull() {
 		p.refuse(path.Root("database_archive"), `a database's policies are in its archive: add that archive's id, such as database_archive = "s3://bucket/acme/"`)
-	case !m.DatabaseArchive.IsNull() && !m.Warehouse.IsNull():
-		p.refuse(path.Root("warehouse"), "the tables are in a warehouse or in a database: remove warehouse or database_archive")
-	case !m.DatabaseArchive.IsNull():
-		read = nameReaders{table: rds.ParseRelation, column: rds.ParseIdentifier}
 	}
 	if !m.TimeColumns.IsUnknown() && len(m.TimeColumns.Elements()) == 0 {
 		p.refuse(path.Root("time_columns"), `it names no column: give those that tell a row's time, such as ["created_at"]`)
 	}
 	return tablesQuery{
 		Query: coverage.Query{
-			Pattern:     parse(p, path.Root("pattern"), m.Pattern, read.pattern),
-			Except:      parseEach(p, path.Root("except"), m.Except, read.pattern),
-			TimeColumns: parseEach(p, path.Root("time_columns"), m.TimeColumns, read.column),
+			Pattern:     parse(p, path.Root("pattern"), m.Pattern, names.pattern),
+			Except:      parseEach(p, path.Root("exclude_tables"), m.ExcludeTables, names.pattern),
+			TimeColumns: parseEach(p, path.Root("time_columns"), m.TimeColumns, names.column),
 		},
 		folder:   parseArchiveReference(p, m.DatabaseArchive),
 		database: parseDatabase(p, m.Database),
 	}
 }
 
-func (read nameReaders) pattern(text string) (coverage.Pattern, error) {
-	if schemaName, err := read.column(text); err == nil {
+func (names nameParsers) pattern(text string) (coverage.Pattern, error) {
+	if schemaName, err := names.column(text); err == nil {
 		return coverage.Pattern{}, fmt.Errorf("%q is one name: write schema.name or, for a whole schema, %s.*", text, schemaName)
 	}
-	name, err := read.table(text)
+	name, err := names.table(text)
 	if err != nil {
 		return coverage.Pattern{}, err
 	}
@@ -129,11 +133,11 @@ func (tablesKind) Read(ctx context.Context, data *providerData, query tablesQuer
 		return err
 	}
 	entries := query.List(described)
-	namesOf := func(passes func(coverage.Entry) bool) types.List {
+	listWhere := func(passes func(coverage.Entry) bool) types.List {
 		return listOf(lists.Map(lists.Filter(entries, passes), func(e coverage.Entry) sqlname.Relation { return e.Name }))
 	}
-	m.WithoutTimeColumn = namesOf(func(e coverage.Entry) bool { return e.TimeColumn == "" })
-	m.WithoutPolicy = namesOf(func(e coverage.Entry) bool { return e.Exists && !e.HasPolicy })
+	m.WithoutTimeColumn = listWhere(func(e coverage.Entry) bool { return e.TimeColumn == "" })
+	m.WithoutPolicy = listWhere(func(e coverage.Entry) bool { return e.Exists && !e.HasPolicy })
 	m.Tables = map[string]listedTableModel{}
 	for _, e := range entries {
 		if e.TimeColumn != "" {

@@ -19,7 +19,7 @@ func TestADatabasesTablesFillItsArchive(t *testing.T) {
 data "retention_tables" "public" {
   database_archive = "${local.root}acme/"
   pattern          = " Public.* "
-  except           = ["public.tmp_*"]
+  exclude_tables   = ["public.tmp_*"]
   time_columns     = ["Created_At", "seen_on"]
   ` + connection + `
 }

@@ -19,26 +19,22 @@ var timeFromTypes = map[string]attr.Type{"table": types.StringType, "on": types.
 
 func timeFromBlock() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "Takes each row's time from one row of another table, such as a date dimension or the order of an order line. " +
-			"`time_column` is then a column of that table, or of the one from which it takes its own time. " +
-			"If that table is archived too, the rows leave together, under its policy. A row with no such row, or with two, stays hot and is reported.",
+		MarkdownDescription: "Takes each row's time from one row of another table, such as a date dimension, or the order of an order line. " +
+			"`time_column` is then a column of that table, or of the table from which that one takes its own time. " +
+			"If the other table is archived too, the rows of both leave together, under the other table's policy. " +
+			"A row that joins no row of the other table, or several, stays in the hot table and is reported. See [Families](../guides/families.md).",
 		Attributes: map[string]schema.Attribute{
-			"table": schema.StringAttribute{Optional: true, MarkdownDescription: "The other table, as `schema.name`. Required in this block."},
+			"table": schema.StringAttribute{Optional: true, MarkdownDescription: "The other table, as `schema.name`. It is required in this block."},
 			"on": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "The columns that join the two: this table's, and the other's that it equals. Required in this block.",
+				MarkdownDescription: "The columns that join the two tables, such as `{ order_id = \"id\" }`. " +
+					"Each key is a column of this table, and its value is the column of the other table that it equals. It is required in this block.",
 			},
 		},
 	}
 }
 
-// nameReaders read names by an engine's rules.
-type nameReaders struct {
-	table  func(string) (sqlname.Relation, error)
-	column func(string) (sqlname.Identifier, error)
-}
-
-func parseTimeFrom(p *parser, at path.Path, value types.Object, read nameReaders) family.Link {
+func parseTimeFrom(p *parser, at path.Path, value types.Object, names nameParsers) family.Link {
 	m := block[timeFromModel](p, value)
 	if m == nil {
 		return family.Link{}
@@ -50,16 +46,16 @@ func parseTimeFrom(p *parser, at path.Path, value types.Object, read nameReaders
 	if !m.On.IsUnknown() && len(m.On.Elements()) == 0 {
 		p.refuse(on, `the time_from block does not say how the tables join: add on = { this_column = "that_column" }`)
 	}
-	link := family.Link{Parent: parse(p, at.AtName("table"), m.Table, read.table), On: map[sqlname.Identifier]sqlname.Identifier{}}
+	link := family.Link{Parent: parse(p, at.AtName("table"), m.Table, names.table), On: map[sqlname.Identifier]sqlname.Identifier{}}
 	if !p.has(m.On) {
 		return link
 	}
 	for key, parents := range m.On.Elements() {
-		own := parse(p, on, types.StringValue(key), read.column)
+		own := parse(p, on, types.StringValue(key), names.column)
 		if _, isRepeated := link.On[own]; isRepeated || parents.IsNull() {
 			p.refuse(on, "each column of this table equals one column of the other: correct the entry for %q", key)
 		}
-		link.On[own] = parse(p, on, parents.(types.String), read.column)
+		link.On[own] = parse(p, on, parents.(types.String), names.column)
 	}
 	return link
 }

@@ -22,7 +22,7 @@ type timeout struct {
 
 var (
 	createTimeout = timeout{"create", 12 * time.Hour, "How long the first apply may take, such as `2h45m` or `2 hours`. Defaults to `12h`."}
-	updateTimeout = timeout{"update", 12 * time.Hour, "How long a later apply may take. Defaults to `12h`."}
+	updateTimeout = timeout{"update", 12 * time.Hour, "How long each later apply may take. Defaults to `12h`."}
 	readTimeout   = timeout{"read", 30 * time.Minute, "How long a refresh or a plan may take. Defaults to `30m`."}
 	deleteTimeout = timeout{"delete", 30 * time.Minute, "How long a destroy may take. Defaults to `30m`."}
 
@@ -34,7 +34,7 @@ func timeoutsBlock() schema.Block {
 	for _, t := range allTimeouts {
 		attributes[t.name] = schema.StringAttribute{Optional: true, MarkdownDescription: t.description}
 	}
-	return schema.SingleNestedBlock{Attributes: attributes}
+	return schema.SingleNestedBlock{MarkdownDescription: "How long each operation of this resource may take.", Attributes: attributes}
 }
 
 // setting is null if the block or the setting is left out.

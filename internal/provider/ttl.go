@@ -8,7 +8,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/bucket"
@@ -69,34 +68,50 @@ func (ttlKind) NameArgument() string { return "name" }
 
 func (ttlKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "Deletes the rows of a table that are older than `keep_for`, and **keeps no copy**. If the table has an archive, the rows leave that too. " +
-			"Destroying it stops the deleting, and brings nothing back. See [Deleting with no copy](../guides/ttl.md).",
+		MarkdownDescription: "Deletes the rows of a table once they are older than `keep_for`. " +
+			"It works on a Redshift table or, with `database_archive`, on a database table. " +
+			"If the table has an archive, the rows are deleted from the archive too. Destroying the resource stops the deleting. " +
+			"See [Deleting with no copy](../guides/ttl.md).\n\n" +
+			"!> Deleted rows are gone for good. No copy is kept, and destroying the resource brings nothing back.",
 		Attributes: withRetrievalSettings(map[string]schema.Attribute{
 			"id": schema.StringAttribute{
-				Computed: true, MarkdownDescription: "The warehouse or the archive's folder, the table, `/ttl` and any name, as in `core/app.activity/ttl/free`. It is known at plan, and is also the import id.",
+				Computed: true,
+				MarkdownDescription: "The id is made of the warehouse or the archive's folder, the table, `/ttl` and any `name`, as in `core/app.activity/ttl/free`. " +
+					"It is known at plan, and is also the import id.",
 			},
-			"warehouse":        schema.StringAttribute{Optional: true, Computed: true, MarkdownDescription: warehouseDescription},
-			"database_archive": schema.StringAttribute{Optional: true, MarkdownDescription: "For a table of a database: the `id` of its `retention_database_archive`, which need not archive the table."},
-			"table":            schema.StringAttribute{Required: true, MarkdownDescription: "A table that exists, as `schema.name`."},
-			"name":             schema.StringAttribute{Optional: true, MarkdownDescription: "Tells the TTLs of one table apart, such as `free`. One of them may have none."},
+			"warehouse": warehouseAttribute(),
+			"database_archive": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "For a database table, the `id` of the database's `retention_database_archive`, which need not archive the table. " +
+					"Leave it out for Redshift.",
+			},
+			"table": schema.StringAttribute{Required: true, MarkdownDescription: "The table to delete from, as `schema.name`. It must exist."},
+			"name": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "A name that tells several TTLs of one table apart, such as `free`. Use up to 63 letters, digits, `-` and `_`. " +
+					"One TTL of a table can go without a name.",
+			},
 			"time_column": schema.StringAttribute{
-				Required:            true,
-				MarkdownDescription: "The column that gives a row its age. A row whose time is NULL or implausible is never deleted. If the table has an archive, this and the next two must be as the archive has them.",
+				Required: true,
+				MarkdownDescription: "The column that gives a row its age. A row whose time is NULL or implausible is never deleted. " +
+					"If the table has an archive, `time_column`, `time_format` and `time_zone` must be the same as the archive's.",
 			},
 			"time_format": schema.StringAttribute{Optional: true, MarkdownDescription: timeFormatDescription},
-			"time_zone":   stringWithDefault("UTC", "The IANA zone in which days begin."),
-			"keep_for":    schema.StringAttribute{Required: true, MarkdownDescription: "How long rows are kept, such as `90 days` or `1 year`, and at least a day. A day's rows are due once its end is this old."},
-			"where":       whereAttribute("Only rows that meet it are deleted."),
-			"max_purge_rows": schema.Int64Attribute{
-				Optional: true, MarkdownDescription: "Refuses an apply or a run that would delete more rows than this, hot and archived together. If unset there is no limit.",
+			"time_zone":   stringWithDefault("UTC", "The IANA time zone in which days begin, such as `Europe/Berlin`."),
+			"keep_for": schema.StringAttribute{
+				Required: true,
+				MarkdownDescription: "How long rows are kept, such as `90 days` or `1 year`, and at least `1 day`. " +
+					"The rows of a day are deleted once its end is this old.",
 			},
-			"suspended": schema.BoolAttribute{
-				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
-				MarkdownDescription: "While `true`, it deletes nothing and reports nothing as due, and `deleted_before` is null. Defaults to `false`.",
-			},
+			"where":          whereAttribute("Only the rows that match it are deleted. By default every row matches."),
+			"max_purge_rows": maxPurgeRowsAttribute("The rows of the hot table and of its archive count together."),
+			"suspended":      suspendedAttribute("no row is deleted or reported as due, and `deleted_before` is null"),
 			"accept_risks": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Allows the deletion in spite of a hazard, such as `datashares` or `delete_triggers`. The choices are those of a purge in the same engine, and a refusal names the one to add.",
+				MarkdownDescription: "The risks that you accept for this table. " +
+					"By default each of them stops the deletion, with an error that names the choice to add. " +
+					"The choices are those of `retention_policy` in Redshift. " +
+					"In a database they are those of `retention_database_archive`, except `event_triggers`.",
 			},
 			"deleted_before": schema.StringAttribute{
 				Computed: true, MarkdownDescription: "The cutoff, as a date in `time_zone`. The plan shows it, and the apply touches no row from that day on.",
@@ -125,9 +140,7 @@ func (ttlKind) Parse(p *parser, m *ttlModel) (resourceID, ttlSpec) {
 		spec.warehouseRisks = parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(redshiftsql.Risks...))
 		return idInWarehouse(p, m.Warehouse, m.localName(spec.Rule)), spec
 	}
-	if !m.Warehouse.IsNull() && !m.Warehouse.IsUnknown() {
-		p.refuse(path.Root("warehouse"), "a table is in a warehouse or in a database: remove warehouse or database_archive")
-	}
+	checkNamesOneSite(p, m.Warehouse, m.DatabaseArchive)
 	spec.folder = parseArchiveReference(p, m.DatabaseArchive)
 	spec.Table = parse(p, path.Root("table"), m.Table, rds.ParseRelation)
 	spec.TimeColumn = parse(p, path.Root("time_column"), m.TimeColumn, rds.ParseIdentifier)

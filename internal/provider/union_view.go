@@ -34,23 +34,29 @@ func (unionViewKind) TypeName() string { return "union_view" }
 
 func (unionViewKind) Schema() schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "A late-binding view over a hot table and its archive, which returns each row once at every instant. It follows the table's columns.",
+		MarkdownDescription: "Creates a late-binding view over a hot table and its archive, so that one query reads both. " +
+			"The view returns each row exactly once, even while rows are being archived. Its columns follow those of the hot table. " +
+			"Destroying the resource drops the view, and changes no data.",
 		Attributes: map[string]schema.Attribute{
-			"name":           schema.StringAttribute{Required: true, MarkdownDescription: "The view, as `schema.name`, in a local schema that exists."},
-			"external_table": externalTableArgument(),
+			"name":           schema.StringAttribute{Required: true, MarkdownDescription: "The name of the view, as `schema.name`, in a local schema that exists."},
+			"external_table": externalTableAttribute(),
 			"extra_tables": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Other hot or external tables to read whole, such as an older archive, each as `schema.name` or the `id` of a `retention_external_table`. " +
-					"Columns are matched by name, and one that a table lacks is NULL. Their rows must not also be in the source or its archive.",
+				MarkdownDescription: "Other local or external tables that the view reads in full, such as an older archive. " +
+					"Give each as `schema.name`, or as the `id` of a `retention_external_table`. " +
+					"Columns are matched by name, and a column that a table lacks is NULL. " +
+					"The rows of these tables must not also be in the hot table or its archive.",
 			},
 			"partition_columns": schema.BoolAttribute{
 				Optional: true, Computed: true, Default: booldefault.StaticBool(false),
-				MarkdownDescription: "Whether to add the partition columns, such as `event_year`. A filter on them keeps Spectrum from reading other periods. Defaults to `false`.",
+				MarkdownDescription: "Whether the view has the partition columns, such as `event_year`. A filter on them keeps Spectrum from reading other periods. " +
+					"Defaults to `false`.",
 			},
 			"reach": schema.StringAttribute{
 				Optional: true,
-				MarkdownDescription: "How far back the view reads the archive, such as `3 years`, counted in whole periods from the moment of each query. " +
-					"It does not limit the hot table or `extra_tables`. If unset there is no limit.",
+				MarkdownDescription: "How far back the view reads the archive, such as `3 years`, and at least `1 day`. " +
+					"It is counted in whole periods from the moment of each query. It does not limit the hot table or `extra_tables`. " +
+					"By default there is no limit.",
 			},
 			"isolate_problems": isolateProblemsArgument(),
 			"accept_readers":   acceptReadersAttribute("view"),

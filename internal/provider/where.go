@@ -27,4 +27,5 @@ func parseDatabaseWhere(p *parser, at path.Path, value types.String) condition.C
 	return parse(p, at, value, condition.Parse)
 }
 
-const policyWhereEffect = "Only the rows that match it are archived. The others stay hot whatever their age, and are archived once they match. If unset every row matches."
+const policyWhereEffect = "Only the rows that match it are archived. " +
+	"The others stay in the hot table whatever their age, and are archived once they match. By default every row matches."

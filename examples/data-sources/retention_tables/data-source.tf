@@ -1,7 +1,7 @@
 data "retention_tables" "segment" {
-  pattern      = "segment.*"
-  except       = ["segment.tmp_*"]
-  time_columns = ["received_at", "sent_at"]
+  pattern        = "segment.*"
+  exclude_tables = ["segment.tmp_*"]
+  time_columns   = ["received_at", "sent_at"]
 }
 
 check "every_table_has_a_policy" {

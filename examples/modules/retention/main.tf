@@ -3,10 +3,10 @@
 data "retention_tables" "this" {
   for_each = var.patterns
 
-  warehouse    = var.warehouse
-  pattern      = each.key
-  time_columns = each.value.time_columns
-  except       = concat(try(tolist(each.value.except), []), [for name in keys(var.tables) : replace(name, "/{[a-z]+}/", "*")])
+  warehouse      = var.warehouse
+  pattern        = each.key
+  time_columns   = each.value.time_columns
+  exclude_tables = concat(try(tolist(each.value.exclude_tables), []), [for name in keys(var.tables) : replace(name, "/{[a-z]+}/", "*")])
 }
 
 locals {
@@ -26,7 +26,7 @@ locals {
 
   given = merge(var.tables, {
     for name, table in local.found : name => merge(
-      { for setting, value in var.patterns[table.pattern] : setting => value if !contains(["time_columns", "except"], setting) },
+      { for setting, value in var.patterns[table.pattern] : setting => value if !contains(["time_columns", "exclude_tables"], setting) },
       { time_column = table.time_column },
     ) if !contains(local.refused, name)
   })
@@ -206,6 +206,6 @@ resource "retention_lifecycle_tiers" "this" {
 check "coverage" {
   assert {
     condition     = length(local.uncovered) == 0
-    error_message = "These tables have none of their pattern's time_columns, or a column of a refused type, and are not archived: ${join(", ", local.uncovered)}. Give each its settings in tables, or list it in the pattern's except."
+    error_message = "These tables have none of their pattern's time_columns, or a column of a refused type, and are not archived: ${join(", ", local.uncovered)}. Give each its settings in tables, or list it in the pattern's exclude_tables."
   }
 }

@@ -50,7 +50,7 @@ variable "tables" {
 }
 
 variable "patterns" {
-  description = "The settings of all the tables that fit a pattern, such as segment.*, with time_columns in place of time_column, and perhaps except. A table in tables is left out."
+  description = "The settings of all the tables that fit a pattern, such as segment.*, with time_columns in place of time_column, and perhaps exclude_tables. A table in tables is left out."
   type        = any
   default     = {}
 
