@@ -70,8 +70,8 @@ bench: build ## Measure beside the AWS provider; takes ROWS, LATENCY, SCALE and 
 	.ci/with go postgres terraform aws-provider -- go test -C internal/bench -timeout 12h -run '$(ROWS)' \
 		-bin "$(CURDIR)/bin" -latency $(or $(LATENCY),0) -scale $(or $(SCALE),1) $(if $(FULL),-full)
 
-bench-rds: build ## Measure PostgreSQL beside psql and MySQL beside pt-archiver; takes ROWS, and ONLY=PostgreSQL or MySQL
-	RETENTION_BENCH_ROWS=$(ROWS) RETENTION_BENCH_BINARY="$(CURDIR)/bin/$(PROVIDER)" .ci/with go postgres mysql pt-archiver -- \
+bench-rds: build ## Measure PostgreSQL beside psql and MySQL beside pt-archiver; takes ROWS, ROUNDS, and ONLY=PostgreSQL or MySQL
+	RETENTION_BENCH_ROWS=$(ROWS) RETENTION_BENCH_ROUNDS=$(ROUNDS) RETENTION_BENCH_BINARY="$(CURDIR)/bin/$(PROVIDER)" .ci/with go postgres mysql pt-archiver -- \
 		go test -timeout 12h $(TESTFLAGS) -run '^$$' -bench '$(or $(ONLY),.)' -benchtime 1x ./internal/rds
 
 soak: ## Run every fault of every call, and hundreds of random races and life histories; fuzz the conditions

@@ -43,7 +43,7 @@ func BenchmarkMySQL(b *testing.B) {
 	w := worldOn(b, sandboxtest.NewMySQLInstance(b, mysqlBenchOptions...), fmt.Sprintf(mysqlBenchRows, rows))
 	w.client.ChunkRows = rds.DefaultChunkRows
 	var peers, jobs []cost
-	for round := range benchRounds {
+	for round := range benchRounds(b) {
 		peers = append(peers, w.measurePTArchiver(rows))
 		jobs = append(jobs, w.measureMySQLJob(fmt.Sprint("round", round), rows))
 	}

@@ -40,8 +40,14 @@ ALTER TABLE issuance ATTACH PARTITION due FOR VALUES FROM ('2025-01-01Z') TO ('2
 CREATE TABLE newest PARTITION OF issuance FOR VALUES FROM ('2025-06-01Z') TO (MAXVALUE);
 CREATE INDEX ON issuance (created_at)`
 
-// Each figure is the median of some rounds, in which the things that are compared take turns.
-const benchRounds = 3
+// benchRounds is the number of rounds of which each figure is the median. The things that are compared take turns.
+func benchRounds(b *testing.B) int {
+	rounds, err := strconv.Atoi(cmp.Or(os.Getenv("RETENTION_BENCH_ROUNDS"), "3"))
+	if err != nil || rounds < 1 {
+		b.Fatal("ROUNDS must be a whole number above zero.")
+	}
+	return rounds
+}
 
 // cost is what one measured thing took.
 type cost struct {
@@ -62,7 +68,7 @@ func BenchmarkPostgreSQL(b *testing.B) {
 
 	var floors, counts, exports, bareDeletes, deletes, drops []cost
 	var files []ledger.Slice
-	for round := range benchRounds {
+	for round := range benchRounds(b) {
 		floors = append(floors, w.measurePSQL("COPY issuance TO STDOUT (FORMAT binary)"))
 		count, export := w.measureExport(rows)
 		counts, exports = append(counts, count), append(exports, export)

@@ -83,6 +83,9 @@ func (x *exporter) sendChunks(ctx context.Context, hot hotDay, covered []Range, 
 	}
 	for x.cursor.More() {
 		c, err := x.readChunk(ctx)
+		if errors.Is(err, ErrReadAgain) {
+			continue
+		}
 		overflowed := errors.Is(err, ErrChunkFull)
 		if err != nil && !overflowed {
 			return err

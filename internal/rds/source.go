@@ -153,7 +153,7 @@ type Cursor interface {
 	// More reports whether Next may be called.
 	More() bool
 	// Next sends the rows of one chunk, which may be none, and gives their range. It fails if the table's columns have changed.
-	// After ErrChunkFull, from the cursor or from receive, the next call starts at the same row.
+	// After ErrReadAgain, or ErrChunkFull from the cursor or from receive, the next call starts at the same row.
 	Next(ctx context.Context, size ChunkSize, receive rowfile.Receiver) (Range, error)
 	Close(ctx context.Context)
 }
@@ -192,6 +192,8 @@ type ChunkSize struct{ Wanted, Max int64 }
 // The errors of a source that the engine acts on.
 var (
 	ErrChunkFull = errors.New("the chunk is full")
+	// ErrReadAgain means that a cursor has changed how it reads, and that the rows which it sent are to be dropped.
+	ErrReadAgain = errors.New("the rows must be read again")
 	// ErrLocked means that a purge gave way to another transaction, by a timeout or a deadlock.
 	ErrLocked = errors.New("the rows are locked")
 	// ErrReferenced means that a foreign key stopped a purge or a restore.

@@ -29,6 +29,8 @@ type conn struct {
 	// hasOwnSettings is set while the transaction has changed one of the usualSettings.
 	hasOwnSettings bool
 	work           work
+	// checkedTables are those whose JSON documents readBulk has the server check.
+	checkedTables []sqlname.Relation
 }
 
 // server is what a session learns when it starts.

@@ -118,7 +118,9 @@ func (c *cursor) read(ctx context.Context, wanted int64, receive rowfile.Receive
 	if err != nil {
 		return extent{}, err
 	}
-	send := func(to rowfile.Receiver) error { return c.conn.readRows(ctx, c.rows.Columns, way.sql(), to) }
+	send := func(to rowfile.Receiver) error {
+		return c.conn.readBulk(ctx, c.rows, nil, way.sql(), func(row rowfile.Row, _ []driver.Value) error { return to(row) })
+	}
 	return chunk, rowfile.ReadAhead(ctx, send, receive)
 }
 
@@ -176,6 +178,11 @@ func (c *cursor) cut(ctx context.Context, gap extent, wanted int64) (extent, err
 		return chunk, err
 	}
 	chunk.Before = at
+	// If few rows have that time, the cut is close, and the rows before it need no count.
+	tooMany, err := c.nth(ctx, gap, byTime.among([]tuple{at}), byTime, wanted/10+1)
+	if err != nil || tooMany == nil {
+		return chunk, err
+	}
 	var earlier int64
 	if err := c.conn.scan(ctx, "SELECT COUNT(*) "+c.rows.source(c.day, chunk), nil, &earlier); err != nil {
 		return chunk, err

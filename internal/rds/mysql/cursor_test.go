@@ -28,6 +28,9 @@ func export(t *testing.T, s source, rows rds.Selection, skipped ...rds.Range) (c
 	for cursor.More() {
 		var read rowfile.Fingerprint
 		within, err := cursor.Next(t.Context(), rds.ChunkSize{Wanted: 3, Max: 3}, read.Add)
+		if errors.Is(err, rds.ErrReadAgain) {
+			continue
+		}
 		check.NoError(t, err)
 		if read.Rows > 0 {
 			chunks = append(chunks, copied{within, read})

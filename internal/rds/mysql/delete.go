@@ -3,6 +3,7 @@ package mysql
 import (
 	"context"
 	"database/sql/driver"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -63,27 +64,28 @@ func (t transaction) LockRows(ctx context.Context, rows rds.Selection, parts []r
 	return locked, err
 }
 
-func (t transaction) lockParts(ctx context.Context, rows selection, parts []rds.Part) (c chosen, locked rowfile.Fingerprint, err error) {
+func (t transaction) lockParts(ctx context.Context, rows selection, parts []rds.Part) (chosen, rowfile.Fingerprint, error) {
+	c, locked, err := t.readLocking(ctx, rows, parts)
+	if errors.Is(err, rds.ErrReadAgain) {
+		return t.readLocking(ctx, rows, parts)
+	}
+	return c, locked, err
+}
+
+func (t transaction) readLocking(ctx context.Context, rows selection, parts []rds.Part) (c chosen, locked rowfile.Fingerprint, err error) {
 	located, err := locate(parts)
 	if err != nil {
 		return c, locked, err
 	}
 	c = chosen{table: rows.Name}
-	values := valueList(rows.Columns)
 	if !rows.isByRange() {
 		c, err = t.chooseByIdentity(ctx, rows)
 		if err != nil {
 			return c, locked, err
 		}
-		values += ", " + c.identity.printed("")
 	}
-	encoder := newRowEncoder(rows.Columns)
-	receive := func(values []driver.Value) error {
-		row, err := encoder.encode(values)
-		if err != nil {
-			return err
-		}
-		if id := values[len(rows.Columns):]; len(id) > 0 {
+	receive := func(row rowfile.Row, id []driver.Value) error {
+		if len(id) > 0 {
 			c.ids = append(c.ids, tupleOf(id))
 		}
 		return locked.Add(row)
@@ -96,7 +98,7 @@ func (t transaction) lockParts(ctx context.Context, rows selection, parts []rds.
 		if rows.isByRange() {
 			c.ranges = append(c.ranges, way)
 		}
-		if err := t.conn.stream(ctx, fmt.Sprintf("SELECT %s %s FOR UPDATE", values, way.sql()), nil, receive); err != nil {
+		if err := t.conn.readBulk(ctx, rows, c.identity, way.sql()+" FOR UPDATE", receive); err != nil {
 			return c, locked, err
 		}
 	}
