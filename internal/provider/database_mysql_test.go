@@ -48,6 +48,10 @@ func TestMySQLArchiveFromFirstPlanToDestroy(t *testing.T) {
 	w.loseState()
 	w.configure(example, fmt.Sprintf("import {\n to = retention_database_archive.acme\n id = %q\n}\n", w.Location("acme/")))
 	w.apply(exitOK).says("1 imported, 0 added, 0 changed")
+
+	// The scheduling module's command goes by the real clock.
+	clients := fmt.Sprintf(`clients = { acme = { location = %q, secret_arn = "only-for-the-role" } }`, w.Location(""))
+	w.exactly(exitOK, scheduledCommands(t, clients)["client-acme"][0].Arguments...)
 	w.destroy()
-	check.Equal(t, []string{"3", "4"}, ids())
+	check.Equal(t, []string{"4"}, ids())
 }

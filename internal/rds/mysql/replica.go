@@ -16,6 +16,9 @@ import (
 const auroraReaders = `SELECT SERVER_ID, REPLICA_LAG_IN_MILLISECONDS FROM information_schema.replica_host_status
 WHERE SESSION_ID <> 'MASTER_SESSION_ID' AND LAST_UPDATE_TIMESTAMP >= NOW() - INTERVAL 5 MINUTE ORDER BY 1`
 
+// replicaTimeout bounds a login and a question. SHOW REPLICA STATUS waits for as long as a STOP REPLICA does.
+const replicaTimeout = loginTimeout + 10*time.Second
+
 // replicas has a connection to each of the replica_hosts that has been asked.
 type replicas map[string]*conn
 
@@ -84,6 +87,8 @@ func (s source) askReplica(ctx context.Context, host string) (rds.Replica, error
 
 // readLags gives the lag of each channel, in seconds.
 func (s source) readLags(ctx context.Context, host string) (lags []sql.Null[int64], err error) {
+	ctx, cancel := context.WithTimeout(ctx, replicaTimeout)
+	defer cancel()
 	c, isOpen := s.replicas[host]
 	if !isOpen || c.isClosed() {
 		if isOpen {
