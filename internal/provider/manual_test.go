@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"terraform-provider-retention/internal/sandbox/check"
 )
 
 const callsPage = "templates/guides/aws-calls.md"
@@ -64,5 +66,27 @@ func TestTheExamplePolicyGrantsWhatTheCallsNeed(t *testing.T) {
 	const actions = `\b((?:s3|glue|redshift-data):[A-Z]\w+)`
 	if diff := cmp.Diff(mentions(t, actions, callsPage), mentions(t, actions, "examples/permissions/terraform-role.json")); diff != "" {
 		t.Errorf("IAM actions (-needed +granted):\n%s", diff)
+	}
+}
+
+// A quoted message is a line that starts with ">". An ellipsis in it stands for a value that the code fills in.
+func TestTheManualQuotesRealMessages(t *testing.T) {
+	const page = "templates/guides/troubleshooting.md"
+	concatenation := regexp.MustCompile("[\"`] *\\+\\s*[\"`]")
+	var source strings.Builder
+	for _, file := range shippedFiles(t) {
+		source.Write(concatenation.ReplaceAll(check.Must(fs.ReadFile(repository, file)), nil))
+	}
+	code := strings.ReplaceAll(source.String(), `\"`, `"`)
+
+	messages := mentions(t, `(?m)^> (.+)$`, page)
+	if len(messages) == 0 {
+		t.Fatalf("%s quotes no message", page)
+	}
+	for _, message := range messages {
+		pattern := strings.ReplaceAll(regexp.QuoteMeta(message), "…", `%(\[\d+\])?[a-z]`)
+		if !regexp.MustCompile(pattern).MatchString(code) {
+			t.Errorf("%s quotes a message that the code does not have: %s", page, message)
+		}
 	}
 }

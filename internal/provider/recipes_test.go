@@ -24,6 +24,12 @@ func TestTheRecipesKeepTheirSchedules(t *testing.T) {
 		"CREATE TABLE shop.orders (id INT PRIMARY KEY, ordered_at DATE)", "INSERT INTO shop.orders VALUES (1, '2020-01-01'), (2, '2025-01-01')",
 		"CREATE TABLE shop.order_lines (id INT, order_id INT REFERENCES shop.orders (id))", "INSERT INTO shop.order_lines VALUES (10, 1), (11, 1), (20, 2)",
 		"CREATE TABLE segment.tracks (id INT, sent_at DATE)", "INSERT INTO segment.tracks VALUES (1, '2020-01-01'), (2, '2025-01-01')")
+	w.Exec("CREATE SCHEMA IF NOT EXISTS analytics", "CREATE SCHEMA billing", "CREATE SCHEMA privacy", "CREATE SCHEMA crm",
+		"CREATE TABLE analytics.events (id INT, event_ts DATE)", "INSERT INTO analytics.events VALUES (1, '2021-01-01'), (2, '2023-01-01'), (3, '2025-01-01')",
+		"CREATE TABLE billing.invoices (id INT, customer_id INT, issued_at DATE)", "INSERT INTO billing.invoices VALUES (1, 42, '2015-01-01'), (2, 7, '2015-01-01')",
+		"CREATE TABLE privacy.requests (user_id INT)", "INSERT INTO privacy.requests VALUES (7)",
+		"CREATE TABLE crm.contacts (id INT, user_id INT)", "INSERT INTO crm.contacts VALUES (1, 7), (2, 8)",
+		"CREATE TABLE crm.emails (id INT, recipient_id INT)", "INSERT INTO crm.emails VALUES (1, 8), (2, 7)")
 
 	w.inExample("recipes")
 	check.NoError(t, os.Remove(filepath.Join(w.dir, "versions.tf")))
@@ -43,6 +49,9 @@ func TestTheRecipesKeepTheirSchedules(t *testing.T) {
 		"app.activity": {2, 4, 5}, "app.logs": {2},
 		"shop.orders": {2}, "shop.order_lines": {20}, "shop.order_lines_all": {10, 11, 20},
 		"segment.tracks": {2}, "segment.tracks_all": {1, 2},
+		"analytics.events": {3}, "analytics.events_all": {2, 3},
+		"billing.invoices_all": {1},
+		"crm.contacts":         {2}, "crm.emails": {1},
 	} {
 		w.wantIDs(table, ids...)
 	}
