@@ -14,7 +14,7 @@ GO_TEST  := env GOGC=400 RETENTION_POSTGRES_DIR="$(RETENTION_POSTGRES_DIR)" go t
 export CGO_ENABLED ?= 0
 export CHECKPOINT_DISABLE := 1
 
-.PHONY: help build install demo test test-mysql test-mariadb test-iceberg test-trino test-tofu test-moto test-syntax test-schedule test-release bench bench-rds soak testacc-aws lint docs docs-check
+.PHONY: help build install demo test test-mysql test-mariadb test-iceberg test-trino test-query test-oldest test-tofu test-moto test-syntax test-schedule test-release bench bench-rds soak testacc-aws lint docs docs-check
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' GNUmakefile
@@ -50,6 +50,12 @@ test-iceberg: ## Compare the values that PyIceberg and Polars read from an Icebe
 
 test-trino: ## Do the same with Trino, which also deletes from the table and drops it
 	.ci/with go postgres trino -- $(GO_TEST) -count 1 -run TestTrino ./internal/archive
+
+test-query: ## Rebuild lost configurations with terraform query, on Terraform 1.14 or later
+	RETENTION_TEST_QUERY=1 .ci/with go postgres terraform-query -- $(GO_TEST) -count 1 -run TestQuery ./internal/provider
+
+test-oldest: ## Run the main job on Terraform 1.5, the oldest that is supported
+	.ci/with go postgres terraform-oldest -- $(GO_TEST) -count 1 -run 'TestArchiveJob|TestEveryResourceImports' ./internal/provider
 
 test-tofu: ## Run the acceptance tests with OpenTofu
 	TF_ACC=1 .ci/with go postgres mysql tofu -- $(GO_TEST) ./internal/provider
@@ -88,7 +94,7 @@ lint: ## Run go vet and golangci-lint
 	.ci/with go golangci-lint -- golangci-lint run --allow-serial-runners ./...
 
 docs: build ## Generate docs/ from the schema, templates/ and examples/
-	.ci/with go terraform -- .ci/docs write
+	.ci/with go terraform-query -- .ci/docs write
 
 docs-check: build ## Fail if docs/ is stale
-	.ci/with go terraform -- .ci/docs check
+	.ci/with go terraform-query -- .ci/docs check

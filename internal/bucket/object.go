@@ -52,6 +52,22 @@ func (c *Client) List(ctx context.Context, location Location) ([]Object, error) 
 	return objects, nil
 }
 
+// Folders returns the folders that are directly in a location, in key order.
+func (c *Client) Folders(ctx context.Context, location Location) ([]Location, error) {
+	var folders []Location
+	pages := s3.NewListObjectsV2Paginator(c.api, &s3.ListObjectsV2Input{Bucket: &location.Bucket, Prefix: &location.Prefix, Delimiter: new("/")})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("listing %s: %w", location, err)
+		}
+		for _, entry := range page.CommonPrefixes {
+			folders = append(folders, Location{Bucket: location.Bucket, Prefix: aws.ToString(entry.Prefix)})
+		}
+	}
+	return folders, nil
+}
+
 // Get reads a whole object.
 func (c *Client) Get(ctx context.Context, bucket, key string) (body []byte, etag string, err error) {
 	out, err := c.api.GetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: &key})

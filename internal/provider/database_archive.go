@@ -141,6 +141,10 @@ func (databaseArchiveKind) Load(ctx context.Context, s *databaseSite, name strin
 	if err != nil {
 		return err
 	}
+	declared, err = s.engine.WithRecordedHolds(ctx, declared)
+	if err != nil {
+		return err
+	}
 	set("client", declared.Client)
 	set("location", stringOrNull(declared.Location))
 	set("database", databaseModelOf(declared.Database))

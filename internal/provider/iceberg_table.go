@@ -59,6 +59,8 @@ var (
 
 const icebergIDEnding = "/iceberg"
 
+func icebergName(of sqlname.Relation) string { return of.String() + icebergIDEnding }
+
 func (icebergTableKind) TypeName() string { return "iceberg_table" }
 
 func (icebergTableKind) Schema() schema.Schema {
@@ -111,14 +113,14 @@ func (icebergTableKind) Parse(p *parser, m *icebergTableModel) (resourceID, iceb
 	if m.DatabaseArchive.IsNull() {
 		external := parseTableReference(p, m.ExternalTable)
 		spec.of = external.name
-		return external.idOf(types.StringValue(spec.of.String() + icebergIDEnding)), spec
+		return external.idOf(types.StringValue(icebergName(spec.of))), spec
 	}
 	spec.folder = parseArchiveReference(p, m.DatabaseArchive)
 	spec.of = parse(p, path.Root("table"), m.Table, rds.ParseRelation)
 	if spec.of.Name == "" {
 		return folderID(""), spec
 	}
-	return idInFolder(spec.folder, spec.of.String()+icebergIDEnding), spec
+	return idInFolder(spec.folder, icebergName(spec.of)), spec
 }
 
 var (

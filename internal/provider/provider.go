@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -14,6 +15,8 @@ import (
 const Address = "terraform.local/retention/retention"
 
 type retentionProvider struct{ version string }
+
+var _ provider.ProviderWithListResources = (*retentionProvider)(nil)
 
 // New gives the provider's factory.
 func New(version string) func() provider.Provider {
@@ -73,6 +76,7 @@ func (p *retentionProvider) Configure(ctx context.Context, req provider.Configur
 	data := configure(ctx, m, p.version, &resp.Diagnostics)
 	resp.ResourceData = data
 	resp.DataSourceData = data
+	resp.ListResourceData = data
 }
 
 func (p *retentionProvider) Resources(context.Context) []func() resource.Resource {
@@ -94,6 +98,16 @@ func (p *retentionProvider) Resources(context.Context) []func() resource.Resourc
 		newResource(databaseArchiveKind{}),
 		newResource(databaseRestoreKind{}),
 	}
+}
+
+func (p *retentionProvider) ListResources(ctx context.Context) []func() list.ListResource {
+	var factories []func() list.ListResource
+	for _, factory := range p.Resources(ctx) {
+		if factory().(listable).hasDeclarations() {
+			factories = append(factories, func() list.ListResource { return factory().(listable) })
+		}
+	}
+	return factories
 }
 
 func (p *retentionProvider) DataSources(context.Context) []func() datasource.DataSource {

@@ -19,7 +19,7 @@ func (e *Engine) DescribeSchema(ctx context.Context, client Archive, name sqlnam
 		schema.Governed = append(schema.Governed, t.Name)
 	}
 	if client.Client != "" {
-		ttls, err := e.declaredTTLs(ctx, client)
+		ttls, err := e.DeclaredTTLs(ctx, client)
 		if err != nil {
 			return coverage.Schema{}, err
 		}

@@ -158,14 +158,14 @@ func (e *Engine) clearProgress(ctx context.Context, client Archive, rule queue.R
 	})
 }
 
-// declaredQueues lists the queues that were applied for the client's database.
-func (e *Engine) declaredQueues(ctx context.Context, client Archive) ([]Queue, error) {
+// DeclaredQueues lists the queues that were applied for the client's database.
+func (e *Engine) DeclaredQueues(ctx context.Context, client Archive) ([]Queue, error) {
 	all, err := documentsIn(ctx, e, client.Folder(), queueFolder, func(x Queue) document[Queue] { return queueDocument(x.Rule) })
 	return lists.Filter(all, func(x Queue) bool { return x.Database == client.Database.Identity() }), err
 }
 
 func (e *Engine) queueTasks(ctx context.Context, client Archive, scope runner.Scope) (tasks []runner.Task, err error) {
-	declared, err := e.declaredQueues(ctx, client)
+	declared, err := e.DeclaredQueues(ctx, client)
 	for _, x := range declared {
 		following := queueDocument(x.Rule).follow(e, client, x)
 		asOf := func() time.Time { return scope.AsOf }
@@ -176,7 +176,7 @@ func (e *Engine) queueTasks(ctx context.Context, client Archive, scope runner.Sc
 
 // queuesAt gives the client's queues, for a status.
 func (e *Engine) queuesAt(ctx context.Context, client Archive, now time.Time) ([]status.Queue, error) {
-	declared, err := e.declaredQueues(ctx, client)
+	declared, err := e.DeclaredQueues(ctx, client)
 	return lists.Map(declared, func(x Queue) status.Queue {
 		return status.Queue{Rule: x.Rule, Open: e.queueOpener(client, x, func() time.Time { return now })}
 	}), err

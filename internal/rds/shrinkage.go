@@ -36,7 +36,7 @@ func (s *session) shrinkageOf(ctx context.Context, table sqlname.Relation) (arch
 		return archive.IsNotATable, nil
 	}
 	sharing = append(sharing, table)
-	ttls, err := s.declaredTTLs(ctx, s.client)
+	ttls, err := s.DeclaredTTLs(ctx, s.client)
 	if err != nil {
 		return "", err
 	}

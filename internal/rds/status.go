@@ -27,7 +27,7 @@ func (e *Engine) Subjects(ctx context.Context, folder bucket.Location, now time.
 	if !tiers.belongsTo(client.Database.Identity()) {
 		tiers = declaredTiers{}
 	}
-	ttls, err := e.declaredTTLs(ctx, client)
+	ttls, err := e.DeclaredTTLs(ctx, client)
 	if err != nil {
 		return nil, err
 	}

@@ -197,8 +197,8 @@ func (e *Engine) DropTTL(ctx context.Context, folder bucket.Location, rule ttl.R
 	return searchedDocument(rule).withdraw(ctx, e, folder)
 }
 
-// declaredTTLs lists the TTLs that were applied for the client's database.
-func (e *Engine) declaredTTLs(ctx context.Context, client Archive) ([]TTL, error) {
+// DeclaredTTLs lists the TTLs that were applied for the client's database.
+func (e *Engine) DeclaredTTLs(ctx context.Context, client Archive) ([]TTL, error) {
 	all, err := documentsIn(ctx, e, client.Folder(), ttlFolder, func(x TTL) document[TTL] { return ttlDocument(x.Rule) })
 	return lists.Filter(all, func(x TTL) bool { return x.Database == client.Database.Identity() }), err
 }

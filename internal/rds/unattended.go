@@ -29,7 +29,7 @@ func (e *Engine) Tasks(ctx context.Context, folder bucket.Location, scope runner
 	if err != nil && hasTiers {
 		return nil, err
 	}
-	ttls, err := e.declaredTTLs(ctx, client)
+	ttls, err := e.DeclaredTTLs(ctx, client)
 	if err != nil {
 		return nil, err
 	}

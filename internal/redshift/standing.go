@@ -25,6 +25,11 @@ func (t tentativeRestore) Key() store.Key {
 	return store.Key{Kind: store.KindTentativeRestore, Name: t.Restore}
 }
 
+// StandingRestores gives the restores that an apply has confirmed, and nobody has withdrawn.
+func (e *Engine) StandingRestores(ctx context.Context) ([]Restore, error) {
+	return standingRestores(ctx, e.store)
+}
+
 func standingRestores(ctx context.Context, records *store.Store) ([]Restore, error) {
 	all, err := store.AllDeclared[Restore](ctx, records)
 	if err != nil {

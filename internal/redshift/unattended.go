@@ -24,7 +24,7 @@ func (e *Engine) Tasks(ctx context.Context, scope runner.Scope) ([]runner.Task, 
 		return nil, err
 	}
 	erasures, errErasures := store.AllDeclared[awaitedErasure](ctx, e.store)
-	restores, errRestores := standingRestores(ctx, e.store)
+	restores, errRestores := e.StandingRestores(ctx)
 	policies, errPolicies := store.AllDeclared[Policy](ctx, e.store)
 	tiers, errTiers := store.AllDeclared[Tiers](ctx, e.store)
 	ttls, errTTLs := e.TTLs(ctx)

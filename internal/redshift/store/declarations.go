@@ -113,6 +113,20 @@ func AllDeclared[T Declarable](ctx context.Context, s *Store) ([]T, error) {
 	return objects, nil
 }
 
+// Names lists the names that are declared of one kind, in order.
+func (s *Store) Names(ctx context.Context, kind Kind) ([]string, error) {
+	var names []string
+	err := s.withDeclarations(ctx, func(bodies map[Key]json.RawMessage) {
+		for key := range bodies {
+			if key.Kind == kind {
+				names = append(names, key.Name)
+			}
+		}
+	})
+	slices.Sort(names)
+	return names, err
+}
+
 // isDeclared reports whether the object is stored exactly as it is. It fails for a stored declaration that this release
 // does not understand, so that no apply writes over it.
 func (s *Store) isDeclared(ctx context.Context, object Declarable) (bool, error) {

@@ -1,0 +1,13 @@
+list "retention_archive_schema" "warehouse" { provider = retention }
+list "retention_external_table" "warehouse" { provider = retention }
+list "retention_union_view" "warehouse" { provider = retention }
+list "retention_policy" "warehouse" { provider = retention }
+list "retention_partition" "warehouse" { provider = retention }
+list "retention_lifecycle_tiers" "warehouse" { provider = retention }
+list "retention_restore" "warehouse" { provider = retention }
+list "retention_ttl" "warehouse" { provider = retention }
+list "retention_erasure_queue" "warehouse" { provider = retention }
+list "retention_iceberg_table" "warehouse" { provider = retention }
+list "retention_compaction" "warehouse" { provider = retention }
+list "retention_snapshot_load" "warehouse" { provider = retention }
+list "retention_system_history" "warehouse" { provider = retention }
