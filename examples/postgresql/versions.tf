@@ -1,0 +1,7 @@
+terraform {
+  required_providers {
+    retention = {
+      source = "terraform.local/retention/retention"
+    }
+  }
+}
