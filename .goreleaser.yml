@@ -47,6 +47,7 @@ signs:
     args: [--batch, --local-user, "{{ .Env.GPG_FINGERPRINT }}", --output, "${signature}", --detach-sign, "${artifact}"]
 
 release:
+  prerelease: auto
   extra_files: *manifest
 
 # terraform init passes over a pre-release version unless it is pinned.

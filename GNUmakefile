@@ -89,9 +89,10 @@ testacc-aws: ## Run the probes and the acceptance tests on your own Redshift
 
 # The linter's cache holds paths, so one that is shared gives the findings of another checkout.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
-lint: ## Run go vet and golangci-lint
+lint: ## Run go vet, golangci-lint and actionlint
 	.ci/with go -- go vet ./...
 	.ci/with go golangci-lint -- golangci-lint run --allow-serial-runners ./...
+	.ci/with actionlint -- actionlint .github/workflows/*.yml examples/*/workflow.yml
 
 docs: build ## Generate docs/ from the schema, templates/ and examples/
 	.ci/with go terraform-query -- .ci/docs write

@@ -6,15 +6,19 @@ on:
     - cron: "0 3 * * *"
   workflow_dispatch:
 
+permissions: {}
+
 concurrency: retention
 
 jobs:
   run:
     runs-on: self-hosted
     timeout-minutes: 60
-    env:
-      WAREHOUSE: --cluster-identifier core --database dev --db-user archiver
     steps:
-      - run: terraform-provider-retention run $WAREHOUSE --stop-after 50m
-      - run: terraform-provider-retention status $WAREHOUSE --format markdown >>"$GITHUB_STEP_SUMMARY"
+      - name: Do what is due
+        run: terraform-provider-retention run --cluster-identifier core --database dev --db-user archiver --stop-after 50m
+      - name: Report
         if: ${{ !cancelled() }}
+        run: |
+          terraform-provider-retention status --cluster-identifier core --database dev --db-user archiver \
+            --format markdown >>"$GITHUB_STEP_SUMMARY"
