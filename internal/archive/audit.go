@@ -59,7 +59,10 @@ func (a Archive) Audit(ctx context.Context) (Audit, error) {
 		return Audit{}, err
 	}
 	audit := Audit{Location: a.Location.String(), Slices: []SliceAudit{}, ForeignFiles: URLs(a.Location, files.Foreign)}
-	for _, run := range ledger.ByRun(a.Ledger.Current().Slices(ledger.Kept...)) {
+	kept := a.Ledger.Current().Slices(ledger.Kept...)
+	ctx, end := a.Track(ctx, report.Verifying, kept)
+	defer end()
+	for _, run := range ledger.ByRun(kept) {
 		receipts, err := a.Reader.Receipts(ctx, run)
 		if err != nil {
 			return Audit{}, err
@@ -69,6 +72,7 @@ func (a Archive) Audit(ctx context.Context) (Audit, error) {
 			return Audit{}, err
 		}
 		audit.Slices = append(audit.Slices, found...)
+		Advance(ctx, report.Verifying, run...)
 	}
 	slices.SortStableFunc(audit.Slices, func(x, y SliceAudit) int { return x.Period.Compare(y.Period) })
 	if audit.Differences() > 0 {

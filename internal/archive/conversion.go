@@ -112,11 +112,14 @@ func (a Archive) Convert(ctx context.Context) error {
 	if err != nil || len(c.ready) == 0 {
 		return err
 	}
+	ctx, end := a.Track(ctx, report.Rewriting, c.ready)
+	defer end()
 	for _, slice := range c.ready {
 		a.Log.InfoContext(ctx, "rewriting with field ids", "table", a.Table, "periods", slice.Period.String())
 		if err := a.Converter.Convert(ctx, slice); err != nil {
 			return err
 		}
+		Advance(ctx, report.Rewriting, slice)
 	}
 	_, err = a.Reconcile(ctx)
 	return err

@@ -8,6 +8,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/report"
 )
 
 // obsoleteFiles lists the files of slices that are over, the records of runs that have no other slices, and the drafts of runs that have ended.
@@ -63,6 +64,7 @@ func (a Archive) deleteObsolete(ctx context.Context, d *Drift) ([]ledger.Slice, 
 		return kept, nil
 	}
 
+	defer report.Busy(ctx, a.Table, report.DeletingFiles)()
 	// A query that listed these files while they were published would fail, even if it shows none of their rows.
 	if err := a.Ledger.AwaitReaders(ctx); err != nil {
 		return nil, err

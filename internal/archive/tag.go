@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/report"
 )
 
 // Tag binds files for a storage class.
@@ -28,10 +29,12 @@ func (a Archive) move(ctx context.Context, moved []ledger.Slice, files Inventory
 		byClass[slice.Class] = append(byClass[slice.Class], slice)
 	}
 
+	ctx, end := a.Track(ctx, report.Tagging, moved)
+	defer end()
 	for _, class := range slices.Sorted(maps.Keys(byClass)) {
 		tagged := byClass[class]
 		a.Log.InfoContext(ctx, "tagging files", "table", a.Table, "periods", ledger.SpanOf(tagged), "storage_class", string(class))
-		if err := a.Tag(ctx, files.Of(tagged), class); err != nil {
+		if err := a.tagSlices(ctx, tagged, files, class); err != nil {
 			return err
 		}
 		err := a.Ledger.Commit(ctx, tagged)
@@ -41,6 +44,21 @@ func (a Archive) move(ctx context.Context, moved []ledger.Slice, files Inventory
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// filesPerAdvance is enough to keep the calls that run at once busy.
+const filesPerAdvance = 200
+
+// tagSlices goes in batches, so that its progress can be shown.
+func (a Archive) tagSlices(ctx context.Context, tagged []ledger.Slice, files Inventory, class bucket.StorageClass) error {
+	filesPerSlice := max(1, len(files.Of(tagged))/len(tagged))
+	for batch := range slices.Chunk(tagged, max(1, filesPerAdvance/filesPerSlice)) {
+		if err := a.Tag(ctx, files.Of(batch), class); err != nil {
+			return err
+		}
+		Advance(ctx, report.Tagging, batch...)
 	}
 	return nil
 }

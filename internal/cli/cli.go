@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"terraform-provider-retention/internal/report"
 )
 
 // The exit codes follow those of terraform plan -detailed-exitcode.
@@ -64,7 +66,7 @@ func Run(ctx context.Context, version string, args []string, stdout, stderr io.W
 	case errors.Is(err, errDifferences):
 		return exitDifferences
 	default:
-		fmt.Fprintln(stderr, "Error:", err)
+		fmt.Fprintln(stderr, "Error:", report.Printable(err.Error()))
 		return exitError
 	}
 }

@@ -10,14 +10,26 @@ import (
 	"time"
 
 	"github.com/mattn/go-isatty"
+
+	"terraform-provider-retention/internal/report"
 )
 
-// newLog writes plain lines of progress to a terminal. To anything else, it writes a line of JSON for each event.
+// newLog writes plain lines to a terminal. To anything else, it writes a line of JSON for each event.
 func newLog(out io.Writer) *slog.Logger {
-	if file, isFile := out.(*os.File); isFile && isatty.IsTerminal(file.Fd()) {
-		return slog.New(progress{out})
+	if isTerminal(out) {
+		return slog.New(plainLog{out: out, level: slog.LevelInfo})
 	}
 	return newJSONLog(out, slog.LevelInfo)
+}
+
+func isTerminal(out io.Writer) bool {
+	switch out := out.(type) {
+	case *bars:
+		return true
+	case *os.File:
+		return isatty.IsTerminal(out.Fd())
+	}
+	return false
 }
 
 // newJSONLog adds RETENTION_JOB to each line, by which an alarm can tell apart the jobs that share a log.
@@ -29,27 +41,34 @@ func newJSONLog(out io.Writer, level slog.Level) *slog.Logger {
 	return log
 }
 
-// progress writes the time, the table, the event and its short details. The report that follows has the long ones.
-type progress struct{ out io.Writer }
+// plainLog writes the time, the table, the event and its short details. The report that follows has the long ones.
+type plainLog struct {
+	out   io.Writer
+	level slog.Level
+}
 
-func (progress) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
-func (p progress) WithAttrs([]slog.Attr) slog.Handler             { return p }
-func (p progress) WithGroup(string) slog.Handler                  { return p }
+func (l plainLog) Enabled(_ context.Context, level slog.Level) bool { return level >= l.level }
+func (l plainLog) WithAttrs([]slog.Attr) slog.Handler               { return l }
+func (l plainLog) WithGroup(string) slog.Handler                    { return l }
 
-func (p progress) Handle(_ context.Context, event slog.Record) error {
+func (l plainLog) Handle(_ context.Context, event slog.Record) error {
 	table := ""
 	words := []string{event.Message}
-	event.Attrs(func(detail slog.Attr) bool {
+	for detail := range event.Attrs {
 		switch detail.Key {
 		case "table":
-			table = detail.Value.String() + ": "
-		case "step", "periods", "storage_class":
+			table = detail.Value.String()
+		case "step", "periods", "day", "storage_class":
 			words = append(words, detail.Value.String())
 		case "seconds":
 			words = append(words, fmt.Sprintf("(%.1f s)", detail.Value.Float64()))
 		}
-		return true
-	})
-	_, err := fmt.Fprintf(p.out, "%s  %s%s\n", event.Time.Format(time.TimeOnly), table, strings.Join(words, " "))
+	}
+	clock := event.Time.Format(time.TimeOnly) + "  "
+	line := report.Printable(strings.Join(words, " "))
+	if table != "" {
+		line = report.TableLine(table, line, report.LineWidth-len(clock))
+	}
+	_, err := fmt.Fprintln(l.out, clock+line)
 	return err
 }

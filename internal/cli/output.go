@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"io"
 	"strings"
+
+	"terraform-provider-retention/internal/report"
 )
 
 // reportVersion is the format_version of every JSON report.
@@ -16,9 +18,19 @@ type textReport interface {
 
 func writeReport(out io.Writer, output textReport, asJSON bool) error {
 	if asJSON {
-		return writeJSON(out, output)
+		return writePrintable(out, func(page io.Writer) error { return writeJSON(page, output) })
 	}
-	return output.writeText(out)
+	return writePrintable(out, output.writeText)
+}
+
+// writePrintable keeps the names and values in a page from steering the terminal.
+func writePrintable(out io.Writer, write func(page io.Writer) error) error {
+	var page strings.Builder
+	if err := write(&page); err != nil {
+		return err
+	}
+	_, err := io.WriteString(out, report.Printable(page.String()))
+	return err
 }
 
 func writeJSON(out io.Writer, output textReport) error {

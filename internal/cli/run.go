@@ -88,24 +88,12 @@ func (f runFlags) run(command *cobra.Command) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, f.stopAfter-windDown, errOutOfTime)
 		defer cancel()
 	}
-	log := newLog(command.ErrOrStderr())
-	all, err := f.tasks(ctx, log, scope)
+	ctx, shown := showProgress(ctx, command)
+	results, err := f.work(ctx, shown, scope)
+	shown.stop()
 	if err != nil {
 		return err
 	}
-	tasks, err := runner.Choose(all, f.tables)
-	if err != nil {
-		return err
-	}
-
-	worker := runner.Runner{DryRun: f.dryRun, Parallelism: f.parallelism, Log: log}
-	if f.archive.isSet() {
-		// Foreign keys set the order, and one table at a time bounds the memory.
-		worker.InOrder = true
-		worker.Parallelism = 1
-		debug.SetGCPercent(databaseGCPercent)
-	}
-	results := worker.Run(ctx, tasks)
 
 	output := newRunReport(scope, results)
 	if err := writeReport(command.OutOrStdout(), output, f.asJSON); err != nil {
@@ -118,6 +106,26 @@ func (f runFlags) run(command *cobra.Command) error {
 		return fmt.Errorf("%s failed", report.Count(output.Failed, "task"))
 	}
 	return nil
+}
+
+func (f runFlags) work(ctx context.Context, shown *display, scope runner.Scope) ([]runner.Result, error) {
+	all, err := f.tasks(ctx, shown.engineLog, scope)
+	if err != nil {
+		return nil, err
+	}
+	tasks, err := runner.Choose(all, f.tables)
+	if err != nil {
+		return nil, err
+	}
+	shown.expect(len(tasks), "task")
+	worker := runner.Runner{DryRun: f.dryRun, Parallelism: f.parallelism, Log: shown.taskLog, TaskEnded: shown.countOne}
+	if f.archive.isSet() {
+		// Foreign keys set the order, and one table at a time bounds the memory.
+		worker.InOrder = true
+		worker.Parallelism = 1
+		debug.SetGCPercent(databaseGCPercent)
+	}
+	return worker.Run(ctx, tasks), nil
 }
 
 func (f runFlags) scope() (runner.Scope, error) {

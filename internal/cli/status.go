@@ -93,7 +93,8 @@ func (f statusFlags) run(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if err := write(statusReport{Version: reportVersion, Report: found}, command.OutOrStdout()); err != nil {
+	output := statusReport{Version: reportVersion, Report: found}
+	if err := writePrintable(command.OutOrStdout(), func(page io.Writer) error { return write(output, page) }); err != nil {
 		return err
 	}
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"text/tabwriter"
 	"time"
 
@@ -61,8 +60,10 @@ func (f verifyFlags) run(command *cobra.Command) error {
 	if f.archive.isSet() {
 		audit = f.auditDatabase
 	}
+	ctx, shown := showProgress(command.Context(), command)
 	var err error
-	output.Archives, err = audit(command.Context(), newLog(command.ErrOrStderr()))
+	output.Archives, err = audit(ctx, shown)
+	shown.stop()
 	if err != nil {
 		return err
 	}
@@ -78,8 +79,8 @@ func (f verifyFlags) run(command *cobra.Command) error {
 	return nil
 }
 
-func (f verifyFlags) auditWarehouse(ctx context.Context, log *slog.Logger) ([]archive.Audit, error) {
-	s, err := f.connection.open(ctx, log)
+func (f verifyFlags) auditWarehouse(ctx context.Context, shown *display) ([]archive.Audit, error) {
+	s, err := f.connection.open(ctx, shown.engineLog)
 	if err != nil {
 		return nil, err
 	}
@@ -87,18 +88,20 @@ func (f verifyFlags) auditWarehouse(ctx context.Context, log *slog.Logger) ([]ar
 	if err != nil {
 		return nil, err
 	}
+	shown.expect(len(tables), "archive")
 	audits := make([]archive.Audit, len(tables))
 	for i, table := range tables {
 		audits[i], err = s.engine.Audit(ctx, table)
 		if err != nil {
 			return nil, fmt.Errorf("verifying %s: %w", table.Name, err)
 		}
+		shown.countOne()
 	}
 	return audits, nil
 }
 
-func (f verifyFlags) auditDatabase(ctx context.Context, log *slog.Logger) ([]archive.Audit, error) {
-	engine, folder, err := f.archive.open(ctx, f.connection, log)
+func (f verifyFlags) auditDatabase(ctx context.Context, shown *display) ([]archive.Audit, error) {
+	engine, folder, err := f.archive.open(ctx, f.connection, shown.engineLog)
 	if err != nil {
 		return nil, err
 	}
@@ -111,12 +114,14 @@ func (f verifyFlags) auditDatabase(ctx context.Context, log *slog.Logger) ([]arc
 	if err != nil {
 		return nil, err
 	}
+	shown.expect(len(tables), "archive")
 	audits := make([]archive.Audit, len(tables))
 	for i, table := range tables {
 		audits[i], err = engine.Audit(ctx, client, table)
 		if err != nil {
 			return nil, fmt.Errorf("verifying %s: %w", table, err)
 		}
+		shown.countOne()
 	}
 	return audits, nil
 }

@@ -118,7 +118,7 @@ func (p *Pass) Apply(ctx context.Context) error {
 		return incomplete(children)
 	}
 	// The hot rows go first, so that no later run can copy them.
-	hot, err := p.Table.Erase(ctx, &p.Record)
+	hot, err := p.eraseHot(ctx)
 	if err != nil {
 		return err
 	}
@@ -149,15 +149,22 @@ func incomplete(blocked []report.Notice) error {
 	return report.Incomplete(strings.Join(lists.Map(blocked, func(n report.Notice) string { return n.Summary + ". " + n.Detail }), "\n\n"))
 }
 
+func (p *Pass) eraseHot(ctx context.Context) (Hot, error) {
+	table := p.Request.Table
+	if p.Archive != nil { // A warehouse records the erasure under its external table.
+		table = p.Archive.Files().Table
+	}
+	defer report.Busy(ctx, table, report.Deleting)()
+	return p.Table.Erase(ctx, &p.Record)
+}
+
 // eraseArchived rewrites the slices, deletes the old files and asks for the frozen ones. It adds to the damaged slices those that have hidden files.
 func (p *Pass) eraseArchived(ctx context.Context, s *search) (lockedFiles int, err error) {
 	if p.Archive == nil {
 		return 0, nil
 	}
-	for _, slice := range slices.Concat(lists.Reject(s.matching, s.held.Has), s.thaw.Ready) {
-		if err := p.eraseSlice(ctx, *s, slice); err != nil {
-			return 0, err
-		}
+	if err := p.eraseSlices(ctx, *s); err != nil {
+		return 0, err
 	}
 	if err := p.Archive.PrepareSweep(ctx); err != nil {
 		return 0, err
@@ -169,6 +176,19 @@ func (p *Pass) eraseArchived(ctx context.Context, s *search) (lockedFiles int, e
 	}
 	s.damaged = append(s.damaged, remains.Hidden...)
 	return remains.LockedFiles, s.thaw.Request(ctx, files.Bucket, p.Request.Retrieval)
+}
+
+func (p *Pass) eraseSlices(ctx context.Context, s search) error {
+	due := slices.Concat(lists.Reject(s.matching, s.held.Has), s.thaw.Ready)
+	ctx, end := p.Archive.Files().Track(ctx, report.Rewriting, due)
+	defer end()
+	for _, slice := range due {
+		if err := p.eraseSlice(ctx, s, slice); err != nil {
+			return err
+		}
+		archive.Advance(ctx, report.Rewriting, slice)
+	}
+	return nil
 }
 
 func (p *Pass) eraseSlice(ctx context.Context, s search, slice ledger.Slice) error {

@@ -28,7 +28,7 @@ func isLogWanted() bool {
 	})
 }
 
-// terraformLog sends the engine's progress to Terraform's log. The engine uses neither groups nor bound attributes.
+// terraformLog sends the engine's events to Terraform's log. The engine uses neither groups nor bound attributes.
 type terraformLog struct{}
 
 func (terraformLog) Enabled(context.Context, slog.Level) bool { return true }

@@ -136,6 +136,8 @@ func (r *managed[M, S, T, P]) apply(ctx context.Context, plan tfsdk.Plan, limit 
 
 // applyAndObserve adds the engine's notices as warnings. Work that has to wait, as for Glacier, is a warning too.
 func (r *managed[M, S, T, P]) applyAndObserve(ctx context.Context, b *bound[M, S, T], diags *diag.Diagnostics) error {
+	ctx, stopProgress := showProgress(ctx)
+	defer stopProgress()
 	ctx, notices := report.Collect(ctx)
 	err := r.kind.Apply(ctx, b.site, b.spec, &b.model)
 	addNotices(diags, b.id, notices())

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"slices"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/ttl"
 )
 
@@ -70,6 +72,7 @@ func (e erasing) deleteHot(ctx context.Context) error {
 	if err := e.checkNoneWithdrawn(ctx); err != nil {
 		return err
 	}
+	defer report.Busy(ctx, e.work.Table.String(), report.Deleting)()
 	deleted, err := e.target.Table.Delete(ctx, e.work.waiting)
 	e.gone.hot += deleted
 	if !ttl.IsSettled(err) {
@@ -83,6 +86,8 @@ func (e erasing) deleteHot(ctx context.Context) error {
 // rewrite gives the slices that have the other rows.
 func (e erasing) rewrite(ctx context.Context, losing []ledger.Slice) (kept []ledger.Slice, err error) {
 	s := e.work.archived
+	ctx, end := s.archive.Files().Track(ctx, report.Rewriting, losing)
+	defer end()
 	for _, slice := range losing {
 		if err := e.checkNoneWithdrawn(ctx); err != nil {
 			return nil, err
@@ -92,6 +97,7 @@ func (e erasing) rewrite(ctx context.Context, losing []ledger.Slice) (kept []led
 		if err != nil {
 			return nil, err
 		}
+		archive.Advance(ctx, report.Rewriting, slice)
 		if !isCopy(slice) {
 			e.gone.archived += matches.Free
 		}

@@ -10,6 +10,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/report"
 )
 
 // depth is how much archived data a pass may read to count the matches.
@@ -175,12 +176,15 @@ func (s *search) count(ctx context.Context, due []ledger.Slice, files archive.In
 		s.unread = s.thaw.Ready
 		return nil
 	}
+	ctx, end := s.archive.Files().Track(ctx, report.Searching, s.thaw.Ready)
+	defer end()
 	for _, slice := range s.thaw.Ready {
 		matches, err := s.archive.Count(ctx, slice)
 		if err != nil {
 			return err
 		}
 		s.note(slice, matches)
+		archive.Advance(ctx, report.Searching, slice)
 	}
 	return nil
 }

@@ -203,6 +203,7 @@ func (a *tableArchive) archiveDays(ctx context.Context, days []hotDay, do steps,
 		if err != nil {
 			return nil, err
 		}
+		report.Complete(ctx, report.Copying, hot.day)
 		if !settled {
 			unsettled = append(unsettled, hot.day)
 		} else if isDeferred {

@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/report"
 )
 
 // hotDay is what the table has of one day.
@@ -66,6 +67,7 @@ func (a *tableArchive) surveyOnce(ctx context.Context, before period.Period) (ma
 
 // dueDays lists, oldest first, the days before a cutoff that have rows in the table or should have, less those that a restore keeps hot.
 func (a *tableArchive) dueDays(ctx context.Context, before period.Period) ([]hotDay, error) {
+	defer report.Busy(ctx, a.table.Name.String(), report.Counting)()
 	days, err := a.surveyOnce(ctx, before)
 	if err != nil {
 		return nil, err
@@ -160,6 +162,7 @@ func (x *exporter) copyRest(ctx context.Context, hot hotDay, outdated []ledger.S
 		return err
 	}
 	good := x.ledger.slicesOf(hot.day, ledger.Verified)
+	report.Begin(ctx, report.Copying)
 	if err := x.exportRest(ctx, hot, good); err != nil {
 		return err
 	}

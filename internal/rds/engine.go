@@ -24,6 +24,7 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/catalog"
+	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -107,7 +108,10 @@ var errLockTaken = errors.New("another run has the lock")
 
 // lock polls for as long as it takes, since a statement that waited would hold back VACUUM.
 func (s *session) lock(ctx context.Context, table sqlname.Relation) error {
+	endWait := func() {}
+	defer func() { endWait() }()
 	logWaiting := sync.OnceFunc(func() {
+		endWait = report.Busy(ctx, table.String(), report.WaitingForRun)
 		s.log.InfoContext(ctx, "waiting for another run", "client", s.client.Client, "table", table.String())
 	})
 	try := func() (bool, error) {

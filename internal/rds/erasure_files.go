@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/report"
 )
 
 // fileEraser is the erasure.Archive of a table in a database.
@@ -23,6 +24,8 @@ func (r fileEraser) PrepareSweep(ctx context.Context) error { return r.archive.s
 
 // Search downloads each slice that is not frozen.
 func (r fileEraser) Search(ctx context.Context, among []ledger.Slice, files archive.Inventory) (erasure.Found, error) {
+	ctx, end := r.archive.archive().Track(ctx, report.Searching, among)
+	defer end()
 	found := erasure.Found{Matches: map[ledger.SliceID]int64{}}
 	for _, slice := range among {
 		var err error
@@ -34,6 +37,7 @@ func (r fileEraser) Search(ctx context.Context, among []ledger.Slice, files arch
 		if err != nil {
 			return found, err
 		}
+		archive.Advance(ctx, report.Searching, slice)
 	}
 	return found, nil
 }

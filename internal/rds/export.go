@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/report"
 )
 
 // Wide rows make a chunk shorter. Three files are in memory at most: one being written, one being uploaded and that one read back.
@@ -64,6 +65,7 @@ func (x *exporter) export(ctx context.Context, hot hotDay, covered []Range, stor
 			if err := store(c); err != nil {
 				return err
 			}
+			report.Advance(ctx, report.Copying, hot.day, c.fingerprint.Rows)
 		}
 		return nil
 	})

@@ -10,10 +10,13 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/report"
 )
 
 // archiveDays copies and purges the due days, and lists those that it could not finish.
 func (f *familyArchive) archiveDays(ctx context.Context, before period.Period, do steps, dropper *partitionDropper) (unsettled []period.Period, err error) {
+	ctx, end := f.track(ctx, do)
+	defer end()
 	if root := f.root(); f.isPlain() {
 		return root.archiveDays(ctx, root.due.toArchive, do, root.files, dropper)
 	}
@@ -64,6 +67,7 @@ func (f *familyArchive) archiveRound(ctx context.Context, days []period.Period, 
 		if err != nil {
 			return nil, err
 		}
+		report.Complete(ctx, report.Copying, day)
 		if !isCopied {
 			unsettled = append(unsettled, day)
 		}

@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/report"
 )
 
 // purgeDays deletes the batches of some days, and lists the days that are not done. Rows that changed after their copy are copied again, a few times.
@@ -60,6 +61,7 @@ func (f *familyArchive) purgeBatches(ctx context.Context, days []period.Period) 
 		}
 	}
 
+	report.Begin(ctx, report.Purging)
 	waiting, failed := map[int]bool{}, map[int]bool{}
 	for _, group := range purgeOrder(referrers) {
 		together := lists.Map(group, func(i int) ledger.Slice { return batches[i] })

@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/ttl"
 )
@@ -82,12 +83,16 @@ func (f fileFilter) Unfit(ctx context.Context, among []ledger.Slice) (unfit []le
 // Search counts the matches of each slice whose file is not frozen.
 func (f fileFilter) Search(ctx context.Context, among []ledger.Slice, files archive.Inventory) (map[ledger.SliceID]int64, error) {
 	matches := map[ledger.SliceID]int64{}
-	for _, slice := range lists.Filter(among, files.IsReadable) {
+	readable := lists.Filter(among, files.IsReadable)
+	ctx, end := f.archive.archive().Track(ctx, report.Searching, readable)
+	defer end()
+	for _, slice := range readable {
 		rows, err := f.Count(ctx, slice)
 		if err != nil {
 			return nil, err
 		}
 		matches[slice.SliceID] = rows
+		archive.Advance(ctx, report.Searching, slice)
 	}
 	return matches, nil
 }

@@ -189,6 +189,7 @@ func (a *tableArchive) load(ctx context.Context, l *restoreRecord, slice ledger.
 		return fmt.Errorf("restoring %s into %s: %w", ledger.SpanOf(all), l.Target(), err)
 	}
 	*l = next
+	archive.Advance(ctx, report.Restoring, all...)
 	a.log.InfoContext(ctx, "restored", "client", a.client.Client, "table", l.Target().String(), "day", ledger.SpanOf(all), "rows", ledger.RowsOf(all))
 	return nil
 }

@@ -131,6 +131,7 @@ func (d *partitionDropper) explainUndropped(left []sqlname.Relation) error {
 
 // drop purges some copies by dropping their partition, which must have exactly their rows.
 func (d *partitionDropper) drop(ctx context.Context, p Partition, copies []ledger.Slice) (isDropped bool, err error) {
+	report.Begin(ctx, report.Purging)
 	a := d.of
 	log := a.log.With("client", a.client.Client, "table", a.table.Name.String(), "partition", p.Name.String())
 	err = d.commitDrop(ctx, p, copies)

@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/report"
 )
 
 const purgeAttempts = 3
@@ -32,6 +33,7 @@ func (x *exporter) purgeDay(ctx context.Context, day period.Period) (settled boo
 			return false, err
 		}
 		if len(x.purgeable(day)) == 0 {
+			report.Complete(ctx, report.Purging, day)
 			return true, nil
 		}
 		if len(outdated) == 0 {
@@ -71,6 +73,7 @@ func (x *exporter) purgeCopies(ctx context.Context, day period.Period) (outdated
 	if err := x.saveMarker(ctx); err != nil {
 		return nil, err
 	}
+	report.Begin(ctx, report.Purging)
 	var deleted int64
 	for _, slice := range copies {
 		if err := x.table.checkPurgeSize(x.purgedRows + slice.Fingerprint.Rows); err != nil {

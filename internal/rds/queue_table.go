@@ -12,6 +12,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/queue"
 	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -151,12 +152,16 @@ func (q queueArchive) Count(ctx context.Context, slice ledger.Slice) (queue.Matc
 
 func (q queueArchive) Search(ctx context.Context, among []ledger.Slice, files archive.Inventory) (map[ledger.SliceID]queue.Matches, error) {
 	found := map[ledger.SliceID]queue.Matches{}
-	for _, slice := range lists.Filter(among, files.IsReadable) {
+	readable := lists.Filter(among, files.IsReadable)
+	ctx, end := q.archive.archive().Track(ctx, report.Searching, readable)
+	defer end()
+	for _, slice := range readable {
 		matches, err := q.Count(ctx, slice)
 		if err != nil {
 			return nil, err
 		}
 		found[slice.SliceID] = matches
+		archive.Advance(ctx, report.Searching, slice)
 	}
 	return found, nil
 }

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"slices"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
+	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/trail"
 )
 
@@ -52,7 +54,13 @@ func deleteExactly(ctx context.Context, removals ...removal) error {
 	if errors.Is(err, ErrReferenced) {
 		removals[0].of.refusal = err
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	for _, r := range removals {
+		archive.Advance(ctx, report.Purging, r.changed...)
+	}
+	return nil
 }
 
 func removeAll(ctx context.Context, tx Tx, removals []removal) error {

@@ -79,6 +79,7 @@ func (s *session) awaitReplicas(ctx context.Context) error {
 				"If this goes on, repair or remove the replica, or raise max_replica_lag.", describeReplicas(lagging), s.lagWait, s.client.MaxReplicaLag))
 		}
 		if isFirst {
+			defer report.Busy(ctx, s.client.Client, report.WaitingForReplicas)()
 			s.log.InfoContext(ctx, "waiting for replicas", "client", s.client.Client, "reason", describeReplicas(lagging))
 		}
 		if err := smithytime.SleepWithContext(ctx, lagPollInterval); err != nil {

@@ -119,6 +119,8 @@ func (a *tableArchive) planLoads(ctx context.Context, r Restore, ready []ledger.
 
 // loadAll loads the slices that can be read. It gives the frozen ones that must first be compared with some of them.
 func (a *tableArchive) loadAll(ctx context.Context, l *restoreRecord, plan loadPlan) (awaited []ledger.Slice, err error) {
+	ctx, end := a.archive().Track(ctx, report.Restoring, plan.toLoad)
+	defer end()
 	for _, day := range plan.reloaded {
 		if err := a.callRestored(ctx, day); err != nil {
 			return nil, err

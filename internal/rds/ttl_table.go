@@ -207,6 +207,7 @@ func (t ttlTable) deleteChunks(ctx context.Context, count RangeCount) (deleted i
 			return deleted, t.explainRest(ctx, count.Day)
 		}
 		deleted += rows
+		report.Advance(ctx, report.Deleting, count.Day, rows)
 		if err := smithytime.SleepWithContext(ctx, client.Pause); err != nil {
 			return deleted, err
 		}

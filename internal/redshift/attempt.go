@@ -100,6 +100,8 @@ func (a *tableArchive) followColumns(ctx context.Context) error {
 }
 
 func (a *attempt) execute(ctx context.Context, plan policyPlan) error {
+	ctx, end := a.track(ctx, plan)
+	defer end()
 	a.failures = map[period.Period]string{}
 	if err := a.retireVanished(ctx, plan); err != nil {
 		return err

@@ -109,6 +109,7 @@ func (e *Engine) mayProtect(ctx context.Context, protection redshiftsql.Risk, ta
 
 // countForPolicy is countHot with the rows that a policy takes apart from the others.
 func (a *tableArchive) countForPolicy(ctx context.Context, p Policy, before period.Period) (hotCounts, error) {
+	defer report.Busy(ctx, a.table.Source.String(), report.Counting)()
 	hot, err := a.countHot(ctx, before, p.Period)
 	if err != nil {
 		return hotCounts{}, err

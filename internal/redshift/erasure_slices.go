@@ -92,6 +92,8 @@ func (a *tableArchive) findStored(stored []redshiftsql.Column, name sqlname.Iden
 
 // Search reads what Spectrum can.
 func (r sliceEraser) Search(ctx context.Context, among []ledger.Slice, files archive.Inventory) (erasure.Found, error) {
+	ctx, end := r.archive.files().Track(ctx, report.Searching, among)
+	defer end()
 	found := erasure.Found{Matches: map[ledger.SliceID]int64{}}
 	for _, run := range ledger.ByRun(among) {
 		written, err := r.matchIn(ctx, run[0].Run)
@@ -107,6 +109,7 @@ func (r sliceEraser) Search(ctx context.Context, among []ledger.Slice, files arc
 				return found, err
 			}
 		}
+		archive.Advance(ctx, report.Searching, run...)
 	}
 	r.unread = found.Unread
 	return found, r.checkFindable(found.Lacking)

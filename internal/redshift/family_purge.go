@@ -58,12 +58,16 @@ func (f *familyAttempt) purgeProved(ctx context.Context, plan familyPlan) (chang
 		}
 	}
 	slices.SortFunc(proved, period.Period.Compare)
-	for _, periods := range f.members.root().cutIntoRuns(slices.Compact(proved), rows) {
+	proved = slices.Compact(proved)
+	ctx, end := report.Track(ctx, f.members.root().table.Source.String(), stageOf(report.Purging, proved, rows))
+	defer end()
+	for _, periods := range f.members.root().cutIntoRuns(proved, rows) {
 		more, err := f.purgeUnlessChanged(ctx, plan, periods)
 		if err != nil {
 			return nil, err
 		}
 		changed = append(changed, more...)
+		report.Complete(ctx, report.Purging, lists.Without(periods, more)...)
 	}
 	return changed, nil
 }

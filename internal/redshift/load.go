@@ -207,7 +207,11 @@ func (r *restoration) load(ctx context.Context, l load, changed []ledger.Slice) 
 		rows, err = r.loadFrom(ctx, folders, l, changed)
 		return err
 	})
-	return rows, err
+	if err != nil {
+		return 0, err
+	}
+	archive.Advance(ctx, report.Restoring, l.slices...)
+	return rows, nil
 }
 
 // loadFrom commits only if the target then holds what it held before and exactly the slices' rows, less those that have a newer version or do not match.

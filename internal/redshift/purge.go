@@ -88,10 +88,12 @@ func (a *attempt) purgeRows(ctx context.Context, source redshiftsql.Source, rows
 	if err := a.policy.checkPurgeSize(a.purgedRows + rows.fingerprint.Rows); err != nil {
 		return err
 	}
+	report.Begin(ctx, report.Purging)
 	a.archive.logStep(ctx, "purging", source.Table, rows.periods)
 	if err := a.removeHotRows(ctx, source, rows); err != nil {
 		return err
 	}
+	report.Complete(ctx, report.Purging, rows.periods...)
 	a.purgedRows += rows.fingerprint.Rows
 	return nil
 }

@@ -56,11 +56,13 @@ var errFilesDiffer = errors.New("the files are not as their manifest says")
 
 func (a *attempt) readBack(ctx context.Context, source redshiftsql.Source, fresh unloaded) (fingerprints, error) {
 	periods := ledger.PeriodsOf(fresh.claimed)
+	report.Begin(ctx, report.Verifying)
 	a.archive.logStep(ctx, "verifying", source.Table, periods)
 	archived, err := a.archive.fingerprints(ctx, source.FingerprintArchived(string(fresh.run), periods), periods)
 	if err != nil {
 		return nil, a.archive.files().UnlessOvertaken(ctx, fmt.Errorf("comparing %s of %s with its files: %w", report.Span(periods), source.Table, err))
 	}
+	report.Complete(ctx, report.Verifying, periods...)
 	return archived, nil
 }
 

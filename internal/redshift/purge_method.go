@@ -87,7 +87,10 @@ func (a *attempt) reclaiming(ctx context.Context, plan policyPlan, purge func() 
 func (e *Engine) vacuum(ctx context.Context, tables []sqlname.Relation) error {
 	for _, table := range tables {
 		e.Log.InfoContext(ctx, "vacuuming", "table", table.String())
-		if err := rewrite.Vacuum(ctx, e.warehouse, table); err != nil {
+		end := report.Busy(ctx, table.String(), report.Vacuuming)
+		err := rewrite.Vacuum(ctx, e.warehouse, table)
+		end()
+		if err != nil {
 			return err
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"terraform-provider-retention/internal/queue"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/warehouse"
+	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -78,6 +79,8 @@ func (q queueArchive) matchIn(ctx context.Context, slice ledger.Slice) (redshift
 
 // Search reads a run through Spectrum once, and again only where a hold may keep a match.
 func (q queueArchive) Search(ctx context.Context, among []ledger.Slice, files archive.Inventory) (map[ledger.SliceID]queue.Matches, error) {
+	ctx, end := q.archive.files().Track(ctx, report.Searching, among)
+	defer end()
 	found := map[ledger.SliceID]queue.Matches{}
 	for _, run := range q.archive.table.RowHolds.Group(among) {
 		m, err := q.matchIn(ctx, run[0])
@@ -95,6 +98,7 @@ func (q queueArchive) Search(ctx context.Context, among []ledger.Slice, files ar
 		for id, rows := range free {
 			found[id] = queue.Matches{Free: rows, Held: all[id] - rows}
 		}
+		archive.Advance(ctx, report.Searching, run...)
 	}
 	return found, nil
 }

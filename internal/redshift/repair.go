@@ -48,6 +48,7 @@ func (a *tableArchive) takeOver(ctx context.Context) error {
 	if len(unfinished) == 0 {
 		return nil
 	}
+	defer report.Busy(ctx, a.table.Source.String(), report.WaitingForRun)()
 	for _, run := range unfinished {
 		a.Log.InfoContext(ctx, "waiting for an earlier run to stop", "table", a.table.Name.String(), "run", string(run[0].Run))
 		if err := a.warehouse.AwaitNamed(ctx, statementName(run[0].Run)); err != nil {

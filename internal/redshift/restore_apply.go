@@ -65,6 +65,8 @@ func (e *Engine) restore(ctx context.Context, t Table, r Restore) error {
 }
 
 func (r *restoration) loadAll(ctx context.Context, loads []load) error {
+	ctx, end := r.track(ctx, loads)
+	defer end()
 	if r.restore.InPlace() {
 		return r.withFrozenKeys(ctx, func() error { return r.loadInPlace(ctx, loads) })
 	}

@@ -13,6 +13,7 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/warehouse"
+	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/ttl"
 )
@@ -85,6 +86,8 @@ func (f sliceFilter) Unfit(ctx context.Context, among []ledger.Slice) (unfit []l
 
 // Search counts the rows that may match in each slice that Spectrum can read.
 func (f sliceFilter) Search(ctx context.Context, among []ledger.Slice, files archive.Inventory) (map[ledger.SliceID]int64, error) {
+	ctx, end := f.archive.files().Track(ctx, report.Searching, among)
+	defer end()
 	matches := map[ledger.SliceID]int64{}
 	for _, run := range f.archive.table.RowHolds.Group(among) {
 		filter, err := f.of(ctx, run[0])
@@ -96,6 +99,7 @@ func (f sliceFilter) Search(ctx context.Context, among []ledger.Slice, files arc
 			return nil, err
 		}
 		maps.Copy(matches, counts)
+		archive.Advance(ctx, report.Searching, run...)
 	}
 	return matches, nil
 }

@@ -229,6 +229,7 @@ func (t ttlTable) Delete(ctx context.Context, days []ttl.Day) (deleted int64, er
 			return deleted, err
 		}
 		deleted += rows
+		report.Complete(ctx, report.Deleting, batch.days...)
 	}
 	return deleted, nil
 }

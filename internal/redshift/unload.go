@@ -70,10 +70,12 @@ func (a *attempt) unload(ctx context.Context, source redshiftsql.Source, periods
 	if err != nil {
 		return fresh, err
 	}
+	report.Begin(ctx, report.Copying)
 	a.archive.logStep(ctx, "unloading", source.Table, periods)
 	if err := a.archive.warehouse.ExecNamed(ctx, statementName(fresh.run), source.Unload(periods, to)); err != nil {
 		return fresh, fmt.Errorf("unloading %s of %s: %w", report.Span(periods), source.Table, err)
 	}
+	report.Complete(ctx, report.Copying, periods...)
 	fresh.isWithheld = a.archive.hasKey() && len(a.archive.replaceable(periods)) > 0
 	if fresh.isWithheld {
 		if err := a.archive.withhold(ctx, fresh.run, periods); err != nil {

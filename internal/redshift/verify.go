@@ -143,6 +143,7 @@ func (a *attempt) recordFailure(failed []ledger.Slice, reason string) {
 
 func (a *attempt) fingerprintBoth(ctx context.Context, source redshiftsql.Source, run []ledger.Slice) (hot, archived fingerprints, err error) {
 	periods := ledger.PeriodsOf(run)
+	report.Begin(ctx, report.Verifying)
 	a.archive.logStep(ctx, "verifying", source.Table, periods)
 	both, bothCtx := errgroup.WithContext(ctx)
 	both.Go(func() (err error) {
@@ -156,5 +157,6 @@ func (a *attempt) fingerprintBoth(ctx context.Context, source redshiftsql.Source
 	if err := both.Wait(); err != nil {
 		return nil, nil, a.archive.files().UnlessOvertaken(ctx, fmt.Errorf("comparing %s of %s with its files: %w", report.Span(periods), source.Table, err))
 	}
+	report.Complete(ctx, report.Verifying, periods...)
 	return hot, archived, nil
 }

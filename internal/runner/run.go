@@ -62,6 +62,8 @@ type Runner struct {
 	// InOrder takes the tables as the tasks list them, and not by name.
 	InOrder bool
 	Log     *slog.Logger
+	// TaskEnded, unless it is nil, is called after each task. Tables that run at once call it at once.
+	TaskEnded func()
 }
 
 // Run gives a result for every task, by table. One table's failure does not stop the others.
@@ -107,6 +109,9 @@ func (r Runner) runTable(ctx context.Context, tasks []Task) []Result {
 			result = r.runTask(ctx, task)
 		}
 		r.log(ctx, result)
+		if r.TaskEnded != nil {
+			r.TaskEnded()
+		}
 		results = append(results, result)
 	}
 	return results

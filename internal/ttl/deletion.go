@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/trail"
 )
@@ -53,6 +55,12 @@ func (d *deletion) deleteHot(ctx context.Context) (err error) {
 	if len(d.work.days) == 0 {
 		return nil
 	}
+	due := report.Stage{Step: report.Deleting, Rows: map[period.Period]int64{}}
+	for _, day := range d.work.days {
+		due.Rows[day.Period] = day.Rows
+	}
+	ctx, end := report.Track(ctx, d.pass.Rule.Table.String(), due)
+	defer end()
 	d.hotRows, err = d.pass.Table.Delete(ctx, d.work.days)
 	return err
 }
@@ -65,12 +73,18 @@ func (d *deletion) removeFrom(ctx context.Context, whole, matching []ledger.Slic
 		}
 		d.archivedRows += ledger.RowsOf(lists.Reject(whole, isCopy))
 	}
+	if len(matching) == 0 {
+		return nil, nil
+	}
+	ctx, end := d.pass.Archive.Files().Track(ctx, report.Rewriting, matching)
+	defer end()
 	var kept []ledger.Slice
 	for _, slice := range matching {
 		rest, removed, err := d.pass.Archive.Remove(ctx, slice, d.work.matches[slice.SliceID])
 		if err != nil {
 			return nil, err
 		}
+		archive.Advance(ctx, report.Rewriting, slice)
 		if !isCopy(slice) {
 			d.archivedRows += removed
 		}

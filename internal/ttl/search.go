@@ -7,6 +7,7 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/report"
 )
 
 // searchArchive sorts the slices that begin before the cutoff. If they all have a mark, it reads neither a file nor a listing.
@@ -110,12 +111,15 @@ func (p Pass) countMatches(ctx context.Context, a *archived, due []ledger.Slice,
 		a.unread = a.thaw.Ready
 		return nil
 	}
+	ctx, end := p.Archive.Files().Track(ctx, report.Searching, a.thaw.Ready)
+	defer end()
 	for _, slice := range a.thaw.Ready {
 		matches, err := p.Archive.Count(ctx, slice)
 		if err != nil {
 			return err
 		}
 		a.note(slice, matches)
+		archive.Advance(ctx, report.Searching, slice)
 	}
 	return nil
 }

@@ -106,6 +106,7 @@ func (c collector) collectAll(ctx context.Context) error {
 
 // collect does nothing if another collector has taken the view in the meantime.
 func (c collector) collect(ctx context.Context, view sqlname.Identifier) error {
+	defer report.Busy(ctx, string(view), report.Collecting)()
 	s, err := c.engine.describe(ctx, view, c.user)
 	if err != nil {
 		return err

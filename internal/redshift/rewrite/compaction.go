@@ -143,6 +143,7 @@ func (e *Engine) ApplyCompaction(ctx context.Context, c Compaction) error {
 }
 
 func (e *Engine) compact(ctx context.Context, t Table, method Method) error {
+	defer report.Busy(ctx, t.Name.String(), report.Compacting)()
 	if method == ByVacuum {
 		return Vacuum(ctx, e.warehouse, t.Name)
 	}

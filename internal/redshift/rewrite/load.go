@@ -240,6 +240,7 @@ func (e *Engine) ApplyLoad(ctx context.Context, l Load, planned Version) error {
 }
 
 func (e *Engine) load(ctx context.Context, l Load, table sqlname.Relation, m manifest) error {
+	defer report.Busy(ctx, table.String(), report.Loading)()
 	t, chosen, err := e.prepare(ctx, l, table)
 	if err != nil {
 		return err
