@@ -121,8 +121,10 @@ func (st *statement) securable(ctx context.Context, privileges []string) string 
 		return "TABLES"
 	}
 	return "TABLE " + strings.Join(st.list(func() string {
-		if st.AcceptAny("svv_table_info", "pg_catalog . svv_table_info") != "" {
-			return dialect.Shims + ".svv_table_info"
+		for _, view := range []string{"svv_table_info", "stl_vacuum"} { // Only superusers can read these without a grant.
+			if st.AcceptAny(view, "pg_catalog . "+view) != "" {
+				return dialect.Shims + "." + view
+			}
 		}
 		table := st.lookUp(ctx, st.ownRelation())
 		if table.kind == externalTable {

@@ -242,9 +242,6 @@ func (p *plan) logView(name string) string {
 	if isProvisionedOnly(name) && (p.target.Workgroup != "" || p.log.isMultiAZ()) {
 		p.Fail(fmt.Errorf("permission denied for relation %s", name))
 	}
-	if name == "stl_vacuum" {
-		p.requireRole(name, "is_monitor")
-	}
 	p.steps = append(p.steps, func(ctx context.Context, c *conn) error {
 		if p.describeOnly {
 			return nil

@@ -46,7 +46,7 @@ func (p *plan) systemView(name string) string {
 		p.computeNodes = true
 	}
 	if name == "svv_rls_attached_policy" {
-		p.requireRole(name, "is_security_admin")
+		p.requireSecurityAdmin(name)
 	}
 	view := dialect.Shims + "." + name
 	var more func(context.Context) ([][]string, error)
@@ -75,10 +75,10 @@ func (p *plan) systemView(name string) string {
 	return fmt.Sprintf("(SELECT * FROM %s UNION ALL SELECT * FROM %s)", view, added)
 }
 
-// requireRole refuses a view to a user of whom a function of the sandbox's is not true.
-func (p *plan) requireRole(view, holdsRole string) {
+// requireSecurityAdmin refuses a view to a user who lacks sys:secadmin.
+func (p *plan) requireSecurityAdmin(view string) {
 	p.steps = append(p.steps, func(ctx context.Context, c *conn) error {
-		allowed, err := c.rows(ctx, "SELECT WHERE "+dialect.Shims+"."+holdsRole+"()")
+		allowed, err := c.rows(ctx, "SELECT WHERE "+dialect.Shims+".is_security_admin()")
 		if err == nil && len(allowed) == 0 {
 			return fmt.Errorf("permission denied for relation %s", view)
 		}

@@ -106,6 +106,8 @@ SELECT userid, id::int8 AS xid, table_id, event.status::char(30), 0::int8 AS row
   0::int8 AS reclaimable_rows, 0::int8 AS reclaimable_space_mb, id::int8 AS cutoff_xid, 0 AS is_recluster
 FROM logged() l, steps(database, tables), LATERAL (VALUES ('Started', starttime), ('Finished', endtime)) AS event (status, eventtime)
 WHERE kind = 'UTILITY' AND l.status = 'success' AND name IS NOT NULL;
+REVOKE SELECT ON stl_vacuum FROM PUBLIC;
+GRANT SELECT ON stl_vacuum TO "role:sys:monitor";
 
 -- A running statement already has an end_time here.
 CREATE VIEW sys_query_history AS
