@@ -65,7 +65,7 @@ func archivingAttributes() map[string]schema.Attribute {
 			MarkdownDescription: "The risks that you accept for this table. By default each of them stops the work. " +
 				"`masking` and `row_level_security` allow a copy and a purge although that protection applies to the table, or cannot be ruled out. " +
 				"Either can make every check agree on a damaged copy, and neither protects the archive. " +
-				"`datashares` and `materialized_views` allow a purge although those lose the purged rows too. See [Readers](../guides/readers.md). " +
+				"`datashares` and `materialized_views` allow a purge although those lose the purged rows too. See [Views, datashares and publications](../guides/dependents.md). " +
 				"`foreign_keys` allows a purge that leaves orphans in a table with a declared foreign key to this one. See [Families](../guides/families.md).",
 		},
 		"reference":      referenceAttribute("each purge"),

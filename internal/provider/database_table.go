@@ -44,7 +44,7 @@ func databaseTableBlock() schema.Block {
 	return schema.ListNestedBlock{
 		MarkdownDescription: "A table to archive. " +
 			"Tables are archived in the order of their blocks, so put a table before those that its foreign keys refer to. " +
-			"A [family](../guides/families.md) is archived at the place of its root table. " +
+			"A [family](../guides/database-families.md) is archived at the place of its root table. " +
 			"You can leave out all `table` blocks if the resource only tells a TTL or an erasure how to reach the database.",
 		NestedObject: schema.NestedBlockObject{Blocks: map[string]schema.Block{
 			"time_from": timeFromBlock(), "object_lock": objectLockBlock(), "legal_hold": legalHoldBlock(),

@@ -80,7 +80,7 @@ func (snapshotLoadKind) Schema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Replaces all the rows of a Redshift table with those of the files in an S3 manifest. " +
 			"Unlike a `DELETE` followed by a `COPY`, it leaves no deleted rows that take up space. An empty or failed load never replaces the table. " +
-			"The table keeps its owner, grants, keys and comments. Destroying the resource changes no data. See [Giving space back](../guides/bloat.md).\n\n" +
+			"The table keeps its owner, grants, keys and comments. Destroying the resource changes no data. See [Reloading a table](../guides/snapshot-loads.md).\n\n" +
 			"!> Each load deletes every row that the table had, whoever wrote it.",
 		Attributes: attributes,
 	}
