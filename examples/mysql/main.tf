@@ -21,6 +21,7 @@ resource "retention_database_archive" "acme" {
   table {
     name        = "shop.orders"
     time_column = "created_at"
+    key         = ["id"]
     hot_for     = "90 days"
     purge       = "delete"
   }
