@@ -2,6 +2,8 @@ package provider_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -72,6 +74,12 @@ import {
 	w.plan(exitChanges, "-generate-config-out=generated.tf")
 	w.run(exitOK, "import", "retention_external_table.events", "core/archive.events")
 	w.converge().says("1 to import, 0 to add, 0 to change, 0 to destroy")
+
+	t.Log("An import under a new address would be destroyed with the old one.")
+	generated := string(check.Must(os.ReadFile(filepath.Join(w.dir, "generated.tf"))))
+	w.write("generated.tf", replace(t, generated, `"retention_policy" "events"`, `"retention_policy" "renamed"`))
+	w.configure(importOf("retention_policy.renamed", "core/archive.events"))
+	w.plan(exitError).says("Cannot Import and Destroy core/archive.events", "terraform state rm")
 }
 
 // Identity needs Terraform 1.12, so this speaks the plugin protocol itself.

@@ -18,7 +18,8 @@ import (
 // ModifyPlan makes the id and the cutoffs known, plans an update if Read found work, and previews that work.
 func (r *managed[M, S, T, P]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() {
-		return // The resource is being destroyed.
+		r.checkTransfer(ctx, req.State, destroyed, &resp.Diagnostics)
+		return
 	}
 	diags := &resp.Diagnostics
 
