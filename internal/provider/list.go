@@ -38,7 +38,7 @@ func (r *managed[M, S, T, P]) ListResourceConfigSchema(_ context.Context, _ list
 		}
 	}
 	if f.inDatabase != nil {
-		places = append(places, "for the database archives in `location`")
+		places = append(places, "for the clients in an S3 `location`")
 		location := schema.StringAttribute{
 			Required: true, MarkdownDescription: "The S3 folder that clients share, as the `location` of a `retention_database_archive` has it.",
 		}

@@ -132,6 +132,11 @@ func TestQueryRebuildsAWarehousesConfiguration(t *testing.T) {
 	check.Equal(t, declared, w.Query(declarations), "the declarations")
 	check.Equal(t, files, w.Objects(""), "the files")
 
+	t.Log("A restore that no apply has confirmed is left out.")
+	w.Exec(`INSERT INTO retention.declarations SELECT 'tentative_restore', name, format_version, '{"restore":"' || name || '"}' FROM retention.declarations WHERE kind = 'restore'`)
+	w.loseState()
+	w.generate().omits("retention_restore")
+
 	t.Log("A list is whole, or it fails.")
 	w.write("lost.tfquery.hcl", listBlock("external_table", "limit = 2")+listBlock("policy", `config { warehouse = "cor" }`))
 	w.run(exitError, "query").says("There are 3, and Terraform takes only 2", `no warehouse named "cor"`)

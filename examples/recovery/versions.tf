@@ -1,7 +1,0 @@
-terraform {
-  required_providers {
-    retention = {
-      source = "terraform.local/retention/retention"
-    }
-  }
-}
