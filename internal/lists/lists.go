@@ -12,6 +12,19 @@ func Map[T, U any](items []T, convert func(T) U) []U {
 	return converted
 }
 
+// TryMap converts each item, and stops at the first error.
+func TryMap[T, U any](items []T, convert func(T) (U, error)) ([]U, error) {
+	converted := make([]U, len(items))
+	for i, item := range items {
+		var err error
+		converted[i], err = convert(item)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return converted, nil
+}
+
 // Filter gives the items that pass a test.
 func Filter[T any](items []T, passes func(T) bool) []T {
 	return Reject(items, func(item T) bool { return !passes(item) })

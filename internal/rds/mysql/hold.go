@@ -1,11 +1,11 @@
 package mysql
 
 import (
-	"fmt"
 	"strings"
 
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds"
 )
 
 // unheld has the clauses, each with its AND, that leave out the rows which a hold keeps. None is ever null.
@@ -26,7 +26,7 @@ func (s selection) outside(days []period.Range) string {
 		return "TRUE"
 	}
 	if s.Parent != nil {
-		return fmt.Sprintf("EXISTS (SELECT 1 FROM %s WHERE %s AND %s)", s.parent().Name.SQL(), s.isOnlyParent(), s.parent().outside(days))
+		return joins.ParentMeets(rds.Selection(s), s.parent().outside(days))
 	}
 	each := lists.Map(days, func(r period.Range) string { return "(" + s.time().between(r.From, r.Through.Next()) + ")" })
 	return "((" + strings.Join(each, " OR ") + ") IS NOT TRUE)"

@@ -198,13 +198,8 @@ type part struct {
 }
 
 func locate(parts []rds.Part) ([]part, error) {
-	located := make([]part, len(parts))
-	for i, p := range parts {
+	return lists.TryMap(parts, func(p rds.Part) (part, error) {
 		e, err := parseExtent(p.Range)
-		if err != nil {
-			return nil, err
-		}
-		located[i] = part{p, e}
-	}
-	return located, nil
+		return part{p, e}, err
+	})
 }

@@ -11,11 +11,13 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
+	"terraform-provider-retention/internal/rds/joinsql"
 	"terraform-provider-retention/internal/rds/rowfile"
 )
 
-// The statements that look beyond one table. A selection's own table never has an alias: it is the innermost of its query,
-// so plain column names are its own, and a subquery reaches it by its full name.
+// This file has the statements that look beyond one table. Package joinsql says how they name their tables.
+
+var joins = joinsql.Builder{Join: joinSQL, HasTwin: hasTwin}
 
 // joinSQL compares the columns of a reference, given the names of its two tables in the query.
 func joinSQL(r rds.Reference, from, to string) string {
@@ -37,22 +39,12 @@ func hasTwin(r rds.Reference, row string) string {
 	return fmt.Sprintf("EXISTS (SELECT FROM %s AS twin WHERE %s AND (twin.tableoid, twin.ctid) <> (%[3]s.tableoid, %[3]s.ctid))", r.To.SQL(), strings.Join(same, " AND "), row)
 }
 
-// isOnlyParent is true of the parent's row that dates the table's.
-func (s selection) isOnlyParent() string {
-	link := s.Parent.Link
-	join := joinSQL(link, s.Name.SQL(), link.To.SQL())
-	if link.IsEnforced() {
-		return join
-	}
-	return join + " AND NOT " + hasTwin(link, link.To.SQL())
-}
-
 // inDays is true of the rows whose own time lies in some days, or whose parent is selected in them.
 func (s selection) inDays(from, before period.Period) string {
 	if s.Parent == nil {
 		return s.time().between(from, before)
 	}
-	return fmt.Sprintf("EXISTS (SELECT FROM %s WHERE %s AND %s)", s.parent().Name.SQL(), s.isOnlyParent(), s.parent().between(from, before))
+	return joins.ParentMeets(rds.Selection(s), s.parent().between(from, before))
 }
 
 // dated gives the day of a row, and the FROM and WHERE clauses of the rows of some days. The planner makes a join of each lateral query.
@@ -62,7 +54,7 @@ func (s selection) dated(from, before period.Period) (day, source string) {
 	}
 	day, source = s.parent().dated(from, before)
 	return "retention_parent.retention_day", fmt.Sprintf("FROM %s, LATERAL (SELECT %s AS retention_day %s AND %s) AS retention_parent WHERE true%s",
-		s.Name.SQL(), day, source, s.isOnlyParent(), s.narrowing(from, before))
+		s.Name.SQL(), day, source, joins.IsOnlyParent(rds.Selection(s)), s.narrowing(from, before))
 }
 
 // dayIfAny is null for a row that belongs to no day. It looks a parent up row by row.
@@ -70,7 +62,7 @@ func (s selection) dayIfAny() string {
 	if s.Parent == nil {
 		return s.time().dayIfAny()
 	}
-	return fmt.Sprintf("(SELECT %s FROM %s WHERE %s)", s.parent().dayIfAny(), s.parent().Name.SQL(), s.isOnlyParent())
+	return fmt.Sprintf("(SELECT %s FROM %s WHERE %s)", s.parent().dayIfAny(), s.parent().Name.SQL(), joins.IsOnlyParent(rds.Selection(s)))
 }
 
 // unobstructed has the clauses, each with its AND, that leave out the rows which are referred to or lie outside the batch.
@@ -80,9 +72,7 @@ func (s selection) unobstructed(from, before period.Period) string {
 		batch, _ := parseExtent(s.Batch) // One that cannot be read has no rows, and so equals no copy.
 		clauses = append(clauses, batch.sql())
 	}
-	for _, o := range s.Obstacles {
-		clauses = append(clauses, "NOT "+s.meets(o))
-	}
+	clauses = append(clauses, joins.Unobstructed(rds.Selection(s))...)
 	skipped := map[uint32][]string{}
 	for _, day := range slices.SortedFunc(maps.Keys(s.Skipped), period.Period.Compare) {
 		if day.Before(from) || !day.Before(before) {
@@ -99,37 +89,8 @@ func (s selection) unobstructed(from, before period.Period) string {
 	return strings.Join(append([]string{""}, clauses...), " AND ")
 }
 
-func (s selection) meets(o rds.Obstacle) string {
-	var tables, joins []string
-	to := s.Name.SQL()
-	for i, r := range o.Path {
-		from := fmt.Sprintf("referrer_%d", i)
-		tables = append(tables, r.From.SQL()+" AS "+from)
-		joins = append(joins, joinSQL(r, from, to))
-		if o.OnlyIfShared && i == len(o.Path)-1 {
-			joins = append(joins, hasTwin(r, to))
-		}
-		to = from
-	}
-	return fmt.Sprintf("EXISTS (SELECT FROM %s WHERE %s)", strings.Join(tables, ", "), strings.Join(joins, " AND "))
-}
-
-// countUnlinked gives the numbers of rows with no parent, with several, and with one that has no plausible time.
 func (s selection) countUnlinked() string {
-	link, parent := s.Parent.Link, s.parent()
-	count := func(negation, condition string) string {
-		return fmt.Sprintf("(SELECT count(*) FROM %s WHERE %sEXISTS (SELECT FROM %s WHERE %s))", s.Name.SQL(), negation, parent.Name.SQL(), condition)
-	}
-	join := joinSQL(link, s.Name.SQL(), parent.Name.SQL())
-	several, undated := "0", "0"
-	if !link.IsEnforced() {
-		several = count("", join+" AND "+hasTwin(link, parent.Name.SQL()))
-	}
-	// A parent that is archived reports its own rows.
-	if !s.FollowsParent {
-		undated = count("", fmt.Sprintf("%s AND (%s) IS NULL", s.isOnlyParent(), parent.dayIfAny()))
-	}
-	return fmt.Sprintf("SELECT %s, %s, %s", count("NOT ", join), several, undated)
+	return joins.CountUnlinked(rds.Selection(s), s.parent().dayIfAny())
 }
 
 func (s selection) hasStagedOrphans() string {
@@ -144,18 +105,8 @@ func (s selection) hasStagedOrphans() string {
 // edges pairs each root row with those whose rows refer to its rows. A referring row that has no root row gives nulls.
 func (s selection) edges(crossings []rds.Crossing) string {
 	return strings.Join(lists.Map(crossings, func(c rds.Crossing) string {
-		from := func(level int) string { return fmt.Sprintf("from_%d", level) }
-		to := func(level int) string { return fmt.Sprintf("to_%d", level) }
-		query := fmt.Sprintf("SELECT from_0.tableoid, from_0.ctid, to_0.tableoid, to_0.ctid FROM %s AS to_0", s.Name.SQL())
-		for level, link := range c.ToPath {
-			query += fmt.Sprintf(" JOIN %s AS %s ON %s", link.From.SQL(), to(level+1), joinSQL(link, to(level+1), to(level)))
-		}
-		referrer := from(len(c.FromPath))
-		query += fmt.Sprintf(" JOIN %s AS %s ON %s", c.Key.From.SQL(), referrer, joinSQL(c.Key, referrer, to(len(c.ToPath))))
-		for level, link := range slices.Backward(c.FromPath) {
-			query += fmt.Sprintf(" LEFT JOIN %s AS %s ON %s", link.To.SQL(), from(level), joinSQL(link, from(level+1), from(level)))
-		}
-		return query
+		roots := fmt.Sprintf("SELECT from_0.tableoid, from_0.ctid, to_0.tableoid, to_0.ctid FROM %s AS to_0", s.Name.SQL())
+		return roots + " " + joins.Cross(c)
 	}), " UNION ALL ")
 }
 

@@ -57,7 +57,7 @@ func (s selection) outside(days []period.Range) string {
 		return "true"
 	}
 	if s.Parent != nil {
-		return fmt.Sprintf("EXISTS (SELECT FROM %s WHERE %s AND %s)", s.parent().Name.SQL(), s.isOnlyParent(), s.parent().outside(days))
+		return joins.ParentMeets(rds.Selection(s), s.parent().outside(days))
 	}
 	each := lists.Map(days, func(r period.Range) string { return "(" + s.time().between(r.From, r.Through.Next()) + ")" })
 	return "(" + strings.Join(each, " OR ") + ") IS NOT TRUE"

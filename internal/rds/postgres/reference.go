@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/report"
@@ -138,13 +139,8 @@ type part struct {
 }
 
 func locate(parts []rds.Part) ([]part, error) {
-	located := make([]part, len(parts))
-	for i, p := range parts {
+	return lists.TryMap(parts, func(p rds.Part) (part, error) {
 		e, err := parseExtent(p.Range)
-		if err != nil {
-			return nil, err
-		}
-		located[i] = part{p, e}
-	}
-	return located, nil
+		return part{p, e}, err
+	})
 }
