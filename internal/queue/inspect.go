@@ -110,11 +110,16 @@ func (p Pass) lookAtTables(ctx context.Context, through Batch, stored notes, how
 			return nil
 		})
 		switch {
-		case NeedsMending(err):
+		case NeedsRepair(err):
 			faults = append(faults, err)
-		case err != nil:
+		case endsPass(ctx, err):
 			return nil, nil, fmt.Errorf("counting the subjects' rows of %s: %w", table.Table, err)
+		case err != nil:
+			faults = append(faults, fmt.Errorf("counting the subjects' rows of %s: %w", table.Table, err))
 		}
+	}
+	if len(lists.Reject(faults, NeedsRepair)) > 0 {
+		return nil, nil, failures(faults)
 	}
 	return all, faults, nil
 }

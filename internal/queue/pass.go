@@ -86,13 +86,6 @@ func (p Pass) order(ctx context.Context) ([]Listed, map[sqlname.Relation][]sqlna
 	return childrenFirst(p.Rule.Tables, referrers), referrers, nil
 }
 
-// NeedsMending reports whether an error is about how a table stands. The other tables can then go on.
-func NeedsMending(err error) bool {
-	_, isProblem := errors.AsType[report.Problem](err)
-	_, isInput := errors.AsType[*report.InputError](err)
-	return isProblem || isInput
-}
-
 // Apply is Run for the subjects that a plan has counted.
 func (p Pass) Apply(ctx context.Context, planned Bound) error {
 	s, err := p.readState(ctx)
@@ -185,23 +178,26 @@ func (p Pass) eraseAndSettle(ctx context.Context, tables []Listed, through Batch
 		}
 	}()
 	var left []work
-	var faults []error
+	var failed failures
 	for _, table := range tables {
 		w, err := p.eraseFrom(ctx, table, through, stored, &gone)
 		switch {
-		case NeedsMending(err):
-			faults = append(faults, err)
-		case err != nil:
-			return nil, fmt.Errorf("erasing from %s: %w", table.Table, err)
-		default:
+		case err == nil:
 			left = append(left, w)
+		case NeedsRepair(err):
+			failed = append(failed, err)
+		default:
+			failed = append(failed, fmt.Errorf("erasing from %s: %w", table.Table, err))
+		}
+		if endsPass(ctx, err) {
+			return nil, failed
 		}
 	}
 	if err := p.retrieve(ctx, left, stored); err != nil {
-		return nil, err
+		failed = append(failed, err)
 	}
-	if len(faults) > 0 {
-		return nil, errors.Join(faults...)
+	if len(failed) > 0 {
+		return nil, failed
 	}
 	if err := p.Progress.Settle(ctx, completionOf(left, through), p.Now); err != nil {
 		return nil, fmt.Errorf("recording which requests are complete: %w", err)

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"errors"
 
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/runner"
@@ -27,7 +28,8 @@ func Tasks(rule Rule, scope runner.Scope, inspecting, changing Opener) []runner.
 		Table: rule.Requests.String(), Step: runner.Erase, Phase: runner.Before,
 		Inspect: func(ctx context.Context) (f report.Report, err error) {
 			err = inspecting(ctx, func(p Pass) error { return inspect(p, ctx, &f) })
-			if NeedsMending(err) { // The apply goes on with the other tables.
+			_, isOfSomeTables := errors.AsType[failures](err)
+			if NeedsRepair(err) || isOfSomeTables && !scope.DryRun { // The apply goes on with the other tables.
 				f.Problems = append(f.Problems, err.Error())
 				return f, nil
 			}

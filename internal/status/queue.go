@@ -55,7 +55,7 @@ func (t *Table) readQueues(ctx context.Context) {
 			return err
 		})
 		if err != nil {
-			t.IsUnread = t.IsUnread || !queue.NeedsMending(err)
+			t.IsUnread = t.IsUnread || !queue.NeedsRepair(err)
 			t.Problems = append(t.Problems, err.Error())
 			continue
 		}
