@@ -177,22 +177,18 @@ func (t ttlTable) Delete(ctx context.Context, days []ttl.Day) (deleted int64, er
 	return deleted, nil
 }
 
-// deleteRange lowers the day's total first, since one that is too low only costs a comparison.
-func (t ttlTable) deleteRange(ctx context.Context, count RangeCount) (int64, error) {
+func (t ttlTable) deleteRange(ctx context.Context, count RangeCount) (deleted int64, err error) {
 	if t.archive == nil {
 		return t.deleteChunks(ctx, count)
 	}
-	totals := t.archive.ledger.Totals
-	lowerBy := func(rows int64) error {
-		return t.archive.setTotals(ctx, totals.Less(map[period.Period]int64{count.Day: rows}))
-	}
-	if err := lowerBy(count.Rows); err != nil {
-		return 0, err
-	}
-	deleted, err := t.deleteChunks(ctx, count)
-	if errors.Is(err, ErrReferenced) {
-		return deleted, cmp.Or(lowerBy(deleted), err)
-	}
+	going := map[period.Period]int64{count.Day: count.Rows}
+	err = t.archive.withLoweredTotals(ctx, going, func() (stayed map[period.Period]int64, err error) {
+		deleted, err = t.deleteChunks(ctx, count)
+		if errors.Is(err, ErrReferenced) {
+			stayed = map[period.Period]int64{count.Day: count.Rows - deleted}
+		}
+		return stayed, err
+	})
 	return deleted, err
 }
 

@@ -1,6 +1,7 @@
 package rds
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -127,6 +128,22 @@ func (a *tableArchive) setTotals(ctx context.Context, totals archive.Totals) err
 		return nil
 	}
 	return a.transact(ctx, func(h *head) { h.Totals = totals }, nil, nil)
+}
+
+// withLoweredTotals takes the rows that a deletion is expected to remove off their days' totals, and afterwards puts back those
+// that it says have stayed. It lowers them first because a total that a crash leaves too low only costs a comparison,
+// whereas one that is too high hides rows that are loaded again.
+func (a *tableArchive) withLoweredTotals(ctx context.Context, going map[period.Period]int64, deletion func() (stayed map[period.Period]int64, err error)) error {
+	totals := a.ledger.Totals
+	if err := a.setTotals(ctx, totals.Less(going)); err != nil {
+		return err
+	}
+	stayed, err := deletion()
+	if len(stayed) == 0 {
+		return err
+	}
+	gone := archive.Totals(going).Less(stayed)
+	return cmp.Or(a.setTotals(ctx, totals.Less(gone)), err)
 }
 
 // unsettledCopies lists a day's stranded copies that have not been compared with the table since they were set aside.
