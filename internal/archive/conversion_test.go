@@ -156,9 +156,7 @@ func TestAConversionThatFailsHoldsUpNoExpiry(t *testing.T) {
 // Redshift alters no type but a VARCHAR's length, so a column is widened by filling another beside it.
 func TestAFileWithAColumnAndItsReplacementIsConverted(t *testing.T) {
 	t.Parallel()
-	box := sandboxtest.New(t)
-	box.Sandbox()
-	w := &world{World: box, t: t, config: config{now: today}, engine: newWarehouse(t, box)}
+	w := newWorld(t, newWarehouse, config{now: today})
 	w.exec("CREATE TABLE events (id INTEGER, happened_at TIMESTAMP, n INTEGER, wide BIGINT)",
 		"INSERT INTO events VALUES (1, '2025-01-10', 10, NULL), (2, '2025-01-10', 20, 20)")
 	check.NoError(t, w.apply())
@@ -224,9 +222,7 @@ func TestEachEraOfTheColumnsReadsByFieldID(t *testing.T) {
 // newConvertedWarehouse has archived nothing.
 func newConvertedWarehouse(t *testing.T) *world {
 	t.Parallel()
-	box := sandboxtest.New(t)
-	box.Sandbox()
-	w := &world{World: box, t: t, config: config{now: today}, engine: newWarehouse(t, box)}
+	w := newWorld(t, newWarehouse, config{now: today})
 	w.engine.exec("CREATE TABLE events (id INTEGER, happened_at TIMESTAMP, note VARCHAR(65535))")
 	check.NoError(t, w.apply())
 	check.NoError(t, w.publish())
@@ -287,9 +283,7 @@ func TestSweepConversion(t *testing.T) {
 	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			faulttest.Sweep(t, 1, func(t *testing.T, trial *faulttest.Trial) {
-				box := sandboxtest.New(t)
-				box.Sandbox()
-				w := &world{World: box, t: t, config: config{now: today}, engine: start(t, box)}
+				w := newWorld(t, start, config{now: today})
 				w.keepVersions()
 				w.engine.exec(createEvents)
 				w.engine.exec("INSERT INTO events VALUES (1, '2025-01-10'), (11, '2025-01-10'), (4, '2025-06-10')")
@@ -301,7 +295,7 @@ func TestSweepConversion(t *testing.T) {
 				if name == "Redshift" {
 					overtake = func() error { return w.publish() }
 				}
-				err := trial.Strike(t, box, func(option faulttest.Option) error { return w.publish(option) }, overtake)
+				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.publish(option) }, overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)
 				}

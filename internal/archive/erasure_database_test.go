@@ -158,17 +158,19 @@ func TestAnErasureIsIncompleteWhileAReceiptMayHaveItsValues(t *testing.T) {
 
 func TestAnErasureNamesTheRowsThatOnlyACollationWouldMatch(t *testing.T) {
 	t.Parallel()
-	box := sandboxtest.New(t)
-	box.Sandbox()
-	w := &world{World: box, t: t, config: config{now: today}, engine: newMySQL(t, box)}
+	w := newWorld(t, newMySQL, config{now: today})
 	w.exec(createNotes)
-	w.insert("(1, '2025-01-10', 'ann'), (2, '2025-01-10', 'Ann'), (3, '2025-01-10', 'ánn'), (4, '2025-06-10', 'ANN'), (5, '2025-06-10', 'ann')")
+	w.insert("(1, '2025-01-10', 'ann'), (2, '2025-01-10', 'Ann'), (3, '2025-03-10', 'ánn'), (4, '2025-06-10', 'ANN'), (5, '2025-06-10', 'ann')")
 	w.converge()
 	x := erasing("note", "ann")
 	plan := w.planErasure(x)
 	check.Contains(t, plan.Preview, "ERASE 2 rows")
 	check.Contains(t, plan.Warnings, "leaves 1 hot row and 2 archived rows that nearly match")
+	w.wantWaiting(x, "leaves 1 hot row and 2 archived rows that nearly match", `add "similar_rows" to accept_risks`)
+	w.wantRecord(x, "1 hot, 1 archived, complete: false")
+	w.acceptRisks = []string{"similar_rows"}
 	check.NoError(t, w.erase(x))
+	w.acceptRisks = nil
 	w.wantRecord(x, "1 hot, 1 archived, complete: true")
 	w.wantIDs("events", "4")
 
@@ -180,4 +182,19 @@ func TestAnErasureNamesTheRowsThatOnlyACollationWouldMatch(t *testing.T) {
 	q.wantProgress("bob", "Ann")
 	q.request("ánn")
 	q.convergeQueue()
+}
+
+func TestAnErasureRemembersTheSimilarRowsOfAFileThatIsFrozenAgain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, newMySQL, config{now: today})
+	w.exec(createNotes)
+	w.insert("(1, '2025-01-10', 'ann'), (2, '2025-01-10', 'Ann')")
+	w.freezeJanuary()
+	x := erasing("note", "ann")
+	w.wantWaiting(x, "retrieving 2025-01-10")
+	w.S3Server().FinishRestores(w.Bucket)
+	w.wantWaiting(x, "1 archived row that nearly match")
+	w.S3Server().RunLifecycle(time.Now().AddDate(0, 0, 2), w.Bucket)
+	w.wantWaiting(x, "1 archived row that nearly match")
+	w.wantRecord(x, "0 hot, 1 archived, complete: false")
 }

@@ -16,7 +16,6 @@ import (
 	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
-	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -321,9 +320,7 @@ func TestSweepErasure(t *testing.T) {
 	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			faulttest.Sweep(t, 2, func(t *testing.T, trial *faulttest.Trial) {
-				box := sandboxtest.New(t)
-				box.Sandbox()
-				w := &world{World: box, t: t, config: config{now: today}, engine: start(t, box)}
+				w := newWorld(t, start, config{now: today})
 				w.keepVersions()
 				w.exec(createNotes, "INSERT INTO events VALUES (1, '2025-01-10', 'a'), (2, '2025-01-10', 'zzann'), (3, '2025-06-10', 'zzann'), (4, '2025-06-10', 'b')")
 				check.NoError(t, w.apply())
@@ -334,7 +331,7 @@ func TestSweepErasure(t *testing.T) {
 				if name == "Redshift" {
 					overtake = func() error { return w.erase(x) }
 				}
-				err := trial.Strike(t, box, func(option faulttest.Option) error { return w.erase(x, option) }, overtake)
+				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.erase(x, option) }, overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)
 				}

@@ -233,9 +233,7 @@ func stallingAt(call string, meanwhile func()) faulttest.Option {
 // A database's lock keeps two publishers apart, so only a warehouse has these races.
 func TestASlowPublisherBringsNothingBack(t *testing.T) {
 	t.Parallel()
-	box := sandboxtest.New(t)
-	box.Sandbox()
-	w := &world{World: box, t: t, config: config{now: today}, engine: newWarehouse(t, box)}
+	w := newWorld(t, newWarehouse, config{now: today})
 	w.exec(createEvents, fillEvents)
 	w.beginLake()
 	check.NoError(t, w.apply())
@@ -285,9 +283,7 @@ func TestSweepPublishing(t *testing.T) {
 	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			faulttest.Sweep(t, 1, func(t *testing.T, trial *faulttest.Trial) {
-				box := sandboxtest.New(t)
-				box.Sandbox()
-				w := &world{World: box, t: t, config: config{now: today}, engine: start(t, box)}
+				w := newWorld(t, start, config{now: today})
 				w.exec(createEvents, "INSERT INTO events VALUES (1, '2025-01-10'), (2, '2025-01-10')")
 				w.beginLake()
 				check.NoError(t, w.apply())
@@ -303,7 +299,7 @@ func TestSweepPublishing(t *testing.T) {
 				if w.isWarehouse() {
 					overtake = func() error { return w.publish() }
 				}
-				err := trial.Strike(t, box, func(option faulttest.Option) error { return w.publish(option) }, overtake)
+				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.publish(option) }, overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)
 				}

@@ -18,7 +18,6 @@ import (
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
-	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 var (
@@ -140,8 +139,7 @@ func TestSweepRestoringRowsAgain(t *testing.T) {
 	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			faulttest.Sweep(t, 1, func(t *testing.T, trial *faulttest.Trial) {
-				box := sandboxtest.New(t)
-				w := &world{World: box, t: t, config: config{now: today}, engine: start(t, box)}
+				w := newWorld(t, start, config{now: today})
 				w.engine.exec(createEvents)
 				w.engine.exec(fillEvents)
 				w.restoreAndRebuild()
@@ -151,7 +149,7 @@ func TestSweepRestoringRowsAgain(t *testing.T) {
 					overtake = func() error { return nil }
 				}
 
-				err := trial.Strike(t, box, func(fault faulttest.Option) error { return w.life().applyRestore(w.config, fault) }, overtake)
+				err := trial.Strike(t, w.World, func(fault faulttest.Option) error { return w.life().applyRestore(w.config, fault) }, overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)
 				}

@@ -11,7 +11,6 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
-	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/status"
 	"terraform-provider-retention/internal/trail"
@@ -143,12 +142,11 @@ func TestSweepRecords(t *testing.T) {
 		for name, start := range enginesFor(t) {
 			t.Run(event+" "+name, func(t *testing.T) {
 				faulttest.Sweep(t, 1, func(t *testing.T, trial *faulttest.Trial) {
-					box := sandboxtest.New(t)
-					w := &world{World: box, t: t, config: config{now: today}, engine: start(t, box)}
+					w := newWorld(t, start, config{now: today})
 					w.engine.exec(createEvents)
 					w.engine.exec(fillEvents)
 					prepare(w)
-					err := trial.Strike(t, box, func(option faulttest.Option) error { return w.apply(option) }, w.overtake)
+					err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.apply(option) }, w.overtake)
 					if trial.IsHarmless() {
 						check.NoError(t, err)
 					}

@@ -328,9 +328,7 @@ func TestSweepQueue(t *testing.T) {
 	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			faulttest.Sweep(t, 1, func(t *testing.T, trial *faulttest.Trial) {
-				box := sandboxtest.New(t)
-				box.Sandbox()
-				w := newQueueWorld(&world{World: box, t: t, config: config{now: today.AddDate(0, -3, 0)}, engine: start(t, box)})
+				w := newQueueWorld(newWorld(t, start, config{now: today.AddDate(0, -3, 0)}))
 				w.keepVersions()
 				w.exec(createNotes, "INSERT INTO events VALUES (1, '2025-01-10', 'a'), (11, '2025-01-10', 'zzann'), (2, '2025-03-10', 'b'), (12, '2025-03-10', 'zzbob')",
 					"CREATE TABLE profiles (id INTEGER, note VARCHAR(9))", "INSERT INTO profiles VALUES (1, 'a'), (11, 'zzann')")
@@ -349,7 +347,7 @@ func TestSweepQueue(t *testing.T) {
 				if name == "Redshift" {
 					overtake = func() error { return w.erase() }
 				}
-				err := trial.Strike(t, box, func(option faulttest.Option) error { return w.erase(option) }, overtake)
+				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.erase(option) }, overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)
 				}

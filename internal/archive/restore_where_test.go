@@ -19,7 +19,6 @@ import (
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
-	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
@@ -238,15 +237,13 @@ func TestSweepRestoreByCondition(t *testing.T) {
 	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			faulttest.Sweep(t, 2, func(t *testing.T, trial *faulttest.Trial) {
-				box := sandboxtest.New(t)
-				box.Sandbox()
-				w := &world{World: box, t: t, config: config{now: today, key: []sqlname.Identifier{"id"}}, engine: start(t, box)}
+				w := newWorld(t, start, config{now: today, key: []sqlname.Identifier{"id"}})
 				w.engine.exec(createEvents)
 				w.engine.exec(fillEvents)
 				check.NoError(t, w.apply())
 
 				s := search{"found", "id = 2"}
-				err := trial.Strike(t, box, func(option faulttest.Option) error { return w.applySearch(s, option) }, func() error {
+				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.applySearch(s, option) }, func() error {
 					if name != "Redshift" { // The stalled process has the table's lock, so another could only wait.
 						return nil
 					}

@@ -6,7 +6,6 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/sandbox/check"
-	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 func TestAnErasureWaitsOnlyForItsOwnHeldRows(t *testing.T) {
@@ -56,9 +55,7 @@ func TestAHoldMeansInAFileWhatItMeansInTheTable(t *testing.T) {
 
 func TestAHoldRefusesASubqueryThatMayHideRows(t *testing.T) {
 	t.Parallel()
-	box := sandboxtest.New(t)
-	box.Sandbox()
-	w := &world{World: box, t: t, config: config{now: today}, engine: newWarehouse(t, box)}
+	w := newWorld(t, newWarehouse, config{now: today})
 	w.exec(createEvents, fillEvents)
 	w.addLitigants()
 	w.rowHolds = archive.RowHolds{holdWhere(inLitigation)}

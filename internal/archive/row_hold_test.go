@@ -12,7 +12,6 @@ import (
 	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
-	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/trail"
 )
 
@@ -182,9 +181,7 @@ func TestSweepHeldExpiry(t *testing.T) {
 	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			faulttest.Sweep(t, 2, func(t *testing.T, trial *faulttest.Trial) {
-				box := sandboxtest.New(t)
-				box.Sandbox()
-				w := &world{World: box, t: t, config: config{now: today}, engine: start(t, box)}
+				w := newWorld(t, start, config{now: today})
 				w.exec(createEvents, "INSERT INTO events VALUES (1, '2025-01-10'), (11, '2025-01-10'), (2, '2025-03-10')")
 				w.rowHolds = archive.RowHolds{holdWhere("id > 10")}
 				check.NoError(t, w.apply())
@@ -195,7 +192,7 @@ func TestSweepHeldExpiry(t *testing.T) {
 				if name == "Redshift" {
 					overtake = func() error { return w.apply() }
 				}
-				err := trial.Strike(t, box, func(option faulttest.Option) error { return w.applyTiers(option) }, overtake)
+				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.applyTiers(option) }, overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)
 				}

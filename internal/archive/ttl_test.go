@@ -258,9 +258,7 @@ func TestSweepTTL(t *testing.T) {
 	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			faulttest.Sweep(t, 2, func(t *testing.T, trial *faulttest.Trial) {
-				box := sandboxtest.New(t)
-				box.Sandbox()
-				w := &world{World: box, t: t, config: config{now: today.AddDate(0, -3, 0)}, engine: start(t, box)}
+				w := newWorld(t, start, config{now: today.AddDate(0, -3, 0)})
 				w.engine.exec(createEvents)
 				w.engine.exec("INSERT INTO events VALUES (1, '2025-01-10'), (11, '2025-01-10'), (2, '2025-03-10'), (12, '2025-03-10')")
 				check.NoError(t, w.apply())
@@ -274,7 +272,7 @@ func TestSweepTTL(t *testing.T) {
 				if name == "Redshift" {
 					overtake = func() error { return w.applyTTL(rule) }
 				}
-				err := trial.Strike(t, box, func(option faulttest.Option) error { return w.applyTTL(rule, option) }, overtake)
+				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.applyTTL(rule, option) }, overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)
 				}

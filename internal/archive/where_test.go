@@ -18,7 +18,6 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
-	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
 
 const (
@@ -250,9 +249,7 @@ func TestSweepWhere(t *testing.T) {
 	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			faulttest.Sweep(t, 2, func(t *testing.T, trial *faulttest.Trial) {
-				box := sandboxtest.New(t)
-				box.Sandbox()
-				w := &world{World: box, t: t, config: config{now: today, copyOnly: true}, engine: start(t, box)}
+				w := newWorld(t, start, config{now: today, copyOnly: true})
 				w.engine.exec(createTickets)
 				w.insert(tickets)
 				w.setWhere("note = 'closed'")
@@ -260,7 +257,7 @@ func TestSweepWhere(t *testing.T) {
 				w.setWhere("note = 'open'")
 				w.copyOnly = false
 
-				err := trial.Strike(t, box, func(option faulttest.Option) error { return w.apply(option) }, func() error {
+				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.apply(option) }, func() error {
 					if e, takesTurns := w.engine.(inDatabase); takesTurns {
 						e.db.CutOff()
 					}
@@ -284,9 +281,7 @@ func TestSweepWhere(t *testing.T) {
 
 func TestAnAdoptionDoesNotTakeUnmatchedRowsForVersionsOfArchivedOnes(t *testing.T) {
 	t.Parallel()
-	box := sandboxtest.New(t)
-	box.Sandbox()
-	w := &world{World: box, t: t, config: config{now: today}, engine: newWarehouse(t, box)}
+	w := newWorld(t, newWarehouse, config{now: today})
 	w.exec(createTickets)
 	w.insert(tickets + ", (6, '2025-03-10', 'open')")
 	w.setWhere("note = 'closed'")

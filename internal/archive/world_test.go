@@ -124,15 +124,21 @@ func enginesFor(t *testing.T) map[string]startEngine {
 	return engines
 }
 
+// newWorld starts an engine that has no table yet. It skips the test outside the sandbox.
+func newWorld(t *testing.T, start startEngine, c config) *world {
+	t.Helper()
+	box := sandboxtest.New(t)
+	box.Sandbox()
+	return &world{World: box, t: t, config: c, engine: start(t, box)}
+}
+
 // forEachEngine runs a test against every engine. Nothing has been applied.
 func forEachEngine(t *testing.T, test func(*world)) {
 	t.Parallel()
 	for name, start := range enginesFor(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			box := sandboxtest.New(t)
-			box.Sandbox()
-			w := &world{World: box, t: t, config: config{now: today}, engine: start(t, box)}
+			w := newWorld(t, start, config{now: today})
 			w.engine.exec(createEvents)
 			w.engine.exec(fillEvents)
 			test(w)

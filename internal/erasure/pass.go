@@ -72,7 +72,7 @@ type Archive interface {
 	// Search counts the matches of some intact slices, as far as a plan can. It refuses a match by which their rows cannot be found.
 	Search(ctx context.Context, among []ledger.Slice, files archive.Inventory) (Found, error)
 	// Count gives the matches of a slice that Search has left unread, once its files are not frozen or have been retrieved.
-	Count(ctx context.Context, slice ledger.Slice) (int64, error)
+	Count(ctx context.Context, slice ledger.Slice) (SliceCount, error)
 	// SearchFree is Search for slices with matches that a row hold covers. It gives at least the number of those that are not held.
 	SearchFree(ctx context.Context, among []ledger.Slice, files archive.Inventory) (map[ledger.SliceID]int64, error)
 	// CountFree gives their exact number, for any such slice that Count can read.
@@ -93,8 +93,11 @@ type Found struct {
 	// Lacking slices were written before a column of the match was added. One that may have it under another name can be Unread too.
 	Lacking []ledger.Slice
 	// Similar is as in Hot, for the slices that were read.
-	Similar int64
+	Similar map[ledger.SliceID]int64
 }
+
+// SliceCount counts the matches of a slice, and its similar rows.
+type SliceCount struct{ Matches, Similar int64 }
 
 // Apply erases what it can reach, and returns report.Incomplete while any match may be left.
 func (p *Pass) Apply(ctx context.Context) error {
@@ -130,7 +133,11 @@ func (p *Pass) Apply(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if blocked := slices.Concat(s.blocked(), hot.Blocked, elsewhere); len(blocked) > 0 {
+	blocked := slices.Concat(s.blocked(), hot.Blocked, elsewhere)
+	if !p.Request.AcceptsSimilar {
+		blocked = append(blocked, p.explainSimilar(hot, s)...)
+	}
+	if len(blocked) > 0 {
 		return incomplete(blocked)
 	}
 	if lockedFiles > 0 {
@@ -139,6 +146,7 @@ func (p *Pass) Apply(ctx context.Context) error {
 	p.Record.CompletedAt = p.now()
 	p.Record.Cleared = nil
 	p.Record.Spared = nil
+	p.Record.Similar = nil
 	p.Record.MatchDigest = ""
 	return p.Table.Commit(ctx, p.Record)
 }
@@ -192,30 +200,34 @@ func (p *Pass) eraseSlices(ctx context.Context, s search) error {
 }
 
 func (p *Pass) eraseSlice(ctx context.Context, s search, slice ledger.Slice) error {
-	matches, err := p.matchesIn(ctx, s, slice)
+	count, err := p.countIn(ctx, s, slice)
 	if err != nil {
 		return err
 	}
-	free, err := p.spareHeld(ctx, s, slice, matches)
+	s.Similar[slice.SliceID] = count.Similar
+	if slice.State == ledger.Cold {
+		p.Record = p.Record.withSimilar(slice, count.Similar)
+	}
+	free, err := p.spareHeld(ctx, s, slice, count.Matches)
 	if err != nil {
 		return err
 	}
 	if free > 0 {
 		return p.Archive.Remove(ctx, slice, free, &p.Record)
 	}
-	mayNeedAnotherPass := len(s.thaw.Awaited)+len(s.held)+len(s.rowHolds) > 0
-	if slice.State != ledger.Cold || !mayNeedAnotherPass {
+	if slice.State != ledger.Cold {
 		return nil
 	}
-	if matches == 0 && !slices.Contains(s.Lacking, slice) {
+	// The record saves a later pass from retrieving the slice again.
+	if count.Matches == 0 && !slices.Contains(s.Lacking, slice) {
 		p.Record = p.Record.withCleared(slice)
 	}
 	return p.Table.Commit(ctx, p.Record)
 }
 
-func (p *Pass) matchesIn(ctx context.Context, s search, slice ledger.Slice) (int64, error) {
+func (p *Pass) countIn(ctx context.Context, s search, slice ledger.Slice) (SliceCount, error) {
 	if matches, counted := s.Matches[slice.SliceID]; counted {
-		return matches, nil
+		return SliceCount{Matches: matches, Similar: s.Similar[slice.SliceID]}, nil
 	}
 	return p.Archive.Count(ctx, slice)
 }

@@ -41,7 +41,7 @@ func (p *Pass) Inspect(ctx context.Context, f *report.Report) error {
 	if err != nil {
 		return err
 	}
-	f.Warnings = slices.Concat(f.Warnings, children, s.blocked(), hot.Blocked, elsewhere, unmatched, warnOfSimilar(hot.Similar, s.Similar))
+	f.Warnings = slices.Concat(f.Warnings, children, s.blocked(), hot.Blocked, elsewhere, unmatched, p.explainSimilar(hot, s))
 	return nil
 }
 
@@ -106,17 +106,6 @@ func (p *Pass) warnOfUnmatched(ctx context.Context, hot Hot, s search) ([]report
 		}
 	}
 	return notices, nil
-}
-
-func warnOfSimilar(hot, archived int64) []report.Notice {
-	if hot+archived == 0 {
-		return nil
-	}
-	return []report.Notice{{
-		Summary: fmt.Sprintf("leaves %s and %s that nearly match", report.Count(hot, "hot row"), report.Count(archived, "archived row")),
-		Detail: "They differ from a value only in letter case, accents or trailing spaces, which the column's collation ignores and an erasure does not. " +
-			"If they are the same person's, add each of their spellings to match. A query shows the hot ones, and the lookup command the others.",
-	}}
 }
 
 // HeldPeriods explains the hot rows that legal holds keep. A table with time_from also keeps those that have no parent.

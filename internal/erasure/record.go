@@ -26,6 +26,8 @@ type Record struct {
 	MatchDigest string `json:"match_digest,omitempty"`
 	// Spared has the cold slices with held matches, by the same marks as Cleared.
 	Spared map[string]Sparing `json:"spared,omitempty"`
+	// Similar counts the similar rows of cold slices, by the same marks.
+	Similar map[string]int64 `json:"similar,omitempty"`
 }
 
 // IsComplete reports whether every match was once gone.
@@ -39,6 +41,8 @@ func (r Record) AfterRewrite(old, rest ledger.Slice, removed int64) Record {
 	if rest.State != ledger.Cold {
 		return r
 	}
+	similar := r.Similar[clearedMark(old)]
+	r = r.withSimilar(old, 0).withSimilar(rest, similar)
 	if held, found := r.Spared[clearedMark(old)]; found {
 		return r.withSparing(old, Sparing{}).withSparing(rest, held)
 	}

@@ -31,8 +31,10 @@ type Request struct {
 	Match map[sqlname.Identifier][]string
 	// ExactValues takes each value as given, even if it is blank or has quotes around it.
 	ExactValues bool
-	Retrieval   archive.Retrieval
-	Reference   trail.Reference
+	// AcceptsSimilar lets it be complete although rows are left that only a collation takes for matches.
+	AcceptsSimilar bool
+	Retrieval      archive.Retrieval
+	Reference      trail.Reference
 }
 
 // Name is that of its record.

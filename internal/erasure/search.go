@@ -33,7 +33,8 @@ func (p *Pass) locate(ctx context.Context) (s search, files archive.Inventory, e
 	if err != nil {
 		return s, files, err
 	}
-	candidates := lists.Reject(stored.Ledger.Current().Slices(ledger.Kept...), func(slice ledger.Slice) bool {
+	kept := stored.Ledger.Current().Slices(ledger.Kept...)
+	candidates := lists.Reject(kept, func(slice ledger.Slice) bool {
 		return p.Record.hasCleared(slice) || len(files.BySlice[slice.SliceID]) == 0
 	})
 	s.rowHolds, err = stored.CheckedHolds(ctx)
@@ -45,6 +46,7 @@ func (p *Pass) locate(ctx context.Context) (s search, files archive.Inventory, e
 	s.damaged = lists.Reject(candidates, files.IsIntact)
 	s.intact = lists.Filter(candidates, files.IsIntact)
 	s.Found, err = p.Archive.Search(ctx, s.intact, files)
+	s.Similar = p.Record.recallSimilar(kept, s.Similar)
 	s.matching = lists.Filter(s.intact, func(slice ledger.Slice) bool { return s.Matches[slice.SliceID] > 0 })
 	return s, files, err
 }

@@ -101,7 +101,9 @@ func (erasureKind) Schema() schema.Schema {
 				MarkdownDescription: "The risks that you accept for this erasure. By default each of them stops it. " +
 					"`masking` and `row_level_security` allow the erasure although that protection applies to the table, or cannot be ruled out. " +
 					"Either can hide a matching row. " +
-					"A database also has `delete_triggers`, `publications`, `materialized_views` and `large_objects`, as in `retention_database_archive`.",
+					"A database also has `delete_triggers`, `publications`, `materialized_views` and `large_objects`, as in `retention_database_archive`. " +
+					"In MySQL, `similar_rows` lets the erasure be complete although rows are left that differ from a value only in letter case, " +
+					"accents or trailing spaces.",
 			},
 			"reference":    referenceAttribute("each deletion, and with the completion"),
 			"hold_changes": holdChangesAttribute(),
@@ -114,7 +116,8 @@ func (erasureKind) Schema() schema.Schema {
 				Computed: true,
 				MarkdownDescription: "Whether every matching row is gone. " +
 					"It is `false` while the erasure waits for a retrieval from Glacier, for a hold, or for a row that refers to a matching row. " +
-					"It is also `false` while a restored table, or one of a view's `extra_tables`, has a matching row.",
+					"It is also `false` while a restored table, or one of a view's `extra_tables`, has a matching row. " +
+					"In MySQL, it is `false` while rows are left that nearly match, unless `accept_risks` has `similar_rows`.",
 			},
 			"completed_at":  schema.StringAttribute{Computed: true, MarkdownDescription: "The time at which the erasure became complete, in RFC 3339, or null."},
 			"hot_rows":      schema.Int64Attribute{Computed: true, MarkdownDescription: "The number of rows that were erased from the hot table."},
@@ -150,7 +153,7 @@ func (m *erasureModel) parseInDatabase(p *parser) (resourceID, erasureSpec) {
 	id := newErasureID(p, idInFolder(folder, x.Table.String()+"/erasure"), x.Match, x.ExactValues)
 	x.Retrieval = m.retrieval(p)
 	x.Reference = m.trailReference(p, path.Root)
-	x.AcceptRisks = parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(rds.ArchiveRisks...))
+	x.AcceptRisks = parseSet(p, path.Root("accept_risks"), m.AcceptRisks, oneOf(rds.ErasureRisks...))
 	return id, erasureSpec{inDatabase: x, folder: folder}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
@@ -28,7 +29,15 @@ type Erasure struct {
 }
 
 func (x Erasure) request(folder bucket.Location) erasure.Request {
-	return erasure.Request{Table: folder.String() + x.Table.String(), ID: x.ID, Match: x.Match, ExactValues: x.ExactValues, Retrieval: x.Retrieval, Reference: x.Reference}
+	return erasure.Request{
+		Table:          folder.String() + x.Table.String(),
+		ID:             x.ID,
+		Match:          x.Match,
+		ExactValues:    x.ExactValues,
+		AcceptsSimilar: slices.Contains(x.AcceptRisks, SimilarRows),
+		Retrieval:      x.Retrieval,
+		Reference:      x.Reference,
+	}
 }
 
 // Name identifies the erasure among those of every client.

@@ -22,11 +22,15 @@ func (r fileEraser) Files() archive.Archive { return r.archive.archive() }
 // PrepareSweep has no table to drop, as those that hold a file's rows end with their transaction.
 func (r fileEraser) PrepareSweep(ctx context.Context) error { return r.archive.saveMarker(ctx) }
 
+func nothingFound() erasure.Found {
+	return erasure.Found{Matches: map[ledger.SliceID]int64{}, Similar: map[ledger.SliceID]int64{}}
+}
+
 // Search downloads each slice that is not frozen.
 func (r fileEraser) Search(ctx context.Context, among []ledger.Slice, files archive.Inventory) (erasure.Found, error) {
 	ctx, end := r.archive.archive().Track(ctx, report.Searching, among)
 	defer end()
-	found := erasure.Found{Matches: map[ledger.SliceID]int64{}}
+	found := nothingFound()
 	for _, slice := range among {
 		var err error
 		if files.IsReadable(slice) {
@@ -51,15 +55,19 @@ func (r fileEraser) searchFile(ctx context.Context, found *erasure.Found, slice 
 		found.Lacking = append(found.Lacking, slice)
 		return r.searchPredecessors(ctx, slice, file)
 	}
-	err = r.each(ctx, slice, file, func(rowfile.Row) error {
-		found.Matches[slice.SliceID]++
-		return nil
-	})
+	m, err := r.matchIn(file)
 	if err != nil {
 		return err
 	}
-	similar, err := r.countSimilar(file, found.Matches[slice.SliceID])
-	found.Similar += similar
+	var matches int64
+	similar, err := r.archive.matchSlice(ctx, m, slice, file, func(rowfile.Row) error {
+		matches++
+		return nil
+	})
+	if matches > 0 {
+		found.Matches[slice.SliceID] = matches
+	}
+	found.Similar[slice.SliceID] = similar
 	return err
 }
 
@@ -82,10 +90,10 @@ func (r fileEraser) searchReceipt(ctx context.Context, found *erasure.Found, sli
 	return err
 }
 
-func (r fileEraser) Count(ctx context.Context, slice ledger.Slice) (int64, error) {
-	found := erasure.Found{Matches: map[ledger.SliceID]int64{}}
+func (r fileEraser) Count(ctx context.Context, slice ledger.Slice) (erasure.SliceCount, error) {
+	found := nothingFound()
 	err := r.searchFile(ctx, &found, slice)
-	return found.Matches[slice.SliceID], err
+	return erasure.SliceCount{Matches: found.Matches[slice.SliceID], Similar: found.Similar[slice.SliceID]}, err
 }
 
 func (r fileEraser) fetch(ctx context.Context, slice ledger.Slice) (*rowfile.File, error) {
@@ -96,13 +104,19 @@ func (r fileEraser) fetch(ctx context.Context, slice ledger.Slice) (*rowfile.Fil
 	return file, nil
 }
 
+// matchIn gives the match in those of its columns that a file has.
+func (r fileEraser) matchIn(file *rowfile.File) (ValueMatch, error) {
+	values, err := r.valuesFor(file.Columns)
+	return ValueMatch{Selection: Selection{Description: r.live}, Values: values}, err
+}
+
 // each sends the rows of a slice's file that match in those columns of the match that it has, and in any others that are given.
 func (r fileEraser) each(ctx context.Context, slice ledger.Slice, file *rowfile.File, receive rowfile.Receiver, others ...ColumnValues) error {
-	values, err := r.valuesFor(file.Columns)
+	m, err := r.matchIn(file)
 	if err != nil {
 		return err
 	}
-	m := ValueMatch{Selection: Selection{Description: r.live}, Values: append(values, others...)}
+	m.Values = append(m.Values, others...)
 	if err := r.session.source.MatchFile(ctx, m, file, receive); err != nil {
 		return fmt.Errorf("searching %s%s: %w", r.archive.at, rowsPath(slice.SliceID), err)
 	}

@@ -251,6 +251,7 @@ func (r *eraser) Erase(ctx context.Context, record *erasure.Record) (erasure.Hot
 		return saveErasure(ctx, tx, *record)
 	})
 	hot.Left = left.All()
+	hot.Similar = left.Similar
 	hot.Blocked = r.explainLeft(left)
 	if left.Free > 0 {
 		hot.Blocked = append(hot.Blocked, report.Notice{

@@ -21,6 +21,7 @@ const (
 	MaterializedViews Risk = "materialized_views"
 	LargeObjects      Risk = "large_objects"
 	EventTriggers     Risk = "event_triggers"
+	SimilarRows       Risk = "similar_rows"
 )
 
 // ArchiveRisks are those that any copy or delete can accept.
@@ -29,9 +30,12 @@ var ArchiveRisks = []Risk{DeleteTriggers, RowLevelSecurity, Masking, Publication
 // TableRisks are those that a table block can accept.
 var TableRisks = append([]Risk{EventTriggers}, ArchiveRisks...)
 
+// ErasureRisks are those that a one-off erasure can accept.
+var ErasureRisks = append([]Risk{SimilarRows}, ArchiveRisks...)
+
 // UnmarshalText refuses a value from a newer release.
 func (r *Risk) UnmarshalText(text []byte) error {
-	return strictjson.Enum(r, text, append([]Risk{InsertTriggers}, TableRisks...)...)
+	return strictjson.Enum(r, text, append([]Risk{InsertTriggers, SimilarRows}, TableRisks...)...)
 }
 
 func checkHazards(ctx context.Context, db Inspector, t Table, guards []Reference, blame blamer) error {

@@ -9,6 +9,7 @@ import (
 	smithytime "github.com/aws/smithy-go/time"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
@@ -67,6 +68,31 @@ type MatchCount struct {
 // All counts every match.
 func (c MatchCount) All() int64 { return c.Free + c.Spared + c.Referred }
 
+// matchSlice sends the matches in a slice's file, and counts its similar rows.
+func (a *tableArchive) matchSlice(ctx context.Context, m ValueMatch, slice ledger.Slice, file *rowfile.File, receive rowfile.Receiver) (similar int64, err error) {
+	search := func(m ValueMatch, receive rowfile.Receiver) (rows int64, err error) {
+		err = a.source.MatchFile(ctx, m, file, func(row rowfile.Row) error {
+			rows++
+			return receive(row)
+		})
+		if err != nil {
+			return 0, fmt.Errorf("searching %s%s: %w", a.at, rowsPath(slice.SliceID), err)
+		}
+		return rows, nil
+	}
+	var collated int64
+	if slices.ContainsFunc(m.Values, func(v ColumnValues) bool { return v.Column.Collation != "" }) {
+		wider := m
+		wider.IsCollated = true
+		collated, err = search(wider, func(rowfile.Row) error { return nil })
+		if err != nil || collated == 0 { // The wider search includes every match.
+			return 0, err
+		}
+	}
+	matches, err := search(m, receive)
+	return max(0, collated-matches), err
+}
+
 // matchDeleter deletes the matches of a hot table, with no copy.
 type matchDeleter struct {
 	session *session
@@ -123,28 +149,22 @@ func (d matchDeleter) count(ctx context.Context) (MatchCount, error) {
 
 // deleteAll deletes a chunk at a time until none is free, and counts what is then left. It calls record in each transaction,
 // also in the last, which takes nothing. After an error, the last call may have been rolled back.
-func (d matchDeleter) deleteAll(ctx context.Context, record func(tx Tx, rows int64) error) (MatchCount, error) {
+func (d matchDeleter) deleteAll(ctx context.Context, record func(tx Tx, rows int64) error) (left MatchCount, err error) {
 	if d.archive == nil || len(d.archive.ledger.Totals) == 0 {
 		return d.deleteChunks(ctx, record)
 	}
-	// The totals are lowered first, since one that is too low only costs a comparison.
-	totals := d.archive.ledger.Totals
 	going, err := d.countByDay(ctx)
 	if err != nil {
-		return MatchCount{}, err
-	}
-	if err := d.archive.setTotals(ctx, totals.Less(going)); err != nil {
-		return MatchCount{}, err
-	}
-	left, err := d.deleteChunks(ctx, record)
-	if err != nil || left.Referred == 0 {
 		return left, err
 	}
-	stayed, err := d.countByDay(ctx)
-	if err != nil {
-		return left, err
-	}
-	return left, d.archive.setTotals(ctx, totals.Less(archive.Totals(going).Less(stayed)))
+	err = d.archive.withLoweredTotals(ctx, going, func() (stayed map[period.Period]int64, err error) {
+		left, err = d.deleteChunks(ctx, record)
+		if err != nil || left.Referred == 0 {
+			return nil, err
+		}
+		return d.countByDay(ctx)
+	})
+	return left, err
 }
 
 // countByDay counts the matches that are not spared.

@@ -110,14 +110,7 @@ func (q queueArchive) each(ctx context.Context, slice ledger.Slice, receive rowf
 	if err != nil {
 		return matches, err
 	}
-	collated, hasCollation, err := q.countCollated(ctx, file)
-	if err != nil {
-		return matches, fmt.Errorf("searching %s%s: %w", a.at, rowsPath(slice.SliceID), err)
-	}
-	if hasCollation && collated == 0 {
-		return matches, nil
-	}
-	err = a.source.MatchFile(ctx, q.matchIn(file), file, func(row rowfile.Row) error {
+	matches.Similar, err = a.matchSlice(ctx, q.matchIn(file), slice, file, func(row rowfile.Row) error {
 		if isHeld(row) {
 			matches.Held++
 			return nil
@@ -125,25 +118,7 @@ func (q queueArchive) each(ctx context.Context, slice ledger.Slice, receive rowf
 		matches.Free++
 		return receive(row)
 	})
-	if err != nil {
-		return matches, fmt.Errorf("searching %s%s: %w", a.at, rowsPath(slice.SliceID), err)
-	}
-	matches.Similar = max(0, collated-matches.Free-matches.Held)
-	return matches, nil
-}
-
-// countCollated counts a file's matches together with its similar rows, if the column has a collation that can make any.
-func (q queueArchive) countCollated(ctx context.Context, file *rowfile.File) (rows int64, hasCollation bool, err error) {
-	m := q.matchIn(file)
-	if m.Values[0].Column.Collation == "" {
-		return 0, false, nil
-	}
-	m.IsCollated = true
-	err = q.archive.source.MatchFile(ctx, m, file, func(rowfile.Row) error {
-		rows++
-		return nil
-	})
-	return rows, true, err
+	return matches, err
 }
 
 func (q queueArchive) Count(ctx context.Context, slice ledger.Slice) (queue.Matches, error) {

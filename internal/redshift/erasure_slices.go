@@ -135,13 +135,14 @@ func (r sliceEraser) searchRun(ctx context.Context, found *erasure.Found, run []
 }
 
 // Count loads the slice.
-func (r sliceEraser) Count(ctx context.Context, slice ledger.Slice) (int64, error) {
+func (r sliceEraser) Count(ctx context.Context, slice ledger.Slice) (erasure.SliceCount, error) {
 	written := r.written[slice.Run]
 	rows, err := r.archive.onStage(ctx, "", slice, written.Source, written.Staged().CountMatches(written.match, nil))
 	if err != nil {
-		return 0, err
+		return erasure.SliceCount{}, err
 	}
-	return rows[0].Int(0)
+	matches, err := rows[0].Int(0)
+	return erasure.SliceCount{Matches: matches}, err
 }
 
 func (r sliceEraser) sparingHeldIn(ctx context.Context, slice ledger.Slice) (written runMatch, err error) {

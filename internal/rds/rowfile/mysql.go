@@ -151,19 +151,6 @@ func (c Column) collationKey() func(string) string {
 	}
 }
 
-// CollatesAsOneOf gives a test of the column's fields, which a field passes if the collation takes it for one of some spelt values.
-func (c Column) CollatesAsOneOf(values []string) func(field []byte) bool {
-	key := c.collationKey()
-	if key == nil {
-		key = c.Fold
-	}
-	isWanted := map[string]bool{}
-	for _, value := range values {
-		isWanted[key(value)] = true
-	}
-	return func(field []byte) bool { return isWanted[key(c.Print(field))] }
-}
-
 // strokedLetters have an accent that Unicode does not take apart.
 var strokedLetters = map[rune]rune{'ø': 'o', 'Ø': 'O', 'ł': 'l', 'Ł': 'L', 'đ': 'd', 'Đ': 'D', 'ħ': 'h', 'Ħ': 'H'}
 
