@@ -23,7 +23,6 @@ func TestAFirstPlanCountsWhatExpires(t *testing.T) {
 
 		preview := w.plan().Preview
 		check.Contains(w.t, preview, "will permanently DELETE 2 ")
-		check.Equal(w.t, false, strings.Contains(fmt.Sprint(preview), "None can go now"), "a promise that nothing goes")
 		w.converge()
 		w.wantServed("3", "4")
 	})

@@ -34,6 +34,7 @@ func (c Cutoffs) waitingForChildren(l ledger.Ledger) []report.Notice {
 		warnings = append(warnings, report.Notice{
 			Summary: fmt.Sprintf("will permanently DELETE %s of %s once their children have expired", report.Count(ledger.RowsOf(kept), "archived row"), ledger.SpanOf(kept)),
 			Detail:  remedy,
+			Impact:  report.Loss,
 		})
 	}
 	if served := lists.Filter(l.Slices(ledger.Purged), func(s ledger.Slice) bool { return c.freezes(s.Period) && c.served[s.Period] }); len(served) > 0 {

@@ -103,7 +103,7 @@ func (a Archive) conversionPreview(ready []ledger.Slice) report.Notice {
 	if slices.ContainsFunc(ready, func(s ledger.Slice) bool { return s.Class != "" }) {
 		detail += " Files in a colder class go back to it, and S3 may charge for their retrieval and early deletion."
 	}
-	return report.Notice{Summary: fmt.Sprintf("will rewrite %s of the archive of %s, once, so that Iceberg readers can read it", humanize.IBytes(uint64(bytes)), a.Table), Detail: detail}
+	return report.Notice{Summary: fmt.Sprintf("will rewrite %s of the archive of %s, once, so that Iceberg readers can read it", humanize.IBytes(uint64(bytes)), a.Table), Detail: detail, Impact: report.Transfer}
 }
 
 // Convert rewrites the slices that InspectConversion calls pending, and deletes their old files.

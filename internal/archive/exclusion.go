@@ -64,6 +64,7 @@ func (e Exclusion) Notices(table string) []report.Notice {
 	return []report.Notice{{
 		Summary: fmt.Sprintf("will permanently DELETE the values of %s in the purged rows of %s", report.Brief(e), table),
 		Detail:  "A column in exclude_columns is not archived, so its values end with the purge. No restore brings them back.",
+		Impact:  report.Loss,
 	}}
 }
 

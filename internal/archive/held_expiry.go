@@ -214,5 +214,6 @@ func (e HeldExpiry) preview(expiry period.Period) report.Notice {
 	return report.Notice{
 		Summary: fmt.Sprintf("will permanently DELETE %s of %s before %s, and keep those under a legal hold", rows, e.table, report.Day(expiry)),
 		Detail:  strings.Join(lines, " "),
+		Impact:  report.Loss,
 	}
 }

@@ -51,6 +51,7 @@ func (a Archive) InspectHolds(ctx context.Context, f *report.Report) error {
 		f.Preview = append(f.Preview, report.Notice{
 			Summary: "will lift the legal hold on " + a.ofTable(hold.String()),
 			Detail:  fmt.Sprintf("Expiry and erasure can then reach %s, and any hot rows of these periods.", report.Count(ledger.RowsOf(held), "archived row")),
+			Impact:  report.Loss,
 		})
 	}
 	for _, hold := range toLift.Rows {
@@ -60,6 +61,7 @@ func (a Archive) InspectHolds(ctx context.Context, f *report.Report) error {
 			Summary: "will lift the legal hold on " + a.inTable(hold.Redacted()),
 			Detail: fmt.Sprintf("It is on %s. Unless another hold keeps them, expiry, TTLs and erasure can then reach those, in the hot table and among %s.",
 				hold, report.Count(ledger.RowsOf(covered), "archived row")),
+			Impact: report.Loss,
 		})
 	}
 	return nil

@@ -40,6 +40,7 @@ func (a Archive) warnOfUnenforcedHolds(ctx context.Context, f *report.Report) er
 		Summary: "S3 does not enforce the legal hold on " + a.ofTable(report.Brief(a.LegalHolds)),
 		Detail: fmt.Sprintf("%s Bucket %s does not have Object Lock. If you turn that on, which cannot be undone, the next apply puts an S3 legal hold on each of these files.",
 			heededOnlyHere, a.Location.Bucket),
+		Impact: report.Advice,
 	})
 	return nil
 }

@@ -86,6 +86,7 @@ func (h HotRows) Notices() []report.Notice {
 		notices = append(notices, report.Notice{
 			Summary: fmt.Sprintf("keeps %s with no time hot", report.Count(h.Undated, "row")),
 			Detail:  cause + h.Sentence(),
+			Impact:  report.Aside,
 		})
 	}
 	if h.Implausible > 0 {

@@ -132,6 +132,7 @@ func (a Archive) describeIceberg(ctx context.Context, f *report.Report, live ice
 		f.Warnings = append(f.Warnings, report.Notice{
 			Summary: fmt.Sprintf("the Iceberg table shows the older values of %s as %s", old.Name, old.ShownAs),
 			Detail:  fmt.Sprintf("The column was retyped or replaced, so %s is NULL in those rows. A query of all periods must read both columns.", old.Name),
+			Impact:  report.Aside,
 		})
 	}
 	if foreign := live.ForeignData(); len(foreign) > 0 && live.IsUsed() {

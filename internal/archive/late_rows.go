@@ -73,13 +73,14 @@ func SuggestKey(table string, primaryKey, columns []string) []report.Notice {
 	const why = "Without one, a row that is updated after its purge stops the archiving of its period, and a reload shows rows twice until the next apply or run."
 	if len(primaryKey) > 0 {
 		quoted := strings.Join(lists.Map(primaryKey, strconv.Quote), ", ")
-		return []report.Notice{{Summary: table + " has a primary key, and its archive has no key", Detail: fmt.Sprintf("Set key = [%s]. %s", quoted, why)}}
+		return []report.Notice{{Summary: table + " has a primary key, and its archive has no key", Detail: fmt.Sprintf("Set key = [%s]. %s", quoted, why), Impact: report.Advice}}
 	}
 	for _, loader := range loaders {
 		if slices.ContainsFunc(columns, func(name string) bool { return strings.HasPrefix(strings.ToLower(name), loader.prefix) }) {
 			return []report.Notice{{
 				Summary: table + " seems to be loaded by " + loader.name + ", and its archive has no key",
 				Detail:  "Set key to the columns that identify a row. " + why,
+				Impact:  report.Advice,
 			}}
 		}
 	}

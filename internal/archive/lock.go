@@ -26,6 +26,7 @@ func (l *ObjectLock) Notice() report.Notice {
 		Summary: fmt.Sprintf("will lock archived files in COMPLIANCE mode until their data is %s old", l.RetainFor),
 		Detail: "COMPLIANCE cannot be undone: until then nobody, not even the account's root user, can delete these files or shorten the lock, " +
 			"and no erasure can reach them.",
+		Impact: report.Loss,
 	}
 }
 

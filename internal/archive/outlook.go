@@ -54,10 +54,6 @@ func (a Archive) HotPastExpiry(hot map[period.Period]int64, expiry period.Period
 	return HotExpiry{Slices: past, mayBeHeld: slices.ContainsFunc(past, a.RowHolds.Cover)}
 }
 
-func (e HotExpiry) with(other HotExpiry) HotExpiry {
-	return HotExpiry{Slices: slices.Concat(e.Slices, other.Slices), mayBeHeld: e.mayBeHeld || other.mayBeHeld}
-}
-
 // Notice counts the rows.
 func (e HotExpiry) Notice(expiry period.Period) report.Notice {
 	rows := report.Count(ledger.RowsOf(e.Slices), "row")
@@ -66,7 +62,7 @@ func (e HotExpiry) Notice(expiry period.Period) report.Notice {
 		rows = "up to " + rows
 		detail += " The rows that a legal hold keeps are counted here, and stay."
 	}
-	return report.Notice{Summary: fmt.Sprintf("will permanently DELETE %s before %s, once archived", rows, report.Day(expiry)), Detail: detail}
+	return report.Notice{Summary: fmt.Sprintf("will permanently DELETE %s before %s, once archived", rows, report.Day(expiry)), Detail: detail, Impact: report.Loss}
 }
 
 // AsAdopted gives, of a marker's slices, those that an adoption may add to what a ledger can expire.

@@ -27,6 +27,7 @@ func (l PurgeLimits) WaitNotice(rows int64, periods []period.Period) report.Noti
 	return report.Notice{
 		Summary: fmt.Sprintf("waits to delete %s in %s", report.Count(rows, "row"), report.Span(periods)),
 		Detail:  fmt.Sprintf("They are copied and verified, and fall due for deletion once the copy is %s old.", l.PurgeAfter),
+		Impact:  report.Aside,
 	}
 }
 

@@ -91,58 +91,66 @@ func Tagged(class bucket.StorageClass, of []ledger.Slice) []ledger.Slice {
 	})
 }
 
-// Describe reports the moves. The readers are what frozen rows leave, such as "the view".
-func (m TierPlan) Describe(f *report.Report, c Cutoffs, readers string) {
+// DescribeWork lists the moves as pending work. The readers are what frozen rows leave, such as "the view".
+func (m TierPlan) DescribeWork(f *report.Report, c Cutoffs, readers string) {
 	for _, class := range slices.Sorted(maps.Keys(m.ToTag)) {
-		moved := m.ToTag[class]
-		f.AddPending("move %s to %s", ledger.SpanOf(moved), class)
-		if !class.Readable() {
-			f.Preview = append(f.Preview, report.Notice{
-				Summary: fmt.Sprintf("will take %s before %s out of %s", report.Count(ledger.RowsOf(moved), "row"), report.Day(c.Classes[class]), readers),
-				Detail:  fmt.Sprintf("Spectrum cannot read %s, where %s will go. Getting a file back from there takes hours.", class, ledger.SpanOf(moved)),
-			})
+		if class.Readable() {
+			f.AddPending("move %s to %s", ledger.SpanOf(m.ToTag[class]), class)
+			continue
 		}
+		f.AddPending("move %s to %s, out of %s", ledger.SpanOf(m.ToTag[class]), class, readers)
 	}
 	for _, held := range m.Held {
+		end := f.About(held.table)
 		held.describe(f, c.Expiry)
-	}
-	if reach := c.Reach(); len(f.Pending) > 0 && len(f.Preview) == 0 && reach != c.Expiry {
-		f.Preview = append(f.Preview, report.Notice{
-			Summary: "will take archived rows before " + report.Day(reach) + " out of " + readers,
-			Detail:  "It has none now. A period before that date that this apply archives goes at once to a class that Spectrum cannot read.",
-		})
+		end()
 	}
 	if len(m.ToWarm) > 0 {
 		f.AddPending("bring %s back into %s", ledger.SpanOf(m.ToWarm), readers)
 	}
-	f.Warnings = append(f.Warnings, m.Warnings...)
-	const alsoNew = "A period before that date that this apply archives expires at once."
 	if len(m.ToExpire) > 0 {
 		f.AddPending("expire %s", ledger.SpanOf(m.ToExpire))
-		f.Preview = append(f.Preview, report.Notice{
-			Summary: fmt.Sprintf("will permanently DELETE %s before %s", report.Count(ledger.RowsOf(m.ToExpire), "archived row"), report.Day(c.Expiry)),
-			Detail:  fmt.Sprintf("The files of %s go, with all their versions. %s", ledger.SpanOf(m.ToExpire), alsoNew),
-		})
-	}
-	switch {
-	case len(f.Pending) == 0:
-	case len(m.StillHot.Slices) > 0:
-		f.Preview = append(f.Preview, m.StillHot.Notice(c.Expiry))
-	case !m.Expires() && !c.Expiry.IsZero():
-		f.Preview = append(f.Preview, report.Notice{
-			Summary: "will permanently DELETE archived rows before " + report.Day(c.Expiry),
-			Detail:  "None can go now. " + alsoNew,
-		})
 	}
 }
 
-// Add merges the plan of another table into this one.
+// Preview counts the rows of one table that expire or freeze. It follows DescribeWork, and isChanged is set for new settings.
+func (m TierPlan) Preview(f *report.Report, c Cutoffs, readers string, isChanged bool) {
+	f.Warnings = append(f.Warnings, m.Warnings...)
+	if len(m.ToExpire) > 0 {
+		f.Preview = append(f.Preview, report.Notice{
+			Summary: fmt.Sprintf("will permanently DELETE %s before %s", report.Count(ledger.RowsOf(m.ToExpire), "archived row"), report.Day(c.Expiry)),
+			Detail:  fmt.Sprintf("The files of %s go, with all their versions. A period before that date that this apply archives expires at once.", ledger.SpanOf(m.ToExpire)),
+			Impact:  report.Loss,
+		})
+	}
+	if len(f.Pending) > 0 && len(m.StillHot.Slices) > 0 {
+		f.Preview = append(f.Preview, m.StillHot.Notice(c.Expiry))
+	}
+	for _, class := range slices.Sorted(maps.Keys(m.ToTag)) {
+		if !class.Readable() {
+			f.Preview = append(f.Preview, freezingNotice(m.ToTag[class], class, c, readers, isChanged))
+		}
+	}
+}
+
+// freezingNotice is an aside unless new settings take away rows that are in the archive already.
+func freezingNotice(moved []ledger.Slice, class bucket.StorageClass, c Cutoffs, readers string, isChanged bool) report.Notice {
+	notice := report.Notice{
+		Summary: fmt.Sprintf("will take %s before %s out of %s", report.Count(ledger.RowsOf(moved), "row"), report.Day(c.Classes[class]), readers),
+		Detail:  fmt.Sprintf("Spectrum cannot read %s, where %s will go. Getting a file back from there takes hours.", class, ledger.SpanOf(moved)),
+		Impact:  report.Aside,
+	}
+	if isChanged && slices.ContainsFunc(moved, func(s ledger.Slice) bool { return s.Run != "" }) {
+		notice.Impact = report.Transfer
+	}
+	return notice
+}
+
+// Add merges the work of another table into this plan.
 func (m *TierPlan) Add(other TierPlan) {
 	m.ToExpire = append(m.ToExpire, other.ToExpire...)
 	m.ToWarm = append(m.ToWarm, other.ToWarm...)
-	m.StillHot = m.StillHot.with(other.StillHot)
 	m.Held = append(m.Held, other.Held...)
-	m.Warnings = append(m.Warnings, other.Warnings...)
 	if m.ToTag == nil {
 		m.ToTag = map[bucket.StorageClass][]ledger.Slice{}
 	}

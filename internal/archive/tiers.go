@@ -79,6 +79,7 @@ func (a Archive) freeToExpire(ctx context.Context, due []ledger.Slice, files Inv
 		return nil, append(warnings, report.Notice{
 			Summary: "will permanently DELETE " + ledger.SpanOf(free) + " of " + a.Table + " once it is no longer suspended",
 			Detail:  "It is past expire_after. Its files go with the first apply that finds the suspension lifted, which may be this one.",
+			Impact:  report.Loss,
 		}), nil
 	}
 	for _, restore := range declared.Restores {
@@ -86,6 +87,7 @@ func (a Archive) freeToExpire(ctx context.Context, due []ledger.Slice, files Inv
 			warnings = append(warnings, report.Notice{
 				Summary: "will permanently DELETE " + ledger.SpanOf(awaited) + " once a restore no longer waits for it",
 				Detail:  "It is past expire_after. Its files go with the first apply that finds restore " + restore.Name + " complete or destroyed, which may be this one.",
+				Impact:  report.Loss,
 			})
 		}
 		free = lists.Reject(free, restore.Needs)

@@ -54,7 +54,7 @@ func (w *world) wantEachTicketOnce() {
 
 func TestRowsStayHotUntilTheyMatch(t *testing.T) {
 	withTickets(t, func(w *world) {
-		check.Contains(w.t, w.plan().Preview, "DELETE 2 rows", "leaves 2 old rows of public.events hot", "takes 2 and leaves 2")
+		check.Contains(w.t, w.plan().Preview, "move 2 rows", "leaves 2 old rows of public.events hot", "takes 2 and leaves 2")
 		w.converge()
 		w.wantHot("2", "3", "5")
 		check.Equal(w.t, nil, w.plan().Preview, "the preview when nothing is due")

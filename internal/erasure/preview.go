@@ -65,7 +65,7 @@ func (p *Pass) preview(hot int64, s search) report.Notice {
 		lines = append(lines, "", "The files of "+ledger.SpanOf(s.Lacking)+" lack a column of the match, so none of their rows match.")
 	}
 	lines = append(lines, "", "Files are rewritten, and the old ones deleted with all their versions. Snapshots and replicas are not reached.")
-	return report.Notice{Summary: "will permanently ERASE " + report.Count(total, "row"), Detail: strings.Join(lines, "\n")}
+	return report.Notice{Summary: "will permanently ERASE " + report.Count(total, "row"), Detail: strings.Join(lines, "\n"), Impact: report.Loss}
 }
 
 func (p *Pass) describeMatch() string {

@@ -18,7 +18,7 @@ import (
 
 // The headlines that count rows, as the plan's reader sees them.
 var (
-	purgeCount  = regexp.MustCompile(`^(?:in \S+, )?will (?:archive and DELETE|DELETE the copied) (\d+) rows? `)
+	purgeCount  = regexp.MustCompile(`^(?:in \S+, )?will move (\d+) rows? `)
 	expiryCount = regexp.MustCompile(`^(?:in \S+, )?will permanently DELETE (?:up to )?(\d+) (?:archived )?rows? (?:before |of .* children have expired|of .* under a legal hold)`)
 	eraseCount  = regexp.MustCompile(`^will permanently (?:ERASE|DELETE)(?: up to)? (\d+) rows?(?: of \S+, and NO COPY IS KEPT)?$`)
 )

@@ -27,7 +27,7 @@ func TestAnExpiryBeforeTheArchivingIsRefusedAndALaterOneCounted(t *testing.T) {
 	w.plan(exitError).says("Invalid expire_after", `expire_after = "20 months"`, `expire_after = "13 months"`)
 
 	w.configure(job{}.String(), tiers(`expire_after = "2 years"`))
-	w.converge().says("will permanently DELETE 2 rows before 2023-06-01").omits("None can go now")
+	w.converge().says("will permanently DELETE 2 rows before 2023-06-01")
 	w.wantIDs("public.events_all", 1, 2, 3, 4, 5)
 }
 

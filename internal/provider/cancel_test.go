@@ -32,7 +32,7 @@ func (w *world) wantCancelledAndResumable(release func()) {
 
 	release()
 	w.configure(job{}.String())
-	w.converge().says("DELETE 3 rows")
+	w.converge().says("move 3 rows")
 	w.wantHot(4, 5)
 	w.wantIDs("archive.events", 1, 2, 3)
 }

@@ -40,7 +40,7 @@ func TestADatabaseFamilyFromPlanToRestore(t *testing.T) {
 	w.plan(exitError).says("Invalid table[0].purge", `add purge = "none" or`)
 
 	w.configure(family)
-	w.converge().says("will archive and DELETE 1 row of public.issuance before 2025-05-31", "will archive and DELETE 2 rows of public.lines before 2025-05-31")
+	w.converge().says("public.issuance (acme): will move 1 row before 2025-05-31", "public.lines (acme): will move 2 rows before 2025-05-31")
 	w.wantIDs("lines", "21 41")
 	check.Contains(t, []string{string(w.ReadObject("acme/_declaration.json"))}, `"format_version":2`)
 
@@ -79,7 +79,7 @@ func TestADatabaseTableWithNoPolicyLeadsAnotherToItsTime(t *testing.T) {
     }`))
 	w.plan(exitError).says("Invalid table[1].time_from", "has no column named line_id")
 	w.db.Exec("ALTER TABLE notes RENAME line TO line_id")
-	w.converge().says("will archive and DELETE 2 rows of public.notes")
+	w.converge().says("public.notes (acme): will move 2 rows")
 	w.wantIDs("notes", "300 400")
 	w.wantIDs("lines", "10 20 30 40")
 

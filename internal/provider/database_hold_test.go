@@ -51,6 +51,6 @@ resource "retention_lifecycle_tiers" "acme" {
 	w.configure(w.archive(), expiry)
 	w.apply(exitOK).says("keeps the legal hold on 2025-01-01 to 2025-01-31 of public.issuance")
 	check.Equal(t, 2, len(w.Objects("acme/public.issuance/2025-01-05/")), "the held file and its receipt")
-	w.converge().says("will lift the legal hold on 2025-01-01 to 2025-01-31 of public.issuance", "will permanently DELETE 1 archived row")
+	w.converge().says("public.issuance (acme): will lift the legal hold on 2025-01-01 to 2025-01-31", "will permanently DELETE 1 archived row")
 	check.Equal(t, nil, w.Objects("acme/public.issuance/2025-01-05/"), "the files of the expired day")
 }

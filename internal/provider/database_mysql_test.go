@@ -29,7 +29,7 @@ func TestMySQLArchiveFromFirstPlanToDestroy(t *testing.T) {
 		"iam_auth ", "# ", "ssl_root_cert", "#", `"created_at"`, "\"`createdAt`\"")
 
 	w.configure(example)
-	w.converge().says("will archive and DELETE 1 row of shop.orders before 2025-03-17", "implausible")
+	w.converge().says("shop.orders (acme): will move 1 row before 2025-03-17", "implausible")
 	check.Equal(t, []string{"2", "3", "4"}, ids())
 	w.binary(exitOK, "run", "--as-of", "2025-06-16")
 	check.Equal(t, []string{"3", "4"}, ids())

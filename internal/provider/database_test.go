@@ -105,12 +105,12 @@ resource "retention_database_restore" "dispute" {
 func TestDatabaseArchiveFromFirstPlanToDestroy(t *testing.T) {
 	w := newClientWorld(t)
 	w.configure(w.archive(), databaseTiers)
-	w.converge().says(w.Location("acme/")+": will archive and DELETE 2 rows of public.issuance before 2025-06-01", "will take 1 row before 2025-03-17 out of the reach of queries")
+	w.converge().says("public.issuance (acme): will move 2 rows before 2025-06-01", `queryable_from = "2025-03-17"`)
 	w.wantIDs("issuance", "3 4")
 
 	w.asOf = "2025-06-16"
 	w.configure(replace(t, w.archive(), `"acme"`+"\n", `" Acme"`+"\n", `"public.issuance"`, `"Public.\"issuance\""`, `"delete"`, `"DELETE"`), databaseTiers)
-	w.converge().says("will archive and DELETE 1 row of public.issuance before 2025-06-02")
+	w.converge().says("public.issuance (acme): will move 1 row before 2025-06-02")
 	w.wantIDs("issuance", "4")
 
 	w.S3Server().RunLifecycle(time.Now().Add(48*time.Hour), w.Bucket)
@@ -153,7 +153,7 @@ func TestRunCopiesAndPurgesAClientInSeparateSteps(t *testing.T) {
 	w.configure(w.archive(), replace(t, databaseTiers, "\n\n  tier", "\n  expire_after = \"1 year\"\n  tier"))
 	w.apply(exitOK)
 
-	w.binary(exitOK, "run", "--as-of", today, "--dry-run").says("will archive and DELETE 2 rows", "will take 1 row before 2025-03-17")
+	w.binary(exitOK, "run", "--as-of", today, "--dry-run").says("will move 2 rows", "will take 1 row before 2025-03-17")
 	w.binary(exitOK, "run", "--as-of", today, "--step", "copy", "--table", "public.issuance")
 	w.wantIDs("issuance", "1 2 3 4")
 	w.binary(exitOK, "run", "--as-of", today, "--step", "purge")

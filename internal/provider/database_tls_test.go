@@ -84,5 +84,5 @@ func TestTheFirstExampleLogsInToAServerWithAnAuthorityOfItsOwn(t *testing.T) {
 		`"app.abc123.us-east-1.rds.amazonaws.com"`, fmt.Sprintf("\"127.0.0.1\"\nport = %d", port),
 		`"app"`, strconv.Quote(w.db.Name),
 		`"archiver"`, strconv.Quote(w.db.User)))
-	w.plan(exitChanges).says("DELETE 2 rows")
+	w.plan(exitChanges).says("move 2 rows")
 }

@@ -63,10 +63,3 @@ func pathOf(argument report.Argument) path.Path {
 	}
 	return at
 }
-
-// addNotices adds a warning for each notice. Its summary starts with the id, because Terraform merges equal summaries.
-func addNotices(diags *diag.Diagnostics, id resourceID, notices []report.Notice) {
-	for _, notice := range notices {
-		diags.AddWarning(id.String()+": "+notice.Summary, notice.Detail)
-	}
-}

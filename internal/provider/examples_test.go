@@ -92,7 +92,7 @@ func TestOneModuleServesThreeWarehouses(t *testing.T) {
 
 	plan := w.converge()
 	for i, name := range names {
-		plan.says(name + "/archive.analytics_fact_events: will archive and DELETE 2 rows")
+		plan.says("analytics.fact_events (" + name + "): will move 2 rows")
 		sql, hot, archived := w.On(w.Cluster+"-"+name), fmt.Sprint(i), fmt.Sprint(20+i)
 		check.Equal(t, [][]string{{hot}}, sql.Query("SELECT id FROM analytics.fact_events"), name+"'s hot rows")
 		check.Equal(t, [][]string{{hot}, {archived}}, sql.Query("SELECT id FROM analytics.fact_events_all ORDER BY id"), name+"'s view")

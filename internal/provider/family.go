@@ -96,6 +96,8 @@ func (m *archiving) planJoining(ctx context.Context, p *providerData, s *warehou
 	return len(joining) > 0, err
 }
 
+func (m *archiving) forgetJoining() { m.JoiningTables = types.ListNull(types.StringType) }
+
 func (p *plannedObjects) hasUnknownSource(table sqlname.Relation) bool {
 	p.families.mu.Lock()
 	defer p.families.mu.Unlock()

@@ -48,7 +48,7 @@ func TestAFamilyNeedsNoDependsOn(t *testing.T) {
 
 	t.Log("The policy waits for a child that is slow to apply.")
 	w.configure(job{}.String(), notesOfEvents)
-	w.plan(exitChanges, "-out=saved").says(`joining_tables = [ + "public.notes", ]`, "will archive and DELETE 3 rows", "in public.notes, will archive and DELETE 2 rows").omits("foreign key")
+	w.plan(exitChanges, "-out=saved").says(`joining_tables = [ + "public.notes", ]`, "will move 3 rows", "public.notes: will move 2 rows").omits("foreign key")
 	w.BeforeSQL(func(ctx context.Context, sql dataapi.SQL) error {
 		if strings.HasPrefix(sql.Text, `UPDATE "retention"."public_notes`) && w.statementsWith("UNLOAD") == 0 {
 			w.awaitView(ctx)

@@ -27,7 +27,7 @@ func TestAnIcebergTableOfAWarehouse(t *testing.T) {
 	w.run(exitError, "validate").says(`write glue_database = "lake" and name = "events"`, "is a whole bucket")
 
 	w.configure(job{}.String(), lake)
-	w.converge().says("core/archive.events/iceberg: will rewrite")
+	w.converge().says("public.events: will rewrite")
 	check.Equal(t, 3, rowsInIceberg(w.World, "lake_events"))
 
 	check.Must(w.Glue.DeleteTable(t.Context(), &glue.DeleteTableInput{DatabaseName: &w.GlueDatabase, Name: new("lake_events")}))

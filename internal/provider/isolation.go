@@ -58,8 +58,8 @@ func (r *managed[M, S, T, P]) isolate(ctx context.Context, b bound[M, S, T], pri
 	if !isProblem && !isInputError(failure) || !b.meansTheSameAs(r.bind(ctx, prior, &diag.Diagnostics{})) {
 		return false
 	}
+	r.addNotices(ctx, diags, b, []report.Notice{{Summary: "has a problem, and is left as it is", Detail: sentence(failure.Error()), Impact: report.Obstacle}})
 	site(b.site).(*warehouseSite).stop(kind.ExternalTable(b.spec), fmt.Errorf("%s has a problem, which a warning of this apply gives: mend that first", b.id))
-	diags.AddWarning(b.id.String()+": has a problem, and its table is left as it is", sentence(failure.Error()))
 	return true
 }
 

@@ -24,8 +24,8 @@ func TestArchiveJob(t *testing.T) {
 	w.plan(exitChanges, "-out=saved").says(
 		`id = "core/archive.events"`,
 		`archived_before = "2024-05-01"`,
-		"Warning: core/archive.events: will archive and DELETE 3 rows before 2024-05-01",
-		"2024-01 2 rows 2024-03 1 row",
+		"Warning: public.events: will move 3 rows before 2024-05-01",
+		"Periods: 2024-01 and 2024-03.",
 		"keeps 1 row with no time hot",
 	).omits("known after apply")
 	w.wantIDs("public.events", 1, 2, 3, 4, 5, 6)
@@ -40,7 +40,7 @@ func TestArchiveJob(t *testing.T) {
 	w.apply(exitOK, "saved")
 	w.wantHot(4, 5, 6)
 	w.wantIDs("archive.events", 1, 2, 3)
-	w.plan(exitOK).omits("DELETE")
+	w.plan(exitOK).wantNotices()
 
 	t.Log("A month falls due.")
 	w.asOf = `"2025-07-01"`
@@ -48,8 +48,8 @@ func TestArchiveJob(t *testing.T) {
 	w.converge().says(
 		"0 to add, 1 to change, 0 to destroy",
 		`archived_before = "2024-05-01" -> "2024-06-01"`,
-		"archive and delete 2024-05",
-		"will archive and DELETE 1 row before 2024-06-01",
+		"not done yet: archive and delete 2024-05",
+		"will move 1 row before 2024-06-01",
 	)
 	w.wantHot(5, 6)
 	files := w.files("")
@@ -123,7 +123,7 @@ func TestPeriodsFollowTheSourcesGrainZoneAndTimeFormat(t *testing.T) {
     time_format = "epoch_milliseconds"
     grain       = "day"
     time_zone   = "America/New_York"`}.String(), `"public.events"`, `"public.clicks"`, "event_ts", "millis"))
-	w.converge().says("DELETE 1 row before 2024-05-15", "2024-05-14 1 row")
+	w.converge().says("move 1 row before 2024-05-15", "Periods: 2024-05-14.")
 	w.wantIDs("public.clicks", 2)
 	w.wantIDs("archive.events WHERE event_day = 14", 1)
 }
@@ -139,7 +139,7 @@ func TestACloneChangesNothingUntilItAdoptsTheArchive(t *testing.T) {
 	w.wantHot(4, 5)
 
 	w.configure(job{table: regexp.MustCompile(`adopt = "\w+"`).FindString(unwrapped(refusal.text))}.String())
-	w.converge().says("will archive and DELETE 1 row").omits("will fail the apply")
+	w.converge().says("will move 1 row").omits("will fail the apply")
 	w.wantHot(5)
 	check.Equal(t, "2", original.Value("SELECT COUNT(*) FROM public.events"), "the first warehouse's hot rows")
 }

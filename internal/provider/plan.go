@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -19,6 +19,7 @@ import (
 func (r *managed[M, S, T, P]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() {
 		r.checkTransfer(ctx, req.State, destroyed, &resp.Diagnostics)
+		r.planDestroy(ctx, req, &resp.Diagnostics)
 		return
 	}
 	diags := &resp.Diagnostics
@@ -76,12 +77,13 @@ func (r *managed[M, S, T, P]) ModifyPlan(ctx context.Context, req resource.Modif
 		return
 	}
 	if scheduleErr != nil {
-		r.addPreview(diags, b.id, report.Report{}, scheduleErr, unchanged)
+		r.addPreview(ctx, diags, b, prior, report.Report{}, scheduleErr)
 		return
 	}
-	b.spec = r.seeing(b.spec, seen)
-	findings, err := r.preview(ctx, b, unchanged && !isFamilyChanged)
-	r.addPreview(diags, b.id, findings, err, unchanged)
+	seeing := b
+	seeing.spec = r.seeing(b.spec, seen)
+	findings, err := r.preview(ctx, seeing, unchanged && !isFamilyChanged)
+	r.addPreview(ctx, diags, b, prior, findings, err)
 }
 
 // meansTheSameAs reports whether two models have the same id and spec, however their arguments are spelt.
@@ -222,7 +224,8 @@ func (r *managed[M, S, T, P]) preview(ctx context.Context, b bound[M, S, T], unc
 //
 // An argument that does not fit the live system is an error if the configuration has changed. If only the live system
 // has changed it is a problem, so that a drift check exits with 2 and a destroy can go on.
-func (r *managed[M, S, T, P]) addPreview(diags *diag.Diagnostics, id resourceID, findings report.Report, err error, unchanged bool) {
+func (r *managed[M, S, T, P]) addPreview(ctx context.Context, diags *diag.Diagnostics, b, prior bound[M, S, T], findings report.Report, err error) {
+	unchanged := b.meansTheSameAs(prior)
 	switch {
 	case errors.Is(err, errUnknown):
 		if r.isScheduled() || r.isObserved() {
@@ -232,11 +235,25 @@ func (r *managed[M, S, T, P]) addPreview(diags *diag.Diagnostics, id resourceID,
 	case isInputError(err) && unchanged:
 		findings.Problems = append(findings.Problems, sentence(err.Error()))
 	case err != nil:
-		addError(diags, "Cannot Plan "+id.String(), err)
+		addError(diags, "Cannot Plan "+b.id.String(), err)
 	}
-	addNotices(diags, id, findings.Preview)
-	addNotices(diags, id, findings.Warnings)
-	if len(findings.Problems) > 0 {
-		diags.AddWarning(id.String()+": has a problem that will fail the apply", strings.Join(findings.Problems, "\n\n"))
+	if !b.isOnline() {
+		return
 	}
+	findings.Warnings = slices.Concat(findings.Warnings, r.consequences(prior, &b.spec))
+	notices := planNotices(findings, unchanged)
+	if prior.known && r.seemsPlannedAgain(b) {
+		notices = atLeast(report.Obstacle, notices)
+	}
+	r.addNotices(ctx, diags, b, notices)
+}
+
+// seemsPlannedAgain recognises the second plan of an update, which Terraform makes just before it applies it and does not mark as such.
+// That plan has no refresh, and leaves out an external table that does not change. A first plan looks the same only with
+// -refresh=false and a literal id, so the answer must never hide a loss.
+func (r *managed[M, S, T, P]) seemsPlannedAgain(b bound[M, S, T]) bool {
+	_, isRefreshed := r.provider.tracker.lastRefreshed(r.key(b))
+	warehouse, isWarehouse := site(b.site).(*warehouseSite)
+	external := r.subjectOf(b).external
+	return !isRefreshed && isWarehouse && external.Name != "" && !warehouse.isPlanned(external)
 }

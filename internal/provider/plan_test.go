@@ -79,12 +79,12 @@ func TestASavedPlanNeverPassesItsCutoff(t *testing.T) {
 	w.apply(exitOK)
 
 	w.insert(event(6, "2024-04-30"))
-	w.plan(exitChanges, "-out=saved").says("DELETE 1 row before 2024-05-01")
+	w.plan(exitChanges, "-out=saved").says("move 1 row before 2024-05-01")
 	setClock("2025-07-02")
 	w.apply(exitOK, "saved")
 	w.wantHot(4, 5)
 
-	w.converge().says("DELETE 1 row before 2024-06-01")
+	w.converge().says("move 1 row before 2024-06-01")
 	w.wantHot(5)
 }
 
@@ -105,7 +105,7 @@ func TestTheClockCanBeThePlansOwnOrTheMachines(t *testing.T) {
 			w.asOf = asOf
 			w.insert(event(6, time.Now().Format(time.DateOnly)))
 			w.configure(job{policy: "hot_for = \"2 months\"\npurge = \"delete\""}.String())
-			w.converge().says("will archive and DELETE 5 rows")
+			w.converge().says("will move 5 rows")
 			w.wantHot(6)
 		})
 	}
@@ -116,7 +116,7 @@ func TestAFutureClockIsPlannedAndNeverApplied(t *testing.T) {
 	year := time.Now().Year() + 3
 	w.asOf = fmt.Sprintf(`"%d-02-15"`, year)
 	w.configure(job{}.String())
-	w.plan(exitChanges, "-out=saved").says(fmt.Sprintf("will archive and DELETE 2 rows before %d-01-01", year-1))
+	w.plan(exitChanges, "-out=saved").says(fmt.Sprintf("will move 2 rows before %d-01-01", year-1))
 	w.apply(exitError, "saved").says("A future value may be planned, never applied")
 	w.wantHot(4, 5)
 

@@ -19,17 +19,17 @@ const copyPolicy = `
 func TestACopyComesFirstThenAWaitThenThePurge(t *testing.T) {
 	w := newWorld(t)
 	w.usePolicy(copyPolicy)
-	w.converge().says("will copy and verify 3 rows before 2024-05-01").omits("DELETE")
+	w.converge().says("will copy 3 rows before 2024-05-01").omits("will move")
 	w.wantHot(1, 2, 3, 4, 5)
 	w.wantIDs("archive.events", 1, 2, 3)
 	files := w.files("")
 
 	w.usePolicy(deletePolicy + `purge_after = "7 days"`)
-	w.converge().says("waits to delete 3 rows in 2024-01 and 2024-03").omits("DELETE")
+	w.converge().says("waits to delete 3 rows in 2024-01 and 2024-03").omits("will move")
 	w.wantHot(1, 2, 3, 4, 5)
 
 	w.usePolicy(deletePolicy)
-	w.converge().says("will archive and DELETE 3 rows")
+	w.converge().says("will move 3 rows")
 	w.wantHot(4, 5)
 	check.Equal(t, files, w.files(""), "the files")
 }
@@ -45,7 +45,7 @@ func TestSuspendingAndLimitingAPolicy(t *testing.T) {
 	w.wantHot(1, 2, 3, 4, 5)
 
 	w.usePolicy(deletePolicy + "max_purge_rows = 2\nmax_periods_per_apply = 1")
-	w.apply(exitOK).says("DELETE 2 rows", "leaves 2024-03 to later applies")
+	w.apply(exitOK).says("move 2 rows", "leaves 2024-03 to later applies")
 	w.wantHot(3, 4, 5)
 	w.converge().says("archive and delete 2024-03")
 	w.wantHot(4, 5)
@@ -54,12 +54,12 @@ func TestSuspendingAndLimitingAPolicy(t *testing.T) {
 func TestLateRowsAreArchivedOrHeld(t *testing.T) {
 	w := archivedWorld(t)
 	w.insert(event(6, "2024-01-20"))
-	w.converge().says("archive and delete the late rows of 2024-01", "2024-01 1 row (late)")
+	w.converge().says("archive and delete the late rows of 2024-01", "includes 1 late row of 2024-01")
 	w.wantHot(4, 5)
 
 	w.insert(event(7, "2024-03-20"))
 	w.usePolicy(deletePolicy + `late_rows = "hold"`)
-	w.apply(exitOK).omits("DELETE")
+	w.apply(exitOK).omits("will move")
 	w.plan(exitOK).says("holds 1 late row in 2024-03")
 	w.wantHot(4, 5, 7)
 }
@@ -101,7 +101,7 @@ func TestEachPurgeMethodGivesTheSpaceBack(t *testing.T) {
 		t.Run(method, func(t *testing.T) {
 			w := newWorld(t)
 			w.configure(job{policy: replace(t, deletePolicy, `"delete"`, `"`+method+`"`) + more}.String())
-			w.apply(exitOK).says("core/archive.events: purged 3 rows", "2 live rows and 0 ghost rows")
+			w.apply(exitOK).says("public.events: moved 3 rows", "2 live rows and 0 ghost rows")
 			w.wantHot(4, 5)
 			w.plan(exitOK)
 		})

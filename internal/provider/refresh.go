@@ -9,9 +9,14 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
 )
+
+// pendingPrefix words an entry of pending as a state that the apply ends. An apply leaves the list empty, so Terraform prints each entry with a minus.
+const pendingPrefix = "not done yet: "
 
 // Read never removes a resource from state: what is missing is pending, and what cannot be seen is an error.
 func (r *managed[M, S, T, P]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
@@ -23,7 +28,8 @@ func (r *managed[M, S, T, P]) Read(ctx context.Context, req resource.ReadRequest
 	ctx, cancel := P(&b.model).base().withTimeout(ctx, readTimeout)
 	defer cancel()
 
-	due, findings, err := r.refresh(ctx, &b, storedClock(ctx, req.Private), resp)
+	stored := storedClock(ctx, req.Private)
+	due, findings, err := r.refresh(ctx, &b, stored, resp)
 	switch {
 	case errors.Is(err, errUnknown):
 		return
@@ -35,14 +41,25 @@ func (r *managed[M, S, T, P]) Read(ctx context.Context, req resource.ReadRequest
 	}
 	r.provider.tracker.setRefreshed(r.key(b), findings)
 
-	// With no work to do, the cutoffs move without an apply.
-	if len(findings.Pending) == 0 && len(findings.Problems) == 0 {
+	// Only an apply moves the cutoffs in state, or an output of them would change after each run. An import has none yet.
+	if stored.IsZero() && len(findings.Pending) == 0 && len(findings.Problems) == 0 {
 		b.model = due
 	}
+	r.forgetOrdering(&b.model)
 	state := P(&b.model).base()
-	state.Pending = listOf(findings.Pending)
+	state.Pending = listOf(lists.Map(findings.Pending, func(work string) string { return pendingPrefix + work }))
 	state.Problems = listOf(findings.Problems)
 	resp.Diagnostics.Append(resp.State.Set(ctx, &b.model)...)
+}
+
+// forgetOrdering clears the attributes that only put the resources of the last apply in order, so that no later plan shows their removal.
+func (r *managed[M, S, T, P]) forgetOrdering(m *M) {
+	if kind, isDestructive := r.kind.(destructive[M]); isDestructive {
+		*kind.HoldChanges(m) = types.ListNull(types.StringType)
+	}
+	if policy, isArchiving := any(m).(interface{ forgetJoining() }); isArchiving {
+		policy.forgetJoining()
+	}
 }
 
 // refresh reads the observed and pinned attributes into b. It returns the model with the cutoffs that are due now,

@@ -134,19 +134,20 @@ func (r *managed[M, S, T, P]) apply(ctx context.Context, plan tfsdk.Plan, limit 
 	diags.Append(state.Set(ctx, &b.model)...)
 }
 
-// applyAndObserve adds the engine's notices as warnings. Work that has to wait, as for Glacier, is a warning too.
+// applyAndObserve says what the engine did, also if it then failed. Work that has to wait, as for Glacier, is no failure.
 func (r *managed[M, S, T, P]) applyAndObserve(ctx context.Context, b *bound[M, S, T], diags *diag.Diagnostics) error {
 	ctx, stopProgress := showProgress(ctx)
 	defer stopProgress()
-	ctx, notices := report.Collect(ctx)
-	err := r.kind.Apply(ctx, b.site, b.spec, &b.model)
-	addNotices(diags, b.id, notices())
-	awaited, isIncomplete := errors.AsType[report.Incomplete](err)
-	if err != nil && !isIncomplete {
-		return err
+	working, outcome := collectOutcome(ctx)
+	err := r.kind.Apply(working, b.site, b.spec, &b.model)
+	notices := outcome()
+	if awaited, isIncomplete := errors.AsType[report.Incomplete](err); isIncomplete {
+		notices = append(notices, report.Notice{Summary: "is not complete", Detail: sentence(string(awaited)), Impact: report.Obstacle})
+		err = nil
 	}
-	if isIncomplete {
-		diags.AddWarning(b.id.String()+": is not complete", sentence(string(awaited)))
+	r.addNotices(ctx, diags, *b, notices)
+	if err != nil {
+		return err
 	}
 	return r.observe(ctx, b)
 }
@@ -176,9 +177,9 @@ func (r *managed[M, S, T, P]) Delete(ctx context.Context, req resource.DeleteReq
 	if kind, isRandom := r.kind.(randomlyNamed[S]); isRandom {
 		b.spec = kind.WithID(b.spec, P(&b.model).base().ID)
 	}
-	ctx, notices := report.Collect(ctx)
-	err := r.kind.Drop(ctx, b.site, r.withStoredOwner(ctx, b.spec, req.Private))
-	addNotices(&resp.Diagnostics, b.id, notices())
+	working, outcome := collectOutcome(ctx)
+	err := r.kind.Drop(working, b.site, r.withStoredOwner(ctx, b.spec, req.Private))
+	r.addNotices(ctx, &resp.Diagnostics, b, outcome())
 	addError(&resp.Diagnostics, "Cannot Destroy "+b.id.String(), err)
 }
 

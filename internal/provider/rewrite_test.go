@@ -23,7 +23,7 @@ func TestGhostRowsAreDriftThatApplyAndRunRepair(t *testing.T) {
 	w.apply(exitOK)
 
 	w.Exec("DELETE FROM public.events WHERE id < 3")
-	w.plan(exitChanges).says("core/public.events: will remove 2 ghost rows by deep_copy", "the limit is 12.5%", "auto chose deep_copy")
+	w.plan(exitChanges).says("public.events: will remove 2 ghost rows by deep_copy", "the limit is 12.5%", "auto chose deep_copy")
 	w.apply(exitOK).says("was compacted by deep_copy", "3 live rows and 2 ghost rows (40%)", "3 live rows and 0 ghost rows")
 
 	w.Exec("DELETE FROM public.events WHERE id = 3")

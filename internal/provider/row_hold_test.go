@@ -28,7 +28,7 @@ func TestAHoldByConditionFromItsPlanToItsLifting(t *testing.T) {
 	w.apply(exitOK)
 	w.configure(held, expiry)
 	w.converge().says("will put a legal hold on the rows that meet a condition on id", "S3 Object Lock would stop that",
-		"hold the rows that meet a condition on id", "will permanently DELETE 1 archived row of public.events", "A legal hold keeps 1 row of 2024-01")
+		"hold the rows that meet a condition on id", "public.events: will permanently DELETE 1 archived row before", "A legal hold keeps 1 row of 2024-01")
 	w.wantIDs("public.events_all", 1, 4, 5)
 	w.wantIDs("archive.events", 1)
 	w.binary(exitOK, "status", "--as-of", today, "--fail-on-overdue").says("A legal hold keeps the rows where "+inLitigation, "keeps 1 archived row of public.events past expire_after")

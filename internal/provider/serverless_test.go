@@ -77,7 +77,7 @@ func TestIAMRolesWorkOnServerlessWithTheDocumentedGrants(t *testing.T) {
 	w.Exec(permissionScript(t, "plan-only.sql")[1:]...)
 	w.plan(exitOK).omits("Warning: core")
 	w.Exec("INSERT INTO analytics.fact_events VALUES (30, DATEADD(month, -30, GETDATE()))")
-	w.plan(exitChanges).says("will archive and DELETE 1 row").omits("Refusing")
+	w.plan(exitChanges).says("will move 1 row").omits("Refusing")
 	w.apply(exitError).says("sys:secadmin")
 	w.wantIDs("analytics.fact_events", 1, 30)
 	planner := console.Console{API: w.DataAPI, Workgroup: w.Workgroup, Database: w.Database, Secret: sandboxtest.SecretOf("IAMR:RetentionPlan")}

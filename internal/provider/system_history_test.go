@@ -46,8 +46,8 @@ func TestSystemHistoryIsCollectedArchivedAndImported(t *testing.T) {
 
 	w.onDay("2025-03-15")
 	w.configure(archived)
-	w.converge().says("core/systable: has a gap from 2025-01-15", "core/systable: will DELETE", "before 2025-02-13",
-		"does not trim systable.dba_stl_query", "will archive and DELETE")
+	w.converge().says("systable: has a gap from 2025-01-15", "systable: will DELETE", "before 2025-02-13",
+		"does not trim systable.dba_stl_query", "will move")
 	w.wantProbes("systable.dba_stl_querytext", "text", "2025-03-15")
 	w.wantProbes("systable.dba_stl_query", "querytxt", "2025-03-15")
 	w.wantProbes("public.events_all", "querytxt", "2025-01-15", "2025-03-15")

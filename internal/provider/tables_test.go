@@ -118,7 +118,7 @@ output "module" { value = [keys(module.retention.views), module.retention.uncove
 			w.DeleteObject(file)
 		}
 	}
-	w.apply(exitError).says("Plan: 3 to add, 2 to change, 2 to destroy", "its table is left as it is", "core/archive.segment_pages has a problem, which a warning")
+	w.apply(exitError).says("Plan: 3 to add, 2 to change, 2 to destroy", "and is left as it is", "core/archive.segment_pages has a problem, which a warning")
 	w.wantIDs("segment.pages", 1, 2)
 	w.wantIDs(`segment."new-screens"`)
 	w.wantIDs(`segment."new-screens_all"`, 1)
@@ -126,5 +126,5 @@ output "module" { value = [keys(module.retention.views), module.retention.uncove
 
 	// A change of the damaged table's settings is not passed over.
 	w.configure(replace(t, config, "where =", "max_file_size_mb = 64, where ="))
-	w.apply(exitError).says("is damaged").omits("its table is left as it is")
+	w.apply(exitError).says("is damaged").omits("and is left as it is")
 }

@@ -20,6 +20,10 @@ type tracker struct {
 	locks     map[resourceKey]*changeLock
 	// planned has the spec of each object of this plan.
 	planned map[resourceKey]any
+	// noticed has the heading of each table that has had a notice.
+	noticed map[string]bool
+	// summaries has the object whose notice each summary heads.
+	summaries map[string]resourceKey
 }
 
 // changeLock orders the changes to one object. Two resources share an object when one takes over from the other,
@@ -80,4 +84,30 @@ func plannedSpec[S any](t *tracker, typeName string, id resourceID) S {
 	defer t.mu.Unlock()
 	spec, _ := t.planned[resourceKey{typeName: typeName, id: id}].(S)
 	return spec
+}
+
+// noteTable records that a table has a notice, and reports whether it is the first.
+func (t *tracker) noteTable(heading string) (isFirst bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.noticed == nil {
+		t.noticed = map[string]bool{}
+	}
+	isFirst = !t.noticed[heading]
+	t.noticed[heading] = true
+	return isFirst
+}
+
+// claimSummary reports false if another object's notice has the summary already.
+func (t *tracker) claimSummary(summary string, key resourceKey) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if owner, isTaken := t.summaries[summary]; isTaken {
+		return owner == key
+	}
+	if t.summaries == nil {
+		t.summaries = map[string]resourceKey{}
+	}
+	t.summaries[summary] = key
+	return true
 }

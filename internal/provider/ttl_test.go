@@ -29,13 +29,13 @@ func TestEachPlanHasItsOwnTTL(t *testing.T) {
 	w.plan(exitError).says("Give each its own name")
 
 	w.configure(recipe)
-	w.converge().says("core/app.activity/ttl/free: will permanently DELETE 1 row of app.activity, and NO COPY IS KEPT", `deleted_before = "2018-06-15"`)
+	w.converge().says("app.activity: will permanently DELETE 1 row, and NO COPY IS KEPT", `deleted_before = "2018-06-15"`)
 	w.wantIDs("app.activity", 2, 4, 5)
 	check.Equal(t, nil, w.Objects(""), "the bucket's objects")
 	check.Equal(t, "2", w.Value("SELECT MIN(format_version) FROM retention.declarations"), "the version that stops the first release")
 
 	w.binary(exitOK, "status", "--as-of", "2025-06-16").says("app.activity", "are deleted after 7 years, and no copy is kept", "Overdue: DELETE the hot rows")
-	w.binary(exitOK, "run", "--step", "ttl", "--as-of", "2025-06-16").says("deleted 1 row of app.activity for good")
+	w.binary(exitOK, "run", "--step", "ttl", "--as-of", "2025-06-16").says("app.activity, deleted by a TTL from the table: 1 row")
 	w.wantIDs("app.activity", 5)
 
 	w.loseState()
@@ -56,13 +56,13 @@ func TestATTLAndAnArchiveBeginInOneApply(t *testing.T) {
   keep_for    = "14 months"
   where       = "amount < 0"`)
 	w.configure(job{}.String(), rule)
-	w.converge().says("DELETE 1 row of public.events, and NO COPY IS KEPT")
+	w.converge().says("DELETE 1 row, and NO COPY IS KEPT")
 	w.wantIDs("public.events_all", 1, 3, 4, 5)
 	w.binary(exitOK, "status", "--as-of", today).says("Rows where amount < 0 are deleted after", "Nothing is overdue").omits("They never expire")
 
 	held := job{table: "legal_hold {\n from = \"2024-03\"\n through = \"2024-03\"\n }"}.String()
 	w.configure(held, replace(t, rule, "amount < 0", "amount > 0"))
-	w.converge().says(`"hold 2024-03"`, "DELETE 1 row of public.events", "2024-03 is under a legal hold")
+	w.converge().says(`"hold 2024-03"`, "public.events: will permanently DELETE 1 row", "2024-03 is under a legal hold")
 	w.wantIDs("public.events_all", 3, 4, 5)
 }
 
@@ -97,7 +97,7 @@ func TestADatabaseThatArchivesNothingHasATTL(t *testing.T) {
   keep_for         = "90 days"
   accept_risks     = ["delete_triggers"]`)
 	w.configure(unarchived, rule)
-	w.converge().says("acme/public.issuance/ttl: will permanently DELETE 1 row of public.issuance, and NO COPY IS KEPT")
+	w.converge().says("public.issuance (acme): will permanently DELETE 1 row, and NO COPY IS KEPT")
 	w.wantIDs("issuance", "2 3 4")
 	check.Contains(t, string(w.ReadObject("acme/_declaration.json")), `"format_version":2`)
 
@@ -108,6 +108,6 @@ func TestADatabaseThatArchivesNothingHasATTL(t *testing.T) {
 	w.configure(w.archive(), rule)
 	w.apply(exitOK)
 	check.Contains(t, string(w.ReadObject("acme/_declaration.json")), `"format_version":2`)
-	w.binary(exitOK, "run", "--step", "ttl", "--as-of", "2025-08-31").says("deleted 2 rows of public.issuance for good", "1 archived row")
+	w.binary(exitOK, "run", "--step", "ttl", "--as-of", "2025-08-31").says("deleted by a TTL from the table: 1 row", "deleted by a TTL from the archive: 1 row")
 	w.wantIDs("issuance", "4")
 }

@@ -111,6 +111,13 @@ func (p *plannedObjects) plannedTables() (tables []redshift.Table) {
 	return tables
 }
 
+func (p *plannedObjects) isPlanned(name sqlname.Relation) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, planned := p.tables[name]
+	return planned
+}
+
 // isUnknown reports whether a table is in this plan, with an argument that is not known until apply.
 func (p *plannedObjects) isUnknown(name sqlname.Relation) bool {
 	p.mu.Lock()

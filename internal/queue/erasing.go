@@ -18,11 +18,7 @@ type erasing struct {
 	notes    notes
 	target   Target
 	work     *work
-	gone     *rowCounts
 }
-
-// rowCounts are the rows that an apply has erased. A copy of hot rows does not count again.
-type rowCounts struct{ hot, archived int64 }
 
 // run takes the copies first. If it is killed then, the policy copies the hot rows again, whereas it would keep a copy of rows that have gone.
 func (e erasing) run(ctx context.Context) error {
@@ -73,8 +69,7 @@ func (e erasing) deleteHot(ctx context.Context) error {
 		return err
 	}
 	defer report.Busy(ctx, e.work.Table.String(), report.Deleting)()
-	deleted, err := e.target.Table.Delete(ctx, e.work.waiting)
-	e.gone.hot += deleted
+	_, err := e.target.Table.Delete(ctx, e.work.waiting)
 	if !ttl.IsSettled(err) {
 		return err
 	}
@@ -98,9 +93,6 @@ func (e erasing) rewrite(ctx context.Context, losing []ledger.Slice) (kept []led
 			return nil, err
 		}
 		archive.Advance(ctx, report.Rewriting, slice)
-		if !isCopy(slice) {
-			e.gone.archived += matches.Free
-		}
 		if slices.Contains(ledger.Kept, rest.State) {
 			s.note(rest, Matches{Held: matches.Held, Similar: matches.Similar})
 			kept = append(kept, rest)

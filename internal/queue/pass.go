@@ -171,16 +171,10 @@ func (p Pass) admit(ctx context.Context, s state, planned Bound) (Batch, error) 
 
 func (p Pass) eraseAndSettle(ctx context.Context, tables []Listed, through Batch, stored notes) ([]work, error) {
 	ctx = trail.WithCause(ctx, trail.Erasure, p.Rule.Reference)
-	var gone rowCounts
-	defer func() {
-		if gone != (rowCounts{}) {
-			report.Notify(ctx, gone.notice(p.Rule))
-		}
-	}()
 	var left []work
 	var failed failures
 	for _, table := range tables {
-		w, err := p.eraseFrom(ctx, table, through, stored, &gone)
+		w, err := p.eraseFrom(ctx, table, through, stored)
 		switch {
 		case err == nil:
 			left = append(left, w)
@@ -208,14 +202,14 @@ func (p Pass) eraseAndSettle(ctx context.Context, tables []Listed, through Batch
 // triesPerTable bounds how often withdrawn requests send a pass back to the start of a table.
 const triesPerTable = 3
 
-func (p Pass) eraseFrom(ctx context.Context, table Listed, through Batch, stored notes, gone *rowCounts) (w work, err error) {
+func (p Pass) eraseFrom(ctx context.Context, table Listed, through Batch, stored notes) (w work, err error) {
 	for range triesPerTable {
 		err = p.Site.Change(ctx, table, Subjects{Through: through}, func(target Target) (err error) {
 			w, err = findWork(ctx, table, target, through, stored, searchAll)
 			if err != nil {
 				return err
 			}
-			return erasing{progress: p.Progress, notes: stored, target: target, work: &w, gone: gone}.run(ctx)
+			return erasing{progress: p.Progress, notes: stored, target: target, work: &w}.run(ctx)
 		})
 		if !errors.Is(err, errWithdrawn) {
 			return w, err

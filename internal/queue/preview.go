@@ -43,6 +43,7 @@ func (o outlook) describe(f *report.Report) {
 		f.Preview = append(f.Preview, report.Notice{
 			Summary: "will permanently ERASE any rows of the subjects in the adopted files of " + report.Brief(namesOf(adopted)),
 			Detail:  "They cannot be counted before the adoption. To have them counted first, adopt with this queue suspended.",
+			Impact:  report.Loss,
 		})
 	}
 	o.frozen.describe(f)
@@ -86,7 +87,8 @@ func (o outlook) preview() report.Notice {
 	if unknown > 0 {
 		rows = "up to " + rows
 	}
-	return report.Notice{Summary: "will permanently ERASE " + rows, Detail: detail.String()}
+	losing := report.Brief(namesOf(lists.Filter(o.tables, work.mayLoseRows)))
+	return report.Notice{Summary: "will permanently ERASE " + rows, Detail: detail.String(), Table: losing, Impact: report.Loss}
 }
 
 func (w work) losses() string {
@@ -213,11 +215,4 @@ func (w work) archivedBlockers() (notices []report.Notice) {
 			"They may have any subject's rows. The first apply or run after their lock ends deletes them.")
 	}
 	return notices
-}
-
-func (c rowCounts) notice(r Rule) report.Notice {
-	return report.Notice{
-		Summary: fmt.Sprintf("erased %s for good", report.Count(c.hot+c.archived, "row")),
-		Detail:  fmt.Sprintf("They were those of the subjects in %s: %s and %s.", r.Requests, report.Count(c.hot, "hot row"), report.Count(c.archived, "archived row")),
-	}
 }

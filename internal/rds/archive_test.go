@@ -26,7 +26,7 @@ func TestArchiveMovesTheDueDaysAndNoOthers(t *testing.T) {
 	w := parallelWorld(t)
 	w.client.KMSKey = "alias/archive"
 	w.db.Exec("INSERT INTO issuance VALUES (6, NULL, 'f'), " + w.db.Either("(7, '-infinity', 'g'), (8, 'infinity', 'h')", "(7, 0, 'g'), (8, 0, 'h')"))
-	check.Contains(w.t, w.report(), "will archive and DELETE 4 rows of public.issuance before 2025-06-01", "2025-05-01: 3 rows", "1 row with no time", "2 rows with an implausible time")
+	check.Contains(w.t, w.report(), "will move 4 rows of public.issuance before 2025-06-01", "Periods: 2025-05-01", "1 row with no time", "2 rows with an implausible time")
 	check.SameItems(w.t, nil, w.Objects(""), "what a plan wrote")
 
 	w.converge()

@@ -101,7 +101,7 @@ func TestAFamilyLeavesInBatchesAndComesBackParentsFirst(t *testing.T) {
 	w.client.ChunkRows = 2
 	w.forEachTable(func(t *rds.Table) { t.AcceptRisks = []rds.Risk{rds.DeleteTriggers} })
 	before := w.dump()
-	check.Contains(t, w.report().Preview, "DELETE 3 rows of public.orders", "DELETE 5 rows of public.lines", "DELETE 2 rows of public.notes")
+	check.Contains(t, w.report().Preview, "move 3 rows of public.orders", "move 5 rows of public.lines", "move 2 rows of public.notes")
 	w.settle()
 	w.wantSplit(wholeShop, recentShop...)
 	check.Equal(t, [][]string{{"{1,11,12,13,111}"}, {"{2,21}"}, {"{3,31,311}"}},

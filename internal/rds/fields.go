@@ -61,6 +61,7 @@ func (a *tableArchive) inexactInIceberg() []report.Notice {
 	return []report.Notice{{
 		Summary: "Iceberg readers will see NULL for any NaN or unreal date in " + report.Brief(identifiersOf(inexact)),
 		Detail:  "Parquet has no decimal NaN, and no date such as 0000-00-00. The files keep those values elsewhere, so a restore or a lookup is exact.",
+		Impact:  report.Advice,
 	}}
 }
 

@@ -3,9 +3,6 @@ package rds
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
@@ -65,6 +62,7 @@ func (s *session) inspectTable(ctx context.Context, f *report.Report, table Tabl
 		return err
 	}
 	opened(a)
+	defer f.About(a.table.Name.String())()
 	if err := a.inspectUpkeep(ctx, f); err != nil {
 		return err
 	}
@@ -103,6 +101,7 @@ func (a *tableArchive) inspectDays(ctx context.Context, f *report.Report, before
 }
 
 func (a *tableArchive) inspectSelection(ctx context.Context, f *report.Report) error {
+	defer f.About(a.table.Name.String())()
 	warnings, err := a.source.Warnings(ctx, a.table, a.selection)
 	if err != nil {
 		return err
@@ -124,6 +123,7 @@ func (a *tableArchive) inspectSelection(ctx context.Context, f *report.Report) e
 }
 
 func (a *tableArchive) previewDue(ctx context.Context, f *report.Report, due triage, before period.Period, do steps) (err error) {
+	defer f.About(a.table.Name.String())()
 	if err := a.warnOfUnplaced(ctx, f, due, before); err != nil {
 		return err
 	}
@@ -142,17 +142,17 @@ func (a *tableArchive) previewDue(ctx context.Context, f *report.Report, due tri
 		return err
 	}
 	a.previewGivenUp(f)
-	if a.table.Lock.IsIrreversible() && do.copy && len(uncopied) > 0 && !slices.Contains(f.Preview, a.table.Lock.Notice()) {
+	if a.table.Lock.IsIrreversible() && do.copy && len(uncopied) > 0 {
 		f.Preview = append(f.Preview, a.table.Lock.Notice())
 	}
 	switch {
 	case !a.table.PurgeAfter.IsZero() || len(plan.toPurge) == 0:
-		a.preview(f, "copy", plan.toCopy, before)
-		a.preview(f, "DELETE the copied", plan.toPurge, before)
+		a.preview(f, "copy", archive.CopyNotice, plan.toCopy, before)
+		a.preview(f, "delete the copied", archive.MoveNotice, plan.toPurge, before)
 	case do.copy:
-		a.preview(f, "archive and DELETE", plan.toPurge, before)
+		a.preview(f, "archive and delete", archive.MoveNotice, plan.toPurge, before)
 	default:
-		a.preview(f, "DELETE, once copied,", plan.toPurge, before)
+		a.preview(f, "delete, once copied,", archive.MoveNotice, plan.toPurge, before)
 	}
 	if err := a.previewPartitions(ctx, f, due, before, do); err != nil {
 		return err
@@ -175,21 +175,10 @@ func (a *tableArchive) previewDue(ctx context.Context, f *report.Report, due tri
 	return nil
 }
 
-const previewedDays = 31
-
-func (a *tableArchive) preview(f *report.Report, verb string, days []hotDay, before period.Period) {
+func (a *tableArchive) preview(f *report.Report, verb string, noticeOf func(archive.Due) report.Notice, days []hotDay, before period.Period) {
 	if len(days) == 0 {
 		return
 	}
-	lines := lists.Map(days[:min(len(days), previewedDays)], func(hot hotDay) string {
-		return fmt.Sprintf("%s: %s", hot.day, report.Count(hot.rows, "row"))
-	})
-	if rest := len(days) - len(lines); rest > 0 {
-		lines = append(lines, "and "+report.Count(rest, "more day"))
-	}
 	f.AddPending("%s %s of %s", verb, report.Span(daysOf(days)), a.table.Name)
-	f.Preview = append(f.Preview, report.Notice{
-		Summary: fmt.Sprintf("will %s %s of %s before %s", verb, report.Count(rowsOf(days), "row"), a.table.Name, before),
-		Detail:  strings.Join(lines, "\n"),
-	})
+	f.Preview = append(f.Preview, noticeOf(archive.Due{Rows: rowsOf(days), Periods: daysOf(days), Before: before, Table: a.table.Name.String()}))
 }

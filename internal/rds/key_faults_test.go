@@ -13,7 +13,7 @@ var byNote = []sqlname.Identifier{"note"}
 func TestOnlyTheRowsWithABadKeyStayHot(t *testing.T) {
 	w := parallelWorld(t, createIssuance, fillIssuance, "INSERT INTO issuance VALUES (6, '2025-05-31', 'e')")
 	w.table().Key = byNote
-	check.Contains(t, w.report().Preview, "will archive and DELETE 3 rows")
+	check.Contains(t, w.report().Preview, "will move 3 rows")
 	check.Error(t, w.apply(), "2 rows", "2025-05-01", "2025-05-31", "null or not unique")
 	w.wantHot("2:null", "5:e", "6:e")
 	w.wantEachRowOnce(append(allRows, "6:e")...)

@@ -153,7 +153,7 @@ func TestReceiptsRuleFilesOutOfTheComparison(t *testing.T) {
 	for _, key := range w.files() {
 		w.WriteObject(key, []byte("not Parquet"))
 	}
-	check.Contains(t, w.report().Preview, "will archive and DELETE 1 row")
+	check.Contains(t, w.report().Preview, "will move 1 row")
 }
 
 func TestAKeyThatRepeatsInTheArchiveMendsNothing(t *testing.T) {

@@ -194,6 +194,7 @@ func writeAll(ctx context.Context, changes []change, do effect) error {
 	}
 	for i, c := range changes {
 		stored := &c.of.ledger
+		trail.NotifyChange(ctx, c.of.table.Name, stored.Ledger, c.slices)
 		stored.Ledger = stored.With(c.slices...)
 		stored.head = c.head
 		stored.Token = encoded[i].Token

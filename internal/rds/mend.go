@@ -237,6 +237,7 @@ func (m mending) describe(f *report.Report, table sqlname.Relation) {
 	f.Preview = append(f.Preview, report.Notice{
 		Summary: fmt.Sprintf("will permanently DELETE %s from the archive of %s", report.Count(m.rows, "outdated row"), table),
 		Detail:  fmt.Sprintf("They are of %s. For each, a newer file has a row with the same key, which stays.", ledger.SpanOf(m.outdated)),
+		Impact:  report.Loss,
 	})
 }
 
@@ -248,6 +249,7 @@ func (a *tableArchive) previewAdoptedMending(f *report.Report) {
 	f.Preview = append(f.Preview, report.Notice{
 		Summary: fmt.Sprintf("will permanently DELETE any outdated rows that the adopted files of %s have", a.table.Name),
 		Detail:  "Of archived rows with the same key, only the newest stays. To have them counted first, adopt with the table suspended.",
+		Impact:  report.Loss,
 	})
 }
 

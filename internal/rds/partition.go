@@ -179,6 +179,7 @@ func (a *tableArchive) previewPartitions(ctx context.Context, f *report.Report, 
 		f.Preview = append(f.Preview, report.Notice{
 			Summary: fmt.Sprintf("will DROP %s of %s", report.Count(len(names), "partition"), a.table.Name),
 			Detail:  strings.Join(lines, "\n") + "\nA row that arrives for those times then goes to the default partition. If there is none, its insert fails.",
+			Impact:  report.Loss,
 		})
 	}
 	return nil

@@ -13,7 +13,7 @@ const addClaims = "CREATE TABLE claims (id int, created_at timestamptz, issuance
 
 func TestARowThatIsReferredToStaysAlone(t *testing.T) {
 	w := parallelWorld(t, createIssuance, addKey, fillIssuance, addClaims, "INSERT INTO claims VALUES (10, '2025-06-10Z', 1)")
-	check.Contains(t, w.report().Preview, "will archive and DELETE 3 rows")
+	check.Contains(t, w.report().Preview, "will move 3 rows")
 	w.converge()
 	w.wantHot("1:a", "5:e")
 	check.Contains(t, w.report().Warnings, "keeps 1 row of public.issuance hot, still referred to", "foreign key claims_issuance_id_fkey on public.claims")
@@ -21,7 +21,7 @@ func TestARowThatIsReferredToStaysAlone(t *testing.T) {
 	// The plan counts the row that an earlier block is about to set free.
 	w.db.Exec("UPDATE claims SET created_at = '2025-05-10Z'")
 	w.client.Tables = []rds.Table{policyOf("claims"), *w.table()}
-	check.Contains(t, w.report().Preview, "will archive and DELETE 1 row of public.issuance")
+	check.Contains(t, w.report().Preview, "will move 1 row of public.issuance")
 	w.settle()
 	w.wantSplit([]int{1, 2, 3, 4, 5, 10}, 5)
 }
@@ -69,7 +69,7 @@ func TestATableThatRefersToItselfIsArchivedAndRestoredWhole(t *testing.T) {
 		t.Run(action, func(t *testing.T) {
 			w := newThread(t, action)
 			before := w.dump()
-			check.Contains(t, w.report().Preview, "will archive and DELETE 5 rows")
+			check.Contains(t, w.report().Preview, "will move 5 rows")
 			check.Contains(t, w.settle().Warnings, "keeps 2 rows of public.posts hot, still referred to")
 			w.wantSplit([]int{1, 2, 3, 4, 5, 6, 7, 8}, 5, 6, 7)
 

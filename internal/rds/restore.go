@@ -124,6 +124,7 @@ func (e *Engine) InspectRestore(ctx context.Context, client Archive, r Restore) 
 
 func (e *Engine) inspectRestore(ctx context.Context, f *report.Report, client Archive, r Restore) error {
 	return e.inArchive(ctx, client, r.Table, func(a *tableArchive) error {
+		defer f.About(r.Table.String())()
 		if err := a.forgetOtherChoice(ctx, r); err != nil {
 			return err
 		}
@@ -169,6 +170,7 @@ func (r Restore) notice(wanted []ledger.Slice) report.Notice {
 	return report.Notice{
 		Summary: fmt.Sprintf("will restore %s of %s into %s", report.Count(ledger.RowsOf(wanted), "row"), ledger.SpanOf(wanted), r.Target()),
 		Detail:  "Each file is loaded in one transaction, which commits only if the table then has the very rows that were archived.",
+		Impact:  report.Transfer,
 	}
 }
 

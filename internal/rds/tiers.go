@@ -82,8 +82,10 @@ func (e *Engine) InspectTiers(ctx context.Context, client Archive, schedule arch
 
 // inspectMoves can look ahead, to the days that the same apply is about to purge.
 func (s *session) inspectMoves(ctx context.Context, f *report.Report, tables []Table, c archive.Cutoffs, lookAhead bool) error {
+	isChanged := len(f.Pending) > 0
 	var all archive.TierPlan
-	for _, table := range tables {
+	each := make([]archive.TierPlan, len(tables))
+	for i, table := range tables {
 		a, err := s.open(ctx, table)
 		if err != nil {
 			return err
@@ -107,8 +109,14 @@ func (s *session) inspectMoves(ctx context.Context, f *report.Report, tables []T
 			}
 		}
 		all.Add(m)
+		each[i] = m
 	}
-	all.Describe(f, c, readers)
+	all.DescribeWork(f, c, readers)
+	for i, table := range tables {
+		end := f.About(table.Name.String())
+		each[i].Preview(f, c, readers, isChanged)
+		end()
+	}
 	return nil
 }
 

@@ -217,6 +217,7 @@ func (u Unlinked) notices(rows Selection) []report.Notice {
 		notices = append(notices, report.Notice{
 			Summary: fmt.Sprintf("keeps %s with no time hot in %s", report.Count(u.UndatedParent, "row"), rows.Name),
 			Detail:  fmt.Sprintf("Their row in %s has no time, or an implausible one, so they are not archived.", parent),
+			Impact:  report.Aside,
 		})
 	}
 	return notices

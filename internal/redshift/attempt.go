@@ -201,12 +201,15 @@ func (a *attempt) archiveRun(ctx context.Context, source redshiftsql.Source, per
 	return a.purge(ctx, source, proved)
 }
 
+// listedFailures bounds the periods that an error explains.
+const listedFailures = 120
+
 func (a *attempt) reportFailures() error {
 	if len(a.failures) == 0 {
 		return nil
 	}
 	periods := slices.SortedFunc(maps.Keys(a.failures), period.Period.Compare)
-	lines := lists.Map(periods[:min(len(periods), previewLines)], func(p period.Period) string { return fmt.Sprintf("  %s: %s", p, a.failures[p]) })
+	lines := lists.Map(periods[:min(len(periods), listedFailures)], func(p period.Period) string { return fmt.Sprintf("  %s: %s", p, a.failures[p]) })
 	return fmt.Errorf("the rows of %s stay in %s, because no copy of them could be proved; the other periods of this apply are done\n\n%s\n\n"+
 		"If something still writes to these periods, apply again once it has stopped", report.Span(periods), a.archive.table.Source, strings.Join(lines, "\n"))
 }

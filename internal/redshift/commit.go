@@ -61,6 +61,7 @@ func (a *tableArchive) commitThrough(ctx context.Context, through *store.Store, 
 	if err != nil {
 		return err
 	}
+	trail.NotifyChange(ctx, a.layout.Source, a.ledger.Ledger, changed)
 	a.ledger = next
 	return a.saveMarker(ctx)
 }

@@ -159,6 +159,7 @@ func addOfChild(findings *report.Report, child *Source, own report.Report) {
 		if !strings.Contains(n.Summary, child.String()) {
 			n.Summary = fmt.Sprintf("in %s, %s", child, n.Summary)
 		}
+		n.Table = child.String()
 		return n
 	}
 	for _, work := range own.Pending {

@@ -167,6 +167,7 @@ func (a *tableArchive) inspectKey(ctx context.Context, findings *report.Report) 
 		findings.Preview = append(findings.Preview, report.Notice{
 			Summary: "will permanently DELETE any outdated rows from the archive",
 			Detail:  "A plan cannot count them until the external table is up to date. For each, a newer file has a row with the same key, which stays.",
+			Impact:  report.Loss,
 		})
 		return nil
 	}
@@ -188,6 +189,7 @@ func (a *tableArchive) inspectKey(ctx context.Context, findings *report.Report) 
 		findings.Preview = append(findings.Preview, report.Notice{
 			Summary: "will permanently DELETE " + report.Count(found.rowsIn(free), "outdated row") + " from the archive",
 			Detail:  "They are of " + ledger.SpanOf(free) + ", and are archived twice. For each, a newer file has a row with the same key, which stays.",
+			Impact:  report.Loss,
 		})
 	}
 	if len(found.keyless) > 0 {

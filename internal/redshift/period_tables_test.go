@@ -54,7 +54,7 @@ func periodTablesWorld(t *testing.T) *world {
 
 func TestPeriodTablesAreDroppedAndTheViewFollowsThem(t *testing.T) {
 	w := periodTablesWorld(t)
-	check.Contains(w.t, w.plan().Preview, "will archive and DELETE 4 rows", "will DROP public.log_2024_01 and public.log_2024_03")
+	check.Contains(w.t, w.plan().Preview, "will move 4 rows", "will DROP public.log_2024_01 and public.log_2024_03")
 	check.Contains(w.t, w.told(), "purged 4 rows", "After: 0 MB")
 	w.wantPeriodTables("2024_04")
 	w.wantSettled()

@@ -159,6 +159,7 @@ func (a *tableArchive) describePolicy(ctx context.Context, findings report.Repor
 		findings.Preview = append(findings.Preview, report.Notice{
 			Summary: "will DROP " + report.Brief(dropped),
 			Detail:  "A table is dropped only if it is empty once its rows are archived. Its grants go with it, and it leaves the union view at the same instant.",
+			Impact:  report.Loss,
 		})
 	}
 	if len(plan.toPurge()) > 0 {
@@ -168,6 +169,7 @@ func (a *tableArchive) describePolicy(ctx context.Context, findings report.Repor
 		findings.Preview = append(findings.Preview, report.Notice{
 			Summary: "will REBUILD " + report.Brief(a.tablesOf(plan.toPurge())),
 			Detail:  "The rows that stay are copied into a new table, once for all the periods. It needs room beside the old one. Readers and writers wait meanwhile.",
+			Impact:  report.Transfer,
 		})
 	}
 	downstream, err := a.previewDownstream(ctx, a.tablesOf(plan.toPurge()))

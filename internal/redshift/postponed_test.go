@@ -22,7 +22,7 @@ func TestAnApplyPurgesNoRowThatOnlyItsErasureOrTTLHasFreed(t *testing.T) {
 	w.insert("(7, '2024-01-09', 1, 'late')", "(8, '2024-02-09', 1, 'planned')")
 	plan := w.plan()
 	check.Contains(t, plan.Problems, "2024-01", "frozen")
-	check.Contains(t, plan.Preview, "DELETE 1 row before")
+	check.Contains(t, plan.Preview, "move 1 row before")
 	told := applyBoth(w, func(p *process) error { return p.ApplyErasure(t.Context(), w.table, w.erasing("id", "1", "2")) })
 	check.Contains(t, told, "leaves 1 row of public.events in 2024-01 to the next apply")
 	w.wantHot("5", "6", "7")

@@ -3,16 +3,13 @@ package redshift
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
 )
-
-// previewLines bounds a plan's table of periods.
-const previewLines = 120
 
 func (plan policyPlan) describe(findings *report.Report) {
 	verb := "copy"
@@ -36,43 +33,31 @@ func (plan policyPlan) describe(findings *report.Report) {
 		findings.AddPending("take over a run that has not finished")
 	}
 	if purged := plan.toPurge(); len(purged) > 0 {
-		findings.Preview = append(findings.Preview, plan.preview("will archive and DELETE", purged,
-			"Each period is read back from S3 and compared before its rows are deleted."))
+		findings.Preview = append(findings.Preview, plan.preview(archive.MoveNotice, purged))
 	}
 	if len(plan.toCopy) > 0 && !plan.policy.purgesAtOnce(plan.scope.step) {
-		findings.Preview = append(findings.Preview, plan.preview("will copy and verify", plan.toCopy, "This apply deletes none of these rows."))
+		findings.Preview = append(findings.Preview, plan.preview(archive.CopyNotice, plan.toCopy))
 	}
 	if discarded := lists.Filter(slices.Concat(plan.toDiscard, plan.toStrand, plan.toWithdraw, plan.toReplace), plan.vanishing.isDiscarded); len(discarded) > 0 {
 		findings.AddPending("discard the copy of %s", ledger.SpanOf(discarded))
 		findings.Preview = append(findings.Preview, report.Notice{
 			Summary: "will DELETE the copy of " + ledger.SpanOf(discarded),
 			Detail:  `It may hold rows that are no longer in the hot table, and vanished_rows is "discard".`,
+			Impact:  report.Loss,
 		})
 	}
 	plan.warn(findings)
 }
 
-func (plan policyPlan) preview(action string, periods []period.Period, closing string) report.Notice {
-	var detail strings.Builder
-	width := len(report.Count(plan.rowsIn(periods), "row"))
-	for _, p := range periods[:min(len(periods), previewLines)] {
-		fmt.Fprintf(&detail, "  %s  %*s", p, width, report.Count(plan.hot.rows[p], "row"))
-		if plan.late[p] {
-			detail.WriteString(" (late)")
-		}
-		detail.WriteString("\n")
-	}
-	if len(periods) > previewLines {
-		rest := periods[previewLines:]
-		fmt.Fprintf(&detail, "  %s: %s\n", report.Span(rest), report.Count(plan.rowsIn(rest), "row"))
+func (plan policyPlan) preview(noticeOf func(archive.Due) report.Notice, periods []period.Period) report.Notice {
+	notice := noticeOf(archive.Due{Rows: plan.rowsIn(periods), Periods: periods, Before: plan.scope.before})
+	if late := lists.Filter(periods, func(p period.Period) bool { return plan.late[p] }); len(late) > 0 {
+		notice.Detail += fmt.Sprintf(" The count includes %s of %s.", report.Count(plan.rowsIn(late), "late row"), report.Span(late))
 	}
 	if len(plan.deferred) > 0 {
-		closing += " max_periods_per_apply leaves " + report.Span(plan.deferred) + " to later applies."
+		notice.Detail += " max_periods_per_apply leaves " + report.Span(plan.deferred) + " to later applies."
 	}
-	return report.Notice{
-		Summary: fmt.Sprintf("%s %s before %s", action, report.Count(plan.rowsIn(periods), "row"), report.Day(plan.scope.before)),
-		Detail:  detail.String() + "\n" + closing,
-	}
+	return notice
 }
 
 func (plan policyPlan) warn(findings *report.Report) {
@@ -89,6 +74,7 @@ func (plan policyPlan) warn(findings *report.Report) {
 		findings.Warnings = append(findings.Warnings, report.Notice{
 			Summary: "leaves " + restored.String() + " hot",
 			Detail:  "A retention_restore has pinned it. Destroy that resource to have it archived again; if it is not in your state, import it first.",
+			Impact:  report.Aside,
 		})
 	}
 	findings.Warnings = append(findings.Warnings, plan.hot.accounted.Notices()...)

@@ -76,7 +76,7 @@ func (a *attempt) reclaiming(ctx context.Context, plan policyPlan, purge func() 
 		errVacuum = a.archive.engine.vacuum(ctx, tables)
 	}
 	after, errAfter := a.archive.engine.measure(ctx, tables)
-	notice := report.Notice{Summary: "purged " + report.Count(a.purgedRows, "row"), Detail: fmt.Sprintf("Before: %s.\nAfter: %s.", before, after)}
+	notice := report.Notice{Summary: "measured its size as it purged " + report.Count(a.purgedRows, "row"), Detail: fmt.Sprintf("Before: %s.\nAfter: %s.", before, after)}
 	if err := cmp.Or(errVacuum, errBefore, errAfter); err != nil {
 		notice.Detail = "Whether the space came back is not known: " + err.Error()
 	}

@@ -83,6 +83,7 @@ func (r *restoration) describe(ctx context.Context, findings report.Report, plan
 	notice := report.Notice{
 		Summary: fmt.Sprintf("will restore %s of %s into %s", report.Count(ledger.RowsOf(r.todo), "row"), r.restore.Periods, target),
 		Detail:  detail,
+		Impact:  report.Transfer,
 	}
 	if !r.restore.Where.IsZero() && len(r.todo) > 0 {
 		notice = r.filter().Notice(r.todo)

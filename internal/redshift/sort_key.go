@@ -17,8 +17,8 @@ func (a *tableArchive) previewFullScans(plan policyPlan) []report.Notice {
 		sorting = "is sorted by " + a.sortedBy.String()
 	}
 	return []report.Notice{{
-		Summary: fmt.Sprintf("may scan all of %s, as %s is not its leading sort key", a.source.Table, timeColumn),
-		Detail: fmt.Sprintf("The table %s. Unless its rows were loaded in order of time, Redshift can skip few blocks when it copies, checks and deletes a period. "+
-			"If that suits its queries, run ALTER TABLE %s ALTER SORTKEY (%s).", sorting, a.source.Table.SQL(), timeColumn.SQL()),
+		Summary: fmt.Sprintf("%s is not its leading sort key", timeColumn),
+		Detail:  fmt.Sprintf("The table %s, so Redshift may scan all of it. If that suits its queries, run ALTER TABLE %s ALTER SORTKEY (%s).", sorting, a.source.Table.SQL(), timeColumn.SQL()),
+		Impact:  report.Advice,
 	}}
 }

@@ -98,7 +98,8 @@ func (e *Engine) inspectTiers(ctx context.Context, table Table, t Tiers, c archi
 		return findings.WithProblem(err)
 	}
 	plan, err := a.files().PreviewMoves(ctx, c, ahead)
-	plan.Describe(&findings, c, readers)
+	plan.DescribeWork(&findings, c, readers)
+	plan.Preview(&findings, c, readers, isChanged)
 	a.previewOutdated(&findings, plan.ToWarm)
 	return findings.WithProblem(err)
 }

@@ -42,12 +42,16 @@ func (a *tableArchive) outlook(ctx context.Context, c archive.Cutoffs, isChanged
 	if looksAhead {
 		scope := policyScope{before: a.source.Time.Calendar.Cutoff(c.At, policy.HotFor), step: runner.Archive, isPreview: true}
 		plan, err := a.planUnder(ctx, policy, scope)
-		if err != nil {
-			return ahead, report.IgnoreInputError(err)
+		if report.IgnoreInputError(err) != nil {
+			return ahead, err
 		}
-		ahead.Slices = append(ahead.Slices, plan.forecast()...)
-		ahead.Hot = plan.hot.rows
-		if !countsAll || !scope.before.Before(c.Expiry) && policy.Where.IsZero() {
+		// The same plan may mend a policy that does not fit, so its rows are still counted.
+		fits := err == nil
+		if fits {
+			ahead.Slices = append(ahead.Slices, plan.forecast()...)
+			ahead.Hot = plan.hot.rows
+		}
+		if !countsAll || fits && !scope.before.Before(c.Expiry) && policy.Where.IsZero() {
 			return ahead, nil
 		}
 	}
@@ -119,5 +123,6 @@ func (a *tableArchive) previewOutdated(findings *report.Report, returning []ledg
 	findings.Preview = append(findings.Preview, report.Notice{
 		Summary: "will permanently DELETE any outdated rows of " + ledger.SpanOf(returning) + " from the archive",
 		Detail:  "A plan cannot count them while those periods are cold. For each, a newer file has a row with the same key, which stays.",
+		Impact:  report.Loss,
 	})
 }

@@ -41,6 +41,7 @@ func (t Tiers) expiryNotice(files []bucket.Object, now time.Time) report.Notice 
 		Summary: fmt.Sprintf("will have S3 DELETE every file under %s once it is %s old", t.Location, report.Count(days, "day")),
 		Detail: fmt.Sprintf("It holds %s now, of which S3 will delete %s at once. In a versioned bucket, an old version goes %s after it was overwritten, deleted or expired.",
 			report.Count(len(files), "file"), report.Count(len(due), "file"), report.Count(days, "day")),
+		Impact: report.Loss,
 	}
 }
 

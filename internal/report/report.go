@@ -19,12 +19,6 @@ type Report struct {
 	Warnings []Notice
 }
 
-// Notice is a headline and its explanation.
-type Notice struct {
-	Summary string `json:"summary"`
-	Detail  string `json:"detail"`
-}
-
 // AddPending adds a sentence to Pending.
 func (r *Report) AddPending(format string, args ...any) {
 	r.Pending = append(r.Pending, fmt.Sprintf(format, args...))

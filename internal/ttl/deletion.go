@@ -2,7 +2,6 @@ package ttl
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"terraform-provider-retention/internal/archive"
@@ -17,8 +16,6 @@ import (
 type deletion struct {
 	pass Pass
 	work work
-	// hotRows and archivedRows have gone so far.
-	hotRows, archivedRows int64
 }
 
 func (d *deletion) run(ctx context.Context) error {
@@ -51,7 +48,7 @@ func (d *deletion) run(ctx context.Context) error {
 	return errHot
 }
 
-func (d *deletion) deleteHot(ctx context.Context) (err error) {
+func (d *deletion) deleteHot(ctx context.Context) error {
 	if len(d.work.days) == 0 {
 		return nil
 	}
@@ -61,7 +58,7 @@ func (d *deletion) deleteHot(ctx context.Context) (err error) {
 	}
 	ctx, end := report.Track(ctx, d.pass.Rule.Table.String(), due)
 	defer end()
-	d.hotRows, err = d.pass.Table.Delete(ctx, d.work.days)
+	_, err := d.pass.Table.Delete(ctx, d.work.days)
 	return err
 }
 
@@ -71,7 +68,6 @@ func (d *deletion) removeFrom(ctx context.Context, whole, matching []ledger.Slic
 		if err := d.pass.Archive.Files().Ledger.Commit(ctx, ledger.AllIn(ledger.Expired, whole)); err != nil {
 			return nil, err
 		}
-		d.archivedRows += ledger.RowsOf(lists.Reject(whole, isCopy))
 	}
 	if len(matching) == 0 {
 		return nil, nil
@@ -80,14 +76,11 @@ func (d *deletion) removeFrom(ctx context.Context, whole, matching []ledger.Slic
 	defer end()
 	var kept []ledger.Slice
 	for _, slice := range matching {
-		rest, removed, err := d.pass.Archive.Remove(ctx, slice, d.work.matches[slice.SliceID])
+		rest, _, err := d.pass.Archive.Remove(ctx, slice, d.work.matches[slice.SliceID])
 		if err != nil {
 			return nil, err
 		}
 		archive.Advance(ctx, report.Rewriting, slice)
-		if !isCopy(slice) {
-			d.archivedRows += removed
-		}
 		if slices.Contains(ledger.Kept, rest.State) {
 			kept = append(kept, rest)
 		}
@@ -128,11 +121,4 @@ func (d *deletion) recordSearched(ctx context.Context, more []ledger.Slice) erro
 	}
 	d.work.searched = slices.Concat(d.work.searched, more)
 	return d.pass.Archive.SetSearched(ctx, lists.Map(d.work.searched, d.work.marker.of))
-}
-
-func (d *deletion) notice() report.Notice {
-	return report.Notice{
-		Summary: fmt.Sprintf("deleted %s of %s for good", report.Count(d.hotRows+d.archivedRows, "row"), d.pass.Rule.Table),
-		Detail:  fmt.Sprintf("They were from before %s: %s and %s.", d.pass.Before, report.Count(d.hotRows, "hot row"), report.Count(d.archivedRows, "archived row")),
-	}
 }

@@ -111,9 +111,5 @@ func (p Pass) Apply(ctx context.Context) error {
 		return err
 	}
 	d := deletion{pass: p, work: w}
-	err = d.run(ctx)
-	if d.hotRows+d.archivedRows > 0 {
-		report.Notify(ctx, d.notice())
-	}
-	return err
+	return d.run(ctx)
 }

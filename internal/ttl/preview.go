@@ -71,6 +71,7 @@ func (w work) previewDeletion() []report.Notice {
 	return []report.Notice{{
 		Summary: fmt.Sprintf("will permanently DELETE %s of %s, and NO COPY IS KEPT", rows, w.rule.Table),
 		Detail:  strings.Join(lines, "\n"),
+		Impact:  report.Loss,
 	}}
 }
 
@@ -156,5 +157,6 @@ func (r Rule) AdoptionNotice() report.Notice {
 	return report.Notice{
 		Summary: fmt.Sprintf("will permanently DELETE any rows that are due in the adopted files of %s", r.Table),
 		Detail:  "They cannot be counted before the adoption. To have them counted first, adopt with this TTL suspended.",
+		Impact:  report.Loss,
 	}
 }

@@ -159,6 +159,7 @@ func (s source) Warnings(ctx context.Context, t rds.Table, rows rds.Selection) (
 			Summary: fmt.Sprintf("%s has no index on %s", t.Name, column),
 			Detail: fmt.Sprintf("Every plan and every chunk reads the whole table, and a purge is refused once it has more than %s. Create an index that starts with %s.",
 				report.Count(mostUnindexedRows, "row"), column),
+			Impact: report.Advice,
 		})
 	}
 	if len(all.primaryKey()) == 0 && t.Purge != rds.PurgeNone {
@@ -170,6 +171,7 @@ func (s source) Warnings(ctx context.Context, t rds.Table, rows rds.Selection) (
 			notices = append(notices, report.Notice{
 				Summary: fmt.Sprintf("%s has no primary key", t.Name),
 				Detail:  "A replica may search the table for each row that is deleted, and so fall far behind. Give the table a primary key, which may be invisible, or set max_replica_lag.",
+				Impact:  report.Advice,
 			})
 		}
 	}

@@ -27,6 +27,7 @@ func (s source) Warnings(ctx context.Context, t rds.Table, rows rds.Selection) (
 		notices = append(notices, report.Notice{
 			Summary: fmt.Sprintf("%s has no index on %s", t.Name, column),
 			Detail:  fmt.Sprintf("Every plan and every run reads the whole table to find what is due. Create an index that starts with %s.", column),
+			Impact:  report.Advice,
 		})
 	}
 	return append(notices, rows.HiddenKeyWarnings()...), err

@@ -123,12 +123,14 @@ func (c collector) previewTrim(ctx context.Context, found *report.Report) error 
 		found.Preview = append(found.Preview, report.Notice{
 			Summary: fmt.Sprintf("will DELETE %s before %s", report.Count(total, "row"), c.trimBefore.Format(time.DateOnly)),
 			Detail:  fmt.Sprintf("They are older than keep_for, in %s.", report.Brief(trimmed)),
+			Impact:  report.Loss,
 		})
 	}
 	if len(spared) > 0 {
 		found.Warnings = append(found.Warnings, report.Notice{
 			Summary: "does not trim " + report.Brief(spared),
 			Detail:  "A copy that is the source of an archive loses rows only to its retention_policy, so keep_for does not apply to it.",
+			Impact:  report.Aside,
 		})
 	}
 	return nil

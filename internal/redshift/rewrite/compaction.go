@@ -102,6 +102,7 @@ func (e *Engine) InspectCompaction(ctx context.Context, c Compaction) (report.Re
 		found.Preview = append(found.Preview, report.Notice{
 			Summary: fmt.Sprintf("will remove %s by %s", report.Count(r.size.GhostRows, "ghost row"), r.method),
 			Detail:  fmt.Sprintf("It has %s; the limit is %g%%.\n%s", r.size, c.MaxGhostPercent, r.explanation),
+			Impact:  report.Transfer,
 		})
 	}
 	return found, nil

@@ -192,6 +192,7 @@ func (e *Engine) previewLoad(ctx context.Context, l Load, table sqlname.Relation
 	found.Preview = append(found.Preview, report.Notice{
 		Summary: fmt.Sprintf("will REPLACE all its rows with those of %s, by %s", files, chosen.method),
 		Detail:  fmt.Sprintf("The manifest is %s: %s.\n%s", l.Manifest, why, chosen.explanation),
+		Impact:  report.Loss,
 	})
 	return nil
 }

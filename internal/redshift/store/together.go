@@ -60,7 +60,7 @@ func (s *Store) CommitTogether(ctx context.Context, changes []Change, with ...re
 		return err
 	})
 	if err == nil {
-		trail.Notify(ctx, events)
+		notifyTogether(ctx, changes, events)
 		return next, nil
 	}
 	if index, guarded := warehouse.FailedGuard(err); guarded {
@@ -71,8 +71,15 @@ func (s *Store) CommitTogether(ctx context.Context, changes []Change, with ...re
 	if loadErr != nil || current.Token != next[0].Token {
 		return nil, fmt.Errorf("changing the ledgers of %s and its children: %w", first, err)
 	}
-	trail.Notify(ctx, events)
+	notifyTogether(ctx, changes, events)
 	return next, nil
+}
+
+func notifyTogether(ctx context.Context, changes []Change, events []trail.Event) {
+	trail.Notify(ctx, events)
+	for _, c := range changes {
+		trail.NotifyChange(ctx, c.Base.Layout.Source, c.Base.Ledger, c.Changed)
+	}
 }
 
 func advanced(changes []Change, token string) []Ledger {

@@ -1,0 +1,78 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+
+	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/trail"
+)
+
+// A warning is the only text that a provider can show, and Terraform adds five lines of context to each.
+// It also shows only the first of several that have the same summary. So a resource gives one warning for each table,
+// and no two resources give the same summary.
+
+// planNotices chooses what a plan says of one resource.
+func planNotices(findings report.Report, unchanged bool) []report.Notice {
+	least := report.Advice
+	switch {
+	case unchanged && len(findings.Pending)+len(findings.Problems) == 0:
+		least = report.Alert
+	case unchanged:
+		least = report.Aside
+	}
+	notices := atLeast(least, slices.Concat(findings.Preview, findings.Warnings))
+	if len(findings.Problems) == 0 {
+		return notices
+	}
+	return append(notices, report.Notice{Summary: "has a problem that will fail the apply", Detail: strings.Join(findings.Problems, "\n\n"), Impact: report.Obstacle})
+}
+
+func atLeast(least report.Impact, notices []report.Notice) []report.Notice {
+	return lists.Filter(notices, func(n report.Notice) bool { return n.Impact >= least })
+}
+
+// collectOutcome gives a context for a change, and a function that says what was done under it.
+func collectOutcome(ctx context.Context) (context.Context, func() []report.Notice) {
+	ctx, notified := report.Collect(ctx)
+	ctx, committed := trail.Collect(ctx)
+	ctx, copied := trail.CollectCopies(ctx)
+	return ctx, func() []report.Notice { return slices.Concat(trail.Outcome(committed()), copied(), notified()) }
+}
+
+// addNotices adds one warning for each table.
+func (r *managed[M, S, T, P]) addNotices(ctx context.Context, diags *diag.Diagnostics, b bound[M, S, T], notices []report.Notice) {
+	if len(notices) == 0 {
+		return
+	}
+	about := r.subjectOf(b)
+	shown := &r.provider.tracker
+	for _, notice := range report.ByTable(notices, about.hotTable(ctx, b.site, b.id)) {
+		heading := r.provider.heading(notice.Table, about, b.id)
+		if isFirst := shown.noteTable(heading); !isFirst && notice.Impact <= report.Aside {
+			continue
+		}
+		summary := heading + ": " + notice.Summary
+		if !shown.claimSummary(summary, r.key(b)) {
+			summary += " (" + b.id.String() + ")"
+		}
+		diags.AddWarning(summary, notice.Detail)
+	}
+}
+
+// heading adds the warehouse to a table's name if there are several. It always adds a client, as a provider cannot tell whether more will be planned.
+func (d *providerData) heading(table string, about subject, id resourceID) string {
+	place := about.client()
+	if len(d.warehouses) > 1 || d.namesUnknown {
+		place = cmp.Or(place, id.warehouseName().ValueString())
+	}
+	if place == "" || place == table {
+		return table
+	}
+	return table + " (" + place + ")"
+}

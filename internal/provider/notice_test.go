@@ -1,0 +1,108 @@
+package provider_test
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"terraform-provider-retention/internal/lists"
+	"terraform-provider-retention/internal/sandbox/check"
+)
+
+var warningLine = regexp.MustCompile(`(?m)^Warning: (.*)$`)
+
+// notices lists the summaries of the provider's warnings.
+func (o output) notices() []string {
+	o.omits("more similar warning")
+	summaries := lists.Map(warningLine.FindAllStringSubmatch(o.text, -1), func(match []string) string { return match[1] })
+	return lists.Without(summaries, []string{"Provider development overrides are in effect"})
+}
+
+func (o output) wantNotices(summaries ...string) output {
+	o.t.Helper()
+	check.SameItems(o.t, summaries, o.notices(), "the notices")
+	return o
+}
+
+const manyTables = `
+resource "retention_external_table" "each" {
+  count          = 22
+  archive_schema = retention_archive_schema.archive.id
+  name           = "t${count.index}"
+  location       = "${local.root}t${count.index}/"
+  source {
+    table       = "public.t${count.index}"
+    time_column = "event_ts"
+  }
+}
+
+resource "retention_union_view" "each" {
+  count          = 22
+  name           = "public.t${count.index}_all"
+  external_table = retention_external_table.each[count.index].id
+}
+
+resource "retention_policy" "each" {
+  count          = 22
+  external_table = retention_external_table.each[count.index].id
+  hot_for        = "13 months"
+  purge          = "delete"
+}
+
+resource "retention_lifecycle_tiers" "each" {
+  count          = 22
+  external_table = retention_external_table.each[count.index].id
+  expire_after   = count.index == 7 ? var.seventh : "7 years"
+  tier {
+    after         = "2 years"
+    storage_class = "GLACIER"
+  }
+}
+
+variable "seventh" { default = "7 years" }
+`
+
+func TestAPlanGivesEachTableOneNoticeAndALossStandsOut(t *testing.T) {
+	w := newWorld(t)
+	var statements, harmless []string
+	for i := range 22 {
+		statements = append(statements, fmt.Sprintf("CREATE TABLE public.t%d (event_ts TIMESTAMP)", i))
+		if i == 0 {
+			continue // Nothing happens to an empty table.
+		}
+		statements = append(statements, fmt.Sprintf("INSERT INTO public.t%d VALUES ('2020-01-10'), ('2024-01-10'), ('2025-06-01'), (NULL)", i))
+		harmless = append(harmless, fmt.Sprintf("public.t%d: will move 2 rows before 2024-05-01 to S3", i))
+	}
+	w.Exec(statements...)
+	w.configure(archiveSchema(""), manyTables)
+
+	w.plan(exitChanges).wantNotices(harmless...).omits("DELETE", "permanently")
+	w.plan(exitChanges, "-var=seventh=4 years").wantNotices(append(harmless, "public.t7: will permanently DELETE 1 row before 2021-06-01, once archived")...)
+}
+
+func TestAnApplySaysWhatItDidAndAPlanWhatFollows(t *testing.T) {
+	w := newWorld(t)
+	w.Sandbox()
+	withPolicy := func(hotFor, purge string) job {
+		return job{policy: fmt.Sprintf("hot_for = %q\npurge = %q", hotFor, purge)}
+	}
+	applied := func(resources ...string) string {
+		w.configure(resources...)
+		w.plan(exitChanges, "-out=saved")
+		return strings.Join(w.apply(exitOK, "saved").says("Periods: 2024-0").notices(), "\n")
+	}
+	wantMatch := func(pattern, text string) {
+		t.Helper()
+		check.Equal(t, true, regexp.MustCompile(pattern).MatchString(text), text)
+	}
+
+	wantMatch(`^public.events: copied 3 rows \(.+B\) to S3$`, applied(withPolicy("13 months", "none").String()))
+	wantMatch(`^public.events: moved 4 rows \(.+B\) to S3$`, applied(withPolicy("12 months", "delete").String()))
+	wantMatch(`(?m)^public.events: permanently deleted 2 archived rows \(.+B\)$`, applied(withPolicy("12 months", "delete").String(), tiers(`expire_after = "15 months"`)))
+
+	w.configure(withPolicy("2 years", "delete").String())
+	w.plan(exitChanges).wantNotices("public.events: a longer hot_for brings no archived row back", "public.events: its files in S3 will no longer expire")
+	w.configure(job{}.tableOnly(), tiers(tier("5 years", "GLACIER")))
+	w.plan(exitChanges).wantNotices("public.events: will drop view public.events_all, so queries of it will fail", "public.events: its files in S3 will no longer expire")
+}
