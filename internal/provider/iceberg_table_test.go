@@ -58,6 +58,10 @@ func TestAnIcebergTableBeginsWithItsDatabaseArchive(t *testing.T) {
 	w.converge()
 	check.Equal(t, 2, rowsInIceberg(w.World, "issuance"))
 
+	w.db.Exec("ALTER TABLE issuance RENAME padding TO filler")
+	w.plan(exitOK).wantNotices("public.issuance (acme): a renamed column reads as two columns in the Iceberg table").says("COALESCE(filler, padding)")
+	w.db.Exec("ALTER TABLE issuance RENAME filler TO padding")
+
 	w.loseState()
 	w.configure(w.archive(), databaseIceberg, importOf("retention_iceberg_table.issuance", w.Location("acme/public.issuance/iceberg")))
 	w.apply(exitOK).says("1 to import, 1 to add, 0 to change")
@@ -65,4 +69,8 @@ func TestAnIcebergTableBeginsWithItsDatabaseArchive(t *testing.T) {
 	w.run(exitOK, "destroy", "-auto-approve")
 	check.Equal(t, "", check.Must(w.Iceberg("issuance")).MetadataURL)
 	check.Equal(t, files, w.Objects("lake/"))
+
+	w.db.Exec("ALTER TABLE issuance RENAME padding TO filler")
+	w.configure(w.archive(), databaseIceberg)
+	w.plan(exitChanges).says("a renamed column reads as two columns", "Older files have padding")
 }

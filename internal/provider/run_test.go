@@ -38,6 +38,13 @@ resource "retention_lifecycle_tiers" "events" {
 }
 `
 
+// everyAttribute turns a drift check red if a run changes any attribute.
+const everyAttribute = `
+output "all" {
+  value = [retention_external_table.events, retention_union_view.events, retention_policy.events, retention_lifecycle_tiers.events]
+}
+`
+
 var eventsLedger = store.Table(sqlname.Relation{Schema: "public", Name: "events"}).SQL()
 
 // binaryUntil runs the provider's binary without Terraform, and sends it SIGTERM when the context ends. It gives stdout and stderr.
@@ -103,7 +110,7 @@ func TestSoakTwoYearsOfRunsLeaveEveryPeriodInItsTier(t *testing.T) {
 		add(n)
 	}
 	w.asOf = `"2023-12-15"`
-	w.configure(job{}.String(), coldTiers)
+	w.configure(job{}.String(), coldTiers, everyAttribute)
 	w.apply(exitOK)
 
 	for n := 13; n <= 36; n++ {
@@ -132,7 +139,7 @@ func TestSoakTwoYearsOfRunsLeaveEveryPeriodInItsTier(t *testing.T) {
 	check.Equal(t, 17, len(w.files("")), "the number of files")
 
 	w.asOf = `"2025-12-15"`
-	w.configure(job{}.String(), coldTiers)
+	w.configure(job{}.String(), coldTiers, everyAttribute)
 	w.plan(exitOK)
 	w.binary(exitOK, "status", "--as-of", "2025-12-15").says("Rows stay in Redshift for 13 months", "At 2 years they move to DEEP_ARCHIVE",
 		"hot 2024-11 to 2025-12 14", "warm 2023-12 to 2024-10 11", "cold 2023-06 to 2023-11 6", "expired 2023-01 to 2023-05 5", "Nothing is overdue")

@@ -65,6 +65,49 @@ func (a *tableArchive) inexactInIceberg() []report.Notice {
 	}}
 }
 
+const readsAsTwo = "a renamed column reads as two columns in the Iceberg table"
+
+// lostColumns are those that readers of the archive see, and that the hot table no longer has.
+func (a *tableArchive) lostColumns(live Selection) []sqlname.Identifier {
+	lost := lists.Without(identifiersOf(a.ledger.Columns), identifiersOf(live.Columns))
+	return lists.Reject(lost, a.table.Excluded.With(a.ledger.Excluded).Has)
+}
+
+// warnOfRenamed is for a table that has lost an archived column and gained another. An archive knows its columns only by name.
+func (a *tableArchive) warnOfRenamed(f *report.Report) {
+	lost := a.lostColumns(a.selection)
+	gained := lists.Without(identifiersOf(a.selection.Columns), identifiersOf(a.ledger.Columns))
+	if !a.hasIceberg() || len(lost) == 0 || len(gained) == 0 {
+		return
+	}
+	f.Warnings = append(f.Warnings, report.Notice{
+		Summary: readsAsTwo,
+		Detail: fmt.Sprintf("The table has lost %[1]s and gained %[2]s. Rows that are archived already keep their values in %[1]s, and rows archived from now on have theirs in %[2]s. "+
+			"If that was a rename, a query of all periods must read both, as in COALESCE(%[3]s, %[4]s).", report.Brief(lost), report.Brief(gained), gained[0], lost[0]),
+	})
+}
+
+// renamedBeforeIceberg is for a new Iceberg table. By then a new name may be archived too, so only the old one can be told.
+func (a *tableArchive) renamedBeforeIceberg(ctx context.Context) ([]report.Notice, error) {
+	if len(a.ledger.Columns) == 0 || a.table.TimeColumn == "" {
+		return nil, nil
+	}
+	live, err := a.readSelection(ctx, a.table)
+	if err != nil {
+		_, err = report.Report{}.WithProblem(report.IgnoreInputError(err)) // The archive's own plan reports a table that does not fit.
+		return nil, err
+	}
+	lost := a.lostColumns(live)
+	if len(lost) == 0 {
+		return nil, nil
+	}
+	return []report.Notice{{
+		Summary: readsAsTwo,
+		Detail:  fmt.Sprintf("Older files have %s, which the table no longer has. If that was a rename, a query of all periods must read the old name and the new.", report.Brief(lost)),
+		Impact:  report.Advice,
+	}}, nil
+}
+
 // databaseConverter is the archive.Converter of a table in a database.
 type databaseConverter struct{ of *tableArchive }
 

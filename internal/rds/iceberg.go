@@ -3,6 +3,7 @@ package rds
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
@@ -73,7 +74,11 @@ func (e *Engine) InspectIceberg(ctx context.Context, client Archive, name sqlnam
 			return nil
 		}
 		if !a.hasIceberg() {
-			f.Warnings = append(f.Warnings, a.inexactInIceberg()...)
+			renamed, err := a.renamedBeforeIceberg(ctx)
+			if err != nil {
+				return err
+			}
+			f.Warnings = slices.Concat(f.Warnings, a.inexactInIceberg(), renamed)
 		}
 		return a.archive().InspectIcebergTable(ctx, &f, table)
 	})

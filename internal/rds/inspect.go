@@ -112,6 +112,7 @@ func (a *tableArchive) inspectSelection(ctx context.Context, f *report.Report) e
 		return err
 	}
 	f.Warnings = append(f.Warnings, suggestion...)
+	a.warnOfRenamed(f)
 
 	doubled, err := a.planMending(ctx)
 	if err != nil {
