@@ -208,7 +208,8 @@ func TestADatabaseTableHasBrakesOnItsPurge(t *testing.T) {
 	w.apply(exitError).says("max_purge_rows, which is 1 row")
 	w.configure(with(`purge_after = "2 days"`))
 	w.converge().says("will copy 2 rows")
-	w.plan(exitOK).says("waits to delete 2 rows")
+	w.plan(exitOK).wantNotices()
+	w.binary(exitOK, "run", "--as-of", today, "--dry-run").says("waits to delete 2 rows")
 	w.wantIDs("issuance", "1 2 3 4")
 
 	w.WriteObject("acme/_declaration.json", bytes.Replace(w.ReadObject("acme/_declaration.json"), []byte(`"purge":`), []byte(`"only_where":"id = 1","purge":`), 1))

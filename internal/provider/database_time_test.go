@@ -34,7 +34,7 @@ func TestADatabaseTableWithAFormatAZoneAndAnExclusion(t *testing.T) {
 	w.plan(exitError).says("time_from joins by issuance_id")
 
 	w.configure(with("asia/tokyo", "Padding"))
-	w.converge().says("public.issuance (acme): will move 1 row before 2025-06-01", "will permanently DELETE the values of padding")
+	w.converge().says("will move 1 row before 2025-06-01", "public.issuance (acme): will permanently DELETE the values of padding")
 	w.wantIDs("issuance", "2 3 4")
 	check.Contains(t, string(w.ReadObject("acme/_declaration.json")), `"format_version":2`)
 	w.binary(exitOK, "run", "--as-of", "2025-06-16")

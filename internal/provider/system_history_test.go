@@ -46,7 +46,7 @@ func TestSystemHistoryIsCollectedArchivedAndImported(t *testing.T) {
 
 	w.onDay("2025-03-15")
 	w.configure(archived)
-	w.converge().says("systable: has a gap from 2025-01-15", "systable: will DELETE", "before 2025-02-13",
+	w.converge().says("has a gap from 2025-01-15", "systable: will DELETE", "before 2025-02-13",
 		"does not trim systable.dba_stl_query", "will move")
 	w.wantProbes("systable.dba_stl_querytext", "text", "2025-03-15")
 	w.wantProbes("systable.dba_stl_query", "querytxt", "2025-03-15")

@@ -20,7 +20,7 @@ func TestAPolicyArchivesOnlyTheRowsThatMatchWhere(t *testing.T) {
 
 	w.Exec("CREATE TABLE disputed (id INT)")
 	w.configure(with("amount > 0 AND id NOT IN (SELECT id FROM public.disputed)"))
-	w.converge().says("will move 2 rows", "leaves 1 old row of public.events hot")
+	w.converge().says("will move 2 rows", "leaves 1 old row hot")
 	w.wantHot(2, 4, 5)
 	w.binary(exitOK, "status", "--as-of", today).says("only to rows where amount > 0 AND", "Nothing is overdue", "0 due, 1 old but not matching")
 
@@ -47,7 +47,7 @@ func TestADatabaseArchivesOnlyTheRowsThatMatchWhere(t *testing.T) {
 	w.plan(exitError).says("where = ", "character 7", "write a number")
 
 	w.configure(with("id != 1"))
-	w.converge().says("will move 1 row", "leaves 1 old row of public.issuance hot")
+	w.converge().says("will move 1 row", "leaves 1 old row hot")
 	w.wantIDs("issuance", "1 3 4")
 
 	w.configure(with("(ID<>01)"))
