@@ -28,10 +28,12 @@ func TestTheTrailHasEachStepOfARowsLifeAndOutlivesADestroy(t *testing.T) {
 		w.tiers = tierAfter(60, bucket.Glacier)
 		w.converge()
 		w.tiers = expireAfter(120)
+		w.tiers.Reference = "POL-9"
 		check.NoError(w.t, w.apply())
 		check.NoError(w.t, w.engine.destroy(w.config))
 		// Three rows were bound for Glacier, and the two that did not expire came back.
 		w.wantTrail("public.events purge hot 4", "public.events tier archive 5", "public.events expiry archive 1")
+		check.Equal(w.t, "POL-9", w.eventsOf(trail.Expiry)[0].Reference, "the reference of the expiry")
 	})
 }
 

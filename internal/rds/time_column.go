@@ -132,7 +132,9 @@ func (d Dating) tierCutoffs(inUTC archive.Cutoffs) archive.Cutoffs {
 		}
 		return d.Calendar().At(cutoff.FirstDay())
 	}
-	c := archive.Cutoffs{Classes: map[bucket.StorageClass]period.Period{}, Expiry: inZone(inUTC.Expiry), At: inUTC.At}
+	c := inUTC
+	c.Expiry = inZone(inUTC.Expiry)
+	c.Classes = map[bucket.StorageClass]period.Period{}
 	for class, cutoff := range inUTC.Classes {
 		c.Classes[class] = inZone(cutoff)
 	}
