@@ -15,12 +15,29 @@ import (
 func (a *tableArchive) archive() archive.Archive {
 	return archive.Archive{
 		Settings: archive.Settings{
-			Table: a.table.Name.String(), IsOneOfMany: true, ReceiptsHaveValues: true, Readers: readers,
-			Location: a.at, Calendar: a.ledger.Calendar(), TimeFormat: a.ledger.TimeFormat, AcceptDamage: a.table.AcceptDamage,
-			Lock: a.table.Lock, LegalHolds: a.legalHolds(), RowHolds: a.holds().Rows, Excluded: a.table.Excluded,
+			Table:              a.table.Name.String(),
+			IsOneOfMany:        true,
+			ReceiptsHaveValues: true,
+			Readers:            readers,
+			Location:           a.at,
+			Calendar:           a.ledger.Calendar(),
+			TimeFormat:         a.ledger.TimeFormat,
+			AcceptDamage:       a.table.AcceptDamage,
+			Lock:               a.table.Lock,
+			LegalHolds:         a.legalHolds(),
+			RowHolds:           a.holds().Rows,
+			Excluded:           a.table.Excluded,
 		},
-		Ledger: databaseLedger{a}, Layout: fileLayout{}, Catalog: a.glueCatalog(), Reader: downloader{a}, Sieve: databaseSieve{a}, Converter: databaseConverter{a}, Iceberg: icebergCatalog{a},
-		Bucket: a.bucket, Log: a.log.With("client", a.client.Client), Now: a.Now,
+		Ledger:    databaseLedger{a},
+		Layout:    fileLayout{},
+		Catalog:   a.glueCatalog(),
+		Reader:    downloader{a},
+		Sieve:     databaseSieve{a},
+		Converter: databaseConverter{a},
+		Iceberg:   icebergCatalog{a},
+		Bucket:    a.bucket,
+		Log:       a.log.With("client", a.client.Client),
+		Now:       a.Now,
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/ledger"
-	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/rds/rowfile"
 	"terraform-provider-retention/internal/sqlname"
@@ -25,7 +24,7 @@ func (e *Engine) Archives(ctx context.Context, folder bucket.Location) (Archive,
 		tables, err = s.tieredTables(ctx)
 		return err
 	})
-	return client, lists.Map(tables, func(t Table) sqlname.Relation { return t.Name }), err
+	return client, namesOfTables(tables), err
 }
 
 // Audit downloads a table's whole archive. It changes nothing.

@@ -59,10 +59,11 @@ func (a *tableArchive) surveyOnce(ctx context.Context, before period.Period) (ma
 		return maps.Clone(days), nil
 	}
 	days, err := a.survey(ctx, FirstDay, before)
-	if err == nil {
-		*shared = sharedSurvey{rows: a.selection, before: before, token: a.ledger.Token, days: maps.Clone(days)}
+	if err != nil {
+		return nil, err
 	}
-	return days, err
+	*shared = sharedSurvey{rows: a.selection, before: before, token: a.ledger.Token, days: maps.Clone(days)}
+	return days, nil
 }
 
 // dueDays lists, oldest first, the days before a cutoff that have rows in the table or should have, less those that a restore keeps hot.

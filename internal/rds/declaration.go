@@ -169,13 +169,24 @@ func (c Archive) checkUnchanged(ctx context.Context) error {
 
 // formatVersion is 2 only with a setting that the first release must not pass over, since that one ignores unknown fields.
 func (c Archive) formatVersion() int {
-	if c.CatalogID != "" || c.Database.Engine != PostgreSQL || c.MaxReplicaLag != 0 || slices.ContainsFunc(c.Tables, func(t Table) bool {
-		return t.PurgeLimits != archive.PurgeLimits{} || len(t.Key) > 0 || t.LateRows != ArchiveLateRows || !t.Where.IsZero() || t.Dating != Dating{} ||
-			!t.TimeFrom.IsZero() || len(t.Excluded) > 0 || t.Lock != nil || !t.Holds().IsZero() || t.Reference != "" || t.Purge == PurgeDropPartition
-	}) {
+	if c.CatalogID != "" || c.Database.Engine != PostgreSQL || c.MaxReplicaLag != 0 || slices.ContainsFunc(c.Tables, Table.needsVersion2) {
 		return 2
 	}
 	return 1
+}
+
+func (t Table) needsVersion2() bool {
+	return t.PurgeLimits != archive.PurgeLimits{} ||
+		len(t.Key) > 0 ||
+		t.LateRows != ArchiveLateRows ||
+		!t.Where.IsZero() ||
+		t.Dating != Dating{} ||
+		!t.TimeFrom.IsZero() ||
+		len(t.Excluded) > 0 ||
+		t.Lock != nil ||
+		!t.Holds().IsZero() ||
+		t.Reference != "" ||
+		t.Purge == PurgeDropPartition
 }
 
 // whileStarting is the declaration that stands until an apply has succeeded: a table that was not running stays suspended.

@@ -81,25 +81,32 @@ func (e *Engine) inSession(ctx context.Context, client Archive, work func(*sessi
 
 // change opens a table's archive once no other process is changing it. Safety does not rest on the lock.
 func (s *session) change(ctx context.Context, table Table, work func(*tableArchive) error) error {
-	if err := s.lock(ctx, table.Name); err != nil {
-		return fmt.Errorf("waiting for any other run on %s to end: %w", table.Name, err)
+	return s.underLock(ctx, table.Name, func() error {
+		a, err := s.open(ctx, table)
+		if err != nil {
+			return err
+		}
+		a.liftable = archive.HoldSet{}
+		if err := a.checkNotNested(ctx); err != nil {
+			return err
+		}
+		if err := a.checkNotRenamed(ctx); err != nil {
+			return err
+		}
+		if err := a.takeOver(ctx); err != nil {
+			return err
+		}
+		return work(a)
+	})
+}
+
+// underLock keeps other processes from working on a table, and from giving it an archive. A session may take the same lock twice.
+func (s *session) underLock(ctx context.Context, table sqlname.Relation, work func() error) error {
+	if err := s.lock(ctx, table); err != nil {
+		return fmt.Errorf("waiting for any other run on %s to end: %w", table, err)
 	}
-	defer s.source.Unlock(ctx, table.Name)
-	a, err := s.open(ctx, table)
-	if err != nil {
-		return err
-	}
-	a.liftable = archive.HoldSet{}
-	if err := a.checkNotNested(ctx); err != nil {
-		return err
-	}
-	if err := a.checkNotRenamed(ctx); err != nil {
-		return err
-	}
-	if err := a.takeOver(ctx); err != nil {
-		return err
-	}
-	return work(a)
+	defer s.source.Unlock(ctx, table)
+	return work()
 }
 
 const lockPollInterval = 200 * time.Millisecond

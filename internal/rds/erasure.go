@@ -3,13 +3,11 @@ package rds
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/erasure"
-	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/runner"
@@ -72,34 +70,12 @@ func (s *session) inspectErasure(ctx context.Context, f *report.Report, x Erasur
 	return pass.Inspect(ctx, f)
 }
 
-// openIfArchived gives nil for a table that has no archive.
-func (s *session) openIfArchived(ctx context.Context, name sqlname.Relation) (*tableArchive, error) {
-	table, isArchived, err := s.archiveOf(ctx, name)
-	if err != nil || !isArchived {
-		return nil, err
-	}
-	a, err := s.open(ctx, table)
-	if err != nil {
-		return nil, archiveFault(name, err)
-	}
-	return a, nil
-}
-
 // ApplyErasure erases what it can reach, and returns Incomplete while any match may be left.
 func (e *Engine) ApplyErasure(ctx context.Context, client Archive, x Erasure) error {
 	client.CatalogID = e.catalogOf(client)
 	return e.inSession(ctx, client, func(s *session) error {
 		return s.underLock(ctx, x.Table, func() error { return s.erase(ctx, x) })
 	})
-}
-
-// underLock keeps other processes from the table's erasures, and from giving it an archive.
-func (s *session) underLock(ctx context.Context, table sqlname.Relation, work func() error) error {
-	if err := s.lock(ctx, table); err != nil {
-		return fmt.Errorf("waiting for any other run on %s to end: %w", table, err)
-	}
-	defer s.source.Unlock(ctx, table)
-	return work()
 }
 
 func (s *session) erase(ctx context.Context, x Erasure) error {
@@ -124,24 +100,6 @@ func (s *session) eraseMatches(ctx context.Context, x Erasure, record erasure.Re
 			return err
 		}
 		return pass.Apply(ctx)
-	})
-}
-
-// changeIfArchived gives nil to the work on a table that has no archive.
-func (s *session) changeIfArchived(ctx context.Context, name sqlname.Relation, work func(*tableArchive) error) error {
-	table, isArchived, err := s.archiveOf(ctx, name)
-	if err != nil {
-		return err
-	}
-	if !isArchived {
-		return work(nil)
-	}
-	return s.change(ctx, table, func(a *tableArchive) error {
-		// A run that died may have left a file with matching rows, which the sweep then deletes.
-		if err := a.commit(ctx, ledger.AllIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading))...); err != nil {
-			return err
-		}
-		return work(a)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/trail"
+	"terraform-provider-retention/internal/ttl"
 )
 
 // isForAnother reports whether a restore only goes along with that of another table of its family.
@@ -36,25 +37,29 @@ func (c Archive) ofFamily(r Restore) []Restore {
 func (s *session) restoreFamily(ctx context.Context, r Restore) error {
 	ctx = trail.WithReference(ctx, r.Reference)
 	all := s.client.ofFamily(r)
-	for turn := 1; ; turn++ {
-		var outcome outcomes
-		for _, each := range all {
-			table, _ := s.client.table(each.Table)
-			err := s.change(ctx, table, func(a *tableArchive) error { return a.restore(ctx, each) })
-			outcome.add(err)
-			if len(outcome.failures) > 0 && !errors.Is(outcome.failures[len(outcome.failures)-1], ErrReferenced) {
-				return outcome.err()
-			}
-		}
-		if len(outcome.failures) == 0 && len(all) > 1 {
-			table, _ := s.client.table(r.Table)
-			outcome.add(s.change(ctx, table, func(a *tableArchive) error { return a.confirmRestore(ctx, r) }))
-			return outcome.err()
-		}
-		if len(outcome.failures) == 0 || turn == len(all) {
-			return outcome.err()
+	outcome, mayRetry := s.restoreEach(ctx, all)
+	for turn := 1; mayRetry && turn < len(all); turn++ {
+		outcome, mayRetry = s.restoreEach(ctx, all)
+	}
+	if len(outcome.failures) == 0 && len(all) > 1 {
+		table, _ := s.client.table(r.Table)
+		err := s.change(ctx, table, func(a *tableArchive) error { return a.confirmRestore(ctx, r) })
+		outcome.add(err)
+	}
+	return outcome.err()
+}
+
+// restoreEach gives each table one turn. It goes on after a refusal by a foreign key, which another turn may get past, and stops at any other failure.
+func (s *session) restoreEach(ctx context.Context, all []Restore) (outcome outcomes, mayRetry bool) {
+	for _, each := range all {
+		table, _ := s.client.table(each.Table)
+		err := s.change(ctx, table, func(a *tableArchive) error { return a.restore(ctx, each) })
+		outcome.add(err)
+		if !ttl.IsSettled(err) && !errors.Is(err, ErrReferenced) {
+			return outcome, false
 		}
 	}
+	return outcome, len(outcome.failures) > 0
 }
 
 func (a *tableArchive) confirmRestore(ctx context.Context, r Restore) error {

@@ -183,10 +183,16 @@ func (e *Engine) dropGlueTables(ctx context.Context, client Archive) error {
 	}
 	for _, table := range client.Tables {
 		live, err := e.catalog.FindTable(ctx, client.glueName(table.Name))
-		if err == nil && client.hasFolder(live.Location) && live.Parameters[sourceParameter] == table.Name.String() {
-			err = e.catalog.DeleteTable(ctx, live.Name)
+		if errors.Is(err, catalog.ErrNotFound) {
+			continue
 		}
-		if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+		if err != nil {
+			return err
+		}
+		if !client.hasFolder(live.Location) || live.Parameters[sourceParameter] != table.Name.String() {
+			continue
+		}
+		if err := e.catalog.DeleteTable(ctx, live.Name); err != nil && !errors.Is(err, catalog.ErrNotFound) {
 			return err
 		}
 	}

@@ -51,7 +51,7 @@ func (e *Engine) FindIceberg(ctx context.Context, folder bucket.Location, name s
 // checkCanPublish also takes a table that is no longer declared, and still has its archive.
 func (a *tableArchive) checkCanPublish(table iceberg.Table) error {
 	if _, isDeclared := a.client.table(a.table.Name); !isDeclared && !a.marker.exists() {
-		names := lists.Map(a.client.Tables, func(t Table) sqlname.Relation { return t.Name })
+		names := namesOfTables(a.client.Tables)
 		return report.InputErrorf("table", "%s has no archive of %s: give it a table block, or choose from %s", a.client.Folder(), a.table.Name, cmp.Or(report.Brief(names), "none"))
 	}
 	return archive.CheckIcebergApart(table, a.client.Folder())

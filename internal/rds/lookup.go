@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -50,6 +49,15 @@ type Matches struct {
 	BytesRead   int64    `json:"bytes_read"`
 }
 
+// addFile adds the outcome of the search of one file.
+func (m *Matches) addFile(one Matches) {
+	m.Rows = append(m.Rows, one.Rows...)
+	m.Frozen = slices.Compact(append(m.Frozen, one.Frozen...))
+	m.Files++
+	m.FilesOpened += one.FilesOpened
+	m.BytesRead += one.BytesRead
+}
+
 // sliceMatches is the outcome for one file.
 type sliceMatches struct {
 	Matches
@@ -69,11 +77,10 @@ func (e *Engine) Lookup(ctx context.Context, folder bucket.Location, s Search) (
 	if !m.exists() {
 		return Matches{}, fmt.Errorf("%s holds no archive: check the location, the client and the table", at)
 	}
-	all := Matches{Columns: lists.Map(m.Files, func(c rowfile.Column) string { return c.Name }), Rows: []Match{}}
+	all := Matches{Columns: namesOf(m.Files), Rows: []Match{}}
 	for _, condition := range s.Conditions {
 		if !slices.Contains(all.Columns, condition.Column) {
-			return all, fmt.Errorf("no file of %s has a column %s: choose among %s", s.Table, sqlname.Identifier(condition.Column),
-				report.Brief(lists.Map(all.Columns, func(name string) sqlname.Identifier { return sqlname.Identifier(name) })))
+			return all, fmt.Errorf("no file of %s has a column %s: choose among %s", s.Table, sqlname.Identifier(condition.Column), report.Brief(identifiersOf(m.Files)))
 		}
 	}
 	kept := lists.Filter(m.ledger().Slices(ledger.Kept...), func(slice ledger.Slice) bool { return s.Days.Contains(slice.Period) })
@@ -89,10 +96,10 @@ func (e *Engine) Lookup(ctx context.Context, folder bucket.Location, s Search) (
 		}
 		for _, one := range each {
 			shapes = append(shapes, one.shape)
-			all.Rows, all.Frozen = append(all.Rows, one.Rows...), slices.Compact(append(all.Frozen, one.Frozen...))
-			all.Files, all.FilesOpened, all.BytesRead = all.Files+1, all.FilesOpened+one.FilesOpened, all.BytesRead+one.BytesRead
+			all.addFile(one.Matches)
 		}
-		if all.More = len(all.Rows) > s.Limit; all.More {
+		if len(all.Rows) > s.Limit {
+			all.More = true
 			all.Rows = all.Rows[:s.Limit]
 			break
 		}
@@ -104,7 +111,7 @@ func (e *Engine) Lookup(ctx context.Context, folder bucket.Location, s Search) (
 func (e *Engine) searchSlice(ctx context.Context, at bucket.Location, slice ledger.Slice, s Search, found *sliceMatches) error {
 	key := at.Key(rowsPath(slice.SliceID))
 	found.shape.day = slice.Period
-	size, possible, err := e.mayHold(ctx, at, slice.SliceID, s.Conditions, &found.shape)
+	size, possible, err := e.mayContain(ctx, at, slice.SliceID, s.Conditions, &found.shape)
 	if err != nil || !possible {
 		return err
 	}
@@ -113,29 +120,38 @@ func (e *Engine) searchSlice(ctx context.Context, at bucket.Location, slice ledg
 		found.BytesRead += int64(len(body))
 		return body, err
 	}}
-	file, err := rowfile.Open(object, object.size)
-	if err == nil {
-		found.FilesOpened++
-		found.shape.columns = file.Columns
-		err = file.Find(s.Conditions, func(values rowfile.Found) error {
-			if found.Rows = append(found.Rows, Match{slice.Period, slice.State, at.URL(key), values}); len(found.Rows) > s.Limit {
-				return errEnough
-			}
-			return nil
-		})
-	}
+	err = found.search(object, Match{Day: slice.Period, State: slice.State, File: at.URL(key)}, s)
 	switch {
 	case errors.Is(err, bucket.ErrFrozen):
 		found.Frozen = append(found.Frozen, slice.Period)
 	case errors.Is(err, bucket.ErrNotFound) && !slice.State.IsOnlyCopy():
+		// A run may just have replaced this copy, which the marker does not call the only place of its rows.
 	case err != nil && !errors.Is(err, errEnough):
 		return fmt.Errorf("searching %s: %w", at.URL(key), err)
 	}
 	return nil
 }
 
-// mayHold asks a slice's receipt whether its file can have a match, and how large that file is. It gives the shape the columns that the receipt names.
-func (e *Engine) mayHold(ctx context.Context, at bucket.Location, id ledger.SliceID, conditions []rowfile.Condition, shape *fileShape) (size int64, possible bool, err error) {
+// search adds the matching rows of a file, each with the day, the state and the address of origin.
+func (found *sliceMatches) search(object *remoteFile, origin Match, s Search) error {
+	file, err := rowfile.Open(object, object.size)
+	if err != nil {
+		return err
+	}
+	found.FilesOpened++
+	found.shape.columns = file.Columns
+	return file.Find(s.Conditions, func(values rowfile.Found) error {
+		origin.Values = values
+		found.Rows = append(found.Rows, origin)
+		if len(found.Rows) > s.Limit {
+			return errEnough
+		}
+		return nil
+	})
+}
+
+// mayContain asks a slice's receipt whether its file can have a match, and how large that file is. It gives the shape the columns that the receipt names.
+func (e *Engine) mayContain(ctx context.Context, at bucket.Location, id ledger.SliceID, conditions []rowfile.Condition, shape *fileShape) (size int64, possible bool, err error) {
 	r, err := e.readReceipt(ctx, at, id)
 	if err == nil {
 		shape.columns = r.Columns
@@ -157,33 +173,4 @@ func (e *Engine) mayHold(ctx context.Context, at bucket.Location, id ledger.Slic
 		return 0, false, fmt.Errorf("%s is missing: if a run has just removed it, search again", at.URL(key))
 	}
 	return object.Size, true, nil
-}
-
-// leastRange is the smallest request. The one at the end of a file usually brings its footer and its page index at once.
-const leastRange = 32 << 10
-
-// remoteFile reads an object by ranges, and remembers the last.
-type remoteFile struct {
-	size  int64
-	get   func(start, length int64) ([]byte, error)
-	start int64
-	held  []byte
-}
-
-func (f *remoteFile) ReadAt(to []byte, start int64) (n int, err error) {
-	for n < len(to) {
-		at := start + int64(n)
-		if at < 0 || at >= f.size {
-			return n, io.EOF
-		}
-		if at < f.start || at >= f.start+int64(len(f.held)) {
-			end := min(f.size, at+max(leastRange, int64(len(to)-n)))
-			f.start = max(0, min(at, end-leastRange))
-			if f.held, err = f.get(f.start, end-f.start); err != nil {
-				return n, err
-			}
-		}
-		n += copy(to[n:], f.held[at-f.start:])
-	}
-	return n, nil
 }

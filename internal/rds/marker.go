@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	// An archive with a time format, a zone, an excluded column, a legal hold, a restore by condition or an Iceberg table has a marker of the second version, which stops the first release.
+	// An archive with a time format, a zone, an excluded column, a legal hold, a restore by condition or an Iceberg table
+	// has a marker of the second version, which stops the first release.
 	firstMarkerVersion = 1
 	markerVersion      = 2
 	// marksKept lets a plan, which takes no lock, recognise a marker that a run has since replaced.
@@ -177,14 +178,37 @@ func (a *tableArchive) mark(ctx context.Context, adopted []ledger.Slice, events 
 	if err := writeAll(ctx, []change{{of: a, head: next, slices: adopted, events: events}}, nil); err != nil {
 		return err
 	}
+	return a.writeMarker(ctx, a.newMarker(token))
+}
+
+// newMarker mirrors the ledger as it was last written.
+func (a *tableArchive) newMarker(token string) marker {
+	h := a.ledger.head
 	m := marker{
-		Version: max(next.markerVersion(), a.leastMarkerVersion), Dating: next.Dating, Excluded: next.Excluded, Engine: a.client.Database.Engine.inMarker(), Token: token, Database: a.client.Database.Identity(), Source: a.table.Name,
-		Files: next.Columns, Days: a.mirror(), Receipts: a.receipts.KeptIn(a.ledger.Ledger), TableID: cmp.Or(a.selection.ID, a.marker.TableID),
-		LegalHolds: next.LegalHolds, RowHolds: next.RowHolds, Iceberg: a.iceberg, Fields: next.Fields,
+		Version:    max(h.markerVersion(), a.leastMarkerVersion),
+		Engine:     a.client.Database.Engine.inMarker(),
+		Token:      token,
+		Database:   a.client.Database.Identity(),
+		Source:     a.table.Name,
+		Files:      h.Columns,
+		Days:       a.mirror(),
+		Receipts:   a.receipts.KeptIn(a.ledger.Ledger),
+		TableID:    cmp.Or(a.selection.ID, a.marker.TableID),
+		Dating:     h.Dating,
+		Excluded:   h.Excluded,
+		LegalHolds: h.LegalHolds,
+		RowHolds:   h.RowHolds,
+		Iceberg:    a.iceberg,
+		Fields:     h.Fields,
 	}
 	if a.hasIceberg() {
 		m.Version = markerVersion
 	}
+	return m
+}
+
+// writeMarker replaces only a marker whose token the ledger knows.
+func (a *tableArchive) writeMarker(ctx context.Context, m marker) error {
 	for {
 		var err error
 		condition := bucket.PutOptions{KMSKey: a.client.KMSKey, IfMatch: a.marker.etag, IfAbsent: !a.marker.exists()}
@@ -199,10 +223,11 @@ func (a *tableArchive) mark(ctx context.Context, adopted []ledger.Slice, events 
 		}
 		// The other writer may have been this one, whose reply was lost, or an earlier one whose call arrived late.
 		seen := a.marker.etag
-		if a.marker, err = a.readMarker(ctx, a.at); err != nil {
+		a.marker, err = a.readMarker(ctx, a.at)
+		if err != nil {
 			return err
 		}
-		if a.marker.etag == seen || !slices.Contains(next.Marks, a.marker.Token) {
+		if a.marker.etag == seen || !slices.Contains(a.ledger.Marks, a.marker.Token) {
 			return ledger.ErrOvertaken
 		}
 	}

@@ -47,9 +47,11 @@ func ParseRelation(text string) (r sqlname.Relation, err error) {
 		}
 		return r, fmt.Errorf("%q is not a table's name: write it as schema.name, with double quotes around a part that has capitals or a dot", text)
 	}
-	if r.Schema, err = ParseIdentifier(match[1]); err == nil {
-		r.Name, err = ParseIdentifier(match[2])
+	r.Schema, err = ParseIdentifier(match[1])
+	if err != nil {
+		return r, err
 	}
+	r.Name, err = ParseIdentifier(match[2])
 	return r, err
 }
 

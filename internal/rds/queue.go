@@ -9,14 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/queue"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/runner"
 	"terraform-provider-retention/internal/status"
-	"terraform-provider-retention/internal/ttl"
 )
 
 // Queue erases the subjects of a request table from other tables, and from their archives.
@@ -95,7 +93,7 @@ func (e *Engine) InspectQueue(ctx context.Context, client Archive, x Queue, now 
 	return f.WithProblem(err)
 }
 
-// ApplyQueue erases the subjects that a plan has counted. Like a TTL, a new queue is declared as suspended until its first pass has succeeded.
+// ApplyQueue erases the subjects that a plan has counted.
 func (e *Engine) ApplyQueue(ctx context.Context, client Archive, x Queue, planned queue.Bound) error {
 	client.CatalogID = e.catalogOf(client)
 	x.Database = client.Database.Identity()
@@ -103,26 +101,14 @@ func (e *Engine) ApplyQueue(ctx context.Context, client Archive, x Queue, planne
 	if x.Suspended {
 		return doc.write(ctx, e, client, x)
 	}
-	stored, err := doc.read(ctx, e, client.Folder())
-	if err != nil && !archive.IsLost(err) {
-		return err
-	}
-	starting := x
-	starting.Suspended = stored.Suspended || stored.Database != x.Database
-	if err := doc.write(ctx, e, client, starting); err != nil {
-		return err
-	}
-	if err := e.stopFirstRelease(ctx, client); err != nil {
-		return err
-	}
-	outcome := e.queueOpener(doc.follow(e, client, starting), x, e.Now)(ctx, func(p queue.Pass) error { return p.Apply(ctx, planned) })
-	if !ttl.IsSettled(outcome) {
-		return outcome
-	}
-	if err := doc.replace(ctx, e, client, starting, x); err != nil {
-		return err
-	}
-	return outcome
+	return declareAndRun(ctx, e, client, doc, x, func(following Archive) error {
+		return e.queueOpener(following, x, e.Now)(ctx, func(p queue.Pass) error { return p.Apply(ctx, planned) })
+	})
+}
+
+func (x Queue) whileStarting(stored Queue) Queue {
+	x.Suspended = stored.Suspended || stored.Database != x.Database
+	return x
 }
 
 // DropQueue stops the erasing, and forgets the subjects, since nothing would do so later.
@@ -131,15 +117,19 @@ func (e *Engine) DropQueue(ctx context.Context, folder bucket.Location, rule que
 	if err := queueDocument(rule).withdraw(ctx, e, folder); err != nil {
 		return err
 	}
-	client, err := e.FindArchive(ctx, folder)
-	if err == nil {
-		err = e.clearProgress(ctx, client, rule)
-	}
-	if err != nil {
+	warn := func(client Archive, cause error) {
 		report.Notify(ctx, report.Notice{
 			Summary: "could not forget its subjects",
-			Detail:  fmt.Sprintf("The queue has stopped. If the database still exists, drop %s there. The cause: %s.", report.Brief(client.QueueTables(rule).All()), err),
+			Detail:  fmt.Sprintf("The queue has stopped. If the database still exists, drop %s there. The cause: %s.", report.Brief(client.QueueTables(rule).All()), cause),
 		})
+	}
+	client, err := e.FindArchive(ctx, folder)
+	if err != nil {
+		warn(client, err)
+		return ctx.Err()
+	}
+	if err := e.clearProgress(ctx, client, rule); err != nil {
+		warn(client, err)
 	}
 	return ctx.Err()
 }

@@ -180,7 +180,7 @@ func (a *tableArchive) checkRestore(ctx context.Context, r Restore, wanted []led
 	_, intoIsArchived := a.client.table(r.Into)
 	switch {
 	case !declared && a.ledger.IsUnused():
-		return none, report.InputErrorf("table", "%s archives no table %s: choose among %s", a.client.Folder(), r.Table, report.Brief(lists.Map(a.client.Tables, func(t Table) sqlname.Relation { return t.Name })))
+		return none, report.InputErrorf("table", "%s archives no table %s: choose among %s", a.client.Folder(), r.Table, report.Brief(namesOfTables(a.client.Tables)))
 	case intoIsArchived:
 		return none, report.InputErrorf("into", "%s is itself archived, so the rows would be archived twice: choose another table, or remove into", r.Into)
 	case begun && l.IncludeStranded != r.IncludeStranded:

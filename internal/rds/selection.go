@@ -89,7 +89,7 @@ func (s *session) readSelection(ctx context.Context, t Table) (Selection, error)
 		return Selection{}, err
 	}
 	if missing, lacks := lists.Find(t.Key, func(name sqlname.Identifier) bool { return rowfile.Index(live.Columns, string(name)) < 0 }); lacks {
-		names := lists.Map(live.Columns, func(c rowfile.Column) sqlname.Identifier { return sqlname.Identifier(c.Name) })
+		names := identifiersOf(live.Columns)
 		return Selection{}, blame("key", "%s has no column named %s: choose among %s", t.Name, missing, report.Brief(names))
 	}
 	if err := s.client.checkExclusion(t, live); err != nil {

@@ -104,11 +104,11 @@ type Describer interface {
 type Inspector interface {
 	Describer
 	HasRows(ctx context.Context, table sqlname.Relation) (bool, error)
+	// References lists the foreign keys that reach a table's rows, in order of name.
+	References(ctx context.Context, table sqlname.Relation) ([]Reference, error)
 	// ArchiveHazards lists, each with its remedy, the ways in which archiving a table would destroy data that no file has,
 	// or could not work. It leaves out the risks that are accepted, and the cascades that a purge guards against.
 	ArchiveHazards(ctx context.Context, t Table, guards []Reference) ([]string, error)
-	// References lists the foreign keys that reach a table's rows, in order of name.
-	References(ctx context.Context, table sqlname.Relation) ([]Reference, error)
 	// RestoreHazards does the same for a restore's target.
 	RestoreHazards(ctx context.Context, r Restore) ([]string, error)
 }

@@ -161,7 +161,7 @@ func (a *tableArchive) findRedundant(ctx context.Context, old, kept []ledger.Sli
 		}
 		columns = a.columnsToKeep(old, file.Columns)
 		if len(key) == 0 || slices.ContainsFunc(key, func(name string) bool { return rowfile.Index(columns, name) < 0 }) {
-			key = lists.Map(columns, func(c rowfile.Column) string { return c.Name })
+			key = namesOf(columns)
 		}
 		if err := file.EachHash(key, func(hash uint64) {
 			hashes[i] = append(hashes[i], hash)

@@ -96,7 +96,7 @@ func (d Description) timeColumn(name sqlname.Identifier, dating Dating) (TimeCol
 	fitting := lists.Filter(d.Columns, func(c rowfile.Column) bool {
 		return dating.TimeFormat.CheckColumn(columnKindOf(c), c.Name, c.Type) == nil
 	})
-	names := lists.Map(fitting, func(c rowfile.Column) sqlname.Identifier { return sqlname.Identifier(c.Name) })
+	names := identifiersOf(fitting)
 	wanted := cmp.Or(string(dating.TimeFormat), "date or timestamp")
 	if len(names) == 0 {
 		return TimeColumn{}, fmt.Errorf("%s has no %s column, and so its rows have no age", d.Name, wanted)

@@ -140,7 +140,7 @@ func checkHasColumn(table Description, column sqlname.Identifier, blame blamer) 
 	if rowfile.Index(table.Columns, string(column)) >= 0 {
 		return nil
 	}
-	names := lists.Map(table.Columns, func(c rowfile.Column) sqlname.Identifier { return sqlname.Identifier(c.Name) })
+	names := identifiersOf(table.Columns)
 	return blame("time_from", "%s has no column named %s to join on: choose among %s", table.Name, column, report.Brief(names))
 }
 

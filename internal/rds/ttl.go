@@ -3,20 +3,16 @@ package rds
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
-	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/runner"
-	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/ttl"
 )
 
@@ -94,39 +90,21 @@ func (s *session) inspectTTL(ctx context.Context, f *report.Report, x TTL, befor
 	if err != nil {
 		return err
 	}
-	table, isArchived, err := s.archiveOf(ctx, x.Table)
+	a, err := s.openIfArchived(ctx, x.Table)
 	if err != nil {
 		return err
 	}
-	if !isArchived {
-		return hot.pass(before).Inspect(ctx, f)
-	}
-	a, err := s.open(ctx, table)
-	if err != nil {
-		return archiveFault(x.Table, err)
-	}
-	hot, err = hot.reaching(ctx, a)
+	hot, err = hot.withArchive(ctx, a)
 	if err != nil {
 		return err
 	}
-	if a.adopting {
+	if a != nil && a.adopting {
 		f.Preview = append(f.Preview, x.AdoptionNotice())
 	}
 	return hot.pass(before).Inspect(ctx, f)
 }
 
-// archiveFault keeps an error in a table block from being shown on an argument that a TTL does not have.
-func archiveFault(table sqlname.Relation, err error) error {
-	if fault, isInput := errors.AsType[*report.InputError](err); isInput {
-		return report.Problemf("The archive of %s cannot be opened until its table block is put right: %s.", table, fault)
-	}
-	return err
-}
-
 // ApplyTTL deletes the rows that are due before a day, and never passes it.
-//
-// A new TTL is declared as suspended until its first pass has succeeded. Terraform keeps no state for a create that failed,
-// so nothing could withdraw it, and a run would go on with it.
 func (e *Engine) ApplyTTL(ctx context.Context, client Archive, x TTL, before period.Period) error {
 	client.CatalogID = e.catalogOf(client)
 	x.Database = client.Database.Identity()
@@ -137,55 +115,30 @@ func (e *Engine) ApplyTTL(ctx context.Context, client Archive, x TTL, before per
 	if err := x.CheckDue(before, e.Now()); err != nil {
 		return err
 	}
-	stored, err := doc.read(ctx, e, client.Folder())
-	if err != nil && !archive.IsLost(err) {
-		return err
-	}
-	starting := x
-	starting.Suspended = stored.Suspended || stored.Database != x.Database
-	if err := doc.write(ctx, e, client, starting); err != nil {
-		return err
-	}
-	if err := e.stopFirstRelease(ctx, client); err != nil {
-		return err
-	}
+	return declareAndRun(ctx, e, client, doc, x, func(following Archive) error {
+		return e.inSession(ctx, following, func(s *session) error { return s.deleteDue(ctx, x, before) })
+	})
+}
 
-	outcome := e.inSession(ctx, doc.follow(e, client, starting), func(s *session) error { return s.deleteDue(ctx, x, before) })
-	if !ttl.IsSettled(outcome) {
-		return outcome
-	}
-	if err := doc.replace(ctx, e, client, starting, x); err != nil {
-		return err
-	}
-	return outcome
+func (x TTL) whileStarting(stored TTL) TTL {
+	x.Suspended = stored.Suspended || stored.Database != x.Database
+	return x
 }
 
 func (s *session) deleteDue(ctx context.Context, x TTL, before period.Period) error {
 	// While the lock is held, no other process can give the table an archive.
-	if err := s.lock(ctx, x.Table); err != nil {
-		return fmt.Errorf("waiting for any other run on %s to end: %w", x.Table, err)
-	}
-	defer s.source.Unlock(ctx, x.Table)
-	hot, err := s.openTTL(ctx, x)
-	if err != nil {
-		return err
-	}
-	table, isArchived, err := s.archiveOf(ctx, x.Table)
-	if err != nil {
-		return err
-	}
-	if !isArchived {
-		return hot.pass(before).Apply(ctx)
-	}
-	return s.change(ctx, table, func(a *tableArchive) error {
-		if err := a.commit(ctx, ledger.AllIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading))...); err != nil {
-			return err
-		}
-		hot, err := hot.reaching(ctx, a)
+	return s.underLock(ctx, x.Table, func() error {
+		hot, err := s.openTTL(ctx, x)
 		if err != nil {
 			return err
 		}
-		return hot.pass(before).Apply(ctx)
+		return s.changeIfArchived(ctx, x.Table, func(a *tableArchive) error {
+			hot, err := hot.withArchive(ctx, a)
+			if err != nil {
+				return err
+			}
+			return hot.pass(before).Apply(ctx)
+		})
 	})
 }
 
@@ -224,39 +177,6 @@ func (e *Engine) ttlTasks(client Archive, declared []TTL, scope runner.Scope) []
 				return s.deleteDue(ctx, x, before)
 			})
 	})
-}
-
-// stopFirstRelease raises the version of the client's declaration, since a run of that release would pass over its TTLs and report success.
-func (e *Engine) stopFirstRelease(ctx context.Context, client Archive) error {
-	folder := client.Folder()
-	body, etag, err := e.bucket.Get(ctx, folder.Bucket, folder.Key(string(archiveDocument)))
-	if err != nil {
-		return err
-	}
-	var stored envelope[json.RawMessage]
-	if err := json.Unmarshal(body, &stored); err != nil || stored.Version >= ttlVersion {
-		return err
-	}
-	stored.Version = ttlVersion
-	_, err = archive.WriteDocument(ctx, e.bucket, folder, string(archiveDocument), stored, bucket.PutOptions{KMSKey: client.KMSKey, IfMatch: etag})
-	if errors.Is(err, bucket.ErrPrecondition) { // Whoever wrote it has seen this TTL.
-		return nil
-	}
-	return err
-}
-
-// versionBesideTTLs gives the version in which a client's declaration is written.
-func (e *Engine) versionBesideTTLs(ctx context.Context, folder bucket.Location, version int) (int, error) {
-	if version >= ttlVersion {
-		return version, nil
-	}
-	for _, subfolder := range []string{ttlFolder, queueFolder} {
-		declared, err := e.bucket.List(ctx, folder.Sub(subfolder))
-		if err != nil || len(declared) > 0 {
-			return ttlVersion, err
-		}
-	}
-	return version, nil
 }
 
 func rulesOf(ttls []TTL) []ttl.Rule {

@@ -1,7 +1,6 @@
 package rds
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	smithytime "github.com/aws/smithy-go/time"
 
 	"terraform-provider-retention/internal/archive"
-	"terraform-provider-retention/internal/condition"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
@@ -88,8 +86,11 @@ func (s *session) selectionOfTTL(ctx context.Context, x TTL) (Selection, error) 
 	return rows, err
 }
 
-// reaching gives the table with its archive, and with that one's row holds.
-func (t ttlTable) reaching(ctx context.Context, a *tableArchive) (_ ttlTable, err error) {
+// withArchive gives the table with its archive, and with that one's row holds. The archive is nil for a table that has none.
+func (t ttlTable) withArchive(ctx context.Context, a *tableArchive) (_ ttlTable, err error) {
+	if a == nil {
+		return t, nil
+	}
 	t.archive = a
 	if err := t.rule.CheckSameTime(a.ledger.TimeColumn, a.ledger.TimeFormat, a.ledger.TimeZone.String()); err != nil {
 		return t, err
@@ -255,51 +256,4 @@ func (t ttlTable) deleteIn(ctx context.Context, tx Tx, within RangeCount, limit 
 	}
 	// The delete may have waited for a lock, and an apply may have stopped the TTL meanwhile.
 	return deleted, t.session.client.checkUnchanged(ctx)
-}
-
-// ttlArchive is the ttl.Archive of a table in a database.
-type ttlArchive struct {
-	fileFilter
-	rule ttl.Rule
-}
-
-func (t ttlArchive) Files() archive.Archive { return t.archive.archive() }
-
-// Renames is empty, as a database's archive knows a column only by its name.
-func (ttlArchive) Renames() string { return "" }
-
-func (t ttlArchive) CountHot(ctx context.Context, day period.Period) (int64, error) {
-	all := t.match.Selection
-	all.Where = condition.Checked{}
-	return t.countHot(ctx, all, day, day.Next())
-}
-
-func (t ttlArchive) CountHeld(ctx context.Context, before period.Period) (int64, error) {
-	free, err := t.archive.sparingHeld(ctx, t.match.Selection)
-	if err != nil {
-		return 0, err
-	}
-	freeRows, errFree := t.countHot(ctx, free, FirstDay, before)
-	allRows, errAll := t.countHot(ctx, t.match.Selection, FirstDay, before)
-	return max(allRows-freeRows, 0), cmp.Or(errFree, errAll)
-}
-
-func (t ttlArchive) countHot(ctx context.Context, selected Selection, from, before period.Period) (rows int64, err error) {
-	counts, err := t.archive.source.Survey(ctx, selected, from, before)
-	for _, count := range counts {
-		rows += count.Rows
-	}
-	return rows, err
-}
-
-func (t ttlArchive) Searched(ctx context.Context) ([]archive.Mark, error) {
-	stored, err := searchedDocument(t.rule).read(ctx, t.archive.Engine, t.archive.client.Folder())
-	if archive.IsLost(err) {
-		return nil, nil
-	}
-	return stored.Marks, err
-}
-
-func (t ttlArchive) SetSearched(ctx context.Context, marks []archive.Mark) error {
-	return searchedDocument(t.rule).write(ctx, t.archive.Engine, t.archive.client, searchedMarks{Marks: marks})
 }

@@ -240,7 +240,7 @@ func (a *tableArchive) identityAmong(ctx context.Context, columns []rowfile.Colu
 	if err != nil || len(key) > 0 && rowfile.HasAll(columns, key) {
 		return key, err
 	}
-	names := lists.Map(columns, func(c rowfile.Column) sqlname.Identifier { return sqlname.Identifier(c.Name) })
+	names := identifiersOf(columns)
 	kept := archive.IdentityWithout(a.table.Where, names, a.table.TimeColumn)
 	return lists.Map(kept, func(name sqlname.Identifier) string { return string(name) }), nil
 }

@@ -85,6 +85,13 @@ func (a *tableArchive) everExcluded() archive.Exclusion {
 	return a.marker.Excluded.With(a.table.Source.Excluded)
 }
 
+// mayHaveBeenRenamed reports whether a column that was once excluded has gone, and no setting says what became of it.
+func (a *tableArchive) mayHaveBeenRenamed(excluded sqlname.Identifier) bool {
+	s := a.table.Source
+	name := cmp.Or(s.Renamed[excluded], excluded)
+	return !s.Excluded.Has(name) && !slices.Contains(s.Dropped, excluded) && len(a.storedUnder(name)) == 0
+}
+
 // checkFindable refuses an erasure by a column that some slices may lack because it was excluded. Their rows had values, which may have matched.
 func (r *eraser) checkFindable(lacking []ledger.Slice) error {
 	if len(lacking) == 0 {
@@ -97,8 +104,7 @@ func (r *eraser) checkFindable(lacking []ledger.Slice) error {
 		if _, isMatched := r.erasure.Match[name]; isMatched {
 			return report.InputErrorf(ArgMatch, "column %s was in exclude_columns, so the matching rows of %s cannot be found: match by a column that was always archived", name, ledger.SpanOf(lacking))
 		}
-		isKnown := s.Excluded.Has(name) || slices.Contains(s.Dropped, was) || len(a.storedUnder(name)) > 0
-		if !isKnown {
+		if a.mayHaveBeenRenamed(was) {
 			return report.InputErrorf(ArgMatch, "the files of %s lack a column of the match, which may be the excluded column %s under a new name: "+
 				"match by a column that was always archived or, if that one was dropped, add it to dropped_columns", ledger.SpanOf(lacking), was)
 		}

@@ -36,11 +36,11 @@ func (e *Engine) openFamily(ctx context.Context, t Table, p Policy) (members, er
 	var opened members
 	for _, table := range append([]Table{t}, k.descendants...) {
 		a, err := e.openWithSource(ctx, table)
-		if err == nil {
-			err = a.undatable
-		}
 		if err != nil {
 			return nil, blameFamily(err, t, table)
+		}
+		if a.undatable != nil {
+			return nil, blameFamily(a.undatable, t, table)
 		}
 		a.parent, _ = lists.Find(opened, func(other *tableArchive) bool { return other.table.Source.Table == table.Source.TimeFrom.Parent })
 		opened = append(opened, a)

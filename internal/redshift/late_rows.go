@@ -2,8 +2,6 @@ package redshift
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -12,61 +10,8 @@ import (
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
-	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
 )
-
-// obstacle is why the rows of a due period stay hot.
-type obstacle int
-
-const (
-	noObstacle obstacle = iota
-	ambiguousRows
-	// unreadableSlice is one that is frozen or damaged.
-	unreadableSlice
-	// unreadableBesideMatches is an unreadableSlice under a where.
-	unreadableBesideMatches
-	unidentifiedRows
-	heldVersion
-	// doublingCopy is a copy that no purge would follow, of rows that the Glue table has already.
-	doublingCopy
-	// uncheckedCopy is a copy that no purge would follow, of a period with an unreadable slice.
-	uncheckedCopy
-)
-
-// obstacles names the periods that stay hot. The others go ahead.
-type obstacles map[period.Period]obstacle
-
-func (o obstacles) add(reason obstacle, periods ...period.Period) {
-	for _, p := range periods {
-		o[p] = reason
-	}
-}
-
-func (o obstacles) has(p period.Period) bool { return o[p] != noObstacle }
-
-func (o obstacles) of(reason obstacle) []period.Period {
-	return lists.Filter(slices.SortedFunc(maps.Keys(o), period.Period.Compare), func(p period.Period) bool { return o[p] == reason })
-}
-
-func (o obstacles) problems(s Source) []string {
-	var problems []string
-	if periods := o.of(ambiguousRows); len(periods) > 0 {
-		problems = append(problems, archive.AmbiguousRows(s.String(), periods).Error())
-	}
-	if periods := o.of(unreadableSlice); len(periods) > 0 {
-		problems = append(problems, fmt.Sprintf("The rows of %s in %s stay hot: they came after the purge, and cannot be compared with archived rows that are frozen in Glacier or damaged. "+
-			`Restore those periods into the hot table, which retrieves the files, or set late_rows = "hold" to leave the rows where they are.`, report.Span(periods), s))
-	}
-	if periods := o.of(unreadableBesideMatches); len(periods) > 0 {
-		problems = append(problems, archive.FrozenMatches(s.String(), periods).Error())
-	}
-	if periods := o.of(unidentifiedRows); len(periods) > 0 {
-		problems = append(problems, fmt.Sprintf("The rows of %s in %s stay hot: their key, %s, is null or not unique in some of them. Correct those rows, or choose another key.",
-			report.Span(periods), s, report.Brief(s.Key)))
-	}
-	return problems
-}
 
 // lateRows is what a policy makes of the rows that may have been archived before.
 type lateRows struct {
@@ -216,96 +161,6 @@ func (a *tableArchive) stateOnceReloaded(ctx context.Context, slice ledger.Slice
 
 func (s Source) hasDroppedAny(columns []redshiftsql.Column) bool {
 	return slices.ContainsFunc(columns, func(c redshiftsql.Column) bool { return slices.Contains(s.Dropped, c.StoredAs) })
-}
-
-// recordReloads takes the slices of each reloaded period out of the view, provided that its hot rows are still those that were compared.
-func (a *tableArchive) recordReloads(ctx context.Context, late lateRows) error {
-	for _, p := range late.reloadedPeriods() {
-		err := a.commitWith(ctx, late.reloaded[p], late.compared[p].guard(p))
-		if _, changed := errors.AsType[*store.GuardError](err); changed {
-			return fmt.Errorf("the rows of %s in %s changed while they were compared with the archive: apply again once the load has ended", p, a.table.Source)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// purgeUnchanged deletes hot rows that this attempt has read back from the purged slices of their periods.
-func (a *attempt) purgeUnchanged(ctx context.Context, plan policyPlan) error {
-	if err := a.archive.checkHoldersWillLast(ctx, plan.unchanged); err != nil {
-		return err
-	}
-	for _, periods := range a.archive.cutIntoRuns(plan.unchanged, plan.hot.rows) {
-		hot := fingerprints{}
-		for _, p := range periods {
-			hot[p] = plan.lateRows.compared[p].hot
-		}
-		if a.held != nil {
-			maps.Copy(a.held.unchanged, hot)
-			continue
-		}
-		source := a.archive.selectionOf(periods[0], plan.hot.where)
-		if a.policy.Purge == PurgeRebuild {
-			a.queueRebuild(pendingRebuild{source: source, unchanged: hot})
-			continue
-		}
-		switch err := a.purgeRows(ctx, source, removal{periods: periods, fingerprint: sumOf(hot)}); {
-		case errors.Is(err, errRowsChanged) || errors.Is(err, errRedefined):
-			a.unsettled = append(a.unsettled, periods...)
-		case err != nil:
-			return err
-		}
-	}
-	return nil
-}
-
-// checkHoldersWillLast looks at the purged slices of periods whose hot rows are about to go with no new copy.
-func (a *tableArchive) checkHoldersWillLast(ctx context.Context, periods []period.Period) error {
-	if len(periods) == 0 {
-		return nil
-	}
-	files, err := a.files().List(ctx, "")
-	if err != nil {
-		return err
-	}
-	holders := lists.Filter(a.ledger.Slices(ledger.Purged), func(s ledger.Slice) bool { return slices.Contains(periods, s.Period) })
-	if err := a.files().CheckIntact(ctx, holders, files); err != nil {
-		return err
-	}
-	return a.files().CheckWillLast(ctx, "purge", holders, files)
-}
-
-// withoutDoubles judges a late period again if its copy is not of the rows that were judged. It has no key to go by.
-func (a *attempt) withoutDoubles(ctx context.Context, proved proof) (proof, error) {
-	purged := a.archive.slicesByPeriod(ledger.Purged)
-	unjudged := lists.Filter(proved.slices, func(s ledger.Slice) bool {
-		c, wasCompared := a.compared[s.Period]
-		return wasCompared && len(purged[s.Period]) > 0 && c.hot != s.Fingerprint // A copy of an earlier version is always judged again.
-	})
-	compared, err := a.archive.compareWithPurged(ctx, ledger.PeriodsOf(unjudged))
-	if err != nil {
-		return proof{}, err
-	}
-	doubles := lists.Reject(unjudged, func(s ledger.Slice) bool {
-		c := compared[s.Period]
-		isNew := c.Verdict() == archive.NewRows || c.Verdict() == archive.Ambiguous && a.policy.KeepBoth
-		return isNew && (c.hot.Rows == s.Fingerprint.Rows || a.archive.leavesRows(a.policy) && c.hot.Rows > s.Fingerprint.Rows)
-	})
-	a.unsettled = append(a.unsettled, ledger.PeriodsOf(doubles)...)
-	return proof{ledger.Without(proved.slices, doubles)}, nil
-}
-
-// reportLateRows names the periods that stay hot because their rows may be in the archive already.
-func (a *attempt) reportLateRows(plan policyPlan) error {
-	problems := plan.lateRows.obstacles.problems(*a.archive.table.Source)
-	if len(a.unsettled) > 0 {
-		slices.SortFunc(a.unsettled, period.Period.Compare)
-		problems = append(problems, fmt.Sprintf("The rows of %s in %s stay hot: they changed after they were compared with the archive. Apply again once nothing loads them.",
-			report.Span(a.unsettled), a.archive.table.Source))
-	}
-	return report.AsProblem(problems)
 }
 
 func (plan policyPlan) describeLateRows(findings *report.Report, s Source) {

@@ -54,11 +54,8 @@ func (q queueArchive) columnIn(ctx context.Context, run ledger.RunID) (redshifts
 // mayHaveBeenExcluded is also true if a column that was excluded has gone, as it may have become the subject column.
 func (q queueArchive) mayHaveBeenExcluded() bool {
 	a := q.archive
-	s := a.table.Source
 	return slices.ContainsFunc(a.everExcluded(), func(was sqlname.Identifier) bool {
-		name := cmp.Or(s.Renamed[was], was)
-		isKnown := s.Excluded.Has(name) || slices.Contains(s.Dropped, was) || len(a.storedUnder(name)) > 0
-		return name == q.table.listed.Column || !isKnown
+		return cmp.Or(a.table.Source.Renamed[was], was) == q.table.listed.Column || a.mayHaveBeenRenamed(was)
 	})
 }
 
