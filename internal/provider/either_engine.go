@@ -37,7 +37,7 @@ func checkNamesOneTable(p *parser, externalTable, databaseArchive, table types.S
 		p.refuse(path.Root("external_table"), "no table is named: set external_table, or database_archive and table")
 	case p.has(externalTable) && p.has(databaseArchive):
 		p.refuse(path.Root("database_archive"), "a table is in a warehouse or in a database: remove external_table or database_archive")
-	case p.has(databaseArchive) && table.IsNull():
+	case table.IsNull() && (p.has(databaseArchive) || externalTable.IsNull()):
 		p.refuse(path.Root("table"), `a database archive has several tables: name one, such as table = "public.users"`)
 	case databaseArchive.IsNull() && p.has(table):
 		p.refuse(path.Root("table"), "external_table already names the table: remove table, which goes with database_archive")
