@@ -72,9 +72,9 @@ test-schedule: build ## Check the scheduling module, and other examples that nee
 test-release: ## Run the main job from a snapshot's zip and from make install, outside the checkout
 	.ci/with go postgres terraform goreleaser -- .ci/release
 
-bench: build ## Measure beside the AWS provider; takes ROWS, LATENCY, SCALE and FULL
+bench: build ## Measure beside the AWS provider; takes ROWS, LATENCY, SCALE, FULL and LIST
 	.ci/with go postgres terraform aws-provider -- go test -C internal/bench -timeout 12h -run '$(ROWS)' \
-		-bin "$(CURDIR)/bin" -latency $(or $(LATENCY),0) -scale $(or $(SCALE),1) $(if $(FULL),-full)
+		-bin "$(CURDIR)/bin" -latency $(or $(LATENCY),0) -scale $(or $(SCALE),1) $(if $(FULL),-full) $(if $(LIST),-calls)
 
 bench-rds: build ## Measure PostgreSQL beside psql and MySQL beside pt-archiver; takes ROWS, ROUNDS, and ONLY=PostgreSQL or MySQL
 	RETENTION_BENCH_ROWS=$(ROWS) RETENTION_BENCH_ROUNDS=$(ROUNDS) RETENTION_BENCH_BINARY="$(CURDIR)/bin/$(PROVIDER)" .ci/with go postgres mysql pt-archiver -- \

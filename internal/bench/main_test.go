@@ -13,6 +13,7 @@ var (
 	binaries = flag.String("bin", "", "the folder that holds the provider; without it nothing is measured")
 	latency  = flag.Duration("latency", 0, "time added to each call")
 	full     = flag.Bool("full", false, "also have the AWS provider plan the fleet, which takes minutes")
+	list     = flag.Bool("calls", false, "list each call, with its SQL or its key")
 	scale    = flag.Float64("scale", 1, "multiplies the partitions, tables and rows")
 )
 

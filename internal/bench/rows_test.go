@@ -20,26 +20,32 @@ func ours(t *testing.T, work func(w *workspace)) {
 	t.Run("retention", func(t *testing.T) { work(newWorkspace(t)) })
 }
 
+// dailyTable loads a table of ten rows a day.
+func (w *workspace) dailyTable(days int) fleet {
+	f := fleet{warehouses: 1, tables: []string{"events"}, grain: "day"}
+	w.load(f, 10*days, "day", "n / 10")
+	return f
+}
+
+func (w *workspace) wantAllArchived(days int) {
+	w.t.Helper()
+	w.wantValue("SELECT COUNT(DISTINCT event_ts) FROM archive.public_events", days)
+	w.wantValue("SELECT COUNT(*) FROM public.events", 0)
+}
+
 func TestPartitions(t *testing.T) {
 	partitions := scaled(1000)
 	heading(t, "One table with %d partitions", partitions)
 	var plan cost
 	ours(t, func(w *workspace) {
-		f := fleet{warehouses: 1, tables: []string{"events"}, grain: "day", early: true}
-		w.load(f, 10*partitions, "day", "n / 10")
-		w.declare(f)
-		w.apply().print("create the schema, table, view and policy")
-		f.early = false
-		w.declare(f)
-		w.run("plan", "-out=saved").print("plan the archiving")
-		create := w.apply("saved").print("unload, register, verify and purge")
+		w.declare(w.dailyTable(partitions))
+		first := w.apply().print("plan, create four resources and archive")
 		w.printCalls()
-		w.wantValue("SELECT COUNT(DISTINCT event_ts) FROM archive.public_events", partitions)
-		w.wantValue("SELECT COUNT(*) FROM public.events", 0)
+		w.wantAllArchived(partitions)
 		plan = w.emptyPlan().print("plan")
 		w.printCalls()
-		target(create.calls <= 200, "at most 200 calls to unload, register, verify and purge")
-		target(plan.calls <= 25 && plan.stateBytes < 20_000, "a plan of at most 25 calls, and under 20 KB of state")
+		target(first.calls <= 200, "a first apply of at most 200 calls")
+		target(plan.calls <= 15 && plan.stateBytes < 20_000, "a plan of at most 15 calls, and under 20 KB of state")
 	})
 	beside(t, func(w *workspace) {
 		w.declarePartitions(partitions)
@@ -48,6 +54,32 @@ func TestPartitions(t *testing.T) {
 			target(plan.time*10 <= theirs.time, "a plan in a tenth of its time (%.3f)", plan.time.Seconds()/theirs.time.Seconds())
 		}
 	})
+}
+
+func TestGrowth(t *testing.T) {
+	partitions := scaled(1000)
+	heading(t, "Unload, register, verify and purge, from a saved plan")
+	archive := func(days int) (took cost) {
+		ours(t, func(w *workspace) {
+			f := w.dailyTable(days)
+			f.early = true
+			w.declare(f)
+			w.apply()
+			f.early = false
+			w.declare(f)
+			w.run("plan", "-out=saved")
+			took = w.apply("saved").print(fmt.Sprint(days, " partitions"))
+			w.printCalls()
+			w.wantAllArchived(days)
+		})
+		return took
+	}
+	few, many := archive(partitions), archive(10*partitions)
+	if few.time == 0 || many.time == 0 {
+		return
+	}
+	target(few.calls <= 200, "at most 200 calls for %d partitions", partitions)
+	target(many.time <= 10*few.time, "ten times the partitions in at most 10 times as long (%.1f)", many.time.Seconds()/few.time.Seconds())
 }
 
 func TestStatement(t *testing.T) {
@@ -107,6 +139,7 @@ func TestFleet(t *testing.T) {
 		plan := w.emptyPlan().print("plan, under the Data API's quotas")
 		lift()
 		w.printCalls()
+		target(plan.calls <= 200, "a plan of at most 200 calls")
 		target(plan.time < 5*time.Second, "a plan in under 5 s")
 		target(plan.providerMiB < 150, "a provider of under 150 MiB")
 	})

@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/provider"
 	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/check"
@@ -115,6 +117,9 @@ func (w *workspace) printCalls() {
 	for _, call := range w.Calls() {
 		if !call.FromWarehouse {
 			counts[call.Operation]++
+			if *list {
+				fmt.Println("     ", call.Operation, subjectOf(call))
+			}
 		}
 	}
 	var parts []string
@@ -122,6 +127,24 @@ func (w *workspace) printCalls() {
 		parts = append(parts, fmt.Sprint(counts[operation], " ", operation))
 	}
 	fmt.Println("   ", strings.Join(parts, ", "))
+}
+
+// subjectOf gives a call's key in S3, or both ends of each of its statements.
+func subjectOf(call sandbox.Call) string {
+	var request struct {
+		SQL  string
+		Sqls []string
+	}
+	if json.Unmarshal(call.Body, &request) != nil || call.Service == sandbox.S3 {
+		return call.Key
+	}
+	const end = 150
+	return strings.Join(lists.Map(append(request.Sqls, request.SQL), func(sql string) string {
+		if len(sql) > 2*end {
+			return sql[:end] + " … " + sql[len(sql)-end:]
+		}
+		return sql
+	}), "\n          ")
 }
 
 // statementsOn lists the last command's statements that read or delete from a table.
