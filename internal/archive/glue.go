@@ -24,18 +24,13 @@ func (g GluePartitions) Compare(ctx context.Context, l ledger.Ledger) (missing, 
 	if len(all) == 0 {
 		return nil, nil, nil
 	}
-	partitions, err := g.Client.Partitions(ctx, g.Table.Name)
-	if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+	locations, err := g.locationsOf(ctx, all)
+	if err != nil {
 		return nil, nil, err
 	}
-	locations := make(map[string]string, len(partitions))
-	for _, partition := range partitions {
-		locations[strings.Join(partition.Values, "/")] = partition.Location
-	}
-
 	for _, slice := range all {
 		want := g.PartitionOf(slice)
-		location, isRegistered := locations[strings.Join(want.Values, "/")]
+		location, isRegistered := locations[keyOf(want)]
 		switch {
 		case slice.State == ledger.Unloading: // It may be registered, to be verified.
 		case slice.State.IsRegistered() && location != want.Location && location+"/" != want.Location:
@@ -46,6 +41,27 @@ func (g GluePartitions) Compare(ctx context.Context, l ledger.Ledger) (missing, 
 	}
 	return missing, unused, nil
 }
+
+// locationsOf gives the location of each slice that is registered. It stops reading once it has found them all.
+func (g GluePartitions) locationsOf(ctx context.Context, all []ledger.Slice) (map[string]string, error) {
+	isWanted := make(map[string]bool, len(all))
+	for _, slice := range all {
+		isWanted[keyOf(g.PartitionOf(slice))] = true
+	}
+	locations := make(map[string]string, len(all))
+	err := g.Client.EachPartition(ctx, g.Table.Name, func(partition catalog.Partition) bool {
+		if key := keyOf(partition); isWanted[key] {
+			locations[key] = partition.Location
+		}
+		return len(locations) < len(isWanted)
+	})
+	if errors.Is(err, catalog.ErrNotFound) {
+		return nil, nil
+	}
+	return locations, err
+}
+
+func keyOf(partition catalog.Partition) string { return strings.Join(partition.Values, "/") }
 
 func (g GluePartitions) Publish(ctx context.Context, readable []ledger.Slice) error {
 	return g.Client.PutPartitions(ctx, g.Table, lists.Map(readable, g.PartitionOf))

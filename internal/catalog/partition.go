@@ -35,6 +35,19 @@ func partitionOf(stored types.Partition) Partition {
 // Partitions returns all the table's partitions, ordered by their values as text. A missing table is ErrNotFound.
 func (c *Client) Partitions(ctx context.Context, table TableName) ([]Partition, error) {
 	var partitions []Partition
+	err := c.EachPartition(ctx, table, func(partition Partition) bool {
+		partitions = append(partitions, partition)
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(partitions, func(a, b Partition) int { return slices.Compare(a.Values, b.Values) })
+	return partitions, nil
+}
+
+// EachPartition gives the table's partitions to receive, in no order, until it returns false. A missing table is ErrNotFound.
+func (c *Client) EachPartition(ctx context.Context, table TableName, receive func(Partition) bool) error {
 	pages := glue.NewGetPartitionsPaginator(c.api, &glue.GetPartitionsInput{
 		DatabaseName:        folded(table.Database),
 		TableName:           folded(table.Name),
@@ -44,12 +57,15 @@ func (c *Client) Partitions(ctx context.Context, table TableName) ([]Partition, 
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("listing the partitions of Glue table %s: %w", table, markNotFound(err))
+			return fmt.Errorf("listing the partitions of Glue table %s: %w", table, markNotFound(err))
 		}
-		partitions = append(partitions, lists.Map(page.Partitions, partitionOf)...)
+		for _, stored := range page.Partitions {
+			if !receive(partitionOf(stored)) {
+				return nil
+			}
+		}
 	}
-	slices.SortFunc(partitions, func(a, b Partition) int { return slices.Compare(a.Values, b.Values) })
-	return partitions, nil
+	return nil
 }
 
 // FindPartition returns one partition, or ErrNotFound if it or its table is missing.

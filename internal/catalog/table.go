@@ -63,6 +63,10 @@ func (c *Client) FindTable(ctx context.Context, name TableName) (Table, error) {
 	if err != nil {
 		return Table{}, fmt.Errorf("reading Glue table %s: %w", name, markNotFound(err))
 	}
+	return tableOf(name, stored), nil
+}
+
+func tableOf(name TableName, stored *types.Table) Table {
 	table := Table{
 		Name:          TableName{Database: *folded(name.Database), Name: aws.ToString(stored.Name)},
 		PartitionKeys: columnsOf(stored.PartitionKeys),
@@ -74,7 +78,7 @@ func (c *Client) FindTable(ctx context.Context, name TableName) (Table, error) {
 		table.Columns = columnsOf(storage.Columns)
 		table.Parquet = isParquet(storage)
 	}
-	return table, nil
+	return table
 }
 
 // PutTable creates the table or brings it up to date, and writes nothing if it already is. What others have added
@@ -83,14 +87,29 @@ func (c *Client) FindTable(ctx context.Context, name TableName) (Table, error) {
 // An error from a check stops an update. Checks run after the read on which the update is conditional, so what they
 // saw is no older than the definition that it replaces.
 func (c *Client) PutTable(ctx context.Context, table Table, checks ...func(context.Context) error) error {
+	return c.PutOwnTable(ctx, table, func(Table) error { return nil }, checks...)
+}
+
+// PutOwnTable is PutTable, but stops with the error of checkOwn if that refuses a table that exists.
+func (c *Client) PutOwnTable(ctx context.Context, table Table, checkOwn func(live Table) error, checks ...func(context.Context) error) error {
+	var refusal error
 	err := retry.Do(ctx, maxTableWrites, &linearBackOff{}, func() (bool, error) {
-		err := c.writeTable(ctx, table, checks)
+		stored, err := c.getTable(ctx, table.Name)
+		switch {
+		case hasCode(err, codeNotFound):
+			_, err = c.api.CreateTable(ctx, &glue.CreateTableInput{DatabaseName: folded(table.Name.Database), TableInput: table.mergedInto(newDefinition(table.Name))})
+		case err == nil:
+			if refusal = checkOwn(tableOf(table.Name, stored)); refusal != nil {
+				return false, nil
+			}
+			err = c.updateTable(ctx, table, stored, checks)
+		}
 		return hasCode(err, codeConflict) || hasCode(err, codeAlreadyExists), err
 	})
 	if err != nil {
 		return fmt.Errorf("writing Glue table %s: %w", table.Name, markNotFound(err))
 	}
-	return nil
+	return refusal
 }
 
 // linearBackOff pauses for a random time, up to a limit that grows by conflictPause with each attempt.
@@ -103,17 +122,8 @@ func (b *linearBackOff) NextBackOff() time.Duration {
 	return rand.N(b.limit)
 }
 
-// writeTable makes one attempt. UpdateTable drops whatever it is not sent, hence the merge and the version check.
-func (c *Client) writeTable(ctx context.Context, table Table, checks []func(context.Context) error) error {
-	database := folded(table.Name.Database)
-	stored, err := c.getTable(ctx, table.Name)
-	if hasCode(err, codeNotFound) {
-		_, err = c.api.CreateTable(ctx, &glue.CreateTableInput{DatabaseName: database, TableInput: table.mergedInto(newDefinition(table.Name))})
-		return err
-	}
-	if err != nil {
-		return err
-	}
+// updateTable makes one attempt. UpdateTable drops whatever it is not sent, hence the merge and the version check.
+func (c *Client) updateTable(ctx context.Context, table Table, stored *types.Table, checks []func(context.Context) error) error {
 	if kind := foreignKind(stored); kind != "" {
 		return fmt.Errorf("refusing to turn %s into a table of Parquet files: choose another name", kind)
 	}
@@ -127,8 +137,8 @@ func (c *Client) writeTable(ctx context.Context, table Table, checks []func(cont
 			return err
 		}
 	}
-	_, err = c.api.UpdateTable(ctx, &glue.UpdateTableInput{
-		DatabaseName: database,
+	_, err := c.api.UpdateTable(ctx, &glue.UpdateTableInput{
+		DatabaseName: folded(table.Name.Database),
 		TableInput:   wanted,
 		VersionId:    stored.VersionId,
 		SkipArchive:  new(true), // Archived versions count against a quota.

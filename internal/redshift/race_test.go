@@ -165,7 +165,11 @@ func TestSleeperDoesNotUndoAnAddedColumn(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	sleeper := w.startApplier((*process).applyPolicy)
-	sleeper.stepPast(t, "GetTable")
+	for hasColumns := false; !hasColumns; {
+		made, alive := sleeper.step()
+		check.Equal(t, true, alive, "whether it has yet to read the table's columns")
+		hasColumns = !alive || strings.Contains(made.SQL, "pg_attribute")
+	}
 	w.addChannel()
 	check.NoError(w.t, w.apply())
 

@@ -58,19 +58,25 @@ func (e *Engine) FindOwnTable(ctx context.Context, t Table) (live catalog.Table,
 	if err != nil {
 		return catalog.Table{}, false, err
 	}
+	if err := e.checkOwn(ctx, t, live); err != nil {
+		return catalog.Table{}, false, err
+	}
+	return live, true, nil
+}
+
+func (e *Engine) checkOwn(ctx context.Context, t Table, live catalog.Table) error {
 	declared, err := e.tables.DeclaredTables(ctx)
 	if err != nil {
-		return catalog.Table{}, false, err
+		return err
 	}
 	isOwn := slices.Contains(declared, t.Name)
 	if kind := live.OtherKind(catalog.Table{Parameters: t.Parameters}, isOwn); kind != "" {
-		return catalog.Table{}, false, report.InputErrorf(ArgName, "Glue table %s exists and is %s: choose another name or Glue database, or drop that table", live.Name, kind)
+		return report.InputErrorf(ArgName, "Glue table %s exists and is %s: choose another name or Glue database, or drop that table", live.Name, kind)
 	}
 	if !isOwn && !IsAt(live, t.Location) {
-		return catalog.Table{}, false, report.InputErrorf(ArgName, "Glue table %s exists and describes %s: choose another name or Glue database, or give that location",
-			live.Name, live.Location)
+		return report.InputErrorf(ArgName, "Glue table %s exists and describes %s: choose another name or Glue database, or give that location", live.Name, live.Location)
 	}
-	return live, true, nil
+	return nil
 }
 
 // InspectTable adds to the findings what PutTable would change.
@@ -104,9 +110,6 @@ func (e *Engine) PutTable(ctx context.Context, t Table, checks ...func(context.C
 	if err != nil {
 		return err
 	}
-	if _, _, err := e.FindOwnTable(ctx, t); err != nil {
-		return err
-	}
 	table := catalog.Table{Name: name, Location: t.Location.String(), Columns: t.Columns, PartitionKeys: t.PartitionKeys, Parameters: t.Parameters}
-	return e.catalog.PutTable(ctx, table, checks...)
+	return e.catalog.PutOwnTable(ctx, table, func(live catalog.Table) error { return e.checkOwn(ctx, t, live) }, checks...)
 }
