@@ -49,6 +49,9 @@ func (c *Client) ExpiringRule(ctx context.Context, bucket string, objects []Need
 			return cmp.Or(aws.ToString(rule.ID), unnamedRule), nil
 		}
 	}
+	if c.cache != nil { // A plan removes nothing, and the next one sees a rule that this read was too early for.
+		return "", nil
+	}
 	// That read may have been stale, so also ask what S3 has scheduled for one of the objects.
 	return c.scheduledExpiry(ctx, bucket, objects[0].Key)
 }
