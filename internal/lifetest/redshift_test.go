@@ -152,7 +152,7 @@ func schemaResource(e warehouseProcess, s external.Schema) resource {
 	return resource{
 		kind: schemaKind,
 		inspect: func(ctx context.Context) (report.Report, error) {
-			return e.Planning().External().InspectSchema(ctx, s)
+			return e.Planning().InspectSchema(ctx, s)
 		},
 		apply:       func(ctx context.Context) error { return e.External().ApplySchema(ctx, s) },
 		drop:        func(ctx context.Context) error { return e.External().DropSchema(ctx, s.Name) },

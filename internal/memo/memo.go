@@ -38,3 +38,22 @@ func Share[K comparable, T any](ctx context.Context, cache *Cache, key K, read f
 	value, _ := cache.values.LoadOrStore(key, new(Value[T]))
 	return value.(*Value[T]).Get(ctx, read)
 }
+
+// Fill reads together those keys that no one has asked for yet. Whoever asks meanwhile waits, and then reads for itself
+// a key that read has left out. So read must not ask the cache for any of them.
+func Fill[K comparable, T any](cache *Cache, keys []K, read func(missing []K) map[K]T) {
+	var missing []K
+	reserved := map[K]*Value[T]{}
+	for _, key := range keys {
+		value := new(Value[T])
+		value.mu.Lock()
+		defer value.mu.Unlock()
+		if _, isAsked := cache.values.LoadOrStore(key, value); !isAsked {
+			missing = append(missing, key)
+			reserved[key] = value
+		}
+	}
+	for key, found := range read(missing) {
+		reserved[key].value = &found
+	}
+}

@@ -99,7 +99,7 @@ func (archiveSchemaKind) Inspect(ctx context.Context, s *warehouseSite, spec ext
 	if err := checkCatalog(s.services.CatalogID, spec.Role); err != nil {
 		return report.Report{}, err
 	}
-	return s.engine.External().InspectSchema(ctx, spec)
+	return s.engine.InspectSchema(ctx, spec)
 }
 
 func (archiveSchemaKind) Apply(ctx context.Context, s *warehouseSite, spec external.Schema, _ *archiveSchemaModel) error {

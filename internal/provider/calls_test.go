@@ -30,7 +30,7 @@ func TestAPlanCostsTheSameFewCallsForAnyNumberOfPeriods(t *testing.T) {
 	w.plan(exitOK)
 	// A slow statement is waited for in calls of its own.
 	calls := slices.DeleteFunc(w.Calls(), func(call sandbox.Call) bool { return call.FromWarehouse || call.Operation == "DescribeStatement" })
-	if len(calls) > 25 || len(w.state()) > 20_000 {
+	if len(calls) > 15 || len(w.state()) > 20_000 {
 		t.Errorf("the state has %d bytes, and a plan makes %d calls: %v", len(w.state()), len(calls), calls)
 	}
 	check.Equal(t, 0, w.statementsWith(`FROM "archive"."events"`), "a plan's scans of the archive")
@@ -55,7 +55,7 @@ resource "retention_lifecycle_tiers" "events" {
 	for _, text := range []string{"pg_attribute", "pg_get_viewdef", "svv_rls_relation", "svv_datashare_objects", `FROM "retention"."public_events`, `FROM "public"."events"`} {
 		check.Equal(t, 1, w.statementsWith(text), "a plan's statements with "+text)
 	}
-	check.Equal(t, 1, w.statementsWith("LISTAGG"), "a plan's reads of a ledger")
+	check.Equal(t, 1, w.statementsWith("slice_text"), "a plan's reads of a ledger")
 	check.Equal(t, 3, w.Count(sandbox.S3, "GetBucketLifecycleConfiguration"), "a plan's reads of the bucket's rules: two that must agree for the tiers, and one for the files")
 
 	w.ResetHistory()

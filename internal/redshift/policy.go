@@ -115,10 +115,14 @@ func (e *Engine) inspectPolicy(ctx context.Context, t Table, p Policy, scope pol
 	}
 	m.root().describeRedeclaring(&findings)
 	scope.isPreview = true
+	if !isChanged {
+		e.prefetchSurveys(ctx, t)
+	}
 	plan, err := m.plan(ctx, p, scope)
 	if err != nil {
 		return findings.WithProblem(err)
 	}
+	m.root().prefetchChecks(ctx, plan.each[0])
 	findings, err = m.root().describePolicy(ctx, findings, plan.each[0], isChanged)
 	if err != nil || len(m) == 1 {
 		return findings, err
@@ -251,6 +255,8 @@ func (e *Engine) outlastPurge(ctx context.Context, t Table) error {
 
 // checkMayArchive refuses a plan whose purge is not safe, or whose copies would have new readers.
 func (a *tableArchive) checkMayArchive(ctx context.Context, plan policyPlan) error {
+	a = a.forCheck()
+	a.prefetchChecks(ctx, plan)
 	if err := a.checkMayPurge(ctx, plan); err != nil || len(plan.toCopy) == 0 {
 		return err
 	}

@@ -63,6 +63,10 @@ func (e *Engine) readRecords(ctx context.Context, at bucket.Location, source sql
 		if err != nil {
 			return r, err
 		}
+		if !r.marker.exists() {
+			r.ledger, err = e.store.LoadIfAny(ctx, source)
+			return r, err
+		}
 		// A ledger that was read earlier will do only if the marker shows no change since.
 		r.ledger = e.ledgerAmongPeers(ctx, source)
 		if !r.ledger.Exists() || r.ledger.Token != r.marker.Token {
@@ -80,12 +84,14 @@ func (e *Engine) ledgerAmongPeers(ctx context.Context, source sqlname.Relation) 
 	}
 	sources, _ := e.declaredSources(ctx)
 	for peers := range slices.Chunk(sources, ledgersPerRead) {
-		if len(peers) > 1 && slices.Contains(peers, source) {
+		if slices.Contains(peers, source) {
 			type key struct{ first sqlname.Relation }
 			ledgers, _ := memo.Share(ctx, e.cache, key{peers[0]}, func(ctx context.Context) (map[sqlname.Relation]store.Ledger, error) {
 				ctx, cancel := context.WithTimeout(ctx, peersReadTime)
 				defer cancel()
-				ledgers, _ := e.store.LoadEach(ctx, peers) // A failure is shared too, so that it is not tried for each table.
+				// A failure is shared too, so that it is not tried for each table.
+				rows, _ := e.warehouse.QueryShared(ctx, e.store.SelectEach(peers))
+				ledgers, _ := store.ParseEach(peers, rows)
 				return ledgers, nil
 			})
 			return ledgers[source]

@@ -72,6 +72,8 @@ func refuseReaders(through, table string, outsiders warehouse.Outsiders) string 
 
 // checkAllReaders comes before rows become readable in the archive's schema, and so also looks at grants made by other means.
 func (e *Engine) checkAllReaders(ctx context.Context, t Table, hot []sqlname.Relation, planned []external.Schema) error {
+	e = e.forCheck()
+	e.warehouse.Prefetch(ctx, e.External().AudienceReads(ctx, t.Name.Schema, planned))
 	audiences, err := e.External().Audiences(ctx, t.Name.Schema, planned)
 	if err != nil {
 		return err

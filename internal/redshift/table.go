@@ -254,6 +254,8 @@ func (e *Engine) ApplyTable(ctx context.Context, t Table) error {
 			return err
 		}
 	}
+	// establish then finds the location vacant, so there is nothing to repair.
+	isBlank := !a.marker.exists() && !a.ledger.Exists() && !a.ledger.Incomplete
 	if err := a.establish(ctx); err != nil {
 		return err
 	}
@@ -263,8 +265,10 @@ func (e *Engine) ApplyTable(ctx context.Context, t Table) error {
 	if err := a.declareTable(ctx); err != nil {
 		return err
 	}
-	if err := a.repair(ctx); err != nil {
-		return err
+	if !isBlank {
+		if err := a.repair(ctx); err != nil {
+			return err
+		}
 	}
 	if err := a.removeOutdated(ctx); err != nil || isNew {
 		return err

@@ -101,6 +101,7 @@ func (e *Engine) checkViewSchema(ctx context.Context, schema sqlname.Identifier)
 
 // InspectView compares a view with the tables it reads. The planned ones stand in for what the warehouse has.
 func (e *Engine) InspectView(ctx context.Context, t Table, v View, planned ...Table) (report.Report, error) {
+	e.prefetchNewView(ctx, v)
 	s, err := e.findViewState(ctx, t, v, planned)
 	if err != nil {
 		return report.Report{}.WithProblem(err)
@@ -132,11 +133,8 @@ func (e *Engine) ApplyView(ctx context.Context, t Table, v View) error {
 		return err
 	}
 	defer release()
-	s, err := e.findViewState(ctx, t, v, nil)
+	s, err := e.forCheck().admitView(ctx, t, v)
 	if err != nil {
-		return err
-	}
-	if err := e.checkViewReaders(ctx, t, v, s, nil); err != nil {
 		return err
 	}
 	// Those who lose the view do so before it can gain a table.
@@ -163,6 +161,16 @@ func (e *Engine) ApplyView(ctx context.Context, t Table, v View) error {
 		return err
 	}
 	return e.store.Declare(ctx, s.declaration(v))
+}
+
+// admitView refuses a view that would take another's name, or have a reader too many.
+func (e *Engine) admitView(ctx context.Context, t Table, v View) (viewState, error) {
+	e.prefetchNewView(ctx, v)
+	s, err := e.findViewState(ctx, t, v, nil)
+	if err != nil {
+		return viewState{}, err
+	}
+	return s, e.checkViewReaders(ctx, t, v, s, nil)
 }
 
 func (e *Engine) replaceView(ctx context.Context, t Table, name sqlname.Relation, s *viewState) error {

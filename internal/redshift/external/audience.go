@@ -83,6 +83,19 @@ func (e *Engine) Audiences(ctx context.Context, name sqlname.Identifier, planned
 	return e.withUndeclared(ctx, schemas[0].GlueDatabase, schemas)
 }
 
+// AudienceReads are the queries of Audiences, and the first that a check of those readers puts.
+func (e *Engine) AudienceReads(ctx context.Context, name sqlname.Identifier, planned []Schema) warehouse.Reads {
+	schemas, _ := e.schemasBeside(ctx, name, planned) // Audiences reports the error.
+	if len(schemas) == 0 {
+		return warehouse.Reads{}
+	}
+	usage := redshiftsql.Usage(name)
+	return warehouse.Reads{
+		Empty:  []redshiftsql.Statement{redshiftsql.SelectDatabaseUsers},
+		Others: []redshiftsql.Statement{redshiftsql.SelectExternalSchemasOver(schemas[0].GlueDatabase), usage.Holders.Of(usage.Object), redshiftsql.SelectSuperuser},
+	}
+}
+
 // AudiencesOver is Audiences for a Glue database, which may have no schema.
 func (e *Engine) AudiencesOver(ctx context.Context, glueDatabase string, planned []Schema) ([]Audience, error) {
 	all, err := e.declaredSchemas(ctx, planned)

@@ -51,6 +51,10 @@ func (e *Engine) findLiveSchema(ctx context.Context, s, had Schema) (warehouse.E
 	if err := e.checkLeavesNoTable(ctx, s, had); err != nil {
 		return warehouse.ExternalSchema{}, err
 	}
+	// A schema that is not declared is as a rule new, which one lookup shows.
+	if had.Name == "" && e.checkNameIsFree(ctx, s.Name) == nil {
+		return warehouse.ExternalSchema{}, nil
+	}
 	live, err := e.warehouse.FindExternalSchema(ctx, s.Name)
 	switch {
 	case errors.Is(err, warehouse.ErrNotFound):

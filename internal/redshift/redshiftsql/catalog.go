@@ -12,6 +12,10 @@ const (
 	relations       = "pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace"
 	withLiveColumns = " JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid WHERE a.attnum > 0 AND NOT a.attisdropped"
 	liveColumns     = relations + withLiveColumns
+	withPrimaryKey  = " LEFT JOIN pg_catalog.pg_constraint k ON k.conrelid = c.oid AND k.contype = 'p'"
+	viewDigest      = "MD5(pg_get_viewdef(c.oid))"
+	isLateBinding   = "LOWER(pg_get_viewdef(c.oid)) LIKE '%with no schema binding%'"
+	identity        = "current_namespace, current_database()"
 )
 
 // named matches in any letter case, for warehouses with case-sensitive names.
@@ -20,7 +24,7 @@ func named(schemaColumn, nameColumn string, r sqlname.Relation) string {
 }
 
 // SelectIdentity gives the warehouse's namespace, which a clone does not share, and the database.
-const SelectIdentity Statement = "SELECT current_namespace, current_database()"
+const SelectIdentity Statement = "SELECT " + identity
 
 // SelectSuperuser gives the current user's name and whether it is a superuser.
 const SelectSuperuser Statement = "SELECT usename, usesuper FROM pg_catalog.pg_user WHERE usename = current_user"
@@ -39,15 +43,29 @@ func SelectCannotCreateIn(schema sqlname.Identifier) Statement {
 // and the column's place in the sort key, for each column in order.
 var ColumnsLookup = Lookup{
 	columns: "n.nspname, c.relname, c.relkind, a.attname, format_type(a.atttypid, a.atttypmod), CASE WHEN k.contype = 'p' THEN pg_get_constraintdef(k.oid) END, a.attsortkeyord",
-	from:    relations + " LEFT JOIN pg_catalog.pg_constraint k ON k.conrelid = c.oid AND k.contype = 'p'" + withLiveColumns + " AND",
+	from:    relations + withPrimaryKey + withLiveColumns + " AND",
 	about:   namedIn("n.nspname", "c.relname"), order: " ORDER BY a.attnum",
 }
 
 // RelationLookup gives a relation's kind and, for a view, a digest of its text and whether it is late-binding.
 // A result row may not pass 64 KB, and a wide view's text does.
 var RelationLookup = Lookup{
-	columns: "c.relkind, MD5(pg_get_viewdef(c.oid)), LOWER(pg_get_viewdef(c.oid)) LIKE '%with no schema binding%'",
+	columns: "c.relkind, " + viewDigest + ", " + isLateBinding,
 	from:    relations + " WHERE", about: namedIn("n.nspname", "c.relname"),
+}
+
+// OverviewLookup gives the columns of ColumnsLookup, the last two of RelationLookup, and those of SelectIdentity.
+// A late-binding view has no columns in the catalog, and gives one row.
+var OverviewLookup = Lookup{
+	columns: ColumnsLookup.columns + ", CASE WHEN c.relkind = 'v' THEN " + viewDigest + " END, CASE WHEN c.relkind = 'v' THEN " + isLateBinding + " END, " + identity,
+	from:    relations + withPrimaryKey + " LEFT " + joinColumns + " WHERE",
+	about:   ColumnsLookup.about, order: ColumnsLookup.order,
+}
+
+// SelectPresence gives a row if a relation's schema exists. It has the relation's name if that exists too.
+func SelectPresence(r sqlname.Relation) Statement {
+	return statementf("SELECT c.relname FROM pg_catalog.pg_namespace n LEFT JOIN pg_catalog.pg_class c ON c.relnamespace = n.oid AND c.relname = %s WHERE n.nspname = %s",
+		nameLiteral(r.Name), nameLiteral(r.Schema))
 }
 
 // SelectSchemaOwner gives a schema's owner.

@@ -30,6 +30,11 @@ func GuardRest(rest, whole sqlname.Relation, missing int64) Statement {
 		fmt.Sprintf("(SELECT COUNT(*) AS n FROM %s UNION ALL SELECT 0 - COUNT(*) FROM %s) AS counted", whole.SQL(), rest.SQL()))
 }
 
+// GuardNoRow fails if a query gives a row.
+func GuardNoRow(query Statement) Statement {
+	return Guard("COUNT(*) = 0", "("+string(query)+") AS found")
+}
+
 // GuardNoTable fails if a table exists.
 func GuardNoTable(table sqlname.Relation) Statement { return Guard("COUNT(*) = 0", catalogOf(table)) }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/warehouse"
@@ -11,30 +12,18 @@ import (
 	"terraform-provider-retention/internal/trail"
 )
 
-// loadRemains follows a failed read. That does not prove that a table is absent, so the catalog is asked.
+// loadRemains reads those tables of a ledger that the catalog has.
 func (s *Store) loadRemains(ctx context.Context, t tables) (Ledger, error) {
-	hasHead, err := s.exists(ctx, t.head)
-	if err != nil {
-		return Ledger{}, err
-	}
-	hasSlices, err := s.exists(ctx, t.slices)
-	if err != nil {
-		return Ledger{}, err
-	}
+	existing, err := s.warehouse.Existing(ctx, t.head, t.slices)
 	switch {
-	case !hasHead && !hasSlices:
-		return Ledger{}, nil
-	case !hasHead:
+	case err != nil || len(existing) == 0:
+		return Ledger{}, err
+	case !slices.Contains(existing, t.head):
 		return s.loadIncomplete(ctx, t.selectHeadless())
-	case !hasSlices:
+	case !slices.Contains(existing, t.slices):
 		return s.loadIncomplete(ctx, t.selectHead())
 	}
-	// Someone may have created them since the first try.
-	rows, err := s.warehouse.Query(ctx, t.selectAll(0))
-	if err != nil {
-		return Ledger{}, err
-	}
-	return parseLedger(rows)
+	return s.loadWhole(ctx, t)
 }
 
 func (s *Store) exists(ctx context.Context, table sqlname.Relation) (bool, error) {

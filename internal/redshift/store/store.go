@@ -74,18 +74,30 @@ func (s *Store) Relation(name sqlname.Identifier) sqlname.Relation {
 // Load reads a source table's ledger.
 func (s *Store) Load(ctx context.Context, source sqlname.Relation) (Ledger, error) {
 	t := s.tablesOf(source)
-	l, err := s.load(ctx, t)
-	if err != nil {
-		return Ledger{}, fmt.Errorf("reading ledger %s: %w", t.slices, err)
+	l, err := s.loadWhole(ctx, t)
+	if _, refused := errors.AsType[*warehouse.StatementError](err); refused {
+		// That does not prove that a table is absent.
+		return s.LoadIfAny(ctx, source)
 	}
-	return l, nil
+	return l, t.wrapReadError(err)
 }
 
-func (s *Store) load(ctx context.Context, t tables) (Ledger, error) {
-	rows, err := s.warehouse.Query(ctx, t.selectAll(0))
-	if _, refused := errors.AsType[*warehouse.StatementError](err); refused {
-		return s.loadRemains(ctx, t)
+// LoadIfAny is Load for a ledger that may well be absent. It asks the catalog first.
+func (s *Store) LoadIfAny(ctx context.Context, source sqlname.Relation) (Ledger, error) {
+	t := s.tablesOf(source)
+	l, err := s.loadRemains(ctx, t)
+	return l, t.wrapReadError(err)
+}
+
+func (t tables) wrapReadError(err error) error {
+	if err == nil {
+		return nil
 	}
+	return fmt.Errorf("reading ledger %s: %w", t.slices, err)
+}
+
+func (s *Store) loadWhole(ctx context.Context, t tables) (Ledger, error) {
+	rows, err := s.warehouse.Query(ctx, t.selectAll(0))
 	if err != nil {
 		return Ledger{}, err
 	}
@@ -95,16 +107,17 @@ func (s *Store) load(ctx context.Context, t tables) (Ledger, error) {
 	return parseLedger(rows)
 }
 
-// LoadEach reads the ledgers of several tables in one statement, which fails unless they all exist.
-func (s *Store) LoadEach(ctx context.Context, sources []sqlname.Relation) (map[sqlname.Relation]Ledger, error) {
+// SelectEach reads the ledgers of several tables in one statement, which fails unless they all exist.
+func (s *Store) SelectEach(sources []sqlname.Relation) redshiftsql.Statement {
 	selects := make([]string, len(sources))
 	for i, source := range sources {
 		selects[i] = string(s.tablesOf(source).selectAll(i))
 	}
-	all, err := s.warehouse.Query(ctx, redshiftsql.Statement(strings.Join(selects, " UNION ALL ")))
-	if err != nil {
-		return nil, err
-	}
+	return redshiftsql.Statement(strings.Join(selects, " UNION ALL "))
+}
+
+// ParseEach gives the ledgers in the result of SelectEach.
+func ParseEach(sources []sqlname.Relation, all []warehouse.Row) (map[sqlname.Relation]Ledger, error) {
 	rows := map[string][]warehouse.Row{}
 	for _, row := range all {
 		position := row[len(row)-1]
@@ -112,10 +125,11 @@ func (s *Store) LoadEach(ctx context.Context, sources []sqlname.Relation) (map[s
 	}
 	ledgers := make(map[sqlname.Relation]Ledger, len(sources))
 	for i, source := range sources {
-		ledgers[source], err = parseLedger(rows[strconv.Itoa(i)])
+		l, err := parseLedger(rows[strconv.Itoa(i)])
 		if err != nil {
 			return nil, err
 		}
+		ledgers[source] = l
 	}
 	return ledgers, nil
 }
@@ -126,10 +140,23 @@ func (s *Store) Define(ctx context.Context, base Ledger, layout Layout) (Ledger,
 	if !base.IsUnused() {
 		return Ledger{}, fmt.Errorf("refusing to redefine ledger %s: it has slices", t.slices)
 	}
-	if err := s.createIfAbsent(ctx, t.head, t.create()...); err != nil {
+	if err := s.createLedger(ctx, t, base); err != nil {
 		return Ledger{}, err
 	}
 	return s.compareAndSet(ctx, t, base.Sequence, Ledger{Layout: layout, Sequence: base.Sequence + 1}, t.clear())
+}
+
+// createLedger first tries with no lookup if the ledger was read as absent, and a declaration shows that the schema exists.
+func (s *Store) createLedger(ctx context.Context, t tables, base Ledger) error {
+	if !base.Exists() && s.declared.hasAny() {
+		s.creating.Lock()
+		err := s.warehouse.Transact(ctx, t.create()...)
+		s.creating.Unlock()
+		if err == nil {
+			return nil
+		}
+	}
+	return s.createIfAbsent(ctx, t.head, t.create()...)
 }
 
 // Commit changes slices and runs the statements in the same transaction, unless the ledger has moved on from base.
@@ -238,11 +265,14 @@ func (s *Store) createIfAbsent(ctx context.Context, table sqlname.Relation, crea
 	s.creating.Lock()
 	defer s.creating.Unlock()
 	return retry.Do(ctx, createAttempts, &backoff.ZeroBackOff{}, func() (bool, error) {
-		_, err := s.warehouse.FindRelation(ctx, table)
-		if !errors.Is(err, warehouse.ErrNotFound) {
+		found, err := s.warehouse.FindPresence(ctx, table)
+		if err != nil || found.HasRelation {
 			return false, err
 		}
-		statements := slices.Concat(s.schemaStatements(ctx), create)
+		statements := create
+		if !found.HasSchema {
+			statements = slices.Concat(s.createSchema(), create)
+		}
 		if err := s.warehouse.Transact(ctx, statements...); err != nil {
 			// Another process may have created the schema or the table first, so look again.
 			return true, fmt.Errorf("creating %s: %w", table, err)
@@ -251,12 +281,7 @@ func (s *Store) createIfAbsent(ctx context.Context, table sqlname.Relation, crea
 	})
 }
 
-// schemaStatements gives the statements that create the store's schema, if the catalog says that it is absent.
-func (s *Store) schemaStatements(ctx context.Context) []redshiftsql.Statement {
-	_, err := s.warehouse.FindSchemaOwner(ctx, s.schema)
-	if !errors.Is(err, warehouse.ErrNotFound) {
-		return nil
-	}
+func (s *Store) createSchema() []redshiftsql.Statement {
 	// Readers of a late-binding view need USAGE on each schema that it names. It opens no table to them.
 	everyone := redshiftsql.Grantee{Kind: redshiftsql.GranteePublic}
 	return []redshiftsql.Statement{redshiftsql.CreateSchema(s.schema), redshiftsql.Usage(s.schema).Grant(everyone)}

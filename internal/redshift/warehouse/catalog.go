@@ -39,7 +39,7 @@ type Column struct {
 
 // FindTable looks a table up in any letter case.
 func (c *Client) FindTable(ctx context.Context, name sqlname.Relation) (Table, error) {
-	rows, err := c.findRelation(ctx, "table "+name.String(), redshiftsql.ColumnsLookup, name)
+	rows, err := c.findRelation(ctx, "table "+name.String(), columnsPart, name)
 	if err != nil {
 		return Table{}, err
 	}
@@ -125,11 +125,32 @@ type Relation struct {
 
 // FindRelation looks up a table or a view of any kind.
 func (c *Client) FindRelation(ctx context.Context, name sqlname.Relation) (Relation, error) {
-	rows, err := c.findRelation(ctx, name.String(), redshiftsql.RelationLookup, name)
+	rows, err := c.findRelation(ctx, name.String(), relationPart, name)
 	if err != nil {
 		return Relation{}, err
 	}
 	return Relation{IsView: rows[0][0] == "v", TextDigest: rows[0][1], LateBinding: rows[0].Bool(2)}, nil
+}
+
+// Existing picks the tables and views that exist, in one statement.
+func (c *Client) Existing(ctx context.Context, relations ...sqlname.Relation) ([]sqlname.Relation, error) {
+	found, err := c.lookUpEach(ctx, redshiftsql.RelationLookup, relations)
+	if err != nil {
+		return nil, fmt.Errorf("looking up %s: %w", relations[0], err)
+	}
+	return lists.Filter(relations, func(r sqlname.Relation) bool { return len(found[r]) > 0 }), nil
+}
+
+// Presence says how much of a relation's name exists.
+type Presence struct{ HasSchema, HasRelation bool }
+
+// FindPresence looks up a relation and its schema.
+func (c *Client) FindPresence(ctx context.Context, r sqlname.Relation) (Presence, error) {
+	rows, err := c.Query(ctx, redshiftsql.SelectPresence(r))
+	if err != nil {
+		return Presence{}, fmt.Errorf("looking up %s: %w", r, err)
+	}
+	return Presence{HasSchema: len(rows) > 0, HasRelation: len(rows) > 0 && rows[0][0] != ""}, nil
 }
 
 // FindSchemaOwner looks up a schema, local or external.
@@ -176,15 +197,6 @@ func (c *Client) Holders(ctx context.Context, privilege redshiftsql.Privilege) (
 	return holders, nil
 }
 
-// Identity tells this database from every other, its clones included.
-func (c *Client) Identity(ctx context.Context) (string, error) {
-	rows, err := c.find(ctx, "the warehouse's namespace", redshiftsql.SelectIdentity)
-	if err != nil {
-		return "", err
-	}
-	return rows[0][0] + "/" + rows[0][1], nil
-}
-
 // SeesAllPolicies reports whether an empty answer about masking or row-level security proves their absence.
 // Redshift answers a user who lacks the privilege with no rows, and no error.
 func (c *Client) SeesAllPolicies(ctx context.Context) (bool, error) {
@@ -207,8 +219,8 @@ func (c *Client) find(ctx context.Context, what string, query redshiftsql.Statem
 	return requireRows(what, rows, err)
 }
 
-func (c *Client) findRelation(ctx context.Context, what string, lookup redshiftsql.Lookup, r sqlname.Relation) ([]Row, error) {
-	rows, err := c.LookUp(ctx, lookup, r)
+func (c *Client) findRelation(ctx context.Context, what string, part overviewPart, r sqlname.Relation) ([]Row, error) {
+	rows, err := c.lookUpPart(ctx, part, r)
 	return requireRows(what, rows, err)
 }
 

@@ -46,8 +46,9 @@ type Client struct {
 	slots *semaphore.Weighted
 	// alternate is looked up at the first denial.
 	alternate *memo.Value[string]
-	// cache and peers are nil except in a client that WithCache has made.
+	// cache is nil except in a client for a plan or for one check.
 	cache *memo.Cache
+	// peers is nil except in a client for a plan.
 	peers Peers
 }
 

@@ -15,10 +15,12 @@ import (
 // Closing gives the statements that take back what default privileges grant on new relations. They belong in the
 // transaction that creates them. The relations share a schema, and are to hold rows of source, which may be zero.
 func (c *Client) Closing(ctx context.Context, source sqlname.Relation, created ...sqlname.Relation) ([]redshiftsql.Statement, error) {
-	if err := c.checkNotShared(ctx, source, created[0]); err != nil {
+	check := c.ForCheck()
+	check.Prefetch(ctx, Reads{Empty: []redshiftsql.Statement{redshiftsql.Shares(created[0]).Select()}, Others: []redshiftsql.Statement{redshiftsql.SelectSuperuser}})
+	if err := check.checkNotShared(ctx, source, created[0]); err != nil {
 		return nil, err
 	}
-	grantees, err := c.defaultGrantees(ctx, created[0].Schema)
+	grantees, err := check.defaultGrantees(ctx, created[0].Schema)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +33,7 @@ func (c *Client) Closing(ctx context.Context, source sqlname.Relation, created .
 
 // checkNotShared refuses a schema whose new relations join a datashare, unless that has the source already.
 func (c *Client) checkNotShared(ctx context.Context, source, created sqlname.Relation) error {
-	rows, err := c.Query(ctx, redshiftsql.Shares(created).Select())
+	rows, err := c.QueryShared(ctx, redshiftsql.Shares(created).Select())
 	if err != nil {
 		return fmt.Errorf("listing the datashares of schema %s: %w", created.Schema, err)
 	}

@@ -16,7 +16,7 @@ const LedgerSchema sqlname.Identifier = "retention"
 // so such a user must not have it. The apply looks again, as its own user.
 func (c *Client) MayJudgePolicies(ctx context.Context) (bool, error) {
 	sees, err := c.SeesAllPolicies(ctx)
-	if err != nil || sees || c.cache == nil {
+	if err != nil || sees || !c.isPlanning() {
 		return sees, err
 	}
 	rows, err := c.QueryShared(ctx, redshiftsql.SelectCannotCreateIn(LedgerSchema))

@@ -68,6 +68,7 @@ var probes = []probeCase{
 	{"Obstacles", "The catalog shows a superuser a table's bound views, foreign keys, default identity and attached policies.", (*probe).obstacles},
 	{"TruncateAndAppend", "A TRUNCATE that ends a batch commits a staging table made LIKE its table, and APPEND accepts that table.", (*probe).truncateAndAppend},
 	{"LookUpTogether", "One catalog query about several relations gives what a query about each does.", (*probe).lookUpTogether},
+	{"ReadTogether", "One batch can read the leader's catalog and the system views, and guard that some of those queries find nothing.", (*probe).readTogether},
 }
 
 // TestProbe uses only AWS's APIs, so that it runs unchanged on a real account. There it must run as a superuser.

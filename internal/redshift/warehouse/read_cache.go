@@ -80,13 +80,19 @@ func (c *Client) lookUpEach(ctx context.Context, lookup redshiftsql.Lookup, all 
 	return found, nil
 }
 
-// peersOf gives the relations that are looked up together, r among them, or none.
-func (c *Client) peersOf(ctx context.Context, r sqlname.Relation) ([]sqlname.Relation, error) {
-	if c.cache == nil {
+func (c *Client) isPlanning() bool { return c.peers != nil }
+
+func (c *Client) allPeers(ctx context.Context) ([]sqlname.Relation, error) {
+	if !c.isPlanning() {
 		return nil, nil
 	}
 	type key struct{}
-	all, err := memo.Share(ctx, c.cache, key{}, c.peers)
+	return memo.Share(ctx, c.cache, key{}, c.peers)
+}
+
+// peersOf gives the relations that are looked up together, r among them, or none.
+func (c *Client) peersOf(ctx context.Context, r sqlname.Relation) ([]sqlname.Relation, error) {
+	all, err := c.allPeers(ctx)
 	if err != nil {
 		return nil, err
 	}

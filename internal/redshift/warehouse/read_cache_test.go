@@ -39,6 +39,40 @@ func (p *probe) lookUpTogether() {
 			}
 		}
 	}
+
+	ctx := p.t.Context()
+	check.Equal(p.t, check.Must(p.client.Identity(ctx)), check.Must(planning.Identity(ctx)), "the identity in the overview")
+	check.Equal(p.t, check.Must(p.client.FindTable(ctx, probeTable)), check.Must(planning.FindTable(ctx, probeTable)), "a table in the overview")
+	check.Equal(p.t, check.Must(p.client.FindRelation(ctx, probeView)), check.Must(planning.FindRelation(ctx, probeView)), "a view in the overview")
+}
+
+func (p *probe) readTogether() {
+	ctx := p.t.Context()
+	p.Exec("CREATE TABLE hot (a INT, b DATE)")
+	reads := warehouse.Reads{
+		Empty:  []redshiftsql.Statement{redshiftsql.SelectDatabaseUsers, redshiftsql.RelationLookup.Of(probeView), redshiftsql.Shares(probeView).Select()},
+		Others: []redshiftsql.Statement{redshiftsql.SelectSuperuser, redshiftsql.ColumnsLookup.Of(probeTable)},
+	}
+	for _, risk := range redshiftsql.Risks {
+		reads.Empty = append(reads.Empty, risk.Lookup().Of(probeTable))
+	}
+	wantSameAsAlone := func() {
+		checking := p.client.ForCheck()
+		checking.Prefetch(ctx, reads)
+		for _, query := range slices.Concat(reads.Empty, reads.Others) {
+			check.Equal(p.t, check.Must(p.client.Query(ctx, query)), check.Must(checking.QueryShared(ctx, query)), string(query))
+		}
+	}
+	wantSameAsAlone()
+	p.Exec("ALTER TABLE hot ROW LEVEL SECURITY ON")
+	wantSameAsAlone()
+
+	// Only a batch that has run can give the old columns.
+	p.Exec("ALTER TABLE hot ROW LEVEL SECURITY OFF")
+	checking := p.client.ForCheck()
+	checking.Prefetch(ctx, reads)
+	p.Exec("ALTER TABLE hot ADD COLUMN c INT")
+	check.Equal(p.t, 2, len(check.Must(checking.FindTable(ctx, probeTable)).Columns), "the columns that the batch read")
 }
 
 func newProbe(t *testing.T) *probe {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
+	"terraform-provider-retention/internal/memo"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 )
@@ -21,7 +23,10 @@ type Census struct {
 
 // Survey runs one of a source's surveys.
 func (c *Client) Survey(ctx context.Context, source redshiftsql.Source, survey redshiftsql.Statement) (Census, error) {
-	groups, err := c.QueryShared(ctx, survey)
+	groups, err := memo.Share(ctx, c.cache, survey, func(ctx context.Context) ([]Row, error) {
+		groups, err := c.surveyEach(ctx, []redshiftsql.Statement{survey})
+		return groups[survey], err
+	})
 	if err != nil {
 		return Census{}, fmt.Errorf("counting the rows of %s: %w", source.Table, err)
 	}
@@ -46,4 +51,46 @@ func (c *Client) Survey(ctx context.Context, source redshiftsql.Source, survey r
 		census.Rows[last]++
 	}
 	return census, nil
+}
+
+// PrefetchSurveys is Prefetch for Survey. They take one statement.
+func (c *Client) PrefetchSurveys(ctx context.Context, surveys []redshiftsql.Statement) {
+	if c.cache == nil {
+		return
+	}
+	memo.Fill(c.cache, surveys, func(missing []redshiftsql.Statement) map[redshiftsql.Statement][]Row {
+		if len(missing) < 2 {
+			return nil
+		}
+		groups, _ := c.surveyEach(ctx, missing)
+		return groups
+	})
+}
+
+const groupValues = 4
+
+// surveyEach gives the groups of every survey, or of none.
+func (c *Client) surveyEach(ctx context.Context, surveys []redshiftsql.Statement) (map[redshiftsql.Statement][]Row, error) {
+	rows, err := c.Query(ctx, redshiftsql.PackSurveys(surveys))
+	if err != nil {
+		return nil, err
+	}
+	groups := make(map[redshiftsql.Statement][]Row, len(surveys))
+	for _, survey := range surveys {
+		groups[survey] = nil
+	}
+	for _, row := range rows {
+		position, err := row.Int(0)
+		if err != nil {
+			return nil, err
+		}
+		for text := range strings.SplitSeq(row[1], ";") {
+			group := Row(strings.Split(text, ","))
+			if len(group) != groupValues {
+				return nil, fmt.Errorf("%q is not the count of a period", text)
+			}
+			groups[surveys[position]] = append(groups[surveys[position]], group)
+		}
+	}
+	return groups, nil
 }

@@ -73,6 +73,9 @@ func AroundCalls(detach bool, handle func(c *Call, send func() error) error) Opt
 				c.SQL, input.WaitTimeSeconds = *input.Sql, wait()
 			case *redshiftdata.BatchExecuteStatementInput:
 				c.SQL, _ = lists.Find(input.Sqls, func(sql string) bool { return !strings.HasPrefix(sql, "SET ") })
+				if !slices.ContainsFunc(input.Sqls, func(sql string) bool { return !strings.HasPrefix(sql, "SELECT") }) {
+					c.Name, c.Writes = "SELECT", false
+				}
 				input.WaitTimeSeconds = wait()
 			case *s3.PutObjectInput:
 				c.Name += " " + randomStem.ReplaceAllString(path.Base(*input.Key), "iceberg")
