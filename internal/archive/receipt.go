@@ -32,9 +32,9 @@ func (e ReceiptETags) With(later ReceiptETags) ReceiptETags {
 // KeptIn leaves out the runs whose slices are all over.
 func (e ReceiptETags) KeptIn(l ledger.Ledger) ReceiptETags {
 	kept := ReceiptETags{}
-	for id := range l.IDs() {
-		if slice, _ := l.Slice(id); !slice.State.IsTerminal() && e[id.Run] != "" {
-			kept[id.Run] = e[id.Run]
+	for slice := range l.All() {
+		if etag := e[slice.Run]; etag != "" && !slice.State.IsTerminal() {
+			kept[slice.Run] = etag
 		}
 	}
 	return kept

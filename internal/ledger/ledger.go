@@ -109,25 +109,21 @@ func (l Ledger) Slices(states ...State) []Slice {
 // IDs names the slices, in no order.
 func (l Ledger) IDs() iter.Seq[SliceID] { return maps.Keys(l.slices) }
 
-// States gives the state of each slice, by run and period.
-func (l Ledger) States() map[RunID]map[period.Period]State {
-	states := map[RunID]map[period.Period]State{}
-	for id, slice := range l.slices {
-		if states[id.Run] == nil {
-			states[id.Run] = map[period.Period]State{}
-		}
-		states[id.Run][id.Period] = slice.State
-	}
-	return states
-}
+// All gives the slices, in no order.
+func (l Ledger) All() iter.Seq[Slice] { return maps.Values(l.slices) }
 
 // IsUnused reports whether nothing but discarded slices was ever recorded.
 func (l Ledger) IsUnused() bool { return len(l.Slices(Discarded)) == len(l.slices) }
 
 // With gives the ledger with these slices added or replaced.
 func (l Ledger) With(changed ...Slice) Ledger {
-	all := make(map[SliceID]Slice, len(l.slices)+len(changed))
-	maps.Copy(all, l.slices)
+	if len(changed) == 0 {
+		return l
+	}
+	all := maps.Clone(l.slices) // It copies without hashing.
+	if all == nil {
+		all = make(map[SliceID]Slice, len(changed))
+	}
 	for _, slice := range changed {
 		all[slice.SliceID] = slice
 	}

@@ -137,7 +137,7 @@ func (a *tableArchive) slicesToAdopt(ctx context.Context) ([]ledger.Slice, error
 		}
 		hasOnlyStayed := stayed[slice.Period] > 0 && hot.rows[slice.Period] <= stayed[slice.Period]
 		mayBeHot := slice.State.IsOnlyCopy() && !ours.State.IsOnlyCopy() && !trustsKey && !hasOnlyStayed
-		mayBeAllThatIsLeft := a.marker.Slices[slice.Run][slice.Period] == ledger.Verified && ended[slice.Period]
+		mayBeAllThatIsLeft := a.marker.Slices.of(slice.SliceID) == ledger.Verified && ended[slice.Period]
 		if !mayBeHot && !mayBeAllThatIsLeft && slice.State != ledger.Restored {
 			changed = append(changed, slice)
 			continue
@@ -207,7 +207,7 @@ func (a *tableArchive) describeMarked(ctx context.Context) ([]ledger.Slice, erro
 func (a *tableArchive) endedPeriods() map[period.Period]bool {
 	ended := map[period.Period]bool{}
 	for _, slice := range a.ledger.Slices(ledger.Purged, ledger.Cold) {
-		if theirs := a.marker.Slices[slice.Run][slice.Period]; theirs.IsTerminal() || theirs == ledger.Stranded {
+		if theirs := a.marker.Slices.of(slice.SliceID); theirs.IsTerminal() || theirs == ledger.Stranded {
 			ended[slice.Period] = true
 		}
 	}

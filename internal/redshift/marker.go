@@ -35,14 +35,14 @@ func (a *tableArchive) wantedMarkerVersion() int {
 // marker lies at the top of an archive. It names the one warehouse that may change the archive, and mirrors
 // the ledger, so that a clone or a ledger that went back in time is noticed and can be caught up.
 type marker struct {
-	Version  int                                             `json:"format_version"`
-	Owner    string                                          `json:"owner"`
-	Sequence int64                                           `json:"sequence"`
-	Token    string                                          `json:"token"`
-	Layout   store.Layout                                    `json:"layout"`
-	Columns  []storedColumn                                  `json:"columns"`
-	Slices   map[ledger.RunID]map[period.Period]ledger.State `json:"slices"`
-	Receipts archive.ReceiptETags                            `json:"receipt_etags,omitempty"`
+	Version  int                  `json:"format_version"`
+	Owner    string               `json:"owner"`
+	Sequence int64                `json:"sequence"`
+	Token    string               `json:"token"`
+	Layout   store.Layout         `json:"layout"`
+	Columns  []storedColumn       `json:"columns"`
+	Slices   markedStates         `json:"slices"`
+	Receipts archive.ReceiptETags `json:"receipt_etags,omitempty"`
 	// Excluded has every column that was ever kept out.
 	Excluded archive.Exclusion   `json:"excluded_columns,omitempty"`
 	Iceberg  iceberg.Declaration `json:"iceberg_table,omitzero"`
@@ -56,7 +56,7 @@ func (m marker) exists() bool { return m.etag != "" }
 
 func (m marker) isUsed() bool {
 	for _, run := range m.Slices {
-		for _, state := range run {
+		for _, state := range run.states {
 			if state != ledger.Discarded {
 				return true
 			}
@@ -74,8 +74,8 @@ func (e *Engine) readMarker(ctx context.Context, at bucket.Location) (marker, er
 // ledger gives the marker's slices, which have only their ids and states.
 func (m marker) ledger() ledger.Ledger {
 	var all []ledger.Slice
-	for run, states := range m.Slices {
-		for p, state := range states {
+	for run, marked := range m.Slices {
+		for p, state := range marked.states {
 			all = append(all, ledger.Slice{SliceID: ledger.SliceID{Run: run, Period: p}, State: state})
 		}
 	}
@@ -128,8 +128,12 @@ func (a *tableArchive) markerIsCurrent() bool {
 // saveMarker follows every change of the ledger. It fails if the archive has changed hands meanwhile.
 func (a *tableArchive) saveMarker(ctx context.Context) error {
 	for !a.markerIsCurrent() {
-		err := a.replaceMarker(ctx, marker{
-			Owner: a.owner, Sequence: a.ledger.Sequence, Token: a.ledger.Token, Layout: a.layout, Columns: a.columns, Slices: a.ledger.States(),
+		states, err := a.marker.Slices.following(a.ledger.Ledger)
+		if err != nil {
+			return err
+		}
+		err = a.replaceMarker(ctx, marker{
+			Owner: a.owner, Sequence: a.ledger.Sequence, Token: a.ledger.Token, Layout: a.layout, Columns: a.columns, Slices: states,
 			Receipts: a.receipts.KeptIn(a.ledger.Ledger),
 		})
 		if !errors.Is(err, bucket.ErrPrecondition) {

@@ -106,8 +106,12 @@ func (t tables) put(changed []ledger.Slice) []redshiftsql.Statement {
 		ids[i] = redshiftsql.Literal(slice.String())
 		rows[i] = valuesOf(slice)
 	}
+	among := "period || '/' || run_id IN (" + strings.Join(ids, ", ") + ")"
+	if len(ledger.ByRun(changed)) == 1 { // This spares the rows of all other runs that comparison.
+		among = "run_id = " + redshiftsql.Literal(string(changed[0].Run)) + " AND " + among
+	}
 	return []redshiftsql.Statement{
-		redshiftsql.Statement(fmt.Sprintf("DELETE FROM %s WHERE period || '/' || run_id IN (%s)", t.slices.SQL(), strings.Join(ids, ", "))),
+		redshiftsql.Statement(fmt.Sprintf("DELETE FROM %s WHERE %s", t.slices.SQL(), among)),
 		redshiftsql.Statement(fmt.Sprintf("INSERT INTO %s VALUES %s", t.slices.SQL(), strings.Join(rows, ", "))),
 	}
 }
