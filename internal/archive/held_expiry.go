@@ -203,7 +203,8 @@ func (e HeldExpiry) preview(expiry period.Period) report.Notice {
 	if len(e.mixed) > 0 {
 		lines = append(lines, fmt.Sprintf("A legal hold keeps %s of %s.", report.Count(ledger.RowsOf(e.mixed)-e.freeRows, "row"), ledger.SpanOf(e.mixed)))
 	}
-	if unread := slices.Concat(e.unread, e.thaw.Awaited); len(unread) > 0 {
+	unread := slices.Concat(e.unread, e.thaw.Awaited)
+	if len(unread) > 0 {
 		rows = "up to " + report.Count(e.freeRows+ledger.RowsOf(unread), "archived row")
 		lines = append(lines, fmt.Sprintf("A plan cannot read %s, so it counts the held rows there too.", ledger.SpanOf(unread)))
 	}
@@ -215,5 +216,6 @@ func (e HeldExpiry) preview(expiry period.Period) report.Notice {
 		Summary: fmt.Sprintf("will permanently DELETE %s of %s before %s, and keep those under a legal hold", rows, e.table, report.Day(expiry)),
 		Detail:  strings.Join(lines, " "),
 		Impact:  report.Loss,
+		Amount:  report.Amount{Effect: report.Destroy, Rows: e.freeRows + ledger.RowsOf(unread), IsUpperBound: len(unread) > 0},
 	}
 }

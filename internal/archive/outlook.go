@@ -62,7 +62,12 @@ func (e HotExpiry) Notice(expiry period.Period) report.Notice {
 		rows = "up to " + rows
 		detail += " The rows that a legal hold keeps are counted here, and stay."
 	}
-	return report.Notice{Summary: fmt.Sprintf("will permanently DELETE %s before %s, once archived", rows, report.Day(expiry)), Detail: detail, Impact: report.Loss}
+	return report.Notice{
+		Summary: fmt.Sprintf("will permanently DELETE %s before %s, once archived", rows, report.Day(expiry)),
+		Detail:  detail,
+		Impact:  report.Loss,
+		Amount:  report.Amount{Effect: report.Destroy, Rows: ledger.RowsOf(e.Slices), IsUpperBound: true},
+	}
 }
 
 // AsAdopted gives, of a marker's slices, those that an adoption may add to what a ledger can expire.

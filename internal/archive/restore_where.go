@@ -32,6 +32,7 @@ func (f RestoreFilter) Notice(toRead []ledger.Slice) report.Notice {
 		Summary: fmt.Sprintf("will search %s of %s, and restore those that match into %s", report.Count(ledger.RowsOf(toRead), "archived row"), ledger.SpanOf(toRead), f.Into),
 		Detail:  fmt.Sprintf("The condition is %s. Every file is read and proved whole, and the apply says how many rows matched.", f.Where),
 		Impact:  report.Transfer,
+		Amount:  report.Amount{Effect: report.Restore, Rows: ledger.RowsOf(toRead), IsUpperBound: true},
 	}
 }
 

@@ -121,6 +121,7 @@ func (m TierPlan) Preview(f *report.Report, c Cutoffs, readers string, isChanged
 			Summary: fmt.Sprintf("will permanently DELETE %s before %s", report.Count(ledger.RowsOf(m.ToExpire), "archived row"), report.Day(c.Expiry)),
 			Detail:  fmt.Sprintf("The files of %s go, with all their versions. A period before that date that this apply archives expires at once.", ledger.SpanOf(m.ToExpire)),
 			Impact:  report.Loss,
+			Amount:  report.Amount{Effect: report.Destroy, Rows: ledger.RowsOf(m.ToExpire)},
 		})
 	}
 	if len(f.Pending) > 0 && len(m.StillHot.Slices) > 0 {
@@ -139,6 +140,7 @@ func freezingNotice(moved []ledger.Slice, class bucket.StorageClass, c Cutoffs, 
 		Summary: fmt.Sprintf("will take %s before %s out of %s", report.Count(ledger.RowsOf(moved), "row"), report.Day(c.Classes[class]), readers),
 		Detail:  fmt.Sprintf("Spectrum cannot read %s, where %s will go. Getting a file back from there takes hours.", class, ledger.SpanOf(moved)),
 		Impact:  report.Aside,
+		Amount:  report.Amount{Effect: report.Freeze, Rows: ledger.RowsOf(moved)},
 	}
 	if isChanged && slices.ContainsFunc(moved, func(s ledger.Slice) bool { return s.Run != "" }) {
 		notice.Impact = report.Transfer

@@ -30,12 +30,25 @@ func newBars(terminal io.Writer, whole *tally) (_ *bars, canDraw bool) {
 	if err != nil || width < minTerminalWidth || os.Getenv("TERM") == "dumb" {
 		return nil, false
 	}
-	b := &bars{Progress: mpb.New(mpb.WithConsoleWriter(console))}
+	b := &bars{Progress: mpb.New(mpb.WithConsoleWriter(fromLeftEdge{Writer: console, terminal: terminal}))}
 	b.whole = b.addRow(func(width int) (report.Ratio, string) {
 		count, text := whole.read()
 		return count, report.TableLine("", text, width)
 	}, mpb.BarPriority(math.MaxInt32))
 	return b, true
+}
+
+// fromLeftEdge redraws from the first column. The terminal's echo of a key, such as ^C, would otherwise shift the next row.
+type fromLeftEdge struct {
+	*cupwriter.Writer
+	terminal io.Writer
+}
+
+func (c fromLeftEdge) Flush(lines int) error {
+	if _, err := io.WriteString(c.terminal, "\r"); err != nil {
+		return err
+	}
+	return c.Writer.Flush(lines)
 }
 
 // add is a report.Watcher.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/runner"
 )
 
@@ -17,6 +18,8 @@ type runReport struct {
 	DryRun  bool            `json:"dry_run"`
 	Failed  int             `json:"failed"`
 	Tasks   []runner.Result `json:"tasks"`
+	// Totals is set for a dry run.
+	*report.Totals
 }
 
 func newRunReport(scope runner.Scope, results []runner.Result) runReport {
@@ -27,7 +30,20 @@ func newRunReport(scope runner.Scope, results []runner.Result) runReport {
 		Tasks:   append([]runner.Result{}, results...), // With no tasks, the JSON has [] and not null.
 	}
 	r.Failed = r.outcomes()[runner.Failed]
+	if r.DryRun {
+		r.Totals = new(totalsOf(results))
+	}
 	return r
+}
+
+func totalsOf(results []runner.Result) report.Totals {
+	var previews []report.Notice
+	for _, task := range results {
+		if task.Outcome == runner.Due {
+			previews = append(previews, task.Preview...)
+		}
+	}
+	return report.TotalsOf(previews)
 }
 
 func (r runReport) outcomes() map[runner.Outcome]int {
@@ -60,6 +76,9 @@ func (r runReport) writeText(out io.Writer) error {
 		fmt.Fprintln(&page)
 	}
 	fmt.Fprintf(&page, "As of %s: %s.\n", r.AsOf.Format(time.RFC3339), r.summary())
+	if r.Totals != nil && !r.IsEmpty() {
+		fmt.Fprintf(&page, "\nTotals of the due tasks:\n%s\n", indented(r.Lines(), "  "))
+	}
 	_, err := io.WriteString(out, page.String())
 	return err
 }

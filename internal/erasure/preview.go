@@ -58,14 +58,20 @@ func (p *Pass) preview(hot int64, s search) report.Notice {
 		}
 		lines = append(lines, line)
 	}
-	if unread := slices.Concat(s.thaw.Ready, s.thaw.Awaited); len(unread) > 0 {
+	unread := slices.Concat(s.thaw.Ready, s.thaw.Awaited)
+	if len(unread) > 0 {
 		lines = append(lines, "", "A plan cannot read "+ledger.SpanOf(unread)+". The apply searches those too, and erases what it finds.")
 	}
 	if len(s.Lacking) > 0 {
 		lines = append(lines, "", "The files of "+ledger.SpanOf(s.Lacking)+" lack a column of the match, so none of their rows match.")
 	}
 	lines = append(lines, "", "Files are rewritten, and the old ones deleted with all their versions. Snapshots and replicas are not reached.")
-	return report.Notice{Summary: "will permanently ERASE " + report.Count(total, "row"), Detail: strings.Join(lines, "\n"), Impact: report.Loss}
+	return report.Notice{
+		Summary: "will permanently ERASE " + report.Count(total, "row"),
+		Detail:  strings.Join(lines, "\n"),
+		Impact:  report.Loss,
+		Amount:  report.Amount{Effect: report.Destroy, Rows: total + ledger.RowsOf(unread), IsUpperBound: len(unread) > 0},
+	}
 }
 
 func (p *Pass) describeMatch() string {

@@ -150,7 +150,8 @@ func TestSoakTwoYearsOfRunsLeaveEveryPeriodInItsTier(t *testing.T) {
 func TestRunTakesOneStepAtATime(t *testing.T) {
 	w := declaredWorld(t, job{}.String())
 	w.ResetHistory()
-	w.binary(exitOK, "run", "--as-of", today, "--dry-run").says("will move 3 rows before 2024-05-01", "1 due", "changed nothing")
+	w.binary(exitOK, "run", "--as-of", today, "--dry-run").says("will move 3 rows before 2024-05-01", "1 due", "changed nothing", "Move to S3: 3 rows")
+	w.binary(exitOK, "run", "--as-of", today, "--dry-run", "--json").says(`"totals": [ { "effect": "move", "rows": 3,`)
 	w.binary(exitOK, "run", "--as-of", "2100-01-01", "--dry-run").says("move 5 rows")
 	w.binary(exitError, "run", "--as-of", "2100-01-01").says("is in the future")
 	w.binary(exitError, "run", "--step", "delete").says("copy, purge, tier")

@@ -88,7 +88,13 @@ func (o outlook) preview() report.Notice {
 		rows = "up to " + rows
 	}
 	losing := report.Brief(namesOf(lists.Filter(o.tables, work.mayLoseRows)))
-	return report.Notice{Summary: "will permanently ERASE " + rows, Detail: detail.String(), Table: losing, Impact: report.Loss}
+	return report.Notice{
+		Summary: "will permanently ERASE " + rows,
+		Detail:  detail.String(),
+		Table:   losing,
+		Impact:  report.Loss,
+		Amount:  report.Amount{Effect: report.Destroy, Rows: known + unknown, IsUpperBound: unknown > 0},
+	}
 }
 
 func (w work) losses() string {

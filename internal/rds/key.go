@@ -267,6 +267,7 @@ func (a *tableArchive) previewReplaced(ctx context.Context, f *report.Report, da
 		Detail: fmt.Sprintf("They are of %s, and the table has rows with the same key. Where the two differ, the archived version is permanently deleted. "+
 			"One with a column that the table has dropped is kept as a stranded copy.", ledger.SpanOf(replaced.slices)),
 		Impact: report.Loss,
+		Amount: report.Amount{Effect: report.Destroy, Rows: replaced.rows, IsUpperBound: true},
 	})
 	return nil
 }

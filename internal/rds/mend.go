@@ -238,6 +238,7 @@ func (m mending) describe(f *report.Report, table sqlname.Relation) {
 		Summary: fmt.Sprintf("will permanently DELETE %s from the archive of %s", report.Count(m.rows, "outdated row"), table),
 		Detail:  fmt.Sprintf("They are of %s. For each, a newer file has a row with the same key, which stays.", ledger.SpanOf(m.outdated)),
 		Impact:  report.Loss,
+		Amount:  report.Amount{Effect: report.Destroy, Rows: m.rows},
 	})
 }
 

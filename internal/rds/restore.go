@@ -171,6 +171,7 @@ func (r Restore) notice(wanted []ledger.Slice) report.Notice {
 		Summary: fmt.Sprintf("will restore %s of %s into %s", report.Count(ledger.RowsOf(wanted), "row"), ledger.SpanOf(wanted), r.Target()),
 		Detail:  "Each file is loaded in one transaction, which commits only if the table then has the very rows that were archived.",
 		Impact:  report.Transfer,
+		Amount:  report.Amount{Effect: report.Restore, Rows: ledger.RowsOf(wanted)},
 	}
 }
 

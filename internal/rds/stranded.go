@@ -59,6 +59,7 @@ func (a *tableArchive) previewGivenUp(f *report.Report) {
 		Summary: fmt.Sprintf("will permanently DELETE stranded copies of %s of %s", report.Count(ledger.RowsOf(givenUp), "row"), a.table.Name),
 		Detail:  fmt.Sprintf(`They are of %s, and vanished_rows is "discard".`, ledger.SpanOf(givenUp)),
 		Impact:  report.Loss,
+		Amount:  report.Amount{Effect: report.Destroy, Rows: ledger.RowsOf(givenUp)},
 	})
 }
 

@@ -190,6 +190,7 @@ func (a *tableArchive) inspectKey(ctx context.Context, findings *report.Report) 
 			Summary: "will permanently DELETE " + report.Count(found.rowsIn(free), "outdated row") + " from the archive",
 			Detail:  "They are of " + ledger.SpanOf(free) + ", and are archived twice. For each, a newer file has a row with the same key, which stays.",
 			Impact:  report.Loss,
+			Amount:  report.Amount{Effect: report.Destroy, Rows: found.rowsIn(free)},
 		})
 	}
 	if len(found.keyless) > 0 {

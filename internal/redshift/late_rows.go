@@ -187,6 +187,7 @@ func (plan policyPlan) describeLateRows(findings *report.Report, s Source) {
 			Summary: "will permanently REPLACE " + report.Count(replaced, "archived row"),
 			Detail:  "A due row has the same key as each. The older version is removed once the newer one is read back from S3.",
 			Impact:  report.Loss,
+			Amount:  report.Amount{Effect: report.Destroy, Rows: replaced},
 		})
 	}
 	if uncopied := late.obstacles.of(doublingCopy); len(uncopied) > 0 {

@@ -84,6 +84,7 @@ func (r *restoration) describe(ctx context.Context, findings report.Report, plan
 		Summary: fmt.Sprintf("will restore %s of %s into %s", report.Count(ledger.RowsOf(r.todo), "row"), r.restore.Periods, target),
 		Detail:  detail,
 		Impact:  report.Transfer,
+		Amount:  report.Amount{Effect: report.Restore, Rows: ledger.RowsOf(r.todo)},
 	}
 	if !r.restore.Where.IsZero() && len(r.todo) > 0 {
 		notice = r.filter().Notice(r.todo)

@@ -16,6 +16,8 @@ type Notice struct {
 	// Table is the hot table that it is about. It may be empty if the work has only one.
 	Table  string `json:"-"`
 	Impact Impact `json:"-"`
+	// Amount is the rows that a preview counts, if it counts any.
+	Amount Amount `json:"-"`
 }
 
 // Impact decides when a notice is shown, and in what order. The highest comes first.

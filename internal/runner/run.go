@@ -45,6 +45,8 @@ type Result struct {
 	// Work is what was found to be due.
 	Work    []string        `json:"work,omitempty"`
 	Notices []report.Notice `json:"notices,omitempty"`
+	// Preview is those of the notices that announce the work.
+	Preview []report.Notice `json:"-"`
 	// Reason explains any outcome that left work undone.
 	Reason  string  `json:"reason,omitempty"`
 	Seconds float64 `json:"seconds"`
@@ -150,6 +152,7 @@ func (r Runner) attempt(ctx context.Context, task Task) (Result, error) {
 	}
 	if r.DryRun {
 		result.Outcome = Due
+		result.Preview = found.Preview
 		return result, report.AsProblem(found.Problems)
 	}
 

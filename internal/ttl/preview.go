@@ -65,13 +65,15 @@ func (w work) previewDeletion() []report.Notice {
 	}
 
 	rows := report.Count(w.rows(), "row")
-	if unknown := ledger.RowsOf(lists.Reject(unread, isCopy)) + rowsOf(w.waitingDays); unknown > 0 {
+	unknown := ledger.RowsOf(lists.Reject(unread, isCopy)) + rowsOf(w.waitingDays)
+	if unknown > 0 {
 		rows = "up to " + report.Count(w.rows()+unknown, "row")
 	}
 	return []report.Notice{{
 		Summary: fmt.Sprintf("will permanently DELETE %s of %s, and NO COPY IS KEPT", rows, w.rule.Table),
 		Detail:  strings.Join(lines, "\n"),
 		Impact:  report.Loss,
+		Amount:  report.Amount{Effect: report.Destroy, Rows: w.rows() + unknown, IsUpperBound: unknown > 0},
 	}}
 }
 
