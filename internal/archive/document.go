@@ -69,7 +69,7 @@ func ReadDocument[T any](ctx context.Context, client *bucket.Client, at bucket.L
 	return doc, nil
 }
 
-// ReadMarker is Read for a marker, and refuses that of another engine. The ETag is empty if there is none.
+// ReadMarker is ReadDocument for a marker, and refuses that of another engine. The ETag is empty if there is none.
 func ReadMarker[T any](ctx context.Context, client *bucket.Client, at bucket.Location, newest int, engines ...Engine) (marker T, etag string, err error) {
 	body, etag, err := client.Get(ctx, at.Bucket, at.Key(MarkerName))
 	if errors.Is(err, bucket.ErrNotFound) {

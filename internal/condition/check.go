@@ -67,7 +67,7 @@ type Checked struct {
 // IsZero reports whether there is no condition.
 func (c Checked) IsZero() bool { return c.root == nil }
 
-// Check holds a condition to its table, and to the one that OtherTable names. An error says where the fault is.
+// Check checks a condition against its table, and against the one that OtherTable names. An error says where the fault is.
 func (c Condition) Check(table, other Table) (Checked, error) {
 	if c.IsZero() {
 		return Checked{}, nil

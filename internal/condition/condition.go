@@ -1,6 +1,6 @@
 // Package condition is the language of every where argument. It is pure.
 //
-// A condition is written as SQL, and is never sent as written: Parse reads it, Check holds it to a table,
+// A condition is written as SQL, and is never sent as written: Parse reads it, Check compares it with a table,
 // and only what Check returns can be printed for an engine.
 package condition
 

@@ -16,29 +16,28 @@ func (e *exam) checkBucket(ctx context.Context) Check {
 	files := e.setup.Services.Bucket
 	folder := e.scratch.Folder
 	key := folder.Key("privileges")
-	action := func(name string, needs ...Check) step { return step{group: Privileges, name: name, needs: needs} }
 	optional := func(name, features string, needs ...Check) step {
 		return step{group: Privileges, name: name, needs: needs, onlyFor: features}
 	}
 
-	e.try(ctx, action("s3:ListBucket"), func() error { return errorOf(files.List(ctx, folder)) })
-	listed := e.try(ctx, action("s3:ListBucketVersions"), func() error { return errorOf(files.VersionsIn(folder).Keys(ctx)) })
-	unlocked := e.try(ctx, action("s3:GetBucketObjectLockConfiguration"), func() error { return e.checkNoDefaultRetention(ctx) })
-	apart := e.try(ctx, action("a location outside every archive"), func() error {
+	e.try(ctx, privilege("s3:ListBucket"), func() error { return errorOf(files.List(ctx, folder)) })
+	listed := e.try(ctx, privilege("s3:ListBucketVersions"), func() error { return errorOf(files.VersionsIn(folder).Keys(ctx)) })
+	unlocked := e.try(ctx, privilege("s3:GetBucketObjectLockConfiguration"), func() error { return e.checkNoDefaultRetention(ctx) })
+	apart := e.try(ctx, privilege("a location outside every archive"), func() error {
 		return archive.CheckNotNested(ctx, files, archive.Site{Location: folder})
 	})
-	written := e.try(ctx, action("s3:PutObject", listed, unlocked, apart), func() error {
+	written := e.try(ctx, privilege("s3:PutObject", listed, unlocked, apart), func() error {
 		e.willRemove("the folder "+folder.String(), e.emptyFolder)
 		if _, err := files.Put(ctx, folder.Bucket, key, []byte("doctor\n"), bucket.PutOptions{KMSKey: e.setup.KMSKey, IfAbsent: true}); err != nil {
 			return err
 		}
 		return e.followDefaultKey(ctx)
 	})
-	read := e.try(ctx, action("s3:GetObject", written), func() error {
+	read := e.try(ctx, privilege("s3:GetObject", written), func() error {
 		_, _, err := files.Get(ctx, folder.Bucket, key)
 		return err
 	})
-	e.try(ctx, action("s3:GetLifecycleConfiguration", read), func() error {
+	e.try(ctx, privilege("s3:GetLifecycleConfiguration", read), func() error {
 		return errorOf(files.ExpiringRule(ctx, folder.Bucket, []bucket.Needed{{Key: key}}))
 	})
 
@@ -66,7 +65,7 @@ func (e *exam) checkBucket(ctx context.Context) Check {
 	e.try(ctx, optional("the four actions of Object Lock on files", "holds"), func() error {
 		return untried{errors.New("only holds need them, and a locked file could not be removed")}
 	})
-	return e.try(ctx, action("s3:DeleteObject, s3:DeleteObjectVersion", written), func() error { return e.emptyFolder(ctx) })
+	return e.try(ctx, privilege("s3:DeleteObject, s3:DeleteObjectVersion", written), func() error { return e.emptyFolder(ctx) })
 }
 
 // followDefaultKey has the probes unload under the key that an archive would use.

@@ -16,19 +16,18 @@ import (
 // checkDatabase tries the Data API and the database user's privileges. The check that it returns has passed if the scratch schema exists.
 func (e *exam) checkDatabase(ctx context.Context) Check {
 	client := e.setup.Warehouse
-	action := func(name string, needs ...Check) step { return step{group: Privileges, name: name, needs: needs} }
 
-	login := e.try(ctx, action("log in and query through the Data API"), func() error { return e.logIn(ctx) })
-	batches := e.try(ctx, action("redshift-data:BatchExecuteStatement", login), func() error { return client.Transact(ctx, "SELECT 1", "SELECT 2") })
-	followed := e.try(ctx, action("redshift-data:DescribeStatement, redshift-data:CancelStatement", batches), func() error { return e.cancelFinished(ctx) })
-	e.try(ctx, action("redshift-data:ListStatements", login), func() error { return client.AwaitNamed(ctx, string(e.scratch.Schema)) })
+	login := e.try(ctx, privilege("log in and query through the Data API"), func() error { return e.logIn(ctx) })
+	batches := e.try(ctx, privilege("redshift-data:BatchExecuteStatement", login), func() error { return client.Transact(ctx, "SELECT 1", "SELECT 2") })
+	followed := e.try(ctx, privilege("redshift-data:DescribeStatement, redshift-data:CancelStatement", batches), func() error { return e.cancelFinished(ctx) })
+	e.try(ctx, privilege("redshift-data:ListStatements", login), func() error { return client.AwaitNamed(ctx, string(e.scratch.Schema)) })
 
-	e.try(ctx, action("the roles sys:secadmin and sys:monitor", login), func() error { return e.checkSeesPolicies(ctx) })
+	e.try(ctx, privilege("the roles sys:secadmin and sys:monitor", login), func() error { return e.checkSeesPolicies(ctx) })
 	e.checkRight(ctx, redshiftsql.DatabaseRight("TEMP", e.database), login)
 	e.checkLedgerSchema(ctx, login)
 	e.checkTables(ctx, login)
 
-	create := action("CREATE on the database", followed)
+	create := privilege("CREATE on the database", followed)
 	create.grant = redshiftsql.DatabaseRight("CREATE", e.database).Grant(e.user)
 	return e.try(ctx, create, func() error {
 		e.willRemove("schema "+e.scratch.Schema.String(), e.dropSchema)

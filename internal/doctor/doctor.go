@@ -102,6 +102,11 @@ type step struct {
 	onlyFor string
 }
 
+// privilege is a step that tries one privilege.
+func privilege(name string, needs ...Check) step {
+	return step{group: Privileges, name: name, needs: needs}
+}
+
 // try makes a check and records it.
 func (e *exam) try(ctx context.Context, s step, attempt func() error) Check {
 	check := e.attempt(ctx, s, attempt)

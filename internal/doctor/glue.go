@@ -10,7 +10,6 @@ import (
 // checkGlue tries the caller's Glue actions. The check that it returns has passed if tables can be made and removed again.
 func (e *exam) checkGlue(ctx context.Context) Check {
 	glue := e.setup.Services.Catalog
-	action := func(name string, needs ...Check) step { return step{group: Privileges, name: name, needs: needs} }
 	folder := e.scratch.Folder.Sub("glue")
 	table := catalog.Table{
 		Name:          catalog.TableName{Database: e.scratch.GlueDatabase, Name: string(e.scratch.Prefix) + "privileges"},
@@ -24,24 +23,24 @@ func (e *exam) checkGlue(ctx context.Context) Check {
 	}
 
 	database := e.checkGlueDatabase(ctx)
-	created := e.try(ctx, action("glue:GetTable, glue:CreateTable", database), func() error {
+	created := e.try(ctx, privilege("glue:GetTable, glue:CreateTable", database), func() error {
 		err := glue.PutTable(ctx, table)
 		if !probe.IsDenied(err) {
 			e.willRemoveGlueTable(table.Name)
 		}
 		return err
 	})
-	e.try(ctx, action("glue:UpdateTable", created), func() error {
+	e.try(ctx, privilege("glue:UpdateTable", created), func() error {
 		changed := table
 		changed.Columns = []catalog.Column{{Name: "a", Type: "bigint"}}
 		return glue.PutTable(ctx, changed)
 	})
-	registered := e.try(ctx, action("glue:BatchCreatePartition", created), func() error { return putPartition("first") })
-	e.try(ctx, action("glue:BatchGetPartition, glue:BatchUpdatePartition", registered), func() error { return putPartition("moved") })
-	e.try(ctx, action("glue:GetPartition", registered), func() error { return errorOf(glue.FindPartition(ctx, table.Name, values)) })
-	e.try(ctx, action("glue:GetPartitions", created), func() error { return errorOf(glue.Partitions(ctx, table.Name)) })
-	e.try(ctx, action("glue:BatchDeletePartition", registered), func() error { return glue.DeletePartitions(ctx, table.Name, [][]string{values}) })
-	return e.try(ctx, action("glue:DeleteTable", created), func() error { return glue.DeleteTable(ctx, table.Name) })
+	registered := e.try(ctx, privilege("glue:BatchCreatePartition", created), func() error { return putPartition("first") })
+	e.try(ctx, privilege("glue:BatchGetPartition, glue:BatchUpdatePartition", registered), func() error { return putPartition("moved") })
+	e.try(ctx, privilege("glue:GetPartition", registered), func() error { return errorOf(glue.FindPartition(ctx, table.Name, values)) })
+	e.try(ctx, privilege("glue:GetPartitions", created), func() error { return errorOf(glue.Partitions(ctx, table.Name)) })
+	e.try(ctx, privilege("glue:BatchDeletePartition", registered), func() error { return glue.DeletePartitions(ctx, table.Name, [][]string{values}) })
+	return e.try(ctx, privilege("glue:DeleteTable", created), func() error { return glue.DeleteTable(ctx, table.Name) })
 }
 
 func (e *exam) checkGlueDatabase(ctx context.Context) Check {

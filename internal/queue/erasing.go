@@ -9,7 +9,6 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
-	"terraform-provider-retention/internal/ttl"
 )
 
 // erasing carries out the work of one table.
@@ -70,7 +69,7 @@ func (e erasing) deleteHot(ctx context.Context) error {
 	}
 	defer report.Busy(ctx, e.work.Table.String(), report.Deleting)()
 	_, err := e.target.Table.Delete(ctx, e.work.waiting)
-	if !ttl.IsSettled(err) {
+	if !report.IsSettled(err) {
 		return err
 	}
 	e.work.unfinished = err

@@ -122,7 +122,7 @@ func (f *familyArchive) apply(ctx context.Context, before period.Period, do step
 		return err
 	}
 	for _, m := range f.members {
-		if err := m.mend(ctx); err != nil {
+		if err := m.deduplicate(ctx); err != nil {
 			return err
 		}
 	}
@@ -156,7 +156,7 @@ func (f *familyArchive) apply(ctx context.Context, before period.Period, do step
 			return err
 		}
 		// The new copies may have outdated rows of those that were set aside.
-		if err := m.mend(ctx); err != nil {
+		if err := m.deduplicate(ctx); err != nil {
 			return err
 		}
 		if err := m.lockFiles(ctx); err != nil {
@@ -185,7 +185,7 @@ func (a *tableArchive) archiveDays(ctx context.Context, days []hotDay, do steps,
 	if err := a.table.checkPurgeSize(rowsOf(a.planDays(days, do, files).toPurge)); err != nil {
 		return nil, err
 	}
-	if err := a.commit(ctx, ledger.AllIn(ledger.Discarded, a.givenUp())...); err != nil {
+	if err := a.commit(ctx, ledger.AllIn(ledger.Discarded, a.strandedToDiscard())...); err != nil {
 		return nil, err
 	}
 

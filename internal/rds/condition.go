@@ -9,11 +9,11 @@ import (
 	"terraform-provider-retention/internal/sqlname"
 )
 
-// checkCondition holds a where argument to its table.
-func checkCondition(ctx context.Context, source Source, where condition.Condition, table sqlname.Relation, blame blamer) (condition.Checked, error) {
+// checkCondition checks a where argument against its table.
+func checkCondition(ctx context.Context, source Source, where condition.Condition, table sqlname.Relation, inputErrorf inputErrorFunc) (condition.Checked, error) {
 	checked, err := source.CheckCondition(ctx, where, table)
 	if fault, isInput := errors.AsType[*report.InputError](err); isInput {
-		return condition.Checked{}, blame("where", "%s", fault)
+		return condition.Checked{}, inputErrorf("where", "%s", fault)
 	}
 	return checked, err
 }

@@ -82,14 +82,17 @@ func (a *tableArchive) dueDays(ctx context.Context, before period.Period) ([]hot
 	return slices.SortedFunc(maps.Values(days), func(x, y hotDay) int { return x.day.Compare(y.day) }), nil
 }
 
-func (b storedLedger) slicesOf(day period.Period, states ...ledger.State) []ledger.Slice {
-	return lists.Filter(b.Slices(states...), func(s ledger.Slice) bool { return s.Period == day })
+func (l storedLedger) slicesOf(day period.Period, states ...ledger.State) []ledger.Slice {
+	return lists.Filter(l.Slices(states...), func(s ledger.Slice) bool { return s.Period == day })
 }
 
 // isCopied reports whether a day needs no new copy.
 func (a *tableArchive) isCopied(hot hotDay, files archive.Inventory) bool {
 	copies := a.ledger.slicesOf(hot.day, ledger.Verified, ledger.Restored)
-	return a.matchesCopies(hot) && !slices.ContainsFunc(copies, func(s ledger.Slice) bool { return s.State == ledger.Restored || !files.IsUsable(s) || a.isAstray(s) })
+	mustCopyAgain := func(s ledger.Slice) bool {
+		return s.State == ledger.Restored || !files.IsUsable(s) || a.isOutsideBatches(s)
+	}
+	return a.matchesCopies(hot) && !slices.ContainsFunc(copies, mustCopyAgain)
 }
 
 // dayPlan is what a table's policy has to do. Each day has the rows that the step is about.
@@ -142,7 +145,7 @@ func rowsOf(days []hotDay) int64 {
 func (x *exporter) copyDay(ctx context.Context, hot hotDay, files archive.Inventory) error {
 	outdated := x.ledger.slicesOf(hot.day, ledger.Restored)
 	for _, slice := range x.ledger.slicesOf(hot.day, ledger.Verified) {
-		if !files.IsUsable(slice) || slice.ColumnsDigest != columnsDigest(x.selection.Columns) || x.isAstray(slice) {
+		if !files.IsUsable(slice) || slice.ColumnsDigest != columnsDigest(x.selection.Columns) || x.isOutsideBatches(slice) {
 			outdated = append(outdated, slice)
 			continue
 		}

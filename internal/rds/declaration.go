@@ -150,10 +150,11 @@ func (c Archive) table(name sqlname.Relation) (t Table, declared bool) {
 	return Table{Name: name, Suspended: true}, false
 }
 
-// blamer formats an error in an argument of one table block.
-type blamer func(argument, format string, args ...any) error
+// inputErrorFunc formats an error in an argument of one table block.
+type inputErrorFunc func(argument, format string, args ...any) error
 
-func (c Archive) blamer(name sqlname.Relation) blamer {
+// inputErrorsOf gives the function whose errors point at the block of one table.
+func (c Archive) inputErrorsOf(name sqlname.Relation) inputErrorFunc {
 	i := slices.IndexFunc(c.Blocks(), func(t Table) bool { return t.Name == name })
 	return func(argument, format string, args ...any) error {
 		return report.InputErrorf(report.Argument(fmt.Sprintf("table.%d.%s", i, argument)), format, args...)

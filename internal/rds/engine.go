@@ -44,9 +44,9 @@ type Engine struct {
 	maxReferred int
 	// readBack holds the id of each slice whose file this process has read and found right.
 	readBack sync.Map
-	// lagWait bounds a wait for replicas, and outwaited holds the folder of each client whose last wait ran out.
-	lagWait   time.Duration
-	outwaited sync.Map
+	// lagWait bounds a wait for replicas, and lagTimedOut has the folder of each client whose last wait ran out.
+	lagWait     time.Duration
+	lagTimedOut sync.Map
 }
 
 // New calls nothing. A process shares one bucket client.

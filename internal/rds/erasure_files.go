@@ -229,9 +229,9 @@ func (r fileEraser) tallyHot(ctx context.Context, tally pairing, day period.Peri
 		return err
 	}
 	var err error
-	m.Where, err = checkCondition(ctx, a.source, a.table.Where, a.table.Name, a.client.blamer(a.table.Name))
+	m.Where, err = checkCondition(ctx, a.source, a.table.Where, a.table.Name, a.client.inputErrorsOf(a.table.Name))
 	if err != nil {
-		return archiveFault(a.table.Name, err)
+		return asArchiveProblem(a.table.Name, err)
 	}
 	if err := a.source.ReadMatches(ctx, m, tally.adding(m.Columns, 0, 1)); err != nil {
 		return err

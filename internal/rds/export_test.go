@@ -34,8 +34,8 @@ func (c Archive) GlueName(table sqlname.Relation) catalog.TableName { return c.g
 
 func (h head) KeepsHot(day period.Period) bool { return h.keepsHot(day) }
 
-func (b storedLedger) SlicesOf(day period.Period, states ...ledger.State) []ledger.Slice {
-	return b.slicesOf(day, states...)
+func (l storedLedger) SlicesOf(day period.Period, states ...ledger.State) []ledger.Slice {
+	return l.slicesOf(day, states...)
 }
 
 func (e *Engine) SetMaxReferred(rows int) { e.maxReferred = rows }

@@ -33,7 +33,7 @@ type member struct {
 func newFamily(tables []*tableArchive) *familyArchive {
 	if len(tables) > 1 {
 		for _, a := range tables {
-			a.kin = tables
+			a.relatives = tables
 		}
 	}
 	return &familyArchive{members: lists.Map(tables, func(a *tableArchive) *member { return &member{tableArchive: a} })}

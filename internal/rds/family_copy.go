@@ -30,7 +30,7 @@ func (f *familyArchive) archiveDays(ctx context.Context, before period.Period, d
 	slices.SortFunc(days, period.Period.Compare)
 	days = slices.Compact(days)
 	for _, m := range f.members {
-		if err := m.commit(ctx, ledger.AllIn(ledger.Discarded, m.givenUp())...); err != nil {
+		if err := m.commit(ctx, ledger.AllIn(ledger.Discarded, m.strandedToDiscard())...); err != nil {
 			return nil, err
 		}
 	}
@@ -131,11 +131,11 @@ func (f *familyArchive) copyAgain(ctx context.Context, day period.Period) (isCop
 }
 
 // isChild reports whether the table's rows leave in the batches of another.
-func (a *tableArchive) isChild() bool { return len(a.kin) > 0 && a.kin[0] != a }
+func (a *tableArchive) isChild() bool { return len(a.relatives) > 0 && a.relatives[0] != a }
 
 // batchOf is empty outside a family.
 func (a *tableArchive) batchOf(slice ledger.Slice) Range {
-	if len(a.kin) == 0 {
+	if len(a.relatives) == 0 {
 		return ""
 	}
 	return a.ledger.Batches[slice.Run]
@@ -143,19 +143,19 @@ func (a *tableArchive) batchOf(slice ledger.Slice) Range {
 
 // batchesOf lists the batches that the root has copied of a day.
 func (a *tableArchive) batchesOf(day period.Period) []Range {
-	root := a.kin[0]
+	root := a.relatives[0]
 	return lists.Map(root.ledger.slicesOf(day, ledger.Verified), root.batchOf)
 }
 
-// isAstray reports whether a copy belongs to no batch of its family, and so could never be purged.
-func (a *tableArchive) isAstray(slice ledger.Slice) bool {
+// isOutsideBatches reports whether a copy belongs to no batch of its family, and so could never be purged.
+func (a *tableArchive) isOutsideBatches(slice ledger.Slice) bool {
 	batch := a.batchOf(slice)
-	return len(a.kin) > 0 && (batch == "" || !slices.Contains(a.batchesOf(slice.Period), batch))
+	return len(a.relatives) > 0 && (batch == "" || !slices.Contains(a.batchesOf(slice.Period), batch))
 }
 
 // noteBatch records a new file's batch, which its claim then stores. A file of the root is its own batch.
 func (a *tableArchive) noteBatch(run ledger.RunID, c chunk) {
-	if len(a.kin) == 0 {
+	if len(a.relatives) == 0 {
 		return
 	}
 	if a.ledger.Batches == nil {
@@ -195,6 +195,6 @@ func (a *tableArchive) exportBatch(ctx context.Context, day period.Period, batch
 	})
 }
 
-func (b storedLedger) rangesOf(of []ledger.Slice) []Range {
-	return lists.Map(of, func(s ledger.Slice) Range { return b.ranges[s.SliceID] })
+func (l storedLedger) rangesOf(of []ledger.Slice) []Range {
+	return lists.Map(of, func(s ledger.Slice) Range { return l.ranges[s.SliceID] })
 }

@@ -48,7 +48,7 @@ func (f *familyArchive) purgeDays(ctx context.Context, days []period.Period, bef
 func (f *familyArchive) purgeBatches(ctx context.Context, days []period.Period) (left []period.Period, outdated []ledger.Slice, err error) {
 	root := f.root()
 	batches := lists.Filter(root.ledger.Slices(ledger.Verified), func(s ledger.Slice) bool { return slices.Contains(days, s.Period) })
-	if !slices.ContainsFunc(batches, root.isRipe) {
+	if !slices.ContainsFunc(batches, root.hasWaited) {
 		return nil, nil, nil
 	}
 	referrers, err := f.findReferrers(ctx, batches)
@@ -65,7 +65,7 @@ func (f *familyArchive) purgeBatches(ctx context.Context, days []period.Period) 
 	waiting, failed := map[int]bool{}, map[int]bool{}
 	for _, group := range purgeOrder(referrers) {
 		together := lists.Map(group, func(i int) ledger.Slice { return batches[i] })
-		if isAnyReferredBy(group, referrers, waiting) || len(lists.Filter(together, root.isRipe)) < len(together) {
+		if isAnyReferredBy(group, referrers, waiting) || len(lists.Filter(together, root.hasWaited)) < len(together) {
 			markAll(waiting, group)
 			continue
 		}
@@ -155,13 +155,13 @@ func (a *tableArchive) copiesIn(day period.Period, batch Range) []ledger.Slice {
 	return lists.Filter(a.ledger.slicesOf(day, ledger.Verified), func(s ledger.Slice) bool { return a.batchOf(s) == batch })
 }
 
-// isRipe reports whether a copy has waited long enough, and so has every other of its batch.
-func (a *tableArchive) isRipe(slice ledger.Slice) bool {
+// hasWaited reports whether a copy has waited long enough, and so has every other of its batch.
+func (a *tableArchive) hasWaited(slice ledger.Slice) bool {
 	mustWait := func(s ledger.Slice) bool { return a.table.MustWait(s, a.Now()) }
-	if a.table.PurgeAfter.IsZero() || len(a.kin) == 0 {
+	if a.table.PurgeAfter.IsZero() || len(a.relatives) == 0 {
 		return !mustWait(slice)
 	}
-	return !slices.ContainsFunc(a.kin, func(other *tableArchive) bool {
+	return !slices.ContainsFunc(a.relatives, func(other *tableArchive) bool {
 		return slices.ContainsFunc(other.copiesIn(slice.Period, a.batchOf(slice)), mustWait)
 	})
 }

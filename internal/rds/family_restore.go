@@ -11,7 +11,6 @@ import (
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
 	"terraform-provider-retention/internal/trail"
-	"terraform-provider-retention/internal/ttl"
 )
 
 // isForAnother reports whether a restore only goes along with that of another table of its family.
@@ -55,7 +54,7 @@ func (s *session) restoreEach(ctx context.Context, all []Restore) (outcome outco
 		table, _ := s.client.table(each.Table)
 		err := s.change(ctx, table, func(a *tableArchive) error { return a.restore(ctx, each) })
 		outcome.add(err)
-		if !ttl.IsSettled(err) && !errors.Is(err, ErrReferenced) {
+		if !report.IsSettled(err) && !errors.Is(err, ErrReferenced) {
 			return outcome, false
 		}
 	}

@@ -38,12 +38,12 @@ func (r *Risk) UnmarshalText(text []byte) error {
 	return strictjson.Enum(r, text, append([]Risk{InsertTriggers, SimilarRows}, TableRisks...)...)
 }
 
-func checkHazards(ctx context.Context, db Inspector, t Table, guards []Reference, blame blamer) error {
+func checkHazards(ctx context.Context, db Inspector, t Table, guards []Reference, inputErrorf inputErrorFunc) error {
 	hazards, err := db.ArchiveHazards(ctx, t, guards)
 	if err != nil || len(hazards) == 0 {
 		return err
 	}
-	return blame("name", "refusing to archive %s: %s", t.Name, joinHazards(hazards))
+	return inputErrorf("name", "refusing to archive %s: %s", t.Name, joinHazards(hazards))
 }
 
 func checkRestoreHazards(ctx context.Context, db Inspector, r Restore) error {

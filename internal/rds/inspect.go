@@ -114,12 +114,12 @@ func (a *tableArchive) inspectSelection(ctx context.Context, f *report.Report) e
 	f.Warnings = append(f.Warnings, suggestion...)
 	a.warnOfRenamed(f)
 
-	doubled, err := a.planMending(ctx)
+	doubled, err := a.planDeduplication(ctx)
 	if err != nil {
 		return err
 	}
 	doubled.describe(f, a.table.Name)
-	a.previewAdoptedMending(f)
+	a.previewAdoptedDuplicates(f)
 	return nil
 }
 

@@ -19,7 +19,7 @@ import (
 )
 
 // With a key, no two files in Glue have the same one: a copy becomes verified in the transaction that takes the older versions
-// of its rows away. Any other file that may have an older version is listed in the head as uncompared, until mend has seen it.
+// of its rows away. Any other file that may have an older version is listed in the head as uncompared, until deduplicate has seen it.
 
 // useKey takes on a table's key, which the next change of the ledger stores. Under a new one nothing has been compared.
 func (b *storedLedger) useKey(key []string) {
@@ -83,14 +83,14 @@ func (x *exporter) storeNewest(ctx context.Context, day period.Period, c chunk) 
 		return fmt.Errorf("a key of %s in %s became null or repeated meanwhile; nothing is lost: run again", day, x.table.Name)
 	}
 	older := withKeyIn(x.ledger.Key, keys.Has)
-	archived, err := x.findHolders(ctx, keys, x.ledger.Slices(ledger.Purged, ledger.Cold))
+	archived, err := x.findKeyMatches(ctx, keys, x.ledger.Slices(ledger.Purged, ledger.Cold))
 	if err != nil {
 		return err
 	}
 	if len(archived.repeating) > 0 {
 		return x.notUnique("archived rows of " + ledger.SpanOf(archived.repeating))
 	}
-	copies, err := x.findHolders(ctx, keys, x.ledger.Slices(ledger.Verified, ledger.Restored, ledger.Stranded))
+	copies, err := x.findKeyMatches(ctx, keys, x.ledger.Slices(ledger.Verified, ledger.Restored, ledger.Stranded))
 	if err != nil {
 		return err
 	}
@@ -200,20 +200,20 @@ func (x *exporter) purgeUnchanged(ctx context.Context, day period.Period, c chun
 }
 
 // findReplaced finds the archived rows that have a version among the rows of some days.
-func (a *tableArchive) findReplaced(ctx context.Context, days []hotDay) (holders, error) {
+func (a *tableArchive) findReplaced(ctx context.Context, days []hotDay) (keyMatches, error) {
 	archived := a.ledger.Slices(ledger.Purged, ledger.Cold)
 	if len(a.ledger.Key) == 0 || len(archived) == 0 {
-		return holders{}, nil
+		return keyMatches{}, nil
 	}
 	onlyKey := a.selection
 	onlyKey.Columns = onlyNamed(onlyKey.Columns, a.ledger.Key)
 	keys := rowfile.NewKeys(onlyKey.Columns, a.ledger.Key)
-	var replaced holders
+	var replaced keyMatches
 	count := func() error {
 		if keys.Len() == 0 {
 			return nil
 		}
-		found, err := a.findHolders(ctx, keys, archived)
+		found, err := a.findKeyMatches(ctx, keys, archived)
 		if err != nil {
 			return err
 		}
@@ -233,7 +233,7 @@ func (a *tableArchive) findReplaced(ctx context.Context, days []hotDay) (holders
 			return count()
 		})
 		if err != nil {
-			return holders{}, err
+			return keyMatches{}, err
 		}
 	}
 	err := count()

@@ -152,25 +152,25 @@ func (a *tableArchive) hasColumnBeyond(slice ledger.Slice, columns []rowfile.Col
 	return !rowfile.HasAll(columns, namesOf(a.index.summaries[slice.SliceID].Columns))
 }
 
-// holders are the slices that have some of a set of keys.
-type holders struct {
+// keyMatches are the slices that have some of a set of keys.
+type keyMatches struct {
 	slices []ledger.Slice
 	// rows counts the rows that have one.
 	rows int64
 	// frozen slices may have one, and cannot be read.
 	frozen []ledger.Slice
-	// repeating slices have one twice. A file from Glacier has not been through mend, which would have said so.
+	// repeating slices have one twice. A file from Glacier has not been through deduplicate, which would have said so.
 	repeating []ledger.Slice
 	// hasHeld is set by findReplaced if a row hold keeps one of the rows.
 	hasHeld bool
 }
 
-// findHolders opens only the files that their receipts do not rule out.
-func (a *tableArchive) findHolders(ctx context.Context, keys *rowfile.Keys, among []ledger.Slice) (holders, error) {
+// findKeyMatches opens only the files that their receipts do not rule out.
+func (a *tableArchive) findKeyMatches(ctx context.Context, keys *rowfile.Keys, among []ledger.Slice) (keyMatches, error) {
 	if err := a.summarize(ctx, among); err != nil {
-		return holders{}, err
+		return keyMatches{}, err
 	}
-	var found holders
+	var found keyMatches
 	for _, slice := range among {
 		if !keys.MayBeIn(a.index.summaries[slice.SliceID]) {
 			continue
@@ -181,7 +181,7 @@ func (a *tableArchive) findHolders(ctx context.Context, keys *rowfile.Keys, amon
 			continue
 		}
 		if err != nil {
-			return holders{}, err
+			return keyMatches{}, err
 		}
 		shared := lists.Filter(hashes, keys.Has)
 		if len(shared) > 0 {

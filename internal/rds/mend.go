@@ -31,13 +31,13 @@ func (c comparison) isOutdated(key rowfile.Hash) bool { return c.outdated[key] }
 
 // uncompared keeps those of some slices that may have an outdated version of a row.
 // A verified copy has the table's own rows, and an adopted stranded one may be of another history.
-func (b storedLedger) uncompared(among []ledger.Slice) []ledger.Slice {
+func (l storedLedger) uncompared(among []ledger.Slice) []ledger.Slice {
 	listed := map[ledger.RunID]bool{}
-	for _, run := range b.Uncompared {
+	for _, run := range l.Uncompared {
 		listed[run] = true
 	}
 	return lists.Filter(among, func(s ledger.Slice) bool {
-		return listed[s.Run] && s.State != ledger.Verified && (s.State != ledger.Stranded || !b.isAdopted(s))
+		return listed[s.Run] && s.State != ledger.Verified && (s.State != ledger.Stranded || !l.isAdopted(s))
 	})
 }
 
@@ -158,8 +158,8 @@ func (a *tableArchive) notUnique(rows string) report.Problem {
 		"Add the columns that tell them apart to key, or remove key.", a.table.Name, report.Brief(a.table.Key), rows)
 }
 
-// mending is the work on the uncompared slices that can be read.
-type mending struct {
+// deduplication is the work on the uncompared slices that can be read.
+type deduplication struct {
 	// outdated slices lose rows, and settled ones have been compared with every newer file.
 	outdated, settled []ledger.Slice
 	rows              int64
@@ -168,17 +168,17 @@ type mending struct {
 	held    []ledger.Slice
 }
 
-// planMending reads every uncompared file before any is changed, so that a key that is not unique costs no row.
-func (a *tableArchive) planMending(ctx context.Context) (mending, error) {
+// planDeduplication reads every uncompared file before any is changed, so that a key that is not unique costs no row.
+func (a *tableArchive) planDeduplication(ctx context.Context) (deduplication, error) {
 	uncompared := a.ledger.uncompared(a.ledger.Slices(ledger.Kept...))
 	if len(uncompared) == 0 {
-		return mending{}, nil
+		return deduplication{}, nil
 	}
 	files, err := a.archive().List(ctx, "")
 	if err != nil {
-		return mending{}, err
+		return deduplication{}, err
 	}
-	var m mending
+	var m deduplication
 	var heldVersions []ledger.Slice
 	outdatedRows := map[ledger.SliceID]int64{}
 	err = a.compareEach(ctx, lists.Filter(uncompared, files.IsReadable), func(compared []comparison) error {
@@ -199,11 +199,11 @@ func (a *tableArchive) planMending(ctx context.Context) (mending, error) {
 		return nil
 	})
 	if err != nil {
-		return mending{}, err
+		return deduplication{}, err
 	}
 	holds, err := a.holdsOn(ctx, m.outdated)
 	if err != nil {
-		return mending{}, err
+		return deduplication{}, err
 	}
 	for _, slice := range heldVersions {
 		holds.AddLegalHold(slice)
@@ -220,15 +220,15 @@ func (a *tableArchive) planMending(ctx context.Context) (mending, error) {
 	}
 	faults, err := a.keyFaults(ctx)
 	if err != nil {
-		return mending{}, err
+		return deduplication{}, err
 	}
 	if fault, repeats := lists.Find(faults, func(f KeyFault) bool { return len(f.Repeated) > 0 }); repeats {
-		return mending{}, a.notUnique("rows of " + fault.Day.String())
+		return deduplication{}, a.notUnique("rows of " + fault.Day.String())
 	}
 	return m, nil
 }
 
-func (m mending) describe(f *report.Report, table sqlname.Relation) {
+func (m deduplication) describe(f *report.Report, table sqlname.Relation) {
 	f.Warnings = append(f.Warnings, m.blocked...)
 	if len(m.outdated) == 0 {
 		return
@@ -242,8 +242,8 @@ func (m mending) describe(f *report.Report, table sqlname.Relation) {
 	})
 }
 
-// previewAdoptedMending has no count, as the files are not in the ledger yet.
-func (a *tableArchive) previewAdoptedMending(f *report.Report) {
+// previewAdoptedDuplicates has no count, as the files are not in the ledger yet.
+func (a *tableArchive) previewAdoptedDuplicates(f *report.Report) {
 	if !a.adopting || len(a.ledger.Key) == 0 {
 		return
 	}
@@ -254,9 +254,9 @@ func (a *tableArchive) previewAdoptedMending(f *report.Report) {
 	})
 }
 
-// mend removes from the uncompared slices every row of which a newer file has a version.
-func (a *tableArchive) mend(ctx context.Context) error {
-	m, err := a.planMending(ctx)
+// deduplicate removes from the uncompared slices every row of which a newer file has a version.
+func (a *tableArchive) deduplicate(ctx context.Context) error {
+	m, err := a.planDeduplication(ctx)
 	if err != nil {
 		return err
 	}
@@ -290,8 +290,8 @@ func (a *tableArchive) mend(ctx context.Context) error {
 	})
 }
 
-// noteOutdated records the slices that a hold keeps from being mended. One whose hold has ended stays on record until it is.
-func (a *tableArchive) noteOutdated(ctx context.Context, m mending) error {
+// noteOutdated records the slices that a hold keeps from being deduplicated. One whose hold has ended stays on record until it is.
+func (a *tableArchive) noteOutdated(ctx context.Context, m deduplication) error {
 	noted := slices.Concat(m.held, lists.Filter(m.outdated, a.ledger.isOutdated))
 	runs := lists.Map(noted, func(s ledger.Slice) ledger.RunID { return s.Run })
 	slices.Sort(runs)

@@ -32,8 +32,8 @@ type tableArchive struct {
 	index     *keyIndex
 	// held is read only by work that removes rows.
 	held heldRows
-	// kin has every table of the family, root first, while several are purged together.
-	kin []*tableArchive
+	// relatives has every table of the family, root first, while several are purged together.
+	relatives []*tableArchive
 	// keptHot has the days of the restores of its whole family, once that is prepared.
 	keptHot    []period.Range
 	purgedRows int64
@@ -54,7 +54,7 @@ func tableFolder(client bucket.Location, table sqlname.Relation) bucket.Location
 func (s *session) open(ctx context.Context, table Table) (a *tableArchive, err error) {
 	chain, err := s.client.chainOf(table.Name)
 	if err != nil {
-		return nil, s.client.blamer(table.Name)("time_from", "%s", err)
+		return nil, s.client.inputErrorsOf(table.Name)("time_from", "%s", err)
 	}
 	table.Suspended = s.client.isSuspended(table)
 	a = &tableArchive{session: s, table: table, index: newKeyIndex(), liftable: s.client.seenHoldsOn(table.Name)}
@@ -108,7 +108,7 @@ func (a *tableArchive) checkFitsLedger() error {
 	case a.isElsewhere() && len(a.marker.ledger().Lacks(a.ledger.Ledger)) > 0:
 		return archive.OutdatedCopy(a.at, was.Location)
 	case hasOtherColumn && len(a.ledger.Slices(ledger.Verified, ledger.Restored)) > 0:
-		return a.client.blamer(name)("time_column", "%s has copies of rows that are still in it, made by column %s: go back to that until they are purged", name, was.TimeColumn)
+		return a.client.inputErrorsOf(name)("time_column", "%s has copies of rows that are still in it, made by column %s: go back to that until they are purged", name, was.TimeColumn)
 	}
 	return nil
 }

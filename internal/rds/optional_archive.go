@@ -46,7 +46,7 @@ func (s *session) openIfArchived(ctx context.Context, name sqlname.Relation) (*t
 	}
 	a, err := s.open(ctx, table)
 	if err != nil {
-		return nil, archiveFault(name, err)
+		return nil, asArchiveProblem(name, err)
 	}
 	return a, nil
 }
@@ -69,8 +69,8 @@ func (s *session) changeIfArchived(ctx context.Context, name sqlname.Relation, w
 	})
 }
 
-// archiveFault turns an error in a table block into a problem, since a TTL, an erasure or a queue has no such argument to show it on.
-func archiveFault(table sqlname.Relation, err error) error {
+// asArchiveProblem turns an error in a table block into a problem, since a TTL, an erasure or a queue has no such argument to show it on.
+func asArchiveProblem(table sqlname.Relation, err error) error {
 	if fault, isInput := errors.AsType[*report.InputError](err); isInput {
 		return report.Problemf("The archive of %s cannot be opened until its table block is put right: %s.", table, fault)
 	}

@@ -61,7 +61,7 @@ func (p Partition) overlaps(days period.Range) bool {
 }
 
 // checkPartitioned refuses drop_partition for a table of which no partition could ever be dropped. A family's child only follows its root.
-func checkPartitioned(ctx context.Context, source Source, t Table, rows Selection, blame blamer) error {
+func checkPartitioned(ctx context.Context, source Source, t Table, rows Selection, inputErrorf inputErrorFunc) error {
 	if t.Purge != PurgeDropPartition || rows.FollowsParent {
 		return nil
 	}
@@ -69,17 +69,17 @@ func checkPartitioned(ctx context.Context, source Source, t Table, rows Selectio
 	db, canDrop := source.(Partitioner)
 	switch {
 	case !canDrop:
-		return blame("purge", "this database cannot drop a partition and record that in one transaction: %s", remedy)
+		return inputErrorf("purge", "this database cannot drop a partition and record that in one transaction: %s", remedy)
 	case rows.Parent != nil:
-		return blame("purge", "%s takes its time from another table, so its partitions do not show which rows are due: %s", t.Name, remedy)
+		return inputErrorf("purge", "%s takes its time from another table, so its partitions do not show which rows are due: %s", t.Name, remedy)
 	case t.TimeFormat == period.ISO8601:
-		return blame("purge", "the bounds of a partition by text do not show which times it takes: %s", remedy)
+		return inputErrorf("purge", "the bounds of a partition by text do not show which times it takes: %s", remedy)
 	}
 	all, err := db.Partitions(ctx, rows)
 	if err != nil || len(all) > 0 {
 		return err
 	}
-	return blame("purge", "%s has no partitions by ranges of %s alone: %s", t.Name, t.TimeColumn, remedy)
+	return inputErrorf("purge", "%s has no partitions by ranges of %s alone: %s", t.Name, t.TimeColumn, remedy)
 }
 
 func (a *tableArchive) dropsPartitions(do steps) bool {

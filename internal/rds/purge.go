@@ -18,7 +18,7 @@ const purgeAttempts = 3
 
 // purgeable lists a day's copies that have waited long enough.
 func (a *tableArchive) purgeable(day period.Period) []ledger.Slice {
-	return lists.Filter(a.ledger.slicesOf(day, ledger.Verified), a.isRipe)
+	return lists.Filter(a.ledger.slicesOf(day, ledger.Verified), a.hasWaited)
 }
 
 func (t Table) checkPurgeSize(rows int64) error {
@@ -110,7 +110,7 @@ func (a *tableArchive) checkProved(ctx context.Context, slice ledger.Slice, file
 	if !files.IsUsable(slice) {
 		return errDamaged
 	}
-	if slice.ColumnsDigest != columnsDigest(a.selection.Columns) || a.isAstray(slice) {
+	if slice.ColumnsDigest != columnsDigest(a.selection.Columns) || a.isOutsideBatches(slice) {
 		return ErrRowsChanged
 	}
 	if _, proved := a.readBack.Load(slice.SliceID); proved {

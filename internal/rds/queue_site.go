@@ -110,17 +110,17 @@ func (q queueSite) Read(ctx context.Context, listed queue.Listed, of queue.Subje
 	if err != nil {
 		return err
 	}
-	return q.lend(ctx, listed, of, a, look)
+	return q.withTarget(ctx, listed, of, a, look)
 }
 
 func (q queueSite) Change(ctx context.Context, listed queue.Listed, of queue.Subjects, work func(queue.Target) error) error {
 	return q.session.underLock(ctx, listed.Table, func() error {
-		return q.session.changeIfArchived(ctx, listed.Table, func(a *tableArchive) error { return q.lend(ctx, listed, of, a, work) })
+		return q.session.changeIfArchived(ctx, listed.Table, func(a *tableArchive) error { return q.withTarget(ctx, listed, of, a, work) })
 	})
 }
 
-// lend takes a nil archive for a table that has none.
-func (q queueSite) lend(ctx context.Context, listed queue.Listed, of queue.Subjects, a *tableArchive, work func(queue.Target) error) error {
+// withTarget takes a nil archive for a table that has none.
+func (q queueSite) withTarget(ctx context.Context, listed queue.Listed, of queue.Subjects, a *tableArchive, work func(queue.Target) error) error {
 	t, err := q.openTable(ctx, listed, Subjects{Subjects: of, Requests: q.requests}, a)
 	if fault, isInput := errors.AsType[*report.InputError](err); isInput {
 		return &report.InputError{Argument: queue.ArgTables, Err: fault.Err}

@@ -114,7 +114,7 @@ func (r removal) lockTable(ctx context.Context, tx Tx) error {
 	if err := a.selection.CheckUnchanged(ctx, tx); err != nil {
 		return err
 	}
-	if err := checkHazards(ctx, tx, a.table, a.selection.Guards, a.client.blamer(a.table.Name)); err != nil {
+	if err := checkHazards(ctx, tx, a.table, a.selection.Guards, a.client.inputErrorsOf(a.table.Name)); err != nil {
 		return err
 	}
 	if len(a.selection.Guards) == 0 {

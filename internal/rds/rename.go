@@ -46,7 +46,7 @@ func (s *session) findArchive(ctx context.Context, table Table) (bucket.Location
 		return at, m, err
 	}
 	if !m.isUnused() {
-		return at, m, s.client.blamer(table.Name)("previous_table", "%s and %s each have an archive, and two cannot be joined: remove previous_table", table.Previous, table.Name)
+		return at, m, s.client.inputErrorsOf(table.Name)("previous_table", "%s and %s each have an archive, and two cannot be joined: remove previous_table", table.Previous, table.Name)
 	}
 	return previousAt, previous, nil
 }

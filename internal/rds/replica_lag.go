@@ -70,11 +70,11 @@ func (s *session) awaitReplicas(ctx context.Context) error {
 			return err
 		}
 		if len(lagging) == 0 {
-			s.outwaited.Delete(s.client.Folder())
+			s.lagTimedOut.Delete(s.client.Folder())
 			return nil
 		}
-		if _, isOutwaited := s.outwaited.Load(s.client.Folder()); isOutwaited || time.Now().After(deadline) {
-			s.outwaited.Store(s.client.Folder(), true)
+		if _, hasTimedOut := s.lagTimedOut.Load(s.client.Folder()); hasTimedOut || time.Now().After(deadline) {
+			s.lagTimedOut.Store(s.client.Folder(), true)
 			return report.Incomplete(fmt.Sprintf("Deleting has stopped, since %s after a wait of %s, and max_replica_lag is %s. The next apply or run does the rest. "+
 				"If this goes on, repair or remove the replica, or raise max_replica_lag.", describeReplicas(lagging), s.lagWait, s.client.MaxReplicaLag))
 		}

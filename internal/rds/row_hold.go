@@ -118,7 +118,7 @@ func (a *tableArchive) checkForRemoval(ctx context.Context, hold archive.RowHold
 	return checked, err
 }
 
-// checkRowHold holds a condition to its table, and reads no row. A fault is a report.InputError, whose argument the caller fills in.
+// checkRowHold checks a condition against its table, and reads no row. A fault is a report.InputError, whose argument the caller fills in.
 func (s *session) checkRowHold(ctx context.Context, t Table, hold archive.RowHold) (archive.CheckedHold, error) {
 	checked := archive.CheckedHold{RowHold: hold}
 	if err := hold.CheckColumns(t.Excluded); err != nil {
@@ -179,7 +179,7 @@ func (a *tableArchive) checkRowHolds(ctx context.Context) error {
 	for _, hold := range a.table.RowHolds {
 		_, err := a.checkRowHold(ctx, a.table, hold)
 		if fault, isInput := errors.AsType[*report.InputError](err); isInput {
-			return a.client.blamer(a.table.Name)("legal_hold", "%s", hold.Misfit(fault))
+			return a.client.inputErrorsOf(a.table.Name)("legal_hold", "%s", hold.Misfit(fault))
 		}
 		if err != nil {
 			return err

@@ -76,13 +76,13 @@ type Selection struct {
 
 // readSelection describes a declared table, and refuses one that cannot be archived safely.
 func (s *session) readSelection(ctx context.Context, t Table) (Selection, error) {
-	source, blame := s.source, s.client.blamer(t.Name)
+	source, inputErrorf := s.source, s.client.inputErrorsOf(t.Name)
 	live, err := source.Describe(ctx, t.Name)
 	if err != nil {
 		return Selection{}, err
 	}
 	if !live.exists() {
-		return Selection{}, blame("name", "%s", source.ExplainMissing(ctx, t.Name))
+		return Selection{}, inputErrorf("name", "%s", source.ExplainMissing(ctx, t.Name))
 	}
 	rows, err := s.readDating(ctx, live, t)
 	if err != nil {
@@ -90,13 +90,13 @@ func (s *session) readSelection(ctx context.Context, t Table) (Selection, error)
 	}
 	if missing, lacks := lists.Find(t.Key, func(name sqlname.Identifier) bool { return rowfile.Index(live.Columns, string(name)) < 0 }); lacks {
 		names := identifiersOf(live.Columns)
-		return Selection{}, blame("key", "%s has no column named %s: choose among %s", t.Name, missing, report.Brief(names))
+		return Selection{}, inputErrorf("key", "%s has no column named %s: choose among %s", t.Name, missing, report.Brief(names))
 	}
 	if err := s.client.checkExclusion(t, live); err != nil {
-		return Selection{}, blame("exclude_columns", "%w", err)
+		return Selection{}, inputErrorf("exclude_columns", "%w", err)
 	}
 	rows.Description = live.excluding(t.Excluded)
-	rows.Where, err = checkCondition(ctx, source, t.Where, t.Name, blame)
+	rows.Where, err = checkCondition(ctx, source, t.Where, t.Name, inputErrorf)
 	if err != nil {
 		return Selection{}, err
 	}
@@ -107,10 +107,10 @@ func (s *session) readSelection(ctx context.Context, t Table) (Selection, error)
 		}
 		rows.Guards = s.client.guardsOf(t.Name, rows.Keys)
 	}
-	if err := checkPartitioned(ctx, source, t, rows, blame); err != nil {
+	if err := checkPartitioned(ctx, source, t, rows, inputErrorf); err != nil {
 		return Selection{}, err
 	}
-	if err := checkHazards(ctx, source, t, rows.Guards, blame); err != nil {
+	if err := checkHazards(ctx, source, t, rows.Guards, inputErrorf); err != nil {
 		return Selection{}, err
 	}
 	return rows, nil
@@ -119,7 +119,7 @@ func (s *session) readSelection(ctx context.Context, t Table) (Selection, error)
 // readDating selects every row that has a day, by the table's own time or by its parent's.
 func (s *session) readDating(ctx context.Context, live Description, t Table) (Selection, error) {
 	if t.TimeFrom.IsZero() {
-		return readTime(live, t, s.client.blamer(t.Name))
+		return readTime(live, t, s.client.inputErrorsOf(t.Name))
 	}
 	parent, err := s.readParent(ctx, t, live)
 	_, isArchived := s.client.table(t.TimeFrom.Parent)
@@ -127,10 +127,10 @@ func (s *session) readDating(ctx context.Context, live Description, t Table) (Se
 }
 
 // readTime finds a declared table's time column in the table that has it.
-func readTime(live Description, t Table, blame blamer) (Selection, error) {
+func readTime(live Description, t Table, inputErrorf inputErrorFunc) (Selection, error) {
 	timed, err := live.timeColumn(t.TimeColumn, t.Dating)
 	if err != nil {
-		return Selection{}, blame("time_column", "%w", err)
+		return Selection{}, inputErrorf("time_column", "%w", err)
 	}
 	return Selection{Description: live, Time: timed}, nil
 }

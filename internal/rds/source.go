@@ -32,7 +32,7 @@ type Source interface {
 	Size(ctx context.Context, table sqlname.Relation) (int64, error)
 	// PrimaryKey gives no columns for a table that has no such key.
 	PrimaryKey(ctx context.Context, table sqlname.Relation) ([]string, error)
-	// CheckCondition holds a condition to a table, and to the table of its subquery, which the user must be able to read in full.
+	// CheckCondition checks a condition against a table, and against the table of its subquery, which the user must be able to read in full.
 	// A fault is a report.InputError, whose argument the caller fills in.
 	CheckCondition(ctx context.Context, where condition.Condition, table sqlname.Relation) (condition.Checked, error)
 	// CheckConditionOnFiles does the same for the columns of some files, whatever has become of their table.

@@ -7,7 +7,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
-	"terraform-provider-retention/internal/ttl"
+	"terraform-provider-retention/internal/report"
 )
 
 // standingDeletion is a TTL or an erasure queue: a declaration under which unattended runs delete rows for good.
@@ -34,7 +34,7 @@ func declareAndRun[T standingDeletion[T]](ctx context.Context, e *Engine, client
 		return err
 	}
 	outcome := pass(doc.follow(e, client, starting))
-	if !ttl.IsSettled(outcome) {
+	if !report.IsSettled(outcome) {
 		return outcome
 	}
 	if err := doc.replace(ctx, e, client, starting, declared); err != nil {

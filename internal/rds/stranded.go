@@ -29,10 +29,10 @@ func (a *tableArchive) strand(ctx context.Context, outdated []ledger.Slice) erro
 	return a.reconcile(ctx)
 }
 
-func (b storedLedger) isAdopted(s ledger.Slice) bool { return b.ranges[s.SliceID] == "" }
+func (l storedLedger) isAdopted(s ledger.Slice) bool { return l.ranges[s.SliceID] == "" }
 
-// givenUp lists the stranded copies that vanished_rows discards.
-func (a *tableArchive) givenUp() []ledger.Slice {
+// strandedToDiscard lists the stranded copies that vanished_rows discards.
+func (a *tableArchive) strandedToDiscard() []ledger.Slice {
 	if a.table.Suspended {
 		return nil
 	}
@@ -50,7 +50,7 @@ func (a *tableArchive) mayHaveHeldVersions(stranded ledger.Slice) bool {
 }
 
 func (a *tableArchive) previewGivenUp(f *report.Report) {
-	givenUp := a.givenUp()
+	givenUp := a.strandedToDiscard()
 	if len(givenUp) == 0 {
 		return
 	}
@@ -64,7 +64,7 @@ func (a *tableArchive) previewGivenUp(f *report.Report) {
 }
 
 func (a *tableArchive) warnOfStranded(f *report.Report) {
-	kept := ledger.Without(a.ledger.Slices(ledger.Stranded), a.givenUp())
+	kept := ledger.Without(a.ledger.Slices(ledger.Stranded), a.strandedToDiscard())
 	if len(kept) == 0 {
 		return
 	}

@@ -56,15 +56,15 @@ func (d Dating) First() period.Period {
 }
 
 // checkSame refuses a setting other than the one with which a table's archive was made.
-func (d Dating) checkSame(fixed Dating, table sqlname.Relation, blame blamer) error {
+func (d Dating) checkSame(fixed Dating, table sqlname.Relation, inputErrorf inputErrorFunc) error {
 	const refusal = "the archive of %s already holds data, so its %s cannot change: %s"
 	switch {
 	case d.TimeFormat != fixed.TimeFormat && fixed.TimeFormat == "":
-		return blame("time_format", refusal, table, "time_format", "remove it")
+		return inputErrorf("time_format", refusal, table, "time_format", "remove it")
 	case d.TimeFormat != fixed.TimeFormat:
-		return blame("time_format", refusal, table, "time_format", fmt.Sprintf("set it to %q", fixed.TimeFormat))
+		return inputErrorf("time_format", refusal, table, "time_format", fmt.Sprintf("set it to %q", fixed.TimeFormat))
 	case d.TimeZone != fixed.TimeZone:
-		return blame("time_zone", refusal, table, "time_zone", fmt.Sprintf("set it to %q", fixed.TimeZone))
+		return inputErrorf("time_zone", refusal, table, "time_zone", fmt.Sprintf("set it to %q", fixed.TimeZone))
 	}
 	return nil
 }
@@ -112,11 +112,11 @@ func (a *tableArchive) useDating() error {
 	if _, isDeclared := a.client.table(a.table.Name); !isDeclared {
 		return nil
 	}
-	blame := a.client.blamer(a.table.Name)
-	if err := a.table.checkSame(a.ledger.Dating, a.table.Name, blame); err != nil && !a.ledger.IsUnused() {
+	inputErrorf := a.client.inputErrorsOf(a.table.Name)
+	if err := a.table.checkSame(a.ledger.Dating, a.table.Name, inputErrorf); err != nil && !a.ledger.IsUnused() {
 		return err
 	}
-	if err := a.table.checkSame(a.marker.Dating, a.table.Name, blame); err != nil && !a.marker.ledger().IsUnused() {
+	if err := a.table.checkSame(a.marker.Dating, a.table.Name, inputErrorf); err != nil && !a.marker.ledger().IsUnused() {
 		return err
 	}
 	a.ledger.Dating = a.table.Dating

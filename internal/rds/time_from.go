@@ -92,16 +92,16 @@ func namesOfTables(tables []Table) []sqlname.Relation {
 
 // readParent describes the table from which another takes its time, and checks that the two can be joined.
 func (s *session) readParent(ctx context.Context, t Table, own Description) (*Parent, error) {
-	blame := s.client.blamer(t.Name)
+	inputErrorf := s.client.inputErrorsOf(t.Name)
 	rows, err := s.readParentRows(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	for _, column := range t.TimeFrom.Columns() {
-		if err := checkHasColumn(own, column, blame); err != nil {
+		if err := checkHasColumn(own, column, inputErrorf); err != nil {
 			return nil, err
 		}
-		if err := checkHasColumn(rows.Description, t.TimeFrom.On[column], blame); err != nil {
+		if err := checkHasColumn(rows.Description, t.TimeFrom.On[column], inputErrorf); err != nil {
 			return nil, err
 		}
 	}
@@ -112,7 +112,7 @@ func (s *session) readParent(ctx context.Context, t Table, own Description) (*Pa
 	link := linkOf(t.Name, t.TimeFrom, keys)
 	err = s.source.CheckLink(ctx, link)
 	if fault, isInput := errors.AsType[*report.InputError](err); isInput {
-		return nil, blame("time_from", "%s", fault)
+		return nil, inputErrorf("time_from", "%s", fault)
 	}
 	return &Parent{Link: link, Rows: &rows}, err
 }
@@ -121,27 +121,27 @@ func (s *session) readParentRows(ctx context.Context, t Table) (Selection, error
 	if parent, isDeclared := s.client.table(t.TimeFrom.Parent); isDeclared {
 		return s.readSelection(ctx, parent)
 	}
-	blame := s.client.blamer(t.Name)
+	inputErrorf := s.client.inputErrorsOf(t.Name)
 	live, err := s.source.Describe(ctx, t.TimeFrom.Parent)
 	if err != nil {
 		return Selection{}, err
 	}
 	if !live.exists() {
-		return Selection{}, blame("time_from", "%s", s.source.ExplainMissing(ctx, t.TimeFrom.Parent))
+		return Selection{}, inputErrorf("time_from", "%s", s.source.ExplainMissing(ctx, t.TimeFrom.Parent))
 	}
 	dimension, leadsOn := lists.Find(s.client.Dimensions, func(d Dimension) bool { return d.Name == live.Name })
 	if !leadsOn {
-		return readTime(live, t, blame)
+		return readTime(live, t, inputErrorf)
 	}
 	return s.readDating(ctx, live, Table{Name: live.Name, TimeColumn: t.TimeColumn, Dating: t.Dating, TimeFrom: dimension.TimeFrom})
 }
 
-func checkHasColumn(table Description, column sqlname.Identifier, blame blamer) error {
+func checkHasColumn(table Description, column sqlname.Identifier, inputErrorf inputErrorFunc) error {
 	if rowfile.Index(table.Columns, string(column)) >= 0 {
 		return nil
 	}
 	names := identifiersOf(table.Columns)
-	return blame("time_from", "%s has no column named %s to join on: choose among %s", table.Name, column, report.Brief(names))
+	return inputErrorf("time_from", "%s has no column named %s to join on: choose among %s", table.Name, column, report.Brief(names))
 }
 
 // readAllDated selects every row of a table that has a day by the ledger's way of dating. It gives nil if a table or a column is gone.

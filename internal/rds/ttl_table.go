@@ -30,7 +30,7 @@ type ttlTable struct {
 	archive *tableArchive
 }
 
-func blameTTL(argument, format string, args ...any) error {
+func ttlInputErrorf(argument, format string, args ...any) error {
 	return report.InputErrorf(report.Argument(argument), format, args...)
 }
 
@@ -77,11 +77,11 @@ func (s *session) selectionOfTTL(ctx context.Context, x TTL) (Selection, error) 
 	if err != nil {
 		return Selection{}, err
 	}
-	rows, err := readTime(live, Table{TimeColumn: x.TimeColumn, Dating: Dating{x.TimeFormat, zone}}, blameTTL)
+	rows, err := readTime(live, Table{TimeColumn: x.TimeColumn, Dating: Dating{x.TimeFormat, zone}}, ttlInputErrorf)
 	if err != nil {
 		return Selection{}, err
 	}
-	where, err := checkCondition(ctx, s.source, x.Where, x.Table, blameTTL)
+	where, err := checkCondition(ctx, s.source, x.Where, x.Table, ttlInputErrorf)
 	rows.Where = where.ForDeletion()
 	return rows, err
 }

@@ -59,7 +59,7 @@ func (e *Engine) Tasks(ctx context.Context, folder bucket.Location, scope runner
 		return nil, err
 	}
 	for _, table := range client.Tables {
-		checked := &checkup{}
+		checked := &repairCheck{}
 		tasks = append(tasks, e.upkeepTask(client, table, checked))
 		// A TTL goes before the archiving, so that its rows are not copied, and again after it, before the new files can be frozen.
 		own := e.ttlTasks(client, lists.Filter(ttls, func(x TTL) bool { return x.Table == table.Name }), scope)
@@ -111,21 +111,21 @@ func (e *Engine) task(client Archive, table Table, step runner.Step, inspect fun
 	}
 }
 
-// checkup is what a table's upkeep tells its archiving: the token of the ledger when nothing was left to repair.
-type checkup struct {
+// repairCheck passes from a table's upkeep task to its archiving task. It has the ledger's token from when nothing was left to repair.
+type repairCheck struct {
 	passed bool
 	token  string
 }
 
 // repairIfChanged covers another process that had the table's lock between the two tasks, and died.
-func (c checkup) repairIfChanged(ctx context.Context, a *tableArchive) (archive.Inventory, error) {
+func (c repairCheck) repairIfChanged(ctx context.Context, a *tableArchive) (archive.Inventory, error) {
 	if c.passed && c.token == a.ledger.Token {
 		return a.archive().List(ctx, "")
 	}
 	return a.repair(ctx)
 }
 
-func (e *Engine) upkeepTask(client Archive, table Table, checked *checkup) runner.Task {
+func (e *Engine) upkeepTask(client Archive, table Table, checked *repairCheck) runner.Task {
 	return e.task(client, table, runner.Upkeep,
 		func(ctx context.Context, s *session, f *report.Report) error {
 			a, err := s.open(ctx, table)
@@ -133,20 +133,20 @@ func (e *Engine) upkeepTask(client Archive, table Table, checked *checkup) runne
 				return err
 			}
 			err = a.inspectUpkeep(ctx, f)
-			*checked = checkup{passed: err == nil && len(f.Pending)+len(f.Problems) == 0, token: a.ledger.Token}
+			*checked = repairCheck{passed: err == nil && len(f.Pending)+len(f.Problems) == 0, token: a.ledger.Token}
 			return err
 		},
 		func(ctx context.Context, s *session) error {
 			ctx = trail.WithReference(ctx, table.Reference)
 			return s.change(ctx, table, func(a *tableArchive) error {
 				_, err := a.repair(ctx)
-				*checked = checkup{passed: err == nil, token: a.ledger.Token}
+				*checked = repairCheck{passed: err == nil, token: a.ledger.Token}
 				return err
 			})
 		})
 }
 
-func (e *Engine) archiveTask(client Archive, table Table, scope runner.Scope, checked *checkup) runner.Task {
+func (e *Engine) archiveTask(client Archive, table Table, scope runner.Scope, checked *repairCheck) runner.Task {
 	before := client.CutoffsAt(scope.AsOf)[table.Name]
 	do := steps{copy: scope.Has(runner.Copy), purge: scope.Has(runner.Purge)}
 	counted := &sharedSurvey{}

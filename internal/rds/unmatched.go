@@ -82,12 +82,12 @@ func (a *tableArchive) isIdle(hot hotDay) bool {
 	return hot.unmatched > 0 && hot.rows == 0 && a.matchesCopies(hot)
 }
 
-func (b storedLedger) stayedIn(day period.Period) int64 {
-	total, isRecorded := b.Totals[day]
+func (l storedLedger) stayedIn(day period.Period) int64 {
+	total, isRecorded := l.Totals[day]
 	if !isRecorded {
 		return 0
 	}
-	return archive.Totals{day: total}.Stayed(b.Ledger)[day]
+	return archive.Totals{day: total}.Stayed(l.Ledger)[day]
 }
 
 // gained is how many more rows a day has than those that stayed.
@@ -147,8 +147,8 @@ func (a *tableArchive) withLoweredTotals(ctx context.Context, going map[period.P
 }
 
 // unsettledCopies lists a day's stranded copies that have not been compared with the table since they were set aside.
-func (b storedLedger) unsettledCopies(day period.Period) []ledger.Slice {
-	return lists.Reject(b.slicesOf(day, ledger.Stranded), func(s ledger.Slice) bool { return b.isAdopted(s) || b.ranges[s.SliceID] == Vacated })
+func (l storedLedger) unsettledCopies(day period.Period) []ledger.Slice {
+	return lists.Reject(l.slicesOf(day, ledger.Stranded), func(s ledger.Slice) bool { return l.isAdopted(s) || l.ranges[s.SliceID] == Vacated })
 }
 
 // releaseStillHot discards the outdated copies whose rows have not vanished, but only stopped matching.

@@ -32,8 +32,8 @@ type attempt struct {
 	// unsettled periods stay hot because their rows changed after that.
 	unsettled []period.Period
 	rebuilds  []pendingRebuild
-	// held takes what would be purged, if the table is one of a family.
-	held *heldProof
+	// proof collects the rows that would be purged, if the table is one of a family. It is nil otherwise.
+	proof *pendingProof
 }
 
 func (a *attempt) run(ctx context.Context) error {

@@ -83,11 +83,11 @@ func (r *eraser) matchedInRun(ctx context.Context, names []sqlname.Identifier, r
 
 func (r *eraser) Children(ctx context.Context) ([]erasure.Child, error) {
 	e, parent := r.archive.engine, r.archive.table
-	k, err := e.kinOf(ctx, parent)
+	related, err := e.relativesOf(ctx, parent)
 	if err != nil {
 		return nil, err
 	}
-	children := lists.Filter(k.descendants, func(t Table) bool { return t.Source.TimeFrom.Parent == parent.Source.Table })
+	children := lists.Filter(related.descendants, func(t Table) bool { return t.Source.TimeFrom.Parent == parent.Source.Table })
 	return lists.Map(children, func(t Table) erasure.Child {
 		return erasure.Child{Table: t.Source.Table, Link: t.Source.TimeFrom, Open: func(ctx context.Context, match map[sqlname.Identifier][]string) (*erasure.Pass, error) {
 			child, err := e.openEraser(ctx, t, Erasure{Table: t.Name, Match: match, ExactValues: true, AcceptRisks: r.erasure.AcceptRisks})

@@ -26,59 +26,59 @@ func (m members) root() *tableArchive { return m[0] }
 
 // openFamily opens the archives under a policy, and refuses a policy that could part a child from its parent.
 func (e *Engine) openFamily(ctx context.Context, t Table, p Policy) (members, error) {
-	k, err := e.kinOf(ctx, t)
+	related, err := e.relativesOf(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(k.checkNoChildIsMissed(t), k.checkFits(t, p), e.checkOnlyPolicy(ctx, t, k)); err != nil {
+	if err := cmp.Or(related.checkNoChildIsMissed(t), related.checkFits(t, p), e.checkOnlyPolicy(ctx, t, related)); err != nil {
 		return nil, err
 	}
 	var opened members
-	for _, table := range append([]Table{t}, k.descendants...) {
+	for _, table := range append([]Table{t}, related.descendants...) {
 		a, err := e.openWithSource(ctx, table)
 		if err != nil {
-			return nil, blameFamily(err, t, table)
+			return nil, asFamilyError(err, t, table)
 		}
 		if a.undatable != nil {
-			return nil, blameFamily(a.undatable, t, table)
+			return nil, asFamilyError(a.undatable, t, table)
 		}
 		a.parent, _ = lists.Find(opened, func(other *tableArchive) bool { return other.table.Source.Table == table.Source.TimeFrom.Parent })
 		opened = append(opened, a)
 	}
-	opened.root().store = e.store.AlsoFollowing(lists.Map(k.descendants, func(t Table) store.Declarable { return t })...)
+	opened.root().store = e.store.AlsoFollowing(lists.Map(related.descendants, func(t Table) store.Declarable { return t })...)
 	return opened, opened.checkColumns()
 }
 
-// blameFamily keeps an error in a child's settings from pointing at the arguments of its parent's resource.
-func blameFamily(err error, root, member Table) error {
+// asFamilyError keeps an error in a child's settings from pointing at the arguments of its parent's resource.
+func asFamilyError(err error, root, member Table) error {
 	if _, isInput := errors.AsType[*report.InputError](err); !isInput || member.Name == root.Name {
 		return err
 	}
 	return report.InputErrorf(ArgExternalTable, "the rows of %s go with those of %s, and in its external table %s", member.Source, root.Source, err.Error())
 }
 
-func (k kin) checkFits(t Table, p Policy) error {
+func (r relatives) checkFits(t Table, p Policy) error {
 	subquery, _ := p.Where.OtherTable()
 	switch {
-	case len(k.descendants) == 0:
+	case len(r.descendants) == 0:
 		return nil
-	case slices.Contains(sourceNames(k.descendants), subquery):
+	case slices.Contains(sourceNames(r.descendants), subquery):
 		return report.InputErrorf(ArgWhere, "the subquery reads %s, whose rows the same purge deletes, so other rows would match halfway through it: test a column of %s, or select from a table outside its family",
 			subquery, t.Source)
 	case p.Purge == PurgeRebuild:
 		return report.InputErrorf(ArgPurge, `the rows of %s leave in one transaction with those of %s, which has no room for a rebuild: set purge = "delete", with vacuum = true to free the space`,
-			t.Source, report.Brief(sourceNames(k.descendants)))
-	case len(k.descendants) >= maxFamily:
+			t.Source, report.Brief(sourceNames(r.descendants)))
+	case len(r.descendants) >= maxFamily:
 		return report.InputErrorf(ArgExternalTable, "%d tables take their time from %s, and one transaction has room for %d beside it: give some of them a time column and a policy of their own",
-			len(k.descendants), t.Source, maxFamily-1)
+			len(r.descendants), t.Source, maxFamily-1)
 	}
 	return nil
 }
 
 func sourceNames(tables []Table) []sqlname.Relation { return lists.Map(tables, Table.sourceTable) }
 
-func (e *Engine) checkOnlyPolicy(ctx context.Context, t Table, k kin) error {
-	if len(k.ancestors)+len(k.descendants) == 0 {
+func (e *Engine) checkOnlyPolicy(ctx context.Context, t Table, related relatives) error {
+	if len(related.ancestors)+len(related.descendants) == 0 {
 		return nil
 	}
 	policies, err := store.AllDeclared[Policy](ctx, e.store)
@@ -88,10 +88,10 @@ func (e *Engine) checkOnlyPolicy(ctx context.Context, t Table, k kin) error {
 	hasPolicy := func(other Table) bool {
 		return slices.ContainsFunc(policies, func(p Policy) bool { return p.Table == other.Name })
 	}
-	if ancestor, found := lists.Find(k.ancestors, hasPolicy); found {
+	if ancestor, found := lists.Find(related.ancestors, hasPolicy); found {
 		return RefuseChildPolicy(t.Source.Table, ancestor.Source.Table)
 	}
-	if child, found := lists.Find(k.descendants, hasPolicy); found {
+	if child, found := lists.Find(related.descendants, hasPolicy); found {
 		return report.InputErrorf(ArgExternalTable, "%s takes its time from %s and has a policy of its own, but the two must leave together: destroy the policy of %[1]s first, and then add this one",
 			child.Source, t.Source)
 	}
@@ -157,7 +157,7 @@ func (m members) childrenOf(parent *tableArchive) []redshiftsql.Child {
 
 // takeFamilyTurns is takeTurn for a table and its descendants. Everyone takes them in the same order.
 func (e *Engine) takeFamilyTurns(ctx context.Context, t Table) (release func(), err error) {
-	k, err := e.kinOf(ctx, t)
+	related, err := e.relativesOf(ctx, t)
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +167,7 @@ func (e *Engine) takeFamilyTurns(ctx context.Context, t Table) (release func(), 
 			one()
 		}
 	}
-	for _, name := range append([]sqlname.Relation{t.Name}, namesOf(k.descendants)...) {
+	for _, name := range append([]sqlname.Relation{t.Name}, namesOf(related.descendants)...) {
 		one, err := e.takeTurn(ctx, name)
 		if err != nil {
 			release()

@@ -109,7 +109,7 @@ func (f *familyAttempt) execute(ctx context.Context, plan familyPlan) (familyPla
 func (f *familyAttempt) prove(ctx context.Context, plan familyPlan) error {
 	for i, member := range f.each {
 		earlier := member.failures
-		member.held = &heldProof{unchanged: fingerprints{}}
+		member.proof = &pendingProof{unchanged: fingerprints{}}
 		if err := member.execute(ctx, plan.each[i]); err != nil {
 			return err
 		}

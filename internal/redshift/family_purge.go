@@ -18,23 +18,23 @@ import (
 	"terraform-provider-retention/internal/trail"
 )
 
-// heldProof is the rows of one member that this attempt has read back from S3, while they wait for those of the others.
-type heldProof struct {
+// pendingProof is the rows of one member that this attempt has read back from S3, while they wait for those of the others.
+type pendingProof struct {
 	copies []ledger.Slice
 	// unchanged are the hot rows that the purged slices of their periods have already.
 	unchanged fingerprints
 }
 
-func (h *heldProof) periods() []period.Period {
-	return slices.AppendSeq(ledger.PeriodsOf(h.copies), maps.Keys(h.unchanged))
+func (proof *pendingProof) periods() []period.Period {
+	return slices.AppendSeq(ledger.PeriodsOf(proof.copies), maps.Keys(proof.unchanged))
 }
 
 // removalIn gives the member's share of a purge. It has no rows if the member has none in those periods.
-func (h *heldProof) removalIn(periods []period.Period) removal {
-	rows := removalOf(lists.Filter(h.copies, func(s ledger.Slice) bool { return slices.Contains(periods, s.Period) }))
+func (proof *pendingProof) removalIn(periods []period.Period) removal {
+	rows := removalOf(lists.Filter(proof.copies, func(s ledger.Slice) bool { return slices.Contains(periods, s.Period) }))
 	for _, p := range periods {
-		rows.fingerprint = redshiftsql.AddFingerprints(rows.fingerprint, h.unchanged[p])
-		if h.unchanged[p].Rows > 0 {
+		rows.fingerprint = redshiftsql.AddFingerprints(rows.fingerprint, proof.unchanged[p])
+		if proof.unchanged[p].Rows > 0 {
 			rows.periods = append(rows.periods, p)
 		}
 	}
@@ -45,10 +45,10 @@ func (h *heldProof) removalIn(periods []period.Period) removal {
 func (f *familyAttempt) purgeProved(ctx context.Context, plan familyPlan) (changed []period.Period, err error) {
 	var proved []period.Period
 	for _, member := range f.each {
-		if err := member.checkHeldWillLast(ctx); err != nil {
+		if err := member.checkProvedWillLast(ctx); err != nil {
 			return nil, err
 		}
-		proved = append(proved, member.held.periods()...)
+		proved = append(proved, member.proof.periods()...)
 	}
 	rows := map[period.Period]int64{}
 	for i, member := range f.each {
@@ -72,10 +72,10 @@ func (f *familyAttempt) purgeProved(ctx context.Context, plan familyPlan) (chang
 	return changed, nil
 }
 
-// checkHeldWillLast looks at the files once more, since the other members may have taken hours.
-func (a *attempt) checkHeldWillLast(ctx context.Context) error {
-	lasting, err := a.withLastingFiles(ctx, pendingRebuild{source: a.archive.source, slices: a.held.copies, unchanged: a.held.unchanged})
-	a.held.copies = lasting.slices
+// checkProvedWillLast looks at the files once more, since the other members may have taken hours.
+func (a *attempt) checkProvedWillLast(ctx context.Context) error {
+	lasting, err := a.withLastingFiles(ctx, pendingRebuild{source: a.archive.source, slices: a.proof.copies, unchanged: a.proof.unchanged})
+	a.proof.copies = lasting.slices
 	return err
 }
 
@@ -100,7 +100,7 @@ func (f *familyAttempt) purgeUnlessChanged(ctx context.Context, plan familyPlan,
 
 // purge is one transaction, so every table and every view changes at one instant.
 func (f *familyAttempt) purge(ctx context.Context, plan familyPlan, periods []period.Period) error {
-	removals := lists.Map(f.each, func(member *attempt) removal { return member.held.removalIn(periods) })
+	removals := lists.Map(f.each, func(member *attempt) removal { return member.proof.removalIn(periods) })
 	var total int64
 	for _, rows := range removals {
 		total += rows.fingerprint.Rows

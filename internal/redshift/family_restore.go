@@ -20,20 +20,20 @@ func (e *Engine) openFamilyRestoration(ctx context.Context, t Table, r Restore) 
 	if err != nil || !r.InPlace() {
 		return restorations{own}, err
 	}
-	k, err := e.kinOf(ctx, t)
+	related, err := e.relativesOf(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	if !own.done {
-		if err := e.checkParentsAreHot(ctx, t, r, k.ancestors); err != nil {
+		if err := e.checkParentsAreHot(ctx, t, r, related.ancestors); err != nil {
 			return nil, err
 		}
 	}
 	jobs := restorations{own}
-	for _, table := range k.descendants {
+	for _, table := range related.descendants {
 		child, err := e.openRestoration(ctx, table, r.of(table))
 		if err != nil {
-			return nil, blameFamily(err, t, table)
+			return nil, asFamilyError(err, t, table)
 		}
 		child.done = len(child.todo) == 0
 		jobs = append(jobs, child)
@@ -80,11 +80,11 @@ func (e *Engine) dropKeyRecords(ctx context.Context, t Table, r Restore) error {
 	}
 	tables := []Table{t}
 	if r.InPlace() {
-		k, err := e.kinOf(ctx, t)
+		related, err := e.relativesOf(ctx, t)
 		if err := report.IgnoreInputError(err); err != nil {
 			return err
 		}
-		tables = append(tables, k.descendants...)
+		tables = append(tables, related.descendants...)
 	}
 	for _, table := range tables {
 		if len(table.Source.Key) == 0 {

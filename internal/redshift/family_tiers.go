@@ -15,15 +15,15 @@ import (
 // behindChildren gives the cutoffs with the periods that a descendant still has in its archive, which the parent must not lose first.
 // A plan looks ahead to the descendants' declared tiers. Their ledgers are read after the table's own, which every purge of the family moves on.
 func (a *tableArchive) behindChildren(ctx context.Context, c archive.Cutoffs, looksAhead bool) (archive.Cutoffs, error) {
-	k, err := a.engine.kinOf(ctx, a.table)
+	related, err := a.engine.relativesOf(ctx, a.table)
 	if err != nil {
 		return c, err
 	}
 	var children []ledger.Slice
-	for _, table := range k.descendants {
+	for _, table := range related.descendants {
 		child, err := a.engine.open(ctx, table)
 		if err != nil {
-			return c, blameFamily(err, a.table, table)
+			return c, asFamilyError(err, a.table, table)
 		}
 		after := child.ledger.Ledger
 		if looksAhead {
@@ -50,11 +50,11 @@ func (a *tableArchive) leavingAt(ctx context.Context, now time.Time) ([]ledger.S
 
 // tierAncestors goes on with the tiers that this apply has run before a descendant's, and that may have waited for them.
 func (e *Engine) tierAncestors(ctx context.Context, t Table) error {
-	k, err := e.kinOf(ctx, t)
+	related, err := e.relativesOf(ctx, t)
 	if err != nil {
 		return err
 	}
-	for _, ancestor := range k.ancestors {
+	for _, ancestor := range related.ancestors {
 		cutoffs, isApproved := e.approvedCutoffs(ancestor.Name)
 		if !isApproved {
 			continue
@@ -77,11 +77,11 @@ func (e *Engine) approvedCutoffs(table sqlname.Relation) (archive.Cutoffs, bool)
 func (a *tableArchive) planUnder(ctx context.Context, p Policy, scope policyScope) (policyPlan, error) {
 	root := a.table
 	if p.Table != root.Name {
-		k, err := a.engine.kinOf(ctx, a.table)
+		related, err := a.engine.relativesOf(ctx, a.table)
 		if err != nil {
 			return policyPlan{}, err
 		}
-		root, _ = lists.Find(k.ancestors, func(t Table) bool { return t.Name == p.Table })
+		root, _ = lists.Find(related.ancestors, func(t Table) bool { return t.Name == p.Table })
 	}
 	m, err := a.engine.openFamily(ctx, root, p)
 	if err != nil {

@@ -36,7 +36,7 @@ func findForeignKeys(ctx context.Context, client *warehouse.Client, table sqlnam
 
 // findOrphaningKeys lists the foreign keys to these tables, except those along which a child leaves with its parent.
 func (a *tableArchive) findOrphaningKeys(ctx context.Context, tables []sqlname.Relation) ([]foreignKey, error) {
-	k, err := a.engine.kinOf(ctx, a.table)
+	related, err := a.engine.relativesOf(ctx, a.table)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (a *tableArchive) findOrphaningKeys(ctx context.Context, tables []sqlname.R
 			return nil, err
 		}
 		for _, key := range found {
-			link := k.links[key.table]
+			link := related.links[key.table]
 			if link.Parent != a.table.Source.Table || len(lists.Without(link.Columns(), key.columns)) > 0 {
 				keys = append(keys, key)
 			}

@@ -31,7 +31,7 @@ func (a *tableArchive) recordReloads(ctx context.Context, late lateRows) error {
 
 // purgeUnchanged deletes hot rows that this attempt has read back from the purged slices of their periods.
 func (a *attempt) purgeUnchanged(ctx context.Context, plan policyPlan) error {
-	if err := a.archive.checkHoldersWillLast(ctx, plan.unchanged); err != nil {
+	if err := a.archive.checkPurgedWillLast(ctx, plan.unchanged); err != nil {
 		return err
 	}
 	for _, periods := range a.archive.cutIntoRuns(plan.unchanged, plan.hot.rows) {
@@ -39,8 +39,8 @@ func (a *attempt) purgeUnchanged(ctx context.Context, plan policyPlan) error {
 		for _, p := range periods {
 			hot[p] = plan.lateRows.compared[p].hot
 		}
-		if a.held != nil {
-			maps.Copy(a.held.unchanged, hot)
+		if a.proof != nil {
+			maps.Copy(a.proof.unchanged, hot)
 			continue
 		}
 		source := a.archive.selectionOf(periods[0], plan.hot.where)
@@ -58,8 +58,8 @@ func (a *attempt) purgeUnchanged(ctx context.Context, plan policyPlan) error {
 	return nil
 }
 
-// checkHoldersWillLast looks at the purged slices of periods whose hot rows are about to go with no new copy.
-func (a *tableArchive) checkHoldersWillLast(ctx context.Context, periods []period.Period) error {
+// checkPurgedWillLast looks at the purged slices of periods whose hot rows are about to go with no new copy.
+func (a *tableArchive) checkPurgedWillLast(ctx context.Context, periods []period.Period) error {
 	if len(periods) == 0 {
 		return nil
 	}
@@ -67,11 +67,11 @@ func (a *tableArchive) checkHoldersWillLast(ctx context.Context, periods []perio
 	if err != nil {
 		return err
 	}
-	holders := lists.Filter(a.ledger.Slices(ledger.Purged), func(s ledger.Slice) bool { return slices.Contains(periods, s.Period) })
-	if err := a.files().CheckIntact(ctx, holders, files); err != nil {
+	purged := lists.Filter(a.ledger.Slices(ledger.Purged), func(s ledger.Slice) bool { return slices.Contains(periods, s.Period) })
+	if err := a.files().CheckIntact(ctx, purged, files); err != nil {
 		return err
 	}
-	return a.files().CheckWillLast(ctx, "purge", holders, files)
+	return a.files().CheckWillLast(ctx, "purge", purged, files)
 }
 
 // withoutDoubles judges a late period again if its copy is not of the rows that were judged. It has no key to go by.

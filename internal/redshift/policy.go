@@ -131,7 +131,7 @@ func (e *Engine) inspectPolicy(ctx context.Context, t Table, p Policy, scope pol
 	for i, child := range m[1:] {
 		own, err := child.describePolicy(ctx, report.Report{}, plan.each[i+1], isChanged)
 		if err != nil {
-			return findings, blameFamily(err, t, child.table)
+			return findings, asFamilyError(err, t, child.table)
 		}
 		addOfChild(&findings, child.table.Source, own)
 	}

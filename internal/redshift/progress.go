@@ -15,7 +15,7 @@ func (a *attempt) track(ctx context.Context, plan policyPlan) (_ context.Context
 		stageOf(report.Copying, plan.toCopy, plan.hot.rows),
 		stageOf(report.Verifying, slices.Concat(plan.toCopy, ledger.PeriodsOf(plan.toRecheck)), plan.hot.rows),
 	}
-	if a.held == nil {
+	if a.proof == nil {
 		stages = append(stages, stageOf(report.Purging, plan.toPurge(), plan.hot.rows))
 	}
 	return report.Track(ctx, a.archive.table.Source.String(), stages...)

@@ -31,8 +31,8 @@ func (a *attempt) purge(ctx context.Context, source redshiftsql.Source, proved p
 	if err != nil {
 		return err
 	}
-	if a.held != nil {
-		a.held.copies = append(a.held.copies, proved.slices...)
+	if a.proof != nil {
+		a.proof.copies = append(a.proof.copies, proved.slices...)
 		return nil
 	}
 	if a.policy.Purge == PurgeRebuild {

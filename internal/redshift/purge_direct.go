@@ -23,7 +23,7 @@ func (a *attempt) mayPurgeDirectly(fresh unloaded) bool {
 		_, wasCompared := a.compared[s.Period]
 		return wasCompared
 	}
-	return a.policy.purgesAtOnce(a.scope.step) && a.policy.Purge != PurgeRebuild && a.held == nil &&
+	return a.policy.purgesAtOnce(a.scope.step) && a.policy.Purge != PurgeRebuild && a.proof == nil &&
 		!fresh.isStaged && !a.archive.hasKey() && !slices.ContainsFunc(fresh.claimed, isLate)
 }
 

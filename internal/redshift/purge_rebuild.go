@@ -111,7 +111,7 @@ func (a *attempt) withLastingFiles(ctx context.Context, r pendingRebuild) (pendi
 		lasting = append(lasting, proved.slices...)
 	}
 	r.slices = lasting
-	return r, a.archive.checkHoldersWillLast(ctx, slices.Collect(maps.Keys(r.unchanged)))
+	return r, a.archive.checkPurgedWillLast(ctx, slices.Collect(maps.Keys(r.unchanged)))
 }
 
 // withoutChangedRows finds which periods made the guard fail. If it finds none, it gives them all up.

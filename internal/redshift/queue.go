@@ -11,7 +11,6 @@ import (
 	"terraform-provider-retention/internal/redshift/warehouse"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/status"
-	"terraform-provider-retention/internal/ttl"
 )
 
 // Queue erases the subjects of a request table from other tables, and from their archives.
@@ -75,7 +74,7 @@ func (e *Engine) ApplyQueue(ctx context.Context, x Queue, planned queue.Bound) e
 		return err
 	}
 	outcome := pass.Apply(ctx, planned)
-	if !ttl.IsSettled(outcome) || !starting.Suspended {
+	if !report.IsSettled(outcome) || !starting.Suspended {
 		return outcome
 	}
 	if err := following.store.CheckFollowed(ctx); err != nil {

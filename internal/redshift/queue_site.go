@@ -49,7 +49,7 @@ func (s queueSite) Read(ctx context.Context, table queue.Listed, of queue.Subjec
 	if err != nil {
 		return err
 	}
-	return hot.lend(ctx, look)
+	return hot.withTarget(ctx, look)
 }
 
 // Change starts again if the table gets an archive, as it may in the same apply.
@@ -96,7 +96,7 @@ func (s queueSite) change(ctx context.Context, table queue.Listed, of queue.Subj
 	if err := a.takeOver(ctx); err != nil {
 		return err
 	}
-	err = hot.lend(ctx, work)
+	err = hot.withTarget(ctx, work)
 	switch {
 	case errors.Is(err, ledger.ErrOvertaken):
 		return errors.Join(err, a.giveWay(ctx))
@@ -115,7 +115,7 @@ func (s queueSite) changeUnarchived(ctx context.Context, table queue.Listed, of 
 	if hot.archive != nil {
 		return errArchiveBegun
 	}
-	if err := hot.lend(ctx, work); err != nil {
+	if err := hot.withTarget(ctx, work); err != nil {
 		return err
 	}
 	if err := s.engine.store.Reread(ctx, store.Key{Kind: store.KindTable}); err != nil {

@@ -81,8 +81,8 @@ func (t *queueTable) checkUnprotected(ctx context.Context) error {
 	return checkUnprotected(ctx, t.site.engine.warehouse, "erase from", t.listed.Table.String(), t.site.queue.AcceptRisks, t.names())
 }
 
-// lend adds what keeps a row, which for a change is known only once the declared holds have been heeded.
-func (t *queueTable) lend(ctx context.Context, work func(queue.Target) error) error {
+// withTarget adds what keeps a row, which for a change is known only once the declared holds have been heeded.
+func (t *queueTable) withTarget(ctx context.Context, work func(queue.Target) error) error {
 	links, err := t.site.Links(ctx)
 	if err != nil {
 		return err

@@ -60,7 +60,7 @@ func (e *Engine) InspectRestore(ctx context.Context, t Table, r Restore, planned
 	for _, child := range jobs[1:] {
 		own, err := child.describe(ctx, report.Report{}, planned)
 		if err != nil {
-			return findings, blameFamily(err, t, child.archive.table)
+			return findings, asFamilyError(err, t, child.archive.table)
 		}
 		addOfChild(&findings, child.archive.table.Source, own)
 	}

@@ -115,7 +115,7 @@ func (a *tableArchive) checkForRemoval(ctx context.Context, hold archive.RowHold
 	return checked, err
 }
 
-// checkRowHold holds a condition to the table. It reads no row. A fault is a report.InputError, whose argument the caller fills in.
+// checkRowHold checks a condition against the table. It reads no row. A fault is a report.InputError, whose argument the caller fills in.
 func (a *tableArchive) checkRowHold(ctx context.Context, hold archive.RowHold) (archive.CheckedHold, error) {
 	checked := archive.CheckedHold{RowHold: hold}
 	if hold.HasPeriods() {

@@ -51,11 +51,11 @@ func (a *tableArchive) readTime(ctx context.Context, hot warehouse.Table) error 
 }
 
 func (a *tableArchive) readParents(ctx context.Context, hot warehouse.Table) error {
-	kin, err := a.engine.kinOf(ctx, a.table)
+	related, err := a.engine.relativesOf(ctx, a.table)
 	if err != nil {
 		return err
 	}
-	if err := kin.checkSameCalendar(a.table); err != nil {
+	if err := related.checkSameCalendar(a.table); err != nil {
 		return err
 	}
 	for _, stored := range a.table.Source.storedLink() {
@@ -64,7 +64,7 @@ func (a *tableArchive) readParents(ctx context.Context, hot warehouse.Table) err
 				hot.Name, stored, a.table.Source.TimeFrom.Parent)
 		}
 	}
-	dated, err := a.dateThrough(ctx, hot, kin.chain)
+	dated, err := a.dateThrough(ctx, hot, related.chain)
 	if err != nil {
 		return err
 	}

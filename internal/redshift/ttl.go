@@ -98,7 +98,7 @@ func (e *Engine) ApplyTTL(ctx context.Context, x TTL, before period.Period) erro
 
 	following := e.withStore(e.store.Following(starting))
 	outcome := following.deleteDue(ctx, x, before, e.takeTurnToRemove)
-	if !ttl.IsSettled(outcome) {
+	if !report.IsSettled(outcome) {
 		return outcome
 	}
 	if starting.Suspended {
@@ -129,7 +129,7 @@ func (a *tableArchive) repeatTTLs(ctx context.Context) error {
 	e.mu.Unlock()
 	for _, x := range approved {
 		err := e.withStore(e.store.Following(x.rule)).deleteDueIn(ctx, x.rule, a.table, x.before)
-		if !ttl.IsSettled(err) {
+		if !report.IsSettled(err) {
 			return err
 		}
 	}

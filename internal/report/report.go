@@ -82,6 +82,12 @@ type Incomplete string
 
 func (i Incomplete) Error() string { return string(i) }
 
+// IsSettled reports whether an apply did all it could: its outcome is nil or Incomplete.
+func IsSettled(outcome error) bool {
+	_, mustWait := errors.AsType[Incomplete](outcome)
+	return outcome == nil || mustWait
+}
+
 // LeftoverError is a failure after which something may be in force that only a destroy removes.
 type LeftoverError struct{ Err error }
 

@@ -28,12 +28,9 @@ type QueueStatus struct {
 // WithQueues gives each request table its queues, and adds those that have nothing else. The tables that a queue lists say so.
 func WithQueues(subjects []Subject, queues []Queue) []Subject {
 	for _, q := range queues {
-		i := slices.IndexFunc(subjects, func(s Subject) bool { return s.Table == q.Requests.String() })
-		if i < 0 {
-			i = len(subjects)
-			subjects = append(subjects, Subject{Rules: Rules{Table: q.Requests.String()}})
-		}
-		subjects[i].Queues = append(subjects[i].Queues, q)
+		var requests int
+		subjects, requests = findOrAdd(subjects, q.Requests.String())
+		subjects[requests].Queues = append(subjects[requests].Queues, q)
 		for i, s := range subjects {
 			if !q.Suspended && slices.ContainsFunc(q.Tables, func(l queue.Listed) bool { return l.Table.String() == s.Table }) {
 				subjects[i].ErasedFor = append(subjects[i].ErasedFor, q.Requests.String())

@@ -94,11 +94,8 @@ type Subject struct {
 // WithTTLs gives each subject its TTLs, and adds the tables that have nothing else.
 func WithTTLs(subjects []Subject, rules []ttl.Rule) []Subject {
 	for _, rule := range rules {
-		i := slices.IndexFunc(subjects, func(s Subject) bool { return s.Table == rule.Table.String() })
-		if i < 0 {
-			i = len(subjects)
-			subjects = append(subjects, Subject{Rules: Rules{Table: rule.Table.String()}})
-		}
+		var i int
+		subjects, i = findOrAdd(subjects, rule.Table.String())
 		subjects[i].TTLs = append(subjects[i].TTLs, rule)
 	}
 	return subjects
@@ -107,14 +104,19 @@ func WithTTLs(subjects []Subject, rules []ttl.Rule) []Subject {
 // WithErasures gives each table its number of unfinished erasures, and adds the tables that have nothing else.
 func WithErasures(subjects []Subject, unfinished map[string]int) []Subject {
 	for _, table := range slices.Sorted(maps.Keys(unfinished)) {
-		i := slices.IndexFunc(subjects, func(s Subject) bool { return s.Table == table })
-		if i < 0 {
-			i = len(subjects)
-			subjects = append(subjects, Subject{Rules: Rules{Table: table}})
-		}
+		var i int
+		subjects, i = findOrAdd(subjects, table)
 		subjects[i].UnfinishedErasures = unfinished[table]
 	}
 	return subjects
+}
+
+// findOrAdd gives the index of a table's subject, which it appends if there is none.
+func findOrAdd(subjects []Subject, table string) ([]Subject, int) {
+	if i := slices.IndexFunc(subjects, func(s Subject) bool { return s.Table == table }); i >= 0 {
+		return subjects, i
+	}
+	return append(subjects, Subject{Rules: Rules{Table: table}}), len(subjects)
 }
 
 // Table is the status of one table.

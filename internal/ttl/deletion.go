@@ -29,7 +29,7 @@ func (d *deletion) run(ctx context.Context) error {
 		return err
 	}
 	errHot := d.deleteHot(ctx)
-	if d.pass.Archive == nil || !IsSettled(errHot) {
+	if d.pass.Archive == nil || !report.IsSettled(errHot) {
 		return errHot
 	}
 	rest, err := d.removeFrom(ctx, lists.Reject(w.whole, isCopy), lists.Reject(w.matching, isCopy))

@@ -2,7 +2,6 @@ package ttl
 
 import (
 	"context"
-	"errors"
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
@@ -65,12 +64,6 @@ type Archive interface {
 
 // ErrMoreMatches is the outcome of a removal that finds more rows than were counted.
 const ErrMoreMatches = report.Incomplete("More rows match now than were counted, as rows have arrived or the subquery's result has changed. The next apply or run counts them again.")
-
-// IsSettled reports whether the outcome of a pass is that it did all it could.
-func IsSettled(outcome error) bool {
-	_, mustWait := errors.AsType[report.Incomplete](outcome)
-	return outcome == nil || mustWait
-}
 
 // Inspect reports what Apply would do. It reads only those slices that have not been searched for the same rows.
 func (p Pass) Inspect(ctx context.Context, f *report.Report) error {

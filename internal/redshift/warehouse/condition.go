@@ -11,7 +11,7 @@ import (
 	"terraform-provider-retention/internal/report"
 )
 
-// CheckCondition holds a condition to a table, and to the table of its subquery, which the user must be able to read.
+// CheckCondition checks a condition against a table, and against the table of its subquery, which the user must be able to read.
 // A fault is an InputError on the argument. Whether masking or row-level security applies to either table is for the caller to judge.
 func (c *Client) CheckCondition(ctx context.Context, argument report.Argument, where condition.Condition, table Table) (condition.Checked, error) {
 	var other Table

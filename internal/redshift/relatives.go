@@ -11,8 +11,8 @@ import (
 	"terraform-provider-retention/internal/sqlname"
 )
 
-// kin is how one archived table hangs together with the others, by their time_from.
-type kin struct {
+// relatives has the tables that time_from links to one archived table.
+type relatives struct {
 	links family.Links
 	chain family.Chain
 	// ancestors are the tables on its chain that have an archive, nearest first.
@@ -28,11 +28,11 @@ func (e *Engine) Seeing(planned func() []Table) *Engine {
 	return seeing
 }
 
-// kinOf calls nothing once the declarations are read.
-func (e *Engine) kinOf(ctx context.Context, t Table) (kin, error) {
+// relativesOf calls nothing once the declarations are read.
+func (e *Engine) relativesOf(ctx context.Context, t Table) (relatives, error) {
 	tables, err := e.Archives(ctx)
 	if err != nil {
-		return kin{}, err
+		return relatives{}, err
 	}
 	if e.plannedTables != nil {
 		tables = append(tables, e.plannedTables()...)
@@ -41,25 +41,25 @@ func (e *Engine) kinOf(ctx context.Context, t Table) (kin, error) {
 	for _, table := range append(tables, t) {
 		latest[table.Name] = table
 	}
-	k := kin{links: family.Links{}}
+	related := relatives{links: family.Links{}}
 	bySource := map[sqlname.Relation]Table{}
 	for _, table := range latest {
 		if table.Source != nil && (table.Name == t.Name || table.Source.Table != t.Source.Table) {
-			k.links[table.Source.Table] = table.Source.TimeFrom
+			related.links[table.Source.Table] = table.Source.TimeFrom
 			bySource[table.Source.Table] = table
 		}
 	}
-	k.chain, err = k.links.Chain(t.Source.Table)
+	related.chain, err = related.links.Chain(t.Source.Table)
 	if err != nil {
-		return kin{}, &report.InputError{Argument: ArgTimeFrom, Err: err}
+		return relatives{}, &report.InputError{Argument: ArgTimeFrom, Err: err}
 	}
-	for _, parent := range k.chain.Parents() {
+	for _, parent := range related.chain.Parents() {
 		if table, isArchived := bySource[parent]; isArchived {
-			k.ancestors = append(k.ancestors, table)
+			related.ancestors = append(related.ancestors, table)
 		}
 	}
-	k.descendants = lists.Map(k.links.Members(t.Source.Table)[1:], func(source sqlname.Relation) Table { return bySource[source] })
-	return k, nil
+	related.descendants = lists.Map(related.links.Members(t.Source.Table)[1:], func(source sqlname.Relation) Table { return bySource[source] })
+	return related, nil
 }
 
 // linksOf lets a later table stand in for an earlier one with the same source.
@@ -74,12 +74,12 @@ func linksOf(tables []Table) family.Links {
 }
 
 // checkSameCalendar refuses a table whose rows could fall in another period than their parents.
-func (k kin) checkSameCalendar(t Table) error {
-	if len(k.ancestors) == 0 {
+func (r relatives) checkSameCalendar(t Table) error {
+	if len(r.ancestors) == 0 {
 		return nil
 	}
 	own := t.Source
-	parent := k.ancestors[0].Source
+	parent := r.ancestors[0].Source
 	for _, setting := range []struct {
 		argument     report.Argument
 		own, parents string
@@ -98,9 +98,9 @@ func (k kin) checkSameCalendar(t Table) error {
 }
 
 // checkNoChildIsMissed refuses a table whose children name it in a way that does not make them a family.
-func (k kin) checkNoChildIsMissed(t Table) error {
-	for child, link := range k.links {
-		_, isAnothers := k.links[link.Parent]
+func (r relatives) checkNoChildIsMissed(t Table) error {
+	for child, link := range r.links {
+		_, isAnothers := r.links[link.Parent]
 		switch {
 		case link.IsZero():
 		case t.Source.IsPattern && t.Source.includes(link.Parent):
@@ -113,8 +113,8 @@ func (k kin) checkNoChildIsMissed(t Table) error {
 }
 
 // lineage names a table's external table, then those of its ancestors.
-func (k kin) lineage(t Table) []sqlname.Relation {
-	return append([]sqlname.Relation{t.Name}, namesOf(k.ancestors)...)
+func (r relatives) lineage(t Table) []sqlname.Relation {
+	return append([]sqlname.Relation{t.Name}, namesOf(r.ancestors)...)
 }
 
 func namesOf(tables []Table) []sqlname.Relation {
@@ -127,11 +127,11 @@ func (e *Engine) policyOver(ctx context.Context, t Table) (Policy, error) {
 	if err != nil || own.Purge != "" || t.Source == nil || t.Source.TimeFrom.IsZero() {
 		return own, err
 	}
-	k, err := e.kinOf(ctx, t)
+	related, err := e.relativesOf(ctx, t)
 	if err != nil {
 		return Policy{}, err
 	}
-	for _, ancestor := range k.ancestors {
+	for _, ancestor := range related.ancestors {
 		policy, err := store.DeclaredOrZero(ctx, e.store, Policy{Table: ancestor.Name})
 		if err != nil || policy.Purge != "" {
 			return policy, err
@@ -144,11 +144,11 @@ func (e *Engine) policyOver(ctx context.Context, t Table) (Policy, error) {
 func (e *Engine) restoresOver(ctx context.Context, t Table, all []Restore) ([]Restore, error) {
 	lineage := []sqlname.Relation{t.Name}
 	if !t.Source.TimeFrom.IsZero() {
-		k, err := e.kinOf(ctx, t)
+		related, err := e.relativesOf(ctx, t)
 		if err != nil {
 			return nil, err
 		}
-		lineage = k.lineage(t)
+		lineage = related.lineage(t)
 	}
 	return lists.Filter(all, func(r Restore) bool { return r.Table == t.Name || r.InPlace() && slices.Contains(lineage, r.Table) }), nil
 }
