@@ -12,9 +12,10 @@ import (
 
 // Site is a location, and what an engine has found there.
 type Site struct {
-	Location bucket.Location
+	Location  bucket.Location
+	HasMarker bool
 	// IsCopy is set if the marker and the files were copied from another location, and have yet to be adopted.
-	HasMarker, IsCopy bool
+	IsCopy bool
 	// IsAbandoned picks the markers that the engine's own first apply left at a wrong location. It may be nil.
 	IsAbandoned func(bucket.Location) bool
 }

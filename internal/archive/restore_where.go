@@ -95,7 +95,8 @@ func (f RestoreFilter) AwaitedNotice() report.Notice {
 	}
 }
 
-// CheckSubqueryIsHot takes the ledger of the subquery's table. The subquery sees none of its purged rows, and those are the very parents of an archived child.
+// CheckSubqueryIsHot warns if the subquery's table, whose ledger is other, has purged rows, since the subquery cannot see them.
+// If that table is the parent, it refuses: the parents of archived rows are all among the purged ones.
 func (f RestoreFilter) CheckSubqueryIsHot(other ledger.Ledger, parent sqlname.Relation) ([]report.Notice, error) {
 	purged := other.Slices(ledger.Purged, ledger.Cold)
 	if len(purged) == 0 {

@@ -47,7 +47,7 @@ type Subquery struct {
 	IsTableEmpty bool
 }
 
-// Mark says that one slice has no row to remove. It is a digest of all that this depends on, so a mark that no longer holds is simply not found.
+// Mark says that one slice has no row to remove. It is a digest of all that this depends on, so a mark that is out of date is simply not found.
 type Mark string
 
 const markLength = 12
@@ -113,7 +113,7 @@ func (a Archive) CheckSameRowsHeld(ctx context.Context) error {
 	return nil
 }
 
-// holdDoubtful holds whole the slices of which a row hold cannot tell the rows apart.
+// holdDoubtful holds every row of a slice in which a row hold cannot tell the held rows from the free ones.
 func (a Archive) holdDoubtful(ctx context.Context, held Holds, candidates []ledger.Slice, files Inventory) error {
 	covered := lists.Filter(candidates, func(s ledger.Slice) bool { return a.RowHolds.Cover(s) && len(files.BySlice[s.SliceID]) > 0 })
 	if len(covered) == 0 {

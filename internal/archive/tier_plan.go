@@ -18,7 +18,7 @@ type TierPlan struct {
 	ToTag    map[bucket.StorageClass][]ledger.Slice
 	// ToWarm are cold slices that no tier wants any more, as after a mistyped age.
 	ToWarm []ledger.Slice
-	// StillHot are rows past their expiry that only a purge is missing for. They are no work of the tiers yet.
+	// StillHot are rows past their expiry that are still in the hot table. The tiers can expire them only after a purge.
 	StillHot HotExpiry
 	// Held has, for each table, the slices that are due to expire and that a row hold covers.
 	Held     []HeldExpiry
@@ -27,29 +27,36 @@ type TierPlan struct {
 
 // PlanTiers finds the moves that the cutoffs ask of a ledger.
 func PlanTiers(l ledger.Ledger, c Cutoffs) TierPlan {
-	m := TierPlan{ToTag: map[bucket.StorageClass][]ledger.Slice{}, Warnings: c.waitingForChildren(l)}
+	plan := TierPlan{ToTag: map[bucket.StorageClass][]ledger.Slice{}, Warnings: c.waitingForChildren(l)}
 	for _, slice := range l.Slices(ledger.Verified, ledger.Purged, ledger.Cold, ledger.Stranded) {
 		// A copy whose rows are still hot must stay readable, to be checked again before a purge.
 		isCopy := slice.State == ledger.Verified
 		if !isCopy && !c.Expiry.IsZero() && slice.Period.Before(c.Expiry) && !c.kept[slice.Period] {
-			m.ToExpire = append(m.ToExpire, slice)
+			plan.ToExpire = append(plan.ToExpire, slice)
 			continue
 		}
 		if reach := c.Reach(); slice.State == ledger.Cold && (reach.IsZero() || !slice.Period.Before(reach)) {
-			m.ToWarm = append(m.ToWarm, slice)
+			plan.ToWarm = append(plan.ToWarm, slice)
 			continue
 		}
-		target := slice.Class
-		for class, cutoff := range c.Classes {
-			if slice.Period.Before(cutoff) && (class.Readable() || !isCopy && !c.served[slice.Period]) && (target == "" || class.ColderThan(target)) {
-				target = class
-			}
-		}
-		if target != slice.Class {
-			m.ToTag[target] = append(m.ToTag[target], slice)
+		mayFreeze := !isCopy && !c.served[slice.Period]
+		if target := c.coldestDue(slice, mayFreeze); target != slice.Class {
+			plan.ToTag[target] = append(plan.ToTag[target], slice)
 		}
 	}
-	return m
+	return plan
+}
+
+// coldestDue gives the coldest class that a slice is due for, or its own if that is colder.
+func (c Cutoffs) coldestDue(slice ledger.Slice, mayFreeze bool) bucket.StorageClass {
+	coldest := slice.Class
+	for class, cutoff := range c.Classes {
+		isDue := slice.Period.Before(cutoff) && (class.Readable() || mayFreeze)
+		if isDue && (coldest == "" || class.ColderThan(coldest)) {
+			coldest = class
+		}
+	}
+	return coldest
 }
 
 // CopiesPastExpiry lists the copies of hot rows that would expire if those rows were gone.
@@ -61,9 +68,9 @@ func CopiesPastExpiry(l ledger.Ledger, c Cutoffs) []ledger.Slice {
 }
 
 // Leaving gives the slices that expire or are about to freeze, in their new states.
-func (m TierPlan) Leaving() []ledger.Slice {
-	leaving := ledger.AllIn(ledger.Expired, m.ToExpire)
-	for class, moved := range m.ToTag {
+func (plan TierPlan) Leaving() []ledger.Slice {
+	leaving := ledger.AllIn(ledger.Expired, plan.ToExpire)
+	for class, moved := range plan.ToTag {
 		for _, slice := range moved {
 			if slice.State == ledger.Purged && !class.Readable() {
 				leaving = append(leaving, slice.In(ledger.Cold))
@@ -74,13 +81,13 @@ func (m TierPlan) Leaving() []ledger.Slice {
 }
 
 // Expires reports whether any row may go for good.
-func (m TierPlan) Expires() bool {
-	return len(m.ToExpire) > 0 || slices.ContainsFunc(m.Held, func(e HeldExpiry) bool { return len(e.losing()) > 0 })
+func (plan TierPlan) Expires() bool {
+	return len(plan.ToExpire) > 0 || slices.ContainsFunc(plan.Held, func(e HeldExpiry) bool { return len(e.losing()) > 0 })
 }
 
 // Returning gives the slices to warm, as they will be once their tags are off.
-func (m TierPlan) Returning() []ledger.Slice {
-	return ledger.AllIn(ledger.Purged, Tagged("", m.ToWarm))
+func (plan TierPlan) Returning() []ledger.Slice {
+	return ledger.AllIn(ledger.Purged, Tagged("", plan.ToWarm))
 }
 
 // Tagged gives the slices as they are once their files are tagged for a class.
@@ -91,45 +98,45 @@ func Tagged(class bucket.StorageClass, of []ledger.Slice) []ledger.Slice {
 	})
 }
 
-// DescribeWork lists the moves as pending work. The readers are what frozen rows leave, such as "the view".
-func (m TierPlan) DescribeWork(f *report.Report, c Cutoffs, readers string) {
-	for _, class := range slices.Sorted(maps.Keys(m.ToTag)) {
+// DescribeWork lists the moves as pending work. readers names what can no longer read rows once they are in Glacier, such as "the view".
+func (plan TierPlan) DescribeWork(f *report.Report, c Cutoffs, readers string) {
+	for _, class := range slices.Sorted(maps.Keys(plan.ToTag)) {
 		if class.Readable() {
-			f.AddPending("move %s to %s", ledger.SpanOf(m.ToTag[class]), class)
+			f.AddPending("move %s to %s", ledger.SpanOf(plan.ToTag[class]), class)
 			continue
 		}
-		f.AddPending("move %s to %s, out of %s", ledger.SpanOf(m.ToTag[class]), class, readers)
+		f.AddPending("move %s to %s, out of %s", ledger.SpanOf(plan.ToTag[class]), class, readers)
 	}
-	for _, held := range m.Held {
+	for _, held := range plan.Held {
 		end := f.About(held.table)
 		held.describe(f, c.Expiry)
 		end()
 	}
-	if len(m.ToWarm) > 0 {
-		f.AddPending("bring %s back into %s", ledger.SpanOf(m.ToWarm), readers)
+	if len(plan.ToWarm) > 0 {
+		f.AddPending("bring %s back into %s", ledger.SpanOf(plan.ToWarm), readers)
 	}
-	if len(m.ToExpire) > 0 {
-		f.AddPending("expire %s", ledger.SpanOf(m.ToExpire))
+	if len(plan.ToExpire) > 0 {
+		f.AddPending("expire %s", ledger.SpanOf(plan.ToExpire))
 	}
 }
 
 // Preview counts the rows of one table that expire or freeze. It follows DescribeWork, and isChanged is set for new settings.
-func (m TierPlan) Preview(f *report.Report, c Cutoffs, readers string, isChanged bool) {
-	f.Warnings = append(f.Warnings, m.Warnings...)
-	if len(m.ToExpire) > 0 {
+func (plan TierPlan) Preview(f *report.Report, c Cutoffs, readers string, isChanged bool) {
+	f.Warnings = append(f.Warnings, plan.Warnings...)
+	if len(plan.ToExpire) > 0 {
 		f.Preview = append(f.Preview, report.Notice{
-			Summary: fmt.Sprintf("will permanently DELETE %s before %s", report.Count(ledger.RowsOf(m.ToExpire), "archived row"), report.Day(c.Expiry)),
-			Detail:  fmt.Sprintf("The files of %s go, with all their versions. A period before that date that this apply archives expires at once.", ledger.SpanOf(m.ToExpire)),
+			Summary: fmt.Sprintf("will permanently DELETE %s before %s", report.Count(ledger.RowsOf(plan.ToExpire), "archived row"), report.Day(c.Expiry)),
+			Detail:  fmt.Sprintf("The files of %s go, with all their versions. A period before that date that this apply archives expires at once.", ledger.SpanOf(plan.ToExpire)),
 			Impact:  report.Loss,
-			Amount:  report.Amount{Effect: report.Destroy, Rows: ledger.RowsOf(m.ToExpire)},
+			Amount:  report.Amount{Effect: report.Destroy, Rows: ledger.RowsOf(plan.ToExpire)},
 		})
 	}
-	if len(f.Pending) > 0 && len(m.StillHot.Slices) > 0 {
-		f.Preview = append(f.Preview, m.StillHot.Notice(c.Expiry))
+	if len(f.Pending) > 0 && len(plan.StillHot.Slices) > 0 {
+		f.Preview = append(f.Preview, plan.StillHot.Notice(c.Expiry))
 	}
-	for _, class := range slices.Sorted(maps.Keys(m.ToTag)) {
+	for _, class := range slices.Sorted(maps.Keys(plan.ToTag)) {
 		if !class.Readable() {
-			f.Preview = append(f.Preview, freezingNotice(m.ToTag[class], class, c, readers, isChanged))
+			f.Preview = append(f.Preview, freezingNotice(plan.ToTag[class], class, c, readers, isChanged))
 		}
 	}
 }
@@ -149,15 +156,15 @@ func freezingNotice(moved []ledger.Slice, class bucket.StorageClass, c Cutoffs, 
 }
 
 // Add merges the work of another table into this plan.
-func (m *TierPlan) Add(other TierPlan) {
-	m.ToExpire = append(m.ToExpire, other.ToExpire...)
-	m.ToWarm = append(m.ToWarm, other.ToWarm...)
-	m.Held = append(m.Held, other.Held...)
-	if m.ToTag == nil {
-		m.ToTag = map[bucket.StorageClass][]ledger.Slice{}
+func (plan *TierPlan) Add(other TierPlan) {
+	plan.ToExpire = append(plan.ToExpire, other.ToExpire...)
+	plan.ToWarm = append(plan.ToWarm, other.ToWarm...)
+	plan.Held = append(plan.Held, other.Held...)
+	if plan.ToTag == nil {
+		plan.ToTag = map[bucket.StorageClass][]ledger.Slice{}
 	}
 	for class, moved := range other.ToTag {
-		m.ToTag[class] = append(m.ToTag[class], moved...)
+		plan.ToTag[class] = append(plan.ToTag[class], moved...)
 	}
 }
 

@@ -15,9 +15,6 @@ import (
 	"terraform-provider-retention/internal/trail"
 )
 
-// comparedAtOnce bounds the rows whose hashes are in memory.
-const comparedAtOnce = 500_000
-
 // strand sets outdated copies aside. It reconciles at once, so that a reader of the Glue table does not see a row in both its old and its new file.
 func (a *tableArchive) strand(ctx context.Context, outdated []ledger.Slice) error {
 	if len(outdated) == 0 {
