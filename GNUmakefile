@@ -80,8 +80,8 @@ bench-rds: build ## Measure PostgreSQL beside psql and MySQL beside pt-archiver;
 	RETENTION_BENCH_ROWS=$(ROWS) RETENTION_BENCH_ROUNDS=$(ROUNDS) RETENTION_BENCH_BINARY="$(CURDIR)/bin/$(PROVIDER)" .ci/with go postgres mysql pt-archiver -- \
 		go test -timeout 12h $(TESTFLAGS) -run '^$$' -bench '$(or $(ONLY),.)' -benchtime 1x ./internal/rds
 
-soak: ## Run every fault of every call, and hundreds of random races and life histories; fuzz the conditions
-	RETENTION_SOAK=1 TF_ACC=1 .ci/with go postgres mysql terraform -- go test -timeout 12h $(TESTFLAGS) -count 1 -v -run 'Soak|Sweep|Random|IsTheIdentity' ./internal/...
+soak: ## Run every fault of every call, and hundreds of random races and life histories; fuzz the conditions. PART=2/10 runs a tenth of the faults
+	RETENTION_SOAK=1 RETENTION_SOAK_PART=$(PART) TF_ACC=1 .ci/with go postgres mysql terraform -- $(GO_TEST) -timeout 24h -count 1 -v -run 'Soak|Sweep|Random|IsTheIdentity' ./internal/...
 	.ci/with go -- go test -run '^$$' -fuzz FuzzCondition -fuzztime 5m -fuzzminimizetime 1s ./internal/condition
 
 testacc-aws: ## Run the probes and the acceptance tests on your own Redshift

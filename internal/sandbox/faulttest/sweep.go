@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"terraform-provider-retention/internal/sandbox/check"
+
 	"golang.org/x/sync/errgroup"
 )
 
@@ -40,7 +42,7 @@ func Sweep(t *testing.T, writeSample int, try func(*testing.T, *Trial)) {
 			}
 		}
 	}
-	chosen := slices.Concat(sample(writes, writeSample), sample(reads, readSample))
+	chosen := slices.Concat(sample(t, writes, writeSample), sample(t, reads, readSample))
 	var trials errgroup.Group
 	var ran atomic.Int32
 	trials.SetLimit(width)
@@ -57,10 +59,12 @@ func Sweep(t *testing.T, writeSample int, try func(*testing.T, *Trial)) {
 	t.Logf("ran %d faults; its %d calls have %d faults of writes and %d of reads", ran.Load(), len(rehearsal.calls), len(writes), len(reads))
 }
 
-func sample(all []*Trial, size int) []*Trial {
-	if Soak {
-		return all
-	}
+func sample(t *testing.T, all []*Trial, size int) []*Trial {
 	rand.New(rand.NewPCG(1, 1)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-	return all[:min(len(all), size)]
+	if !Soak {
+		return all[:min(len(all), size)]
+	}
+	p, err := parsePart(os.Getenv("RETENTION_SOAK_PART"))
+	check.NoError(t, err)
+	return p.take(all)
 }
