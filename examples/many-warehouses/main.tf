@@ -40,6 +40,6 @@ module "retention" {
 }
 
 output "archived_before" {
-  description = "Each table's cutoff, by warehouse."
+  description = "Each table's cutoff at the last apply, by warehouse."
   value       = { for name, warehouse in module.retention : name => warehouse.archived_before }
 }

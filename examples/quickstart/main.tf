@@ -56,6 +56,6 @@ resource "retention_policy" "events" {
 }
 
 output "archived_before" {
-  description = "Rows older than this are in S3."
+  description = "The cutoff of the last apply. Rows older than this are in S3."
   value       = retention_policy.events.archived_before
 }

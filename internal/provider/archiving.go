@@ -71,7 +71,7 @@ func archivingAttributes() map[string]schema.Attribute {
 		"reference":      referenceAttribute("each purge"),
 		"joining_tables": joiningTablesAttribute(),
 		"archived_before": schema.StringAttribute{
-			Computed: true, MarkdownDescription: "The cutoff, as a date in the `time_zone` of the source. The plan shows it, and the apply touches no row from that day on.",
+			Computed: true, MarkdownDescription: "The cutoff, as a date in the `time_zone` of the source. The plan shows it, and the apply touches no row from that day on." + cutoffFollowsApply,
 		},
 	}
 }

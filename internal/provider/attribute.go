@@ -81,3 +81,5 @@ func withoutWarehouse(idDescription string, attributes map[string]schema.Attribu
 	attributes["warehouse"] = schema.StringAttribute{Computed: true, MarkdownDescription: "This is always null, because the resource needs no warehouse."}
 	return attributes
 }
+
+const cutoffFollowsApply = " Only an apply changes this attribute, so a scheduled `run` may have gone further."

@@ -87,7 +87,7 @@ func (databaseArchiveKind) Schema() schema.Schema {
 			"archived_before": schema.MapAttribute{
 				Computed: true, ElementType: types.StringType,
 				MarkdownDescription: "The cutoff of each table that is not suspended, as a date in the table's `time_zone`. " +
-					"The plan shows it, and the apply touches no row from that day on.",
+					"The plan shows it, and the apply touches no row from that day on." + cutoffFollowsApply,
 			},
 		}),
 		Blocks: map[string]schema.Block{"database": databaseBlock(), "table": databaseTableBlock()},

@@ -116,7 +116,7 @@ func TestANewColumnTakesOneApplyAndKeepsWhatOthersAdded(t *testing.T) {
 func TestRenamedAndDroppedColumnsAreAProblemUntilTheConfigurationNamesThem(t *testing.T) {
 	w := archivedWorld(t)
 	w.Exec("ALTER TABLE public.events RENAME COLUMN note TO remark")
-	w.plan(exitChanges).says(`add renamed_columns = { "note" = "new_name" }`)
+	w.plan(exitChanges).says(`add renamed_columns = { "note" = "new_name" }`).wantNotices("public.events: has a problem that will fail the apply")
 
 	w.configure(job{source: `renamed_columns = { note = "remark" }`}.String())
 	w.converge().omits("will fail the apply")

@@ -25,7 +25,8 @@ func TestAnErasureQueueStandsAndNeverShowsASubject(t *testing.T) {
 		"CREATE USER analyst PASSWORD DISABLE", "ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO analyst")
 	recipe := string(check.Must(os.ReadFile(filepath.Join(examplesDir, "resources/retention_erasure_queue/resource.tf"))))
 	recipe = replace(t, recipe, `"account_id"`, `"id"`)
-	w.configure(job{}.String(), recipe)
+	const wholeQueue = `output "queue" { value = retention_erasure_queue.gdpr }`
+	w.configure(job{}.String(), recipe, wholeQueue)
 	w.converge().says(": will permanently ERASE 2 rows", "1 hot, 0 archived").omits("770000")
 	w.wantEachRowOnce()
 	progress := regexp.MustCompile(`retention\.queue_\w+`).FindString(string(w.state()))
@@ -46,6 +47,8 @@ func TestAnErasureQueueStandsAndNeverShowsASubject(t *testing.T) {
 	w.plan(exitOK)
 	check.Equal(t, 1, w.statementsWith("FULL JOIN"), "a plan's counts of the requests")
 	check.Equal(t, 2, w.statementsWith("retention_subjects"), "its scans: one of each hot table")
+	w.configure(job{}.String(), replace(t, recipe, "subject_column", "max_subjects = 77\nsubject_column"))
+	w.plan(exitChanges).says("last_batch = 1 -> 2")
 
 	w.loseState()
 	w.configure(recipe, importOf("retention_erasure_queue.gdpr", "core/Privacy.Requests/queue/USER_ID"))

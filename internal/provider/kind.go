@@ -6,6 +6,7 @@ import (
 
 	"terraform-provider-retention/internal/report"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 )
@@ -55,6 +56,20 @@ type pinned[M, S any, T site] interface {
 	Pin(ctx context.Context, s T, spec S, m *M) error
 	// PlanPin plans the value. It copies it from prior, unless that is nil or is about something else.
 	PlanPin(ctx context.Context, b *bound[M, S, T], prior *M) error
+}
+
+// movedByRuns is a pinned kind whose value a run changes.
+type movedByRuns[M any] interface {
+	// HidePin ends a Read. If there is no work, it moves the value to private state and puts back the one from before.
+	HidePin(ctx context.Context, m, was *M, isIdle bool, private privateState, diags *diag.Diagnostics)
+	// RevealPin sets the value that Read has found.
+	RevealPin(ctx context.Context, m *M, private privateState)
+}
+
+// abridged is a kind with a long attribute that a reviewer need not read.
+type abridged[M any] interface {
+	// Abridge makes it unknown in the plan of a create. Apply then sets it.
+	Abridge(m *M)
 }
 
 // owned is a kind whose object another configuration can take over, and whose arguments do not say whose it is.

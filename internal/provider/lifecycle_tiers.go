@@ -120,14 +120,14 @@ func (lifecycleTiersKind) Schema() schema.Schema {
 			"moved_before": schema.MapAttribute{
 				Computed: true, ElementType: types.StringType,
 				MarkdownDescription: "The cutoff of each storage class, as a date. Older data is tagged to move to that class. " +
-					"The plan shows the cutoffs, and the apply does not pass them.",
+					"The plan shows the cutoffs, and the apply does not pass them." + cutoffFollowsApply,
 			},
 			"expired_before": schema.StringAttribute{
 				Computed:            true,
-				MarkdownDescription: "The cutoff of `expire_after`, as a date. Older data is deleted. The plan shows the cutoff, and the apply does not pass it.",
+				MarkdownDescription: "The cutoff of `expire_after`, as a date. Older data is deleted. The plan shows the cutoff, and the apply does not pass it." + cutoffFollowsApply,
 			},
 			"queryable_from": schema.StringAttribute{
-				Computed: true, MarkdownDescription: "The date before which these tiers take archived rows out of the union view, or null if they take none.",
+				Computed: true, MarkdownDescription: "The date before which these tiers take archived rows out of the union view, or null if they take none." + cutoffFollowsApply,
 			},
 			"rules":        rulesAttribute(),
 			"reference":    referenceAttribute("each move and expiry"),
@@ -246,6 +246,15 @@ func (lifecycleTiersKind) Unschedule(m *lifecycleTiersModel) {
 	m.Rules = types.ListUnknown(ruleType)
 }
 
+var _ abridged[lifecycleTiersModel] = lifecycleTiersKind{}
+
+// Abridge leaves out an archive's rules, which only repeat the tiers, unless the user has to put them on the bucket.
+func (lifecycleTiersKind) Abridge(m *lifecycleTiersModel) {
+	if m.ManageBucketRules.ValueBool() && m.Location.IsNull() {
+		m.Rules = types.ListUnknown(ruleType)
+	}
+}
+
 // cutoffs reads back what Schedule wrote. The read function turns a date into a period of the archive's grain.
 func (m *lifecycleTiersModel) cutoffs(now time.Time, read func(day types.String) (period.Period, error)) (archive.Cutoffs, error) {
 	classes := map[bucket.StorageClass]period.Period{}
@@ -268,6 +277,13 @@ func (lifecycleTiersKind) Inspect(ctx context.Context, s tiersSite, spec tiersSp
 }
 
 func (lifecycleTiersKind) Apply(ctx context.Context, s tiersSite, spec tiersSpec, m *lifecycleTiersModel) error {
+	if m.Rules.IsUnknown() {
+		_, rules, err := s.scheduleTiers(ctx, spec, time.Now()) // The rules do not depend on the time.
+		if err != nil {
+			return err
+		}
+		m.Rules = rulesValue(rules)
+	}
 	return s.applyTiers(ctx, spec, m)
 }
 

@@ -17,11 +17,14 @@ import (
 // It also shows only the first of several that have the same summary. So a resource gives one warning for each table,
 // and no two resources give the same summary.
 
+// repeatedPlan explains a warning that Terraform's second plan, at the start of the apply, has given again.
+const repeatedPlan = "This is the result: the earlier warning of this resource only repeats the plan."
+
 // planNotices chooses what a plan says of one resource.
 func planNotices(findings report.Report, unchanged bool) []report.Notice {
 	least := report.Advice
 	switch {
-	case unchanged && len(findings.Pending)+len(findings.Problems) == 0:
+	case unchanged && findings.IsIdle():
 		least = report.Alert
 	case unchanged:
 		least = report.Aside
@@ -31,6 +34,19 @@ func planNotices(findings report.Report, unchanged bool) []report.Notice {
 		return notices
 	}
 	return append(notices, report.Notice{Summary: "has a problem that will fail the apply", Detail: strings.Join(findings.Problems, "\n\n"), Impact: report.Obstacle})
+}
+
+// withoutToldProblems leaves out a problem that another resource of the same table has reported. It stays in this one's problems attribute.
+func (r *managed[M, S, T, P]) withoutToldProblems(ctx context.Context, b bound[M, S, T], findings report.Report) report.Report {
+	if len(findings.Problems) == 0 {
+		return findings
+	}
+	about := r.subjectOf(b)
+	heading := r.provider.heading(about.hotTable(ctx, b.site, b.id), about, b.id)
+	findings.Problems = lists.Filter(findings.Problems, func(problem string) bool {
+		return r.provider.tracker.claimText(heading+"\n"+problem, r.key(b))
+	})
+	return findings
 }
 
 func atLeast(least report.Impact, notices []report.Notice) []report.Notice {
@@ -43,6 +59,14 @@ func collectOutcome(ctx context.Context) (context.Context, func() []report.Notic
 	ctx, committed := trail.Collect(ctx)
 	ctx, copied := trail.CollectCopies(ctx)
 	return ctx, func() []report.Notice { return slices.Concat(trail.Outcome(committed()), copied(), notified()) }
+}
+
+// addOutcome adds what an apply did.
+func (r *managed[M, S, T, P]) addOutcome(ctx context.Context, diags *diag.Diagnostics, b bound[M, S, T], notices []report.Notice) {
+	if r.provider.tracker.takePreviewed(r.key(b)) && len(notices) > 0 {
+		notices[0].Detail = strings.TrimSpace(notices[0].Detail + " " + repeatedPlan)
+	}
+	r.addNotices(ctx, diags, b, notices)
 }
 
 // addNotices adds one warning for each table.
@@ -58,7 +82,7 @@ func (r *managed[M, S, T, P]) addNotices(ctx context.Context, diags *diag.Diagno
 			continue
 		}
 		summary := heading + ": " + notice.Summary
-		if !shown.claimSummary(summary, r.key(b)) {
+		if !shown.claimText(summary, r.key(b)) {
 			summary += " (" + b.id.String() + ")"
 		}
 		diags.AddWarning(summary, notice.Detail)

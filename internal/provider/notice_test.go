@@ -106,3 +106,20 @@ func TestAnApplySaysWhatItDidAndAPlanWhatFollows(t *testing.T) {
 	w.configure(job{}.tableOnly(), tiers(tier("5 years", "GLACIER")))
 	w.plan(exitChanges).wantNotices("public.events: will drop view public.events_all, so queries of it will fail", "public.events: its files in S3 will no longer expire")
 }
+
+func TestAnApplyThatFailsPartWayStillSaysWhatItDid(t *testing.T) {
+	w := newClientWorld(t)
+	w.db.Exec("CREATE TABLE visits AS SELECT id, created_at FROM issuance")
+	w.configure(replace(t, w.archive(), "  table {", `
+  table {
+    name           = "public.visits"
+    time_column    = "created_at"
+    purge          = "delete"
+    max_purge_rows = 1
+  }
+
+  table {`))
+	w.plan(exitChanges, "-out=saved").says("public.issuance (acme): will move 2 rows")
+	w.apply(exitError, "saved").says("public.issuance (acme): moved 2 rows", "Periods: 2025-01-05 and 2025-05-31.", "only repeats the plan", "max_purge_rows").
+		omits("public.visits (acme): moved")
+}

@@ -67,7 +67,10 @@ func (r *managed[M, S, T, P]) ModifyPlan(ctx context.Context, req resource.Modif
 	isFamilyChanged := r.planFamily(ctx, &b, prior, settled, diags)
 	scheduleErr := r.planSchedule(ctx, &b, prior, storedClock(ctx, req.Private))
 	r.planObserved(&b.model, &prior.model, settled)
-	addError(diags, "Cannot Plan "+b.id.String(), r.planPinned(ctx, &b, prior))
+	addError(diags, "Cannot Plan "+b.id.String(), r.planPinned(ctx, &b, prior, req.Private))
+	if kind, isAbridged := r.kind.(abridged[M]); isAbridged && !exists {
+		kind.Abridge(&b.model)
+	}
 	if settled && (req.Plan.Raw.Equal(req.State.Raw) || r.isOnlyRespelt(ctx, b, req)) {
 		b.model = prior.model
 		scheduleErr = nil
@@ -192,13 +195,16 @@ func (r *managed[M, S, T, P]) planObserved(m, prior *M, settled bool) {
 	kind.Expect(m, prior)
 }
 
-func (r *managed[M, S, T, P]) planPinned(ctx context.Context, b *bound[M, S, T], prior bound[M, S, T]) error {
+func (r *managed[M, S, T, P]) planPinned(ctx context.Context, b *bound[M, S, T], prior bound[M, S, T], private privateState) error {
 	kind, isPinned := r.kind.(pinned[M, S, T])
 	if !isPinned {
 		return nil
 	}
 	if !prior.known {
 		return kind.PlanPin(ctx, b, nil)
+	}
+	if moved, isMoved := r.kind.(movedByRuns[M]); isMoved {
+		moved.RevealPin(ctx, &prior.model, private)
 	}
 	return kind.PlanPin(ctx, b, &prior.model)
 }
@@ -241,9 +247,12 @@ func (r *managed[M, S, T, P]) addPreview(ctx context.Context, diags *diag.Diagno
 		return
 	}
 	findings.Warnings = slices.Concat(findings.Warnings, r.consequences(prior, &b.spec))
-	notices := planNotices(findings, unchanged)
+	notices := planNotices(r.withoutToldProblems(ctx, b, findings), unchanged)
 	if prior.known && r.seemsPlannedAgain(b) {
 		notices = atLeast(report.Obstacle, notices)
+	}
+	if len(notices) > 0 {
+		r.provider.tracker.setPreviewed(r.key(b))
 	}
 	r.addNotices(ctx, diags, b, notices)
 }

@@ -28,6 +28,7 @@ func (r *managed[M, S, T, P]) Read(ctx context.Context, req resource.ReadRequest
 	ctx, cancel := P(&b.model).base().withTimeout(ctx, readTimeout)
 	defer cancel()
 
+	was := b.model
 	stored := storedClock(ctx, req.Private)
 	due, findings, err := r.refresh(ctx, &b, stored, resp)
 	switch {
@@ -42,8 +43,11 @@ func (r *managed[M, S, T, P]) Read(ctx context.Context, req resource.ReadRequest
 	r.provider.tracker.setRefreshed(r.key(b), findings)
 
 	// Only an apply moves the cutoffs in state, or an output of them would change after each run. An import has none yet.
-	if stored.IsZero() && len(findings.Pending) == 0 && len(findings.Problems) == 0 {
+	if stored.IsZero() && findings.IsIdle() {
 		b.model = due
+	}
+	if kind, isMoved := r.kind.(movedByRuns[M]); isMoved {
+		kind.HidePin(ctx, &b.model, &was, findings.IsIdle(), resp.Private, &resp.Diagnostics)
 	}
 	r.forgetOrdering(&b.model)
 	state := P(&b.model).base()

@@ -145,7 +145,7 @@ func (r *managed[M, S, T, P]) applyAndObserve(ctx context.Context, b *bound[M, S
 		notices = append(notices, report.Notice{Summary: "is not complete", Detail: sentence(string(awaited)), Impact: report.Obstacle})
 		err = nil
 	}
-	r.addNotices(ctx, diags, *b, notices)
+	r.addOutcome(ctx, diags, *b, notices)
 	if err != nil {
 		return err
 	}

@@ -68,7 +68,7 @@ func (systemHistoryKind) Schema() schema.Schema {
 					"The argument only accepts that, and grants nothing. See [Readers](../guides/readers.md).",
 			},
 			"trimmed_before": schema.StringAttribute{
-				Computed: true, MarkdownDescription: "The cutoff of `keep_for`, as a date, or null. The plan shows it, and the apply deletes no row from that day on.",
+				Computed: true, MarkdownDescription: "The cutoff of `keep_for`, as a date, or null. The plan shows it, and the apply deletes no row from that day on." + cutoffFollowsApply,
 			},
 			"tables": schema.MapAttribute{
 				Computed: true, ElementType: types.StringType,

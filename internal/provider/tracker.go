@@ -22,8 +22,9 @@ type tracker struct {
 	planned map[resourceKey]any
 	// noticed has the heading of each table that has had a notice.
 	noticed map[string]bool
-	// summaries has the object whose notice each summary heads.
-	summaries map[string]resourceKey
+	// texts has the object that first gave each summary or problem.
+	texts     map[string]resourceKey
+	previewed map[resourceKey]bool
 }
 
 // changeLock orders the changes to one object. Two resources share an object when one takes over from the other,
@@ -98,16 +99,34 @@ func (t *tracker) noteTable(heading string) (isFirst bool) {
 	return isFirst
 }
 
-// claimSummary reports false if another object's notice has the summary already.
-func (t *tracker) claimSummary(summary string, key resourceKey) bool {
+// claimText reports false if another object has said the same already.
+func (t *tracker) claimText(text string, key resourceKey) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if owner, isTaken := t.summaries[summary]; isTaken {
+	if owner, isTaken := t.texts[text]; isTaken {
 		return owner == key
 	}
-	if t.summaries == nil {
-		t.summaries = map[string]resourceKey{}
+	if t.texts == nil {
+		t.texts = map[string]resourceKey{}
 	}
-	t.summaries[summary] = key
+	t.texts[text] = key
 	return true
+}
+
+// setPreviewed records that the plan of an object has given a notice.
+func (t *tracker) setPreviewed(key resourceKey) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.previewed == nil {
+		t.previewed = map[resourceKey]bool{}
+	}
+	t.previewed[key] = true
+}
+
+// takePreviewed reports, once, whether it has.
+func (t *tracker) takePreviewed(key resourceKey) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	defer delete(t.previewed, key)
+	return t.previewed[key]
 }

@@ -114,7 +114,7 @@ func (ttlKind) Schema() schema.Schema {
 					"In a database they are those of `retention_database_archive`, except `event_triggers`.",
 			},
 			"deleted_before": schema.StringAttribute{
-				Computed: true, MarkdownDescription: "The cutoff, as a date in `time_zone`. The plan shows it, and the apply touches no row from that day on.",
+				Computed: true, MarkdownDescription: "The cutoff, as a date in `time_zone`. The plan shows it, and the apply touches no row from that day on." + cutoffFollowsApply,
 			},
 			"reference":    referenceAttribute("each deletion"),
 			"hold_changes": holdChangesAttribute(),

@@ -126,15 +126,15 @@ func (f fileFilter) each(ctx context.Context, slice ledger.Slice, receive rowfil
 }
 
 // Remove replaces a slice with one that lacks the matches, unless there are more than the limit.
-func (f fileFilter) Remove(ctx context.Context, old ledger.Slice, limit int64) (ledger.Slice, int64, error) {
+func (f fileFilter) Remove(ctx context.Context, old ledger.Slice, limit int64) (ledger.Slice, error) {
 	done, err := f.archive.rewriteWithout(ctx, old, limit, func(receive rowfile.Receiver) error { return f.each(ctx, old, receive) })
 	if err != nil || done.removed.Rows == 0 {
-		return old, 0, err
+		return old, err
 	}
 	if err := f.archive.swap(ctx, []rewritten{done}, done.uncount); err != nil {
-		return old, 0, err
+		return old, err
 	}
-	return done.next, done.removed.Rows, nil
+	return done.next, nil
 }
 
 // rewriteWithout uploads a slice's rows, less those that find sends. It does nothing if there are none, or more than the limit.

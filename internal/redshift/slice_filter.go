@@ -118,22 +118,22 @@ func (f sliceFilter) Count(ctx context.Context, slice ledger.Slice) (int64, erro
 }
 
 // Remove replaces a slice with one that lacks the matches, unless there are more than the limit.
-func (f sliceFilter) Remove(ctx context.Context, old ledger.Slice, limit int64) (ledger.Slice, int64, error) {
+func (f sliceFilter) Remove(ctx context.Context, old ledger.Slice, limit int64) (ledger.Slice, error) {
 	matches, err := f.Count(ctx, old)
 	if err != nil || matches == 0 {
-		return old, 0, err
+		return old, err
 	}
 	if matches > limit {
-		return old, 0, ttl.ErrMoreMatches
+		return old, ttl.ErrMoreMatches
 	}
 	if err := f.archive.lowerTotalsByArchived(ctx, old, matches); err != nil {
-		return old, 0, err
+		return old, err
 	}
 	rest, err := f.replace(ctx, old, matches, func(old, _ ledger.Slice) ledger.Slice { return old.In(ledger.Superseded) })
 	if err != nil {
-		return old, 0, err
+		return old, err
 	}
-	return rest, matches, nil
+	return rest, nil
 }
 
 // replace swaps a slice that has so many matches for one without them. The old one becomes what retire gives.

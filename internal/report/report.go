@@ -19,6 +19,9 @@ type Report struct {
 	Warnings []Notice
 }
 
+// IsIdle reports whether there is neither work nor a problem.
+func (r Report) IsIdle() bool { return len(r.Pending) == 0 && len(r.Problems) == 0 }
+
 // AddPending adds a sentence to Pending.
 func (r *Report) AddPending(format string, args ...any) {
 	r.Pending = append(r.Pending, fmt.Sprintf(format, args...))

@@ -76,7 +76,7 @@ func (d *deletion) removeFrom(ctx context.Context, whole, matching []ledger.Slic
 	defer end()
 	var kept []ledger.Slice
 	for _, slice := range matching {
-		rest, _, err := d.pass.Archive.Remove(ctx, slice, d.work.matches[slice.SliceID])
+		rest, err := d.pass.Archive.Remove(ctx, slice, d.work.matches[slice.SliceID])
 		if err != nil {
 			return nil, err
 		}

@@ -52,7 +52,7 @@ type Archive interface {
 	Count(ctx context.Context, slice ledger.Slice) (int64, error)
 	// Remove replaces a slice with one that lacks the matches, once old = new + removed is proved. It gives the slice that then has
 	// the rest, which is not kept if there is no rest. With more matches than the limit it changes nothing, and returns ErrMoreMatches.
-	Remove(ctx context.Context, slice ledger.Slice, limit int64) (rest ledger.Slice, removed int64, err error)
+	Remove(ctx context.Context, slice ledger.Slice, limit int64) (rest ledger.Slice, err error)
 	// CountHot counts all the hot rows of one of the archive's periods.
 	CountHot(ctx context.Context, p period.Period) (int64, error)
 	// CountHeld counts the hot rows before a day that would match but for the row holds.

@@ -4,7 +4,7 @@ output "views" {
 }
 
 output "archived_before" {
-  description = "Each table's cutoff."
+  description = "Each table's cutoff at the last apply."
   value       = { for name, policy in retention_policy.this : name => policy.archived_before }
 }
 
