@@ -56,8 +56,11 @@ func TestASavedPlanLiftsNoHoldThatItDidNotShow(t *testing.T) {
 	w.apply(exitOK, "saved").says("keeps the legal hold on 2024-01 to 2024-03")
 	w.wantEachRowOnce()
 
-	w.converge().says("will lift the legal hold on 2024-01 to 2024-03", "can then reach 3 archived rows", "will permanently DELETE 3 archived rows")
+	w.converge().says("will lift the legal hold on 2024-01 to 2024-03", "can then reach 3 archived rows", "will permanently DELETE 3 archived rows", "hold_changes")
 	w.wantIDs("public.events_all", 4, 5)
+
+	w.configure(job{}.String(), tiers(`expire_after = "5 years"`))
+	w.plan(exitChanges).omits("hold_changes")
 }
 
 func TestAHoldComesBeforeAnErasureOrAnExpiryInTheSameApply(t *testing.T) {
