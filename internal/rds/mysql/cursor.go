@@ -178,10 +178,13 @@ func (c *cursor) cut(ctx context.Context, gap extent, wanted int64) (extent, err
 		return chunk, err
 	}
 	chunk.Before = at
-	// If few rows have that time, the cut is close, and the rows before it need no count.
-	tooMany, err := c.nth(ctx, gap, byTime.among([]tuple{at}), byTime, wanted/10+1)
-	if err != nil || tooMany == nil {
-		return chunk, err
+	// If few rows have that time, the cut is close, and the rows before it need no count. But rows may be deleted meanwhile,
+	// so in a gap that starts among the rows of one time, only the count shows that the cut does not lie before that start.
+	if len(gap.From) <= len(byTime) {
+		tooMany, err := c.nth(ctx, gap, byTime.among([]tuple{at}), byTime, wanted/10+1)
+		if err != nil || tooMany == nil {
+			return chunk, err
+		}
 	}
 	var earlier int64
 	if err := c.conn.scan(ctx, "SELECT COUNT(*) "+c.rows.source(c.day, chunk), nil, &earlier); err != nil {

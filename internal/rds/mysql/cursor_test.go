@@ -1,8 +1,11 @@
 package mysql
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"testing"
 	"time"
 
@@ -78,6 +81,49 @@ func TestChunksShareNoRowAndMissNone(t *testing.T) {
 			check.Equal(t, [][]string{{"0"}}, db.Query("SELECT COUNT(*) FROM t"))
 		})
 	}
+}
+
+// watchedConn shows what the client sends before the server gets it.
+type watchedConn struct {
+	net.Conn
+	watch func(packet []byte)
+}
+
+func (c watchedConn) Write(packet []byte) (int, error) {
+	c.watch(packet)
+	return c.Conn.Write(packet)
+}
+
+func watchedSession(t *testing.T, s source, watch func(packet []byte)) *conn {
+	t.Helper()
+	config := check.Must(configure(t.Context(), check.Must(s.login(t.Context()))))
+	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		plain, err := new(net.Dialer).DialContext(ctx, network, address)
+		return watchedConn{plain, watch}, err
+	}
+	session := check.Must(dial(t.Context(), config))
+	t.Cleanup(session.close)
+	check.NoError(t, session.prepareSession(t.Context()))
+	return session
+}
+
+func TestNoRowIsSentTwiceIfOthersAreDeletedDuringACut(t *testing.T) {
+	t.Parallel()
+	s, db := newSource(t, "CREATE TABLE t (id INT PRIMARY KEY, at DATE, KEY (at))",
+		"INSERT INTO t WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 9) SELECT n, '2025-05-01' FROM numbers")
+	var sent rowfile.Fingerprint
+	c := cursor{rows: selection(selectionOf(t, s)), lockTimeout: time.Second}
+	c.conn = watchedSession(t, s, func(packet []byte) {
+		if isAboutOneTime := bytes.Contains(packet, []byte(`("at") IN (`)); isAboutOneTime && sent.Rows > 0 {
+			db.Exec("DELETE FROM t WHERE id > 4")
+		}
+	})
+	check.NoError(t, c.Seek(mayDay, []rds.RangeCount{{}}, nil))
+	for c.More() {
+		_, err := c.Next(t.Context(), rds.ChunkSize{Wanted: 3, Max: 3}, sent.Add)
+		check.NoError(t, err)
+	}
+	check.Equal(t, 4, sent.Rows, "the rows that were sent")
 }
 
 func TestEqualRowsOfATableWithNoKeyStayTogether(t *testing.T) {
