@@ -43,6 +43,7 @@ func configure(ctx context.Context, m providerModel, version string, diags *diag
 		warehouses:  map[string]*warehouseSite{},
 		asOf:        parse(newParser(), path.Root("as_of"), m.AsOf, period.ParseInstant),
 		asOfUnknown: m.AsOf.IsUnknown(),
+		transfers:   newTransfers(),
 	}
 	data.databases = newDatabaseSite(data.now)
 

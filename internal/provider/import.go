@@ -37,7 +37,7 @@ func (r *managed[M, S, T, P]) ImportState(ctx context.Context, req resource.Impo
 		return
 	}
 	set("id", b.id.String())
-	r.checkTransfer(ctx, resp.State, imported, diags)
+	r.checkImport(ctx, resp.State, resp.Private, diags)
 	setIdentity(ctx, resp.State, resp.Identity, diags)
 }
 

@@ -2,7 +2,9 @@ package provider
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
+	"strconv"
 	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -20,13 +22,36 @@ const (
 	destroyed
 )
 
-// transfers has the first transfer of each object in this plan. Its zero value is ready to use.
-type transfers struct{ first sync.Map }
+// importedByKey is where an import stores the planID, which tells its own address from the object's old one.
+const importedByKey = "imported_by"
+
+// transfers has the first transfer of each object in this plan.
+type transfers struct {
+	// planID is random, and is a JSON string.
+	planID string
+	first  sync.Map
+}
+
+func newTransfers() *transfers { return &transfers{planID: strconv.Quote(rand.Text())} }
 
 // add reports false if the plan has the opposite transfer already.
 func (t *transfers) add(key resourceKey, planned transfer) bool {
 	first, _ := t.first.LoadOrStore(key, planned)
 	return first == planned
+}
+
+func (r *managed[M, S, T, P]) checkImport(ctx context.Context, state tfsdk.State, private privateState, diags *diag.Diagnostics) {
+	diags.Append(private.SetKey(ctx, importedByKey, []byte(r.provider.transfers.planID))...)
+	r.checkTransfer(ctx, state, imported, diags)
+}
+
+// checkReplace is for an address that will get another object, and so destroy its present one.
+// That may be the one that it has just imported, which then leaves the state too.
+func (r *managed[M, S, T, P]) checkReplace(ctx context.Context, state tfsdk.State, private privateState, diags *diag.Diagnostics) {
+	importedBy, _ := private.GetKey(ctx, importedByKey)
+	if r.provider != nil && string(importedBy) != r.provider.transfers.planID {
+		r.checkTransfer(ctx, state, destroyed, diags)
+	}
 }
 
 // checkTransfer fails for whichever of the import and the destroy is planned later.

@@ -80,6 +80,18 @@ import {
 	w.write("generated.tf", replace(t, generated, `"retention_policy" "events"`, `"retention_policy" "renamed"`))
 	w.configure(importOf("retention_policy.renamed", "core/archive.events"))
 	w.plan(exitError).says("Cannot Import and Destroy core/archive.events", "terraform state rm")
+
+	t.Log("So it would if the old address is given another object. An address may replace what it has imported itself.")
+	w.write("generated.tf", generated)
+	view := func(address, name string) string {
+		return fmt.Sprintf("resource \"retention_union_view\" %q {\nname = %q\nexternal_table = \"core/archive.events\"\n}\n", address, name)
+	}
+	w.configure(view("first", "public.events_new"), importOf("retention_union_view.first", "core/public.events_all"))
+	w.plan(exitChanges).says("1 to import, 1 to add, 0 to change, 1 to destroy")
+	w.configure(view("first", "public.events_all"), importOf("retention_union_view.first", "core/public.events_all"))
+	w.apply(exitOK)
+	w.configure(view("first", "public.events_new"), view("second", "public.events_all"), importOf("retention_union_view.second", "core/public.events_all"))
+	w.plan(exitError).says("Cannot Import and Destroy core/public.events_all")
 }
 
 // Identity needs Terraform 1.12, so this speaks the plugin protocol itself.

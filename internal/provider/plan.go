@@ -53,6 +53,7 @@ func (r *managed[M, S, T, P]) ModifyPlan(ctx context.Context, req resource.Modif
 	r.planRandomID(&b, prior)
 	if exists && !planned.ID.Equal(was.ID) {
 		resp.RequiresReplace.Append(path.Root("id"))
+		r.checkReplace(ctx, req.State, req.Private, diags)
 	}
 	// The apply leaves both lists empty. So if Read has filled one, Terraform plans an update.
 	planned.Pending = listOf([]string{})

@@ -33,7 +33,7 @@ type providerData struct {
 	asOfUnknown  bool
 
 	tracker         tracker
-	transfers       transfers
+	transfers       *transfers
 	holdOrder       holdOrder
 	unknownFamilies unknownFamilies
 	// applying is set by the first change. Terraform plans each resource again just before it applies it.
