@@ -36,6 +36,11 @@ func (r *managed[M, S, T, P]) ListResourceConfigSchema(_ context.Context, _ list
 		attributes["warehouse"] = schema.StringAttribute{
 			Optional: true, MarkdownDescription: "The name of one `warehouse` block of the provider. If unset, every warehouse is searched.",
 		}
+		attributes["allow_outdated"] = schema.BoolAttribute{
+			Optional: true,
+			MarkdownDescription: "Whether to list a warehouse that cannot open one of its archives, as after a restore from a snapshot. " +
+				"Its declarations may lack newer legal holds, and have policies and grants that were since removed. The default is `false`.",
+		}
 	}
 	if f.inDatabase != nil {
 		places = append(places, "for the clients in an S3 `location`")

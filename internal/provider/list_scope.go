@@ -7,12 +7,14 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/rds"
+	"terraform-provider-retention/internal/report"
 )
 
 // listScope is where a list block searches: the database archives of a location or, if that is zero, the warehouses.
@@ -21,19 +23,22 @@ type listScope struct {
 	warehouse string
 	location  bucket.Location
 	client    string
+	// allowsOutdated lets a warehouse be listed although its declarations may be those of a snapshot.
+	allowsOutdated bool
+}
+
+// listArgument is null for an argument that this list resource lacks.
+func listArgument[T attr.Value](p *parser, config tfsdk.Config, name string) (value T) {
+	if _, has := config.Schema.GetAttributes()[name]; has {
+		p.diags.Append(config.GetAttribute(p.ctx, path.Root(name), &value)...)
+	}
+	return value
 }
 
 func parseListScope(p *parser, config tfsdk.Config) listScope {
-	// An argument that this list resource lacks is null.
-	argument := func(name string) (value types.String) {
-		if _, has := config.Schema.GetAttributes()[name]; has {
-			p.diags.Append(config.GetAttribute(p.ctx, path.Root(name), &value)...)
-		}
-		return value
-	}
-	warehouse := argument("warehouse")
-	location := argument("location")
-	client := argument("client")
+	warehouse := listArgument[types.String](p, config, "warehouse")
+	location := listArgument[types.String](p, config, "location")
+	client := listArgument[types.String](p, config, "client")
 	switch {
 	case p.has(warehouse) && p.has(location):
 		p.refuse(path.Root("location"), "a list block searches warehouses or database archives: write one block with warehouse, and another with location")
@@ -44,6 +49,8 @@ func parseListScope(p *parser, config tfsdk.Config) listScope {
 		warehouse: parse(p, path.Root("warehouse"), warehouse, parseWarehouseName),
 		location:  parse(p, path.Root("location"), location, bucket.ParseLocation),
 		client:    parse(p, path.Root("client"), client, rds.ParseClient),
+
+		allowsOutdated: listArgument[types.Bool](p, config, "allow_outdated").ValueBool(),
 	}
 }
 
@@ -66,7 +73,7 @@ func (scope listScope) findInWarehouses(ctx context.Context, data *providerData,
 	}
 	var ids []resourceID
 	for _, s := range sites {
-		names, err := findInWarehouse(ctx, s, finder)
+		names, err := scope.findInWarehouse(ctx, s, finder)
 		if err != nil {
 			return nil, fmt.Errorf("in warehouse %s: %w", s.name, err)
 		}
@@ -94,9 +101,26 @@ func (scope listScope) warehouses(data *providerData) ([]*warehouseSite, error) 
 	return sites, nil
 }
 
-func findInWarehouse(ctx context.Context, s *warehouseSite, finder warehouseFinder) ([]string, error) {
+// checkCurrent refuses declarations that may be those of a snapshot. An adoption withdraws them for that reason,
+// and a configuration that was generated from them would declare them again in the same apply.
+func checkCurrent(ctx context.Context, s *warehouseSite) error {
+	err := s.planning().engine.CheckOwnsArchives(ctx)
+	if !errors.As(err, new(report.Problem)) && !isInputError(err) {
+		return err
+	}
+	return fmt.Errorf("its declarations may be outdated, since it cannot open one of its archives. Those of a clone or a snapshot lack any newer legal hold, "+
+		"and have any policy, expiry or grant that was removed since. Query the warehouse that owns the archives or, if there is none, "+
+		"set allow_outdated = true in the list block's config and review each result before you adopt.\n\nA plan would say this of %s", err.Error())
+}
+
+func (scope listScope) findInWarehouse(ctx context.Context, s *warehouseSite, finder warehouseFinder) ([]string, error) {
 	if !s.isOnline() {
 		return nil, errUnknown
+	}
+	if !scope.allowsOutdated {
+		if err := checkCurrent(ctx, s); err != nil {
+			return nil, err
+		}
 	}
 	names, err := finder.FindInWarehouse(ctx, s)
 	if err != nil || len(names) > 0 {

@@ -142,6 +142,24 @@ func TestQueryRebuildsAWarehousesConfiguration(t *testing.T) {
 	w.run(exitError, "query").says("There are 3, and Terraform takes only 2", `no warehouse named "cor"`)
 }
 
+func TestQueryRefusesTheDeclarationsOfASnapshot(t *testing.T) {
+	needsQuery(t)
+	w := archivedWorld(t)
+	snapshot := w.Clone("restored")
+	w.configure(job{table: holdWhere("id = 2"), policy: deletePolicy + "suspended = true"}.String())
+	w.apply(exitOK)
+	w.loseState()
+	w.Cluster = snapshot
+	w.configure()
+
+	w.write("lost.tfquery.hcl", listBlock("policy", ""))
+	w.run(exitError, "query").says("its declarations may be outdated", "belongs to another warehouse", "allow_outdated = true")
+
+	const allowed = "config { allow_outdated = true }"
+	w.write("lost.tfquery.hcl", listBlock("policy", allowed)+listBlock("external_table", allowed))
+	w.generate().says("suspended = false").omits("legal_hold")
+}
+
 func TestQueryRefusesAPlaceWhereNothingIsDeclared(t *testing.T) {
 	needsQuery(t)
 	w := newWorld(t)

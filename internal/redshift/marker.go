@@ -119,6 +119,20 @@ func (a *tableArchive) checkOwner() error {
 	return report.Problemf("Nothing is changed: the archive at %s %s, set adopt = %q on its retention_external_table.", a.table.Location, conflict, code)
 }
 
+// CheckOwnsArchives fails for the first declared archive that this warehouse may not change, as in a clone or after a restore from a snapshot.
+func (e *Engine) CheckOwnsArchives(ctx context.Context) error {
+	archives, err := e.Archives(ctx)
+	if err != nil {
+		return err
+	}
+	for _, t := range archives {
+		if _, err := e.open(ctx, t); err != nil {
+			return fmt.Errorf("%s: %w", t.Name, err)
+		}
+	}
+	return nil
+}
+
 func (a *tableArchive) markerIsCurrent() bool {
 	return a.marker.Owner == a.owner && a.marker.Token == a.ledger.Token && slices.Equal(a.marker.Columns, a.columns) && slices.Equal(a.marker.Excluded, a.everExcluded()) &&
 		maps.Equal(a.marker.Receipts, a.receipts.KeptIn(a.ledger.Ledger)) && a.marker.Version == a.wantedMarkerVersion() &&
