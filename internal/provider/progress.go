@@ -2,13 +2,12 @@ package provider
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/terminal"
 )
 
 // progressInterval is that of Terraform's own "Still creating...".
@@ -20,18 +19,6 @@ func showProgress(ctx context.Context) (_ context.Context, stop func()) {
 	return report.Sample(ctx, progressInterval, func(p report.Progress) {
 		line := p.Line(report.LineWidth)
 		tflog.Info(ctx, line)
-		if os.Getenv("TF_IN_AUTOMATION") == "" {
-			printOnTerminal(line)
-		}
+		terminal.Print(line)
 	})
-}
-
-// printOnTerminal ignores every failure, since the work must not depend on it.
-func printOnTerminal(line string) {
-	terminal, isOpen := openTerminal()
-	if !isOpen {
-		return
-	}
-	defer terminal.Close()
-	_, _ = fmt.Fprintln(terminal, line)
 }
