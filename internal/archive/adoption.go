@@ -48,11 +48,13 @@ func AdoptionNotice(at, original bucket.Location) report.Notice {
 		return report.Notice{
 			Summary: "will adopt the archive at " + at.String(),
 			Detail:  "The ledger is brought up to date with the marker. Archived rows that the hot table may also have, in any version, are set aside and reported.",
+			Impact:  report.SideEffect,
 		}
 	}
 	return report.Notice{
 		Summary: "will read back and adopt the copy at " + at.String(),
 		Detail:  fmt.Sprintf("The files at %s stay, and no expiry or erasure reaches them any more. Delete them once the apply has succeeded.", original),
+		Impact:  report.SideEffect,
 	}
 }
 

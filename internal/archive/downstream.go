@@ -15,5 +15,6 @@ func ViewsNotice(table string, views []string) []report.Notice {
 	return []report.Notice{{
 		Summary: fmt.Sprintf("%s will lose the purged rows of %s", report.Count(len(views), "view"), table),
 		Detail:  fmt.Sprintf("These read the table and not its archive: %s.", strings.Join(views, ", ")),
+		Impact:  report.SideEffect,
 	}}
 }

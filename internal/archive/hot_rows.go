@@ -77,7 +77,9 @@ func (h HotRows) Notices() []report.Notice {
 	var notices []report.Notice
 	if h.Undated > 0 {
 		cause := "A row whose time is NULL is never archived. "
+		impact := report.Aside
 		if h.Parent != "" {
+			impact = report.Alert // A child that came after its parent's purge is overdue.
 			cause = fmt.Sprintf("Each has no row in %s, or two, or one with no time. ", h.Parent)
 		}
 		if h.IsParentArchived {
@@ -86,7 +88,7 @@ func (h HotRows) Notices() []report.Notice {
 		notices = append(notices, report.Notice{
 			Summary: fmt.Sprintf("keeps %s with no time hot", report.Count(h.Undated, "row")),
 			Detail:  cause + h.Sentence(),
-			Impact:  report.Aside,
+			Impact:  impact,
 		})
 	}
 	if h.Implausible > 0 {

@@ -71,12 +71,14 @@ func (a Archive) InspectIcebergTable(ctx context.Context, f *report.Report, tabl
 			Summary: "will publish the archive of " + a.Table + " as Iceberg table " + table.String(),
 			Detail: "Any files that this apply archives first are rewritten too. Deny the table's readers s3:DeleteObject on " + a.Location.String() +
 				", since a DROP TABLE in Athena deletes an Iceberg table's files.",
+			Impact: report.SideEffect,
 		})
 	case declared.Table != table:
 		f.AddPending("remove Iceberg table %s, with its metadata at %s, from Glue", declared.Table, declared.Location)
 		f.Preview = append(f.Preview, report.Notice{
 			Summary: fmt.Sprintf("will remove %s from Glue, and then publish %s at %s", declared.Table, table, table.Location),
 			Detail:  "Queries fail in between. The metadata at " + declared.Location.String() + " stays, and is no longer kept up to date.",
+			Impact:  report.SideEffect,
 		})
 	}
 	files, err := a.List(ctx, "")

@@ -17,7 +17,7 @@ func TestADatabaseRowThatComesBackNeedsAKey(t *testing.T) {
 	w.plan(exitError).says("remove late_rows or key")
 
 	w.configure(with(`key = ["ID"]`))
-	w.converge().says("public.issuance (acme): will replace 1 archived row")
+	w.converge().says("public.issuance (acme): will permanently REPLACE 1 archived row")
 	w.wantIDs("issuance", "3 4")
 	w.binary(exitOK, "lookup", "--table", "public.issuance", "--where", "id=2").says("corrected", "Found 1 row")
 }

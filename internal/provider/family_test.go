@@ -60,6 +60,11 @@ func TestAFamilyNeedsNoDependsOn(t *testing.T) {
 	w.wantIDs("public.notes", 51)
 	w.wantIDs("archive.notes", 11, 12)
 
+	t.Log("A child that comes after its parent's purge is reported, although there is no work.")
+	w.Exec("INSERT INTO public.notes VALUES (13, 1)")
+	w.plan(exitOK).wantNotices("public.notes: keeps 1 row with no time hot")
+	w.Exec("DELETE FROM public.notes WHERE id = 13")
+
 	t.Log("An import finds the link.")
 	check.NoError(t, os.Remove(filepath.Join(w.dir, "terraform.tfstate")))
 	w.run(exitOK, "import", "retention_external_table.notes", "core/archive.notes")

@@ -3,6 +3,8 @@ package provider
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -29,7 +31,7 @@ func planNotices(findings report.Report, unchanged bool) []report.Notice {
 	case unchanged:
 		least = report.Aside
 	}
-	notices := atLeast(least, slices.Concat(findings.Preview, findings.Warnings))
+	notices := lists.Filter(slices.Concat(findings.Preview, findings.Warnings), func(n report.Notice) bool { return n.Impact >= least })
 	if len(findings.Problems) == 0 {
 		return notices
 	}
@@ -44,21 +46,20 @@ func (r *managed[M, S, T, P]) withoutToldProblems(ctx context.Context, b bound[M
 	about := r.subjectOf(b)
 	heading := r.provider.heading(about.hotTable(ctx, b.site, b.id), about, b.id)
 	findings.Problems = lists.Filter(findings.Problems, func(problem string) bool {
-		return r.provider.tracker.claimText(heading+"\n"+problem, r.key(b))
+		return r.provider.tracker.claimText(about.unique(heading)+"\n"+problem, r.key(b))
 	})
 	return findings
 }
 
-func atLeast(least report.Impact, notices []report.Notice) []report.Notice {
-	return lists.Filter(notices, func(n report.Notice) bool { return n.Impact >= least })
-}
-
-// collectOutcome gives a context for a change, and a function that says what was done under it.
-func collectOutcome(ctx context.Context) (context.Context, func() []report.Notice) {
+// collectOutcome gives a context for a change, and a function that says what was done under it, given how it ended.
+func collectOutcome(ctx context.Context) (context.Context, func(error) []report.Notice) {
 	ctx, notified := report.Collect(ctx)
 	ctx, committed := trail.Collect(ctx)
 	ctx, copied := trail.CollectCopies(ctx)
-	return ctx, func() []report.Notice { return slices.Concat(trail.Outcome(committed()), copied(), notified()) }
+	return ctx, func(err error) []report.Notice {
+		hasFailed := err != nil && !errors.As(err, new(report.Incomplete))
+		return slices.Concat(trail.Outcome(committed(), hasFailed), copied(), notified())
+	}
 }
 
 // addOutcome adds what an apply did.
@@ -78,15 +79,25 @@ func (r *managed[M, S, T, P]) addNotices(ctx context.Context, diags *diag.Diagno
 	shown := &r.provider.tracker
 	for _, notice := range report.ByTable(notices, about.hotTable(ctx, b.site, b.id)) {
 		heading := r.provider.heading(notice.Table, about, b.id)
-		if isFirst := shown.noteTable(heading); !isFirst && notice.Impact <= report.Aside {
+		if isFirst := shown.noteTable(about.unique(heading)); !isFirst && notice.Impact <= report.Aside {
 			continue
 		}
 		summary := heading + ": " + notice.Summary
-		if !shown.claimText(summary, r.key(b)) {
+		if notice.Impact == report.Loss {
+			// Another provider configuration is another process, which may say the same of its own table of this name.
 			summary += " (" + b.id.String() + ")"
 		}
-		diags.AddWarning(summary, notice.Detail)
+		diags.AddWarning(r.numbered(summary, b), notice.Detail)
 	}
+}
+
+// numbered tells a summary from those of other objects. Their ids may print alike, as those of a table's erasures do.
+func (r *managed[M, S, T, P]) numbered(summary string, b bound[M, S, T]) string {
+	unique := summary
+	for n := 2; !r.provider.tracker.claimText(unique, r.key(b)); n++ {
+		unique = fmt.Sprintf("%s #%d", summary, n)
+	}
+	return unique
 }
 
 // heading adds the warehouse to a table's name if there are several. It always adds a client, as a provider cannot tell whether more will be planned.

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
 )
 
@@ -249,8 +250,8 @@ func (r *managed[M, S, T, P]) addPreview(ctx context.Context, diags *diag.Diagno
 	}
 	findings.Warnings = slices.Concat(findings.Warnings, r.consequences(prior, &b.spec))
 	notices := planNotices(r.withoutToldProblems(ctx, b, findings), unchanged)
-	if prior.known && r.seemsPlannedAgain(b) {
-		notices = atLeast(report.Obstacle, notices)
+	if prior.known && prior.id == b.id && r.seemsPlannedAgain(b) {
+		notices = lists.Filter(notices, report.Notice.IsHeadline)
 	}
 	if len(notices) > 0 {
 		r.provider.tracker.setPreviewed(r.key(b))

@@ -140,7 +140,7 @@ func (r *managed[M, S, T, P]) applyAndObserve(ctx context.Context, b *bound[M, S
 	defer stopProgress()
 	working, outcome := collectOutcome(ctx)
 	err := r.kind.Apply(working, b.site, b.spec, &b.model)
-	notices := outcome()
+	notices := outcome(err)
 	if awaited, isIncomplete := errors.AsType[report.Incomplete](err); isIncomplete {
 		notices = append(notices, report.Notice{Summary: "is not complete", Detail: sentence(string(awaited)), Impact: report.Obstacle})
 		err = nil
@@ -179,7 +179,7 @@ func (r *managed[M, S, T, P]) Delete(ctx context.Context, req resource.DeleteReq
 	}
 	working, outcome := collectOutcome(ctx)
 	err := r.kind.Drop(working, b.site, r.withStoredOwner(ctx, b.spec, req.Private))
-	r.addNotices(ctx, &resp.Diagnostics, b, outcome())
+	r.addNotices(ctx, &resp.Diagnostics, b, outcome(err))
 	addError(&resp.Diagnostics, "Cannot Destroy "+b.id.String(), err)
 }
 

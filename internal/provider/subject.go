@@ -51,6 +51,9 @@ func (s subject) client() string {
 	return path.Base(s.folder.String())
 }
 
+// unique tells apart the headings of two clients that have the same name in different locations.
+func (s subject) unique(heading string) string { return s.folder.String() + " " + heading }
+
 var (
 	_ serving[redshift.Table]   = externalTableKind{}
 	_ serving[redshift.View]    = unionViewKind{}

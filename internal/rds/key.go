@@ -263,7 +263,7 @@ func (a *tableArchive) previewReplaced(ctx context.Context, f *report.Report, da
 		return err
 	}
 	f.Preview = append(f.Preview, report.Notice{
-		Summary: fmt.Sprintf("will replace %s of %s", report.Count(replaced.rows, "archived row"), a.table.Name),
+		Summary: fmt.Sprintf("will permanently REPLACE %s of %s", report.Count(replaced.rows, "archived row"), a.table.Name),
 		Detail: fmt.Sprintf("They are of %s, and the table has rows with the same key. Where the two differ, the archived version is permanently deleted. "+
 			"One with a column that the table has dropped is kept as a stranded copy.", ledger.SpanOf(replaced.slices)),
 		Impact: report.Loss,

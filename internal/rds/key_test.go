@@ -142,7 +142,7 @@ func TestEqualRowsThatAPurgeLeftAreNoReload(t *testing.T) {
 func TestAKeyMatchesAcrossAWidening(t *testing.T) {
 	w := keyedWorld(t)
 	w.later("ALTER TABLE issuance ALTER id TYPE bigint", "INSERT INTO issuance VALUES (1, '2025-05-02', 'new')")
-	check.Contains(t, w.report().Preview, "will replace 1 archived row")
+	check.Contains(t, w.report().Preview, "will permanently REPLACE 1 archived row")
 	w.converge()
 	check.Equal(t, []string{"new"}, w.lookUp("1"), "the notes")
 }
@@ -248,7 +248,7 @@ func TestSoakMoreRowsThanAreComparedAtOnce(t *testing.T) {
 
 	w.table().Key = byID
 	w.later(load, "UPDATE issuance SET note = 'new' WHERE id = 7")
-	check.Contains(t, w.report().Preview, "will replace 600,000 archived rows")
+	check.Contains(t, w.report().Preview, "will permanently REPLACE 600,000 archived rows")
 	w.converge()
 	check.Equal(t, 600_000, ledger.RowsOf(w.ledger().Slices(ledger.Kept...)), "the archived rows")
 	check.Equal(t, []string{"new"}, w.lookUp("7"), "the notes")

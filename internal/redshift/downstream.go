@@ -107,6 +107,7 @@ func (a *tableArchive) previewDownstream(ctx context.Context, tables []sqlname.R
 		notices = append(notices, report.Notice{
 			Summary: "the readers of " + report.Brief(losers) + " will lose history",
 			Detail:  fmt.Sprintf("They read %s itself and not the union view, so purged rows leave their results.", a.table.Source),
+			Impact:  report.SideEffect,
 		})
 	}
 	return notices, nil

@@ -74,5 +74,6 @@ func (a *tableArchive) previewOrphans(ctx context.Context, plan policyPlan) ([]r
 	return []report.Notice{{
 		Summary: "may leave orphans behind " + report.Brief(keys),
 		Detail:  "Redshift trusts a declared key when it plans a query, so orphans can make a join give wrong results. Drop the key, or archive that table with time_from.",
+		Impact:  report.SideEffect,
 	}}, nil
 }

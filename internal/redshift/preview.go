@@ -74,7 +74,6 @@ func (plan policyPlan) warn(findings *report.Report) {
 		findings.Warnings = append(findings.Warnings, report.Notice{
 			Summary: "leaves " + restored.String() + " hot",
 			Detail:  "A retention_restore has pinned it. Destroy that resource to have it archived again; if it is not in your state, import it first.",
-			Impact:  report.Aside,
 		})
 	}
 	findings.Warnings = append(findings.Warnings, plan.hot.accounted.Notices()...)

@@ -31,6 +31,8 @@ const (
 	Aside
 	// Alert is the zero value. It is shown even if there is no work, as when rows are overdue and must stay.
 	Alert
+	// SideEffect reaches beyond the table and its archive, as when a view loses rows or the archive gains a reader.
+	SideEffect
 	// Transfer moves or copies rows, and loses none.
 	Transfer
 	// Obstacle keeps the work from being finished.
@@ -38,6 +40,9 @@ const (
 	// Loss cannot be undone, or ends a protection.
 	Loss
 )
+
+// IsHeadline reports whether a notice is in the headline even if it is not the first.
+func (n Notice) IsHeadline() bool { return n.Impact >= Obstacle || n.Impact == SideEffect }
 
 // About gives a table to the notices that are added until the result is called, unless they have one by then.
 func (r *Report) About(table string) (end func()) {
@@ -61,14 +66,17 @@ func ByTable(notices []Notice, otherwise string) []Notice {
 	})
 }
 
-// join puts every loss and obstacle in the headline, since a reader may be shown nothing else.
+// join puts every loss, obstacle and side effect in the headline, since a reader may be shown nothing else.
 func join(table string, notices []Notice) Notice {
 	slices.SortStableFunc(notices, func(a, b Notice) int { return cmp.Compare(b.Impact, a.Impact) })
 	first := notices[0]
 	headline := []string{first.withoutTable(table)}
 	paragraphs := []string{first.Detail}
-	for _, n := range notices[1:] {
-		if n.Impact >= Obstacle {
+	for i, n := range notices[1:] {
+		if slices.Contains(notices[:i+1], n) {
+			continue
+		}
+		if n.IsHeadline() {
 			headline = append(headline, n.withoutTable(table))
 		}
 		gap := " "

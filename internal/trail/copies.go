@@ -59,7 +59,7 @@ func (c *copies) notices() (notices []report.Notice) {
 		sum := outcome{Event: Of("", table, Hot, slices.Collect(maps.Values(made)))}
 		notices = append(notices, report.Notice{
 			Summary: "copied " + sum.amount("row") + " to S3",
-			Detail:  "Periods: " + report.Brief(sum.Periods) + ". The rows are still in the table.",
+			Detail:  "Periods: " + report.Brief(sum.Periods) + ". A copy takes no row out of the table.",
 			Table:   sum.Table,
 			Impact:  report.Transfer,
 		})

@@ -11,7 +11,7 @@ import (
 )
 
 // Outcome says in the past tense what the entries did, with one notice for each action on a table.
-func Outcome(entries []Entry) []report.Notice {
+func Outcome(entries []Entry, hasFailed bool) []report.Notice {
 	var sums []outcome
 	for _, entry := range entries {
 		i := slices.IndexFunc(sums, func(o outcome) bool { return o.includes(entry.Event) })
@@ -22,7 +22,7 @@ func Outcome(entries []Entry) []report.Notice {
 		sums[i].absorb(entry.Event)
 		sums[i].details = append(sums[i].details, entry.Detail)
 	}
-	return lists.Map(sums, outcome.notice)
+	return lists.Map(sums, func(o outcome) report.Notice { return o.notice(hasFailed) })
 }
 
 // outcome is the sum of some events, with the detail of each.
@@ -47,12 +47,17 @@ var causes = map[Action]string{
 	Discard:     "They were in a copy that had been set aside.",
 }
 
-func (o outcome) notice() report.Notice {
+func (o outcome) notice(hasFailed bool) report.Notice {
 	n := report.Notice{Table: o.Table, Impact: report.Transfer}
 	if len(o.Periods) > 0 {
 		n.Detail = "Periods: " + report.Brief(o.Periods) + "."
 	}
 	switch {
+	case o.Action.Destroys() && o.Place != Hot && hasFailed:
+		// The event is that of the ledger's change, and the files go only afterwards.
+		n.Summary = "began to delete " + o.amount(rowNouns[o.Place])
+		n.Detail = strings.TrimSpace(causes[o.Action] + " They have left the archive for good, but their files may still be in S3 until an apply or a run succeeds. " + n.Detail)
+		n.Impact = report.Loss
 	case o.Action.Destroys():
 		n.Summary = "permanently deleted " + o.amount(rowNouns[o.Place])
 		n.Detail = strings.TrimSpace(causes[o.Action] + " " + n.Detail)
@@ -65,6 +70,9 @@ func (o outcome) notice() report.Notice {
 		n.Summary = "restored " + o.amount("row") + " into " + o.Detail
 	case o.Action == PartitionDrop:
 		n.Summary = "dropped " + report.Brief(o.details)
+	case o.Action == HoldLifted:
+		n.Summary = o.What()
+		n.Impact = report.Loss
 	default:
 		n.Summary = o.What()
 		n.Impact = report.Alert

@@ -34,5 +34,6 @@ func (s source) warnOfPartman(ctx context.Context, table sqlname.Relation) ([]re
 	return []report.Notice{{
 		Summary: fmt.Sprintf("pg_partman also removes the partitions of %s, after %s", table, retention),
 		Detail:  fmt.Sprintf("It does so whether or not their rows are archived. Set retention to NULL for this table in %s.", config),
+		Impact:  report.SideEffect,
 	}}, nil
 }
