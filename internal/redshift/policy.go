@@ -115,9 +115,6 @@ func (e *Engine) inspectPolicy(ctx context.Context, t Table, p Policy, scope pol
 	}
 	m.root().describeRedeclaring(&findings)
 	scope.isPreview = true
-	if !isChanged {
-		e.prefetchSurveys(ctx, t)
-	}
 	plan, err := m.plan(ctx, p, scope)
 	if err != nil {
 		return findings.WithProblem(err)

@@ -114,7 +114,8 @@ func (g *surveyGroups) of(t Table, others []Table) *surveyGroup {
 	return group
 }
 
-// prefetchSurveys counts a table's due rows together with those of the plan's other tables. It scans no table that the plan lacks.
+// prefetchSurveys counts a table's due rows together with those of the plan's other tables. It scans no table that the plan lacks,
+// and does nothing in an apply.
 func (e *Engine) prefetchSurveys(ctx context.Context, t Table) {
 	if e.cache == nil || e.plannedTables == nil || e.plannedAt.IsZero() {
 		return
