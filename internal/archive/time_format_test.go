@@ -3,7 +3,6 @@ package archive_test
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/period"
+	"terraform-provider-retention/internal/rds"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sqlname"
@@ -81,22 +81,23 @@ func (w *world) loadTimed(table timedRows) (unplaced, all []string) {
 	return all[:1+len(table.unplaced)], all
 }
 
-var previewedDay = regexp.MustCompile(`(\d{4}-\d\d-\d\d):? +(\d+) row`)
-
+// Each plan is made on the day on which one more day is due.
 func TestEachTimeFormatPlacesItsRows(t *testing.T) {
 	forEachEngine(t, func(w *world) {
 		for name, table := range timedTables {
 			w.loadTimed(table)
-			plan := w.plan()
-			var want, got []string
-			for day, values := range table.days {
-				want = append(want, fmt.Sprint(day, " ", len(values)))
+			var due []period.Period
+			var rows int
+			for _, day := range slices.Sorted(maps.Keys(table.days)) {
+				start := check.Must(time.Parse(time.DateOnly, day))
+				due = append(due, rds.DayOf(start))
+				rows += len(table.days[day])
+				w.now = start.AddDate(0, 0, hotFor.Days+1).Add(12 * time.Hour)
+				w.t.Log(name, day)
+				check.Contains(w.t, w.plan().Preview, "will move "+report.Count(rows, "row"), "Periods: "+report.Span(due)+".")
 			}
-			for _, line := range previewedDay.FindAllStringSubmatch(fmt.Sprint(plan.Preview), -1) {
-				got = append(got, line[1]+" "+line[2])
-			}
-			check.SameItems(w.t, want, got, name)
-			check.Contains(w.t, plan.Warnings, "keeps 1 row with no time hot", "keeps "+report.Count(len(table.unplaced), "row")+" with an implausible time hot")
+			w.now = today
+			check.Contains(w.t, w.plan().Warnings, "keeps 1 row with no time hot", "keeps "+report.Count(len(table.unplaced), "row")+" with an implausible time hot")
 		}
 	})
 }

@@ -12,11 +12,11 @@ import (
 )
 
 var (
-	fencedCode   = regexp.MustCompile("(?ms)^ *```.*?^ *```")
-	linkTarget   = regexp.MustCompile(`\]\(([^)\s]+)\)`)
-	headingText  = regexp.MustCompile(`(?m)^#+ (.+)$`)
-	notInAnchor  = regexp.MustCompile(`[^\pL\pN_ -]`)
-	guideGroup   = regexp.MustCompile(`(?m)^subcategory: "(Start|How-to|Reference)"$`)
+	fencedCode  = regexp.MustCompile("(?ms)^ *```.*?^ *```")
+	linkTarget  = regexp.MustCompile(`\]\(([^)\s]+)\)`)
+	headingText = regexp.MustCompile(`(?m)^#+ (.+)$`)
+	notInAnchor = regexp.MustCompile(`[^\pL\pN_ -]`)
+	guideGroup  = regexp.MustCompile(`(?m)^subcategory: "(Start|How-to|Reference)"$`)
 )
 
 func readText(file string) string { return string(check.Must(fs.ReadFile(repository, file))) }

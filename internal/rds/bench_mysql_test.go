@@ -30,8 +30,10 @@ SELECT n, IF(n <= %[1]d, '2025-01-01', '2025-06-02') + INTERVAL n * 28800 MICROS
 	IF(n %% 10 > 0, CRC32(n + 1) %% 1000, NULL), CRC32(n + 2) %% 1000000 / 100, n %% 3 = 0, LEFT(SHA2(n, 256), 32), JSON_OBJECT('channel', 'web', 'batch', n DIV 1000) FROM numbers`
 
 // mysqlBenchOptions log rows as RDS does, and keep the table in memory.
-var mysqlBenchOptions = []string{
-	"--log-bin=binlog", "--innodb-buffer-pool-size=2G", "--innodb-redo-log-capacity=1G", "--innodb-file-per-table=ON", "--innodb-stats-persistent=ON",
+func mysqlBenchOptions(rows int64) []string {
+	const bytesPerRow = 800
+	pool := fmt.Sprint("--innodb-buffer-pool-size=", max(2<<30, rows*bytesPerRow))
+	return []string{"--log-bin=binlog", pool, "--innodb-redo-log-capacity=1G", "--innodb-file-per-table=ON", "--innodb-stats-persistent=ON"}
 }
 
 // BenchmarkMySQL prints its own table, and is run by make bench-rds. It reads /proc, and so needs Linux.
@@ -40,7 +42,7 @@ func BenchmarkMySQL(b *testing.B) {
 	if err != nil || os.Getenv("RETENTION_BENCH_BINARY") == "" {
 		b.Skip("Run this with make bench-rds, and a whole number in ROWS.")
 	}
-	w := worldOn(b, sandboxtest.NewMySQLInstance(b, mysqlBenchOptions...), fmt.Sprintf(mysqlBenchRows, rows))
+	w := worldOn(b, sandboxtest.NewMySQLInstance(b, mysqlBenchOptions(rows)...), fmt.Sprintf(mysqlBenchRows, rows))
 	w.client.ChunkRows = rds.DefaultChunkRows
 	var peers, jobs []cost
 	for round := range benchRounds(b) {
