@@ -3,24 +3,19 @@ package redshift
 import (
 	"context"
 	"slices"
-	"sync"
-	"time"
 
 	"terraform-provider-retention/internal/lists"
-	"terraform-provider-retention/internal/memo"
-	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/external"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/redshift/warehouse"
 	"terraform-provider-retention/internal/report"
-	"terraform-provider-retention/internal/sqlname"
 )
 
 // These functions only read ahead, in fewer calls. A result serves only the very same query, so a wrong guess costs a call
 // and changes no answer. They leave errors to the code that needs the result.
-
-const surveysPerRead = 25
+//
+// None reads a hot table. A transaction that read several would hold a lock on one while it waits for another, and could deadlock a loader.
 
 // forCheck gives an engine for one check, which reads nothing twice. Call no Apply or Drop on it.
 func (e *Engine) forCheck() *Engine {
@@ -77,80 +72,4 @@ func (a *tableArchive) prefetchChecks(ctx context.Context, plan policyPlan) {
 		})
 	}
 	a.warehouse.Prefetch(ctx, reads)
-}
-
-// At gives an engine for a plan whose cutoffs are those of an instant.
-func (e *Engine) At(now time.Time) *Engine {
-	planning := e.withStore(e.store)
-	planning.plannedAt = now
-	return planning
-}
-
-// surveyGroups deals the tables of a plan into groups, each of which is counted by one statement.
-type surveyGroups struct {
-	mu      sync.Mutex
-	byTable map[sqlname.Relation]*surveyGroup
-}
-
-type surveyGroup struct {
-	tables []Table
-	once   sync.Once
-}
-
-// of gives a table's group. A new one takes in other tables that have none yet.
-func (g *surveyGroups) of(t Table, others []Table) *surveyGroup {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if group := g.byTable[t.Name]; group != nil {
-		return group
-	}
-	group := &surveyGroup{}
-	for _, member := range append([]Table{t}, others...) {
-		if member.Source != nil && g.byTable[member.Name] == nil && len(group.tables) < surveysPerRead {
-			group.tables = append(group.tables, member)
-			g.byTable[member.Name] = group
-		}
-	}
-	return group
-}
-
-// prefetchSurveys counts a table's due rows together with those of the plan's other tables. It scans no table that the plan lacks,
-// and does nothing in an apply.
-func (e *Engine) prefetchSurveys(ctx context.Context, t Table) {
-	if e.cache == nil || e.plannedTables == nil || e.plannedAt.IsZero() {
-		return
-	}
-	type key struct{}
-	groups, _ := memo.Share(ctx, e.cache, key{}, func(context.Context) (*surveyGroups, error) {
-		return &surveyGroups{byTable: map[sqlname.Relation]*surveyGroup{}}, nil
-	})
-	group := groups.of(t, e.plannedTables())
-	group.once.Do(func() {
-		ctx, cancel := context.WithTimeout(ctx, peersReadTime)
-		defer cancel()
-		var surveys []redshiftsql.Statement
-		for _, member := range group.tables {
-			if survey := e.likelySurvey(ctx, member); survey != "" {
-				surveys = append(surveys, survey)
-			}
-		}
-		e.warehouse.PrefetchSurveys(ctx, surveys)
-	})
-}
-
-// likelySurvey gives the count that a table's declared policy calls for. It is empty unless that reads the table alone.
-func (e *Engine) likelySurvey(ctx context.Context, t Table) redshiftsql.Statement {
-	p, err := e.FindPolicy(ctx, t.Name, period.Period{})
-	if err != nil || p.Suspended || t.Source == nil || t.Source.IsPattern || !t.Source.TimeFrom.IsZero() {
-		return ""
-	}
-	before, err := p.Cutoff(t, e.plannedAt)
-	if err != nil {
-		return ""
-	}
-	a, err := e.openWithSource(ctx, t)
-	if err != nil || a.undatable != nil {
-		return ""
-	}
-	return a.source.Survey(a.pastPurged(before))
 }

@@ -1,14 +1,16 @@
 package redshift_test
 
 import (
+	"context"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
-	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshift"
 	"terraform-provider-retention/internal/redshift/store"
-	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sandbox/check"
+	"terraform-provider-retention/internal/sandbox/dataapi"
 )
 
 // withOrders adds a second table to the warehouse, so that a plan reads their ledgers together.
@@ -58,25 +60,31 @@ func TestAPolicySeesARestoreThatCameAfterItsApplyBegan(t *testing.T) {
 	w.wantHot("1", "2", "3", "4", "5", "6")
 }
 
-func TestAPlanCountsItsTablesTogetherAndGivesEachItsOwnRows(t *testing.T) {
+// A count of several tables would hold a lock on one while it waits for another, and Redshift may end the loader to break that deadlock.
+func TestAPlanCannotDeadlockALoaderOfTwoTables(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	orders := w.withOrders()
-	for _, each := range []*world{w, orders} {
-		each.write("DELETE FROM " + each.table.Source.Table.SQL() + " WHERE event_ts IS NULL") // Such a row calls for a second count.
-		check.NoError(t, each.applyPolicy())
-	}
-	w.insert(events[:1]...)
-	orders.insert(events[:3]...)
+	check.NoError(t, w.applyPolicy())
+	check.NoError(t, orders.applyPolicy())
 	p := w.process()
-	inspect := func(e *redshift.Engine, of *world) report.Report {
-		return check.Must(e.InspectPolicy(t.Context(), of.table, of.policy, check.Must(of.policy.Cutoff(of.table, p.Now()))))
-	}
-	alone := []report.Report{inspect(p.Engine, w), inspect(p.Engine, orders)}
+	planning := p.Planning().Seeing(func() []redshift.Table { return []redshift.Table{w.table, orders.table} })
+	before := check.Must(w.policy.Cutoff(w.table, p.Now()))
 
-	w.ResetHistory()
-	planning := p.Planning().Seeing(func() []redshift.Table { return []redshift.Table{w.table, orders.table} }).At(p.Now())
-	check.Equal(t, alone[0].Pending, inspect(planning, w).Pending, "the work for events")
-	check.Equal(t, alone[1].Pending, inspect(planning, orders).Pending, "the work for orders")
-	check.Equal(t, 1, len(lists.Filter(w.Statements(), func(sql string) bool { return strings.Contains(sql, "AS surveyed") })), "the counts")
+	loader := w.Session()
+	check.NoError(t, loader.TryExec("BEGIN", "LOCK public.orders"))
+	loaded := make(chan error, 1)
+	var once sync.Once
+	w.BeforeSQL(func(_ context.Context, sql dataapi.SQL) error {
+		if strings.Contains(sql.Text, `FROM "public"."events"`) {
+			once.Do(func() {
+				time.AfterFunc(time.Second, func() { loaded <- loader.TryExec("LOCK public.events", "COMMIT") })
+			})
+		}
+		return nil
+	})
+
+	_, err := planning.InspectPolicy(t.Context(), w.table, w.policy, before)
+	check.NoError(t, err)
+	check.NoError(t, <-loaded)
 }

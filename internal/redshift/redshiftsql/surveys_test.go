@@ -9,6 +9,6 @@ import (
 
 func TestPackedSurveysStayPrivate(t *testing.T) {
 	const survey redshiftsql.Statement = "SELECT 1"
-	check.Equal(t, false, redshiftsql.PackSurveys([]redshiftsql.Statement{survey}).IsPrivate(), "whether a plain survey is private")
-	check.Equal(t, true, redshiftsql.PackSurveys([]redshiftsql.Statement{survey, survey.Private()}).IsPrivate(), "whether an erasure's survey is private")
+	check.Equal(t, false, redshiftsql.PackSurvey(survey).IsPrivate(), "whether a plain survey is private")
+	check.Equal(t, true, redshiftsql.PackSurvey(survey.Private()).IsPrivate(), "whether an erasure's survey is private")
 }

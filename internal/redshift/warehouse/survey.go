@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"terraform-provider-retention/internal/memo"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 )
@@ -23,10 +22,7 @@ type Census struct {
 
 // Survey runs one of a source's surveys.
 func (c *Client) Survey(ctx context.Context, source redshiftsql.Source, survey redshiftsql.Statement) (Census, error) {
-	groups, err := memo.Share(ctx, c.cache, survey, func(ctx context.Context) ([]Row, error) {
-		groups, err := c.surveyEach(ctx, []redshiftsql.Statement{survey})
-		return groups[survey], err
-	})
+	groups, err := c.groupsOf(ctx, survey)
 	if err != nil {
 		return Census{}, fmt.Errorf("counting the rows of %s: %w", source.Table, err)
 	}
@@ -53,43 +49,22 @@ func (c *Client) Survey(ctx context.Context, source redshiftsql.Source, survey r
 	return census, nil
 }
 
-// PrefetchSurveys is Prefetch for Survey. They take one statement.
-func (c *Client) PrefetchSurveys(ctx context.Context, surveys []redshiftsql.Statement) {
-	if c.cache == nil {
-		return
-	}
-	memo.Fill(c.cache, surveys, func(missing []redshiftsql.Statement) map[redshiftsql.Statement][]Row {
-		if len(missing) < 2 {
-			return nil
-		}
-		groups, _ := c.surveyEach(ctx, missing)
-		return groups
-	})
-}
-
 const groupValues = 4
 
-// surveyEach gives the groups of every survey, or of none.
-func (c *Client) surveyEach(ctx context.Context, surveys []redshiftsql.Statement) (map[redshiftsql.Statement][]Row, error) {
-	rows, err := c.Query(ctx, redshiftsql.PackSurveys(surveys))
+// groupsOf runs a survey in its packed form, and gives the rows that it has unpacked.
+func (c *Client) groupsOf(ctx context.Context, survey redshiftsql.Statement) ([]Row, error) {
+	rows, err := c.QueryShared(ctx, redshiftsql.PackSurvey(survey))
 	if err != nil {
 		return nil, err
 	}
-	groups := make(map[redshiftsql.Statement][]Row, len(surveys))
-	for _, survey := range surveys {
-		groups[survey] = nil
-	}
+	var groups []Row
 	for _, row := range rows {
-		position, err := row.Int(0)
-		if err != nil {
-			return nil, err
-		}
-		for text := range strings.SplitSeq(row[1], ";") {
+		for text := range strings.SplitSeq(row[0], ";") {
 			group := Row(strings.Split(text, ","))
 			if len(group) != groupValues {
 				return nil, fmt.Errorf("%q is not the count of a period", text)
 			}
-			groups[surveys[position]] = append(groups[surveys[position]], group)
+			groups = append(groups, group)
 		}
 	}
 	return groups, nil
