@@ -49,7 +49,7 @@ resource "retention_lifecycle_tiers" "acme" {
 
 	w.destroy()
 	w.configure(w.archive(), expiry)
-	w.apply(exitOK).says("keeps the legal hold on 2025-01-01 to 2025-01-31 of public.issuance")
+	w.apply(exitOK).says("public.issuance (acme): keeps the legal hold on 2025-01-01 to 2025-01-31")
 	check.Equal(t, 2, len(w.Objects("acme/public.issuance/2025-01-05/")), "the held file and its receipt")
 	w.converge().says("public.issuance (acme): will lift the legal hold on 2025-01-01 to 2025-01-31", "will permanently DELETE 1 archived row")
 	check.Equal(t, nil, w.Objects("acme/public.issuance/2025-01-05/"), "the files of the expired day")

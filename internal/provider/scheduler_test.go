@@ -88,10 +88,10 @@ func TestTheCronJobsCommands(t *testing.T) {
 	w.Sandbox()
 	workflow, err := os.ReadFile(filepath.Join(examplesDir, "cron", "workflow.yml"))
 	check.NoError(t, err)
-	warehouse := replace(t, regexp.MustCompile(`WAREHOUSE: (.*)`).FindStringSubmatch(string(workflow))[1], "core", w.Cluster, "archiver", w.User)
+	joined := strings.ReplaceAll(string(workflow), "\\\n", " ")
 	var last output
-	for _, line := range regexp.MustCompile(`run: terraform-provider-retention ([^>\n]*)`).FindAllStringSubmatch(string(workflow), -1) {
-		last = w.exactly(exitOK, strings.Fields(replace(t, line[1], "$WAREHOUSE", warehouse))...)
+	for _, line := range regexp.MustCompile(`terraform-provider-retention ([^>\n]*)`).FindAllStringSubmatch(joined, -1) {
+		last = w.exactly(exitOK, strings.Fields(replace(t, line[1], "core", w.Cluster, "archiver", w.User))...)
 	}
 	w.wantHot()
 	last.says("public.events", "| ")

@@ -144,7 +144,8 @@ func TestRandomRacesOfTwoRunsAndAWriter(t *testing.T) {
 						notes[id]++
 					}
 				case 1:
-					writer.Exec(fmt.Sprintf("INSERT INTO issuance VALUES (%d, '2025-05-0%dZ', '0')", len(notes), 1+id%3))
+					// Each has a time of its own, or it could pass for a new version of a day's only archived row.
+					writer.Exec(fmt.Sprintf("INSERT INTO issuance VALUES (%d, '2025-05-0%d 00:%02d:30Z', '0')", len(notes), 1+id%3, len(notes)%60))
 					notes = append(notes, 0)
 				case 2:
 					writer.Exec("VACUUM issuance")

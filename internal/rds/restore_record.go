@@ -73,19 +73,19 @@ func (l restoreRecord) record(h *head) {
 }
 
 // unloaded lists the slices that a restore has yet to load.
-func (l storedLedger) unloaded(r Restore) []ledger.Slice {
+func (b storedLedger) unloaded(r Restore) []ledger.Slice {
 	states := []ledger.State{ledger.Purged, ledger.Cold}
-	record, begun := l.restore(r.Name())
+	record, begun := b.restore(r.Name())
 	switch {
 	case r.GoesBack():
 	case begun:
-		return lists.Filter(l.Slices(), func(s ledger.Slice) bool { return slices.Contains(record.Waiting, s.Run) })
+		return lists.Filter(b.Slices(), func(s ledger.Slice) bool { return slices.Contains(record.Waiting, s.Run) })
 	case r.IncludeStranded:
 		states = ledger.Kept
 	default:
 		states = append(states, ledger.Verified, ledger.Restored)
 	}
-	return lists.Filter(l.Slices(states...), func(s ledger.Slice) bool { return r.Days.Contains(s.Period) })
+	return lists.Filter(b.Slices(states...), func(s ledger.Slice) bool { return r.Days.Contains(s.Period) })
 }
 
 func (a *tableArchive) declareRestore(ctx context.Context, l *restoreRecord, begun bool, wanted []ledger.Slice) error {
