@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"terraform-provider-retention/internal/awsconfig"
+	"terraform-provider-retention/internal/memo"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/glue"
@@ -28,7 +29,12 @@ const (
 )
 
 // Client talks to Glue. It is safe for concurrent use. Names may be in any letter case; Glue keeps them in lower case.
-type Client struct{ api *glue.Client }
+type Client struct {
+	api *glue.Client
+	// cache and peers are nil except in a client that WithCache has made.
+	cache *memo.Cache
+	peers Peers
+}
 
 // New returns a client.
 func New(cfg aws.Config) *Client {

@@ -59,6 +59,9 @@ func (t Table) OtherKind(want Table, isOwn bool) string {
 
 // FindTable returns the table with all its parameters, or ErrNotFound.
 func (c *Client) FindTable(ctx context.Context, name TableName) (Table, error) {
+	if listed := c.amongPeers(ctx, name); listed != nil {
+		return tableOf(name, listed), nil
+	}
 	stored, err := c.getTable(ctx, name)
 	if err != nil {
 		return Table{}, fmt.Errorf("reading Glue table %s: %w", name, markNotFound(err))

@@ -15,6 +15,10 @@ func (w *world) statementsWith(text string) int {
 	return len(slices.DeleteFunc(w.Statements(), func(sql string) bool { return !strings.Contains(sql, text) }))
 }
 
+func (w *world) autoCommitBatches() int {
+	return len(slices.DeleteFunc(w.Calls(), func(call sandbox.Call) bool { return !strings.Contains(string(call.Body), "AUTO_COMMIT") }))
+}
+
 func TestAPlanCostsTheSameFewCallsForAnyNumberOfPeriods(t *testing.T) {
 	w := newWorld(t)
 	var more [][]string
@@ -56,10 +60,15 @@ resource "retention_lifecycle_tiers" "events" {
 		check.Equal(t, 1, w.statementsWith(text), "a plan's statements with "+text)
 	}
 	check.Equal(t, 1, w.statementsWith("slice_text"), "a plan's reads of a ledger")
+	check.Equal(t, 1, w.Count(sandbox.Glue, "GetTables"), "a plan's listings of Glue tables")
+	check.Equal(t, 0, w.Count(sandbox.Glue, "GetTable"), "a plan's reads of one Glue table")
+	check.Equal(t, 1, w.autoCommitBatches(), "a plan's batches of counts")
 	check.Equal(t, 3, w.Count(sandbox.S3, "GetBucketLifecycleConfiguration"), "a plan's reads of the bucket's rules: two that must agree for the tiers, and one for the files")
 
 	w.ResetHistory()
 	w.apply(exitOK, "saved")
+	check.Equal(t, 0, w.Count(sandbox.Glue, "GetTables"), "an apply's listings of Glue tables")
+	check.Equal(t, 0, w.autoCommitBatches(), "an apply's batches that are no transaction")
 	check.Equal(t, 1, w.statementsWith(`FROM "retention"."declarations"`)-w.statementsWith(`FROM "retention"."declarations" WHERE`), "an apply's reads of all declarations")
 	check.Equal(t, 4, w.statementsWith(`FROM "public"."events"`), "scans of the hot rows (count, UNLOAD, guard, DELETE)")
 	check.Equal(t, 1, w.statementsWith(`FROM "archive"."events"`), "scans of the archive (fingerprint)")

@@ -59,7 +59,7 @@ func (s *warehouseSite) connect(services redshift.Services, client *warehouse.Cl
 // planning gives the site with clients that share their reads. It is for inspections only.
 func (s *warehouseSite) planning() *warehouseSite {
 	planning := *s
-	planning.engine = s.engine.Planning().Seeing(s.plannedTables)
+	planning.engine = s.engine.Planning().Seeing(s.plannedTables).ForPlanAt(s.now())
 	planning.services = planning.engine.Services
 	planning.client = planning.engine.Warehouse()
 	return &planning

@@ -56,6 +56,8 @@ type Engine struct {
 	cache *memo.Cache
 	// plannedTables is nil except in an engine that Seeing gives.
 	plannedTables func() []Table
+	// plannedAt is zero except in an engine that ForPlanAt gives.
+	plannedAt time.Time
 	// adopted is set once this apply has adopted an archive, and so set slices aside that no plan has shown.
 	adopted atomic.Bool
 
@@ -92,6 +94,7 @@ func (e *Engine) withStore(records *store.Store) *Engine {
 	derived.planCache = e.planCache
 	derived.cache = e.cache
 	derived.plannedTables = e.plannedTables
+	derived.plannedAt = e.plannedAt
 	return derived
 }
 

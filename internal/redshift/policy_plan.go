@@ -98,6 +98,7 @@ type tableState struct {
 }
 
 func (a *tableArchive) planPolicy(ctx context.Context, p Policy, scope policyScope) (policyPlan, error) {
+	a.engine.prefetchCounts(ctx, a.table)
 	hot, err := a.countForPolicy(ctx, p, a.pastPurged(scope.before))
 	if err != nil {
 		return policyPlan{}, err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/catalog"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/memo"
 	"terraform-provider-retention/internal/redshift/store"
@@ -26,6 +27,27 @@ func (e *Engine) Planning() *Engine {
 	planning.warehouse = e.warehouse.WithCache(e.planCache, planning.declaredRelations)
 	planning.Bucket = e.Bucket.WithCache(e.planCache)
 	return planning
+}
+
+// ForPlanAt gives, from an engine that Planning gave, one for a plan of many tables whose cutoffs are those of an instant.
+// It counts their rows in batches, and lists their Glue tables.
+func (e *Engine) ForPlanAt(now time.Time) *Engine {
+	planning := e.withStore(e.store)
+	planning.plannedAt = now
+	planning.Catalog = e.Catalog.WithCache(e.cache, e.archivesInGlue)
+	return planning
+}
+
+// archivesInGlue names the Glue tables of the declared archives. It leaves errors to the code that reads each.
+func (e *Engine) archivesInGlue(ctx context.Context) []catalog.TableName {
+	archives, _ := e.Archives(ctx)
+	var names []catalog.TableName
+	for _, t := range archives {
+		if name, err := e.External().GlueName(ctx, t.Name); err == nil {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // declaredRelations lists the source tables and the views.

@@ -2,13 +2,17 @@ package redshift_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshift"
 	"terraform-provider-retention/internal/redshift/store"
+	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/dataapi"
 )
@@ -18,6 +22,12 @@ func (w *world) withOrders() *world {
 	orders := w.forTable("orders")
 	orders.useEvents()
 	return orders
+}
+
+// planOf gives the engine of a plan that has these tables.
+func (p *process) planOf(worlds ...*world) *redshift.Engine {
+	tables := lists.Map(worlds, func(w *world) redshift.Table { return w.table })
+	return p.Planning().Seeing(func() []redshift.Table { return tables }).ForPlanAt(p.Now())
 }
 
 func TestAPlanDoesNotTakeALedgerThatItReadEarlyForOneThatWentBack(t *testing.T) {
@@ -68,7 +78,7 @@ func TestAPlanCannotDeadlockALoaderOfTwoTables(t *testing.T) {
 	check.NoError(t, w.applyPolicy())
 	check.NoError(t, orders.applyPolicy())
 	p := w.process()
-	planning := p.Planning().Seeing(func() []redshift.Table { return []redshift.Table{w.table, orders.table} })
+	planning := p.planOf(w, orders)
 	before := check.Must(w.policy.Cutoff(w.table, p.Now()))
 
 	loader := w.Session()
@@ -78,6 +88,9 @@ func TestAPlanCannotDeadlockALoaderOfTwoTables(t *testing.T) {
 	w.BeforeSQL(func(_ context.Context, sql dataapi.SQL) error {
 		if strings.Contains(sql.Text, `FROM "public"."events"`) {
 			once.Do(func() {
+				if len(sql.Batch) != 2 {
+					t.Errorf("the counts went in a batch of %d", len(sql.Batch))
+				}
 				time.AfterFunc(time.Second, func() { loaded <- loader.TryExec("LOCK public.events", "COMMIT") })
 			})
 		}
@@ -87,4 +100,64 @@ func TestAPlanCannotDeadlockALoaderOfTwoTables(t *testing.T) {
 	_, err := planning.InspectPolicy(t.Context(), w.table, w.policy, before)
 	check.NoError(t, err)
 	check.NoError(t, <-loaded)
+}
+
+func TestAPlanGivesEachTableItsOwnCountWhateverBecomesOfTheBatch(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	orders := w.withOrders()
+	for _, each := range []*world{w, orders} {
+		each.write("DELETE FROM " + each.table.Source.Table.SQL() + " WHERE event_ts IS NULL") // Such a row calls for a second count.
+		check.NoError(t, each.applyPolicy())
+	}
+	w.insert(events[:1]...)
+	orders.insert(events[:3]...)
+	inspect := func(p *process, e *redshift.Engine) []report.Report {
+		return lists.Map([]*world{w, orders}, func(of *world) report.Report {
+			return check.Must(e.InspectPolicy(t.Context(), of.table, of.policy, check.Must(of.policy.Cutoff(of.table, p.Now()))))
+		})
+	}
+	p := w.process()
+	want := inspect(p, p.Engine)
+
+	isCount := func(sql dataapi.SQL) bool { return strings.Contains(sql.Text, "AS surveyed") }
+	inBatch := func(index int, act func(context.Context) error) func() func() {
+		return func() func() {
+			return w.BeforeSQL(func(ctx context.Context, sql dataapi.SQL) error {
+				if isCount(sql) && len(sql.Batch) > 1 && sql.Index == index {
+					return act(ctx)
+				}
+				return nil
+			})
+		}
+	}
+	fail := func(context.Context) error { return errors.New("out of memory") }
+	hang := func(ctx context.Context) error {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	for _, c := range []struct {
+		name           string
+		arrange        func() (undo func())
+		alone, cancels int
+	}{
+		{"it finishes", func() func() { return func() {} }, 0, 0},
+		{"a count fails", inBatch(0, fail), 1, 0},
+		{"a count is slow", inBatch(1, hang), 1, 1},
+		{"it is refused", func() func() { return w.Inject(sandbox.Deny, sandbox.DataAPI, "BatchExecuteStatement") }, 2, 0},
+		{"the endpoint may not know AUTO_COMMIT", w.DisableLongPolling, 2, 0},
+	} {
+		undo := c.arrange()
+		w.ResetHistory()
+		p := w.process()
+		for i, got := range inspect(p, p.planOf(w, orders)) {
+			check.Equal(t, want[i].Pending, got.Pending, "the work when "+c.name)
+		}
+		alone := lists.Filter(w.Calls(), func(call sandbox.Call) bool {
+			return call.Operation == "ExecuteStatement" && strings.Contains(string(call.Body), "AS surveyed")
+		})
+		check.Equal(t, c.alone, len(alone), "the counts that ran alone when "+c.name)
+		check.Equal(t, c.cancels, w.Count(sandbox.DataAPI, "CancelStatement"), "the cancels when "+c.name)
+		undo()
+	}
 }

@@ -1,5 +1,7 @@
 package redshiftsql
 
+import "terraform-provider-retention/internal/period"
+
 // groupsPerRow keeps a row of PackSurvey, with numbers of 38 digits, under the 64 KB of LISTAGG and of the Data API.
 const groupsPerRow = 400
 
@@ -14,3 +16,14 @@ func PackSurvey(survey Statement) Statement {
 	}
 	return packed
 }
+
+// DueCount is a packed Survey. No other statement can be made into one, so it is known only to read.
+type DueCount struct{ statement Statement }
+
+// DueCount gives Survey in its packed form.
+func (s Source) DueCount(before period.Period) DueCount {
+	return DueCount{PackSurvey(s.Survey(before))}
+}
+
+// Statement gives the SQL.
+func (c DueCount) Statement() Statement { return c.statement }

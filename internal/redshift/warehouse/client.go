@@ -4,6 +4,7 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/redshiftdata"
@@ -46,6 +47,8 @@ type Client struct {
 	slots *semaphore.Weighted
 	// alternate is looked up at the first denial.
 	alternate *memo.Value[string]
+	// longPolls is set once the endpoint has answered a submission with its status.
+	longPolls *atomic.Bool
 	// cache is nil except in a client for a plan or for one check.
 	cache *memo.Cache
 	// peers is nil except in a client for a plan.
@@ -56,7 +59,7 @@ type Client struct {
 func New(config aws.Config, target Target, concurrency int) *Client {
 	return &Client{
 		api: redshiftdata.NewFromConfig(config), target: target, awsIdentity: awsconfig.Identity(config),
-		slots: semaphore.NewWeighted(int64(concurrency)), alternate: new(memo.Value[string]),
+		slots: semaphore.NewWeighted(int64(concurrency)), alternate: new(memo.Value[string]), longPolls: new(atomic.Bool),
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 )
 
@@ -29,9 +30,23 @@ type request struct {
 	name        string
 	statements  []redshiftsql.Statement
 	transaction bool
+	// counts are sent in place of statements, as a batch in which each commits alone.
+	// Nothing that writes may go that way, since such a batch carries on after a failure.
+	counts []redshiftsql.DueCount
 }
 
-// run returns the statement's id once it has finished. If ctx ends first, the statement is cancelled.
+// contents gives what to send, and the mode of the batch if it is one.
+func (r request) contents() ([]redshiftsql.Statement, types.ExecutionMode) {
+	switch {
+	case len(r.counts) > 0:
+		return lists.Map(r.counts, redshiftsql.DueCount.Statement), types.ExecutionModeAutoCommit
+	case r.transaction:
+		return r.statements, types.ExecutionModeTransaction
+	}
+	return r.statements, ""
+}
+
+// run waits for the statement to finish, and cancels it if ctx ends first. It returns the id of one that was submitted, even with an error.
 func (c *Client) run(ctx context.Context, r request) (string, error) {
 	id, err := c.runInSlot(ctx, r)
 	return id, c.explainRotation(ctx, err)
@@ -49,6 +64,9 @@ func (c *Client) runInSlot(ctx context.Context, r request) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("submitting a statement: %w", err)
 	}
+	if status != "" {
+		c.longPolls.Store(true)
+	}
 	if status == types.StatementStatusStringFinished {
 		return id, nil
 	}
@@ -56,7 +74,7 @@ func (c *Client) runInSlot(ctx context.Context, r request) (string, error) {
 	if err != nil {
 		// Dropping the client does not stop a statement. The cancel may lose to a commit, so its answer proves nothing.
 		_, _ = c.api.CancelStatement(submitting, &redshiftdata.CancelStatementInput{Id: &id})
-		return "", fmt.Errorf("waiting for statement %s, which was told to cancel: %w", id, err)
+		return id, fmt.Errorf("waiting for statement %s, which was told to cancel: %w", id, err)
 	}
 	return id, markPrivate(failureOf(ended), r.statements)
 }
@@ -73,9 +91,10 @@ func withGrace(parent context.Context) (context.Context, func()) {
 
 // submit leaves ClientToken to the SDK, which makes one for each call and repeats it in its own retries.
 func (c *Client) submit(ctx context.Context, r request) (string, types.StatementStatusString, error) {
-	sqls := make([]string, len(r.statements))
+	statements, mode := r.contents()
+	sqls := make([]string, len(statements))
 	size := 0
-	for i, statement := range r.statements {
+	for i, statement := range statements {
 		sqls[i] = string(statement)
 		size += len(statement)
 	}
@@ -86,9 +105,9 @@ func (c *Client) submit(ctx context.Context, r request) (string, types.Statement
 		return "", "", fmt.Errorf("a transaction of %d statements is past the Data API's limit of %d", len(sqls), maxBatchStatements)
 	}
 	t := c.target
-	if r.transaction {
+	if mode != "" {
 		out, err := c.api.BatchExecuteStatement(ctx, &redshiftdata.BatchExecuteStatementInput{
-			Sqls: sqls, StatementName: optional(r.name), ExecutionMode: types.ExecutionModeTransaction, WaitTimeSeconds: aws.Int32(submitWait),
+			Sqls: sqls, StatementName: optional(r.name), ExecutionMode: mode, WaitTimeSeconds: aws.Int32(submitWait),
 			ClusterIdentifier: optional(t.ClusterIdentifier), WorkgroupName: optional(t.WorkgroupName),
 			Database: &t.Database, DbUser: optional(t.DBUser), SecretArn: optional(t.SecretARN),
 		})

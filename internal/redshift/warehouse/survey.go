@@ -53,7 +53,7 @@ const groupValues = 4
 
 // groupsOf runs a survey in its packed form, and gives the rows that it has unpacked.
 func (c *Client) groupsOf(ctx context.Context, survey redshiftsql.Statement) ([]Row, error) {
-	rows, err := c.QueryShared(ctx, redshiftsql.PackSurvey(survey))
+	rows, err := c.queryCount(ctx, redshiftsql.PackSurvey(survey))
 	if err != nil {
 		return nil, err
 	}

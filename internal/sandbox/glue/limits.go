@@ -13,6 +13,7 @@ const (
 	maxName           = 255
 	maxComment        = 255
 	maxDescription    = 2048
+	maxExpression     = 2048
 	maxType           = 131072
 	maxLocation       = 2056
 	maxDatabaseURI    = 1024

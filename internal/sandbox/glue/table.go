@@ -92,7 +92,7 @@ type tablePage struct {
 
 func (s *Server) getTables(r tablesRequest) (out tablePage, err error) {
 	db, err := s.database(r.DatabaseName)
-	if err != nil {
+	if err := cmp.Or(within("expression", len(r.Expression), 0, maxExpression), err); err != nil {
 		return out, err
 	}
 	pattern, err := regexp.Compile("(?i)^(?:" + cmp.Or(r.Expression, ".*") + ")$")
