@@ -40,7 +40,7 @@ resource "retention_lifecycle_tiers" "acme" {
 	w.configure(replace(t, with(hold), "  database {", "  depends_on = [retention_lifecycle_tiers.acme]\n  database {"), literal)
 	w.plan(exitError).says("does not wait for that", "database_archive = retention_database_archive.<name>.id")
 	w.configure(with(hold), expiry)
-	w.converge().says("hold 2025-01-01 to 2025-01-31 of public.issuance", "a hold blocks the expiry of 2025-01-05 of public.issuance")
+	w.converge().says("hold 2025-01-01 to 2025-01-31 of public.issuance", "public.issuance (acme): a hold blocks the expiry of 2025-01-05")
 	w.binary(exitOK, "status", "--as-of", today).says("A legal hold covers 2025-01-01 to 2025-01-31", "locked in GOVERNANCE mode")
 
 	w.loseState()
