@@ -16,11 +16,15 @@ import (
 	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
 )
 
 func TestAnErasurePicksExactlyItsValuesAndLeavesNoTraceOfThem(t *testing.T) {
 	withHistory(t, func(w *world) {
+		if sandboxtest.OnlyMySQL() {
+			w.acceptRisks = []string{"similar_rows"} // Its collation takes Zo'hara for one of the values.
+		}
 		w.keepVersions()
 		for i, note := range []string{`'zO''Hara'`, `'q:' || CHR(92) || 'in'`, `'zO''''Hara'`, `'q:in'`, `'Zo''hara'`} {
 			w.insert(fmt.Sprintf("(1%d, '2025-01-10', %[2]s), (2%[1]d, '2025-06-10', %[2]s)", i, note))
