@@ -2,6 +2,7 @@ package faulttest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/aws/smithy-go"
 
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
 )
@@ -80,13 +82,22 @@ func (r *Trial) Strike(t testing.TB, w *sandboxtest.World, run func(Option) erro
 	var otherErr error
 	defer w.Intercept(r.handleWarehouse)()
 	err := run(AroundCalls(true, func(c *Call, send func() error) error {
-		return r.handle(c, send, func() { otherErr = overtake() })
+		return r.handle(c, send, func() { otherErr = overtakeAt(*c, overtake) })
 	}))
 	if r.At != "" && !r.struck.Load() {
 		t.Fatalf("call %s was never made", r.At)
 	}
 	if otherErr != nil {
 		t.Fatalf("the apply that overtook: %v", otherErr)
+	}
+	return err
+}
+
+// overtakeAt lets the other apply give way once if the stalled call is a poll, since the polled statement may commit under it.
+func overtakeAt(stalled Call, overtake func() error) error {
+	err := overtake()
+	if stalled.Name == "DescribeStatement" && errors.Is(err, ledger.ErrOvertaken) {
+		return overtake()
 	}
 	return err
 }
