@@ -323,5 +323,7 @@ func TestSweepRestore(t *testing.T) {
 		prepare: func(w *world) { check.NoError(w.t, w.applyPolicy()); w.also = restore },
 		run:     restore,
 		done:    func(w *world) { w.wantHot("1", "2", "3", "4", "5", "6") },
+
+		mayBeUndone: true,
 	})
 }
