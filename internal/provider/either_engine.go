@@ -12,6 +12,14 @@ import (
 // This file reads the arguments that choose between a warehouse and a database.
 // Its checks pass over a value that is unknown, such as a module's variable during validation, because it may turn out to be null.
 
+// These describe the arguments that name one archived table, in a resource or a data source.
+const (
+	externalTableDescription = "For a Redshift table, the `id` of its `retention_external_table`, which must have a `source` block. " +
+		"Set this or `database_archive`."
+	databaseArchiveDescription = "For a database table, the `id` of the `retention_database_archive` that archives it. Set this or `external_table`."
+	archivedTableDescription   = "The archived table, as `schema.name`. It is required with `database_archive`."
+)
+
 // nameParsers read names by the rules of one engine.
 type nameParsers struct {
 	table  func(string) (sqlname.Relation, error)

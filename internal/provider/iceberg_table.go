@@ -75,16 +75,9 @@ func (icebergTableKind) Schema() schema.Schema {
 				MarkdownDescription: "The id is that of the external table, or the archive's folder and `table`, followed by `/iceberg`. " +
 					"An archive has only one Iceberg table. The id is known at plan, and is also the import id.",
 			},
-			"external_table": schema.StringAttribute{
-				Optional: true,
-				MarkdownDescription: "For a Redshift table, the `id` of its `retention_external_table`, which must have a `source` block. " +
-					"Set this or `database_archive`.",
-			},
-			"database_archive": schema.StringAttribute{
-				Optional:            true,
-				MarkdownDescription: "For a database table, the `id` of the `retention_database_archive` that archives it. Set this or `external_table`.",
-			},
-			"table": schema.StringAttribute{Optional: true, MarkdownDescription: "The archived table, as `schema.name`. It is required with `database_archive`."},
+			"external_table":   schema.StringAttribute{Optional: true, MarkdownDescription: externalTableDescription},
+			"database_archive": schema.StringAttribute{Optional: true, MarkdownDescription: databaseArchiveDescription},
+			"table":            schema.StringAttribute{Optional: true, MarkdownDescription: archivedTableDescription},
 			"glue_database": schema.StringAttribute{
 				Required: true,
 				MarkdownDescription: "The name of the Glue database, which is created if it does not exist. " +

@@ -50,21 +50,14 @@ func (statusKind) Schema() schema.Schema {
 		MarkdownDescription: "Reports where a table's rows are, period by period, for use in outputs and `check` blocks. " +
 			"It counts the rows of the hot table and lists the archive's files, but reads no archived data.",
 		Attributes: map[string]schema.Attribute{
-			"external_table": schema.StringAttribute{
-				Optional: true,
-				MarkdownDescription: "For a Redshift table, the `id` of its `retention_external_table`, which must have a `source` block. " +
-					"Set this or `database_archive`.",
-			},
-			"database_archive": schema.StringAttribute{
-				Optional:            true,
-				MarkdownDescription: "For a database table, the `id` of the `retention_database_archive` that archives it. Set this or `external_table`.",
-			},
-			"table":          schema.StringAttribute{Optional: true, MarkdownDescription: "The archived table, as `schema.name`. It is required with `database_archive`."},
-			"id":             computedString("The id of the external table, or the archive's folder followed by `table`."),
-			"hot_rows":       computedInt64("The number of rows in the hot table, including those whose time is NULL or implausible."),
-			"archived_rows":  computedInt64("The number of rows that are only in S3."),
-			"archived_bytes": computedInt64("The size of all the archive's Parquet files, in bytes."),
-			"queryable_from": computedString("The date after the last period that has left the union view, or null if none has."),
+			"external_table":   schema.StringAttribute{Optional: true, MarkdownDescription: externalTableDescription},
+			"database_archive": schema.StringAttribute{Optional: true, MarkdownDescription: databaseArchiveDescription},
+			"table":            schema.StringAttribute{Optional: true, MarkdownDescription: archivedTableDescription},
+			"id":               computedString("The id of the external table, or the archive's folder followed by `table`."),
+			"hot_rows":         computedInt64("The number of rows in the hot table, including those whose time is NULL or implausible."),
+			"archived_rows":    computedInt64("The number of rows that are only in S3."),
+			"archived_bytes":   computedInt64("The size of all the archive's Parquet files, in bytes."),
+			"queryable_from":   computedString("The date after the last period that has left the union view, or null if none has."),
 			"problems": schema.ListAttribute{
 				Computed: true, ElementType: types.StringType,
 				MarkdownDescription: "The problems that an apply cannot repair, each with its remedy.",
