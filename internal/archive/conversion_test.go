@@ -310,7 +310,7 @@ func TestSweepConversion(t *testing.T) {
 				check.NoError(t, w.publish())
 				w.wantServed("1", "11", "4")
 				w.wantByFieldName("id=1 Jan", "id=11 Jan")
-				check.Equal(t, 1, w.versions(time.January), "the versions, drafts included")
+				check.Equal(t, 1, w.storedFiles(time.January), "the files, drafts included")
 				check.Equal(t, nil, w.Objects(folder+"retention_drafts/"))
 				check.Equal(t, recorded, len(w.trail()), "the events of the audit trail")
 			})

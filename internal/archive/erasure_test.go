@@ -350,7 +350,7 @@ func TestSweepErasure(t *testing.T) {
 				check.Equal(t, nil, w.versionsWith("zzann"), "the versions with the value")
 				w.converge()
 				w.wantServed("1", "4")
-				check.Equal(t, 1, w.versions(time.January), "the files")
+				check.Equal(t, 1, w.storedFiles(time.January), "the files")
 				trial.WantTrail(t, w.readTrail)
 			})
 		})

@@ -308,7 +308,7 @@ func TestSweepPublishing(t *testing.T) {
 
 				check.NoError(t, w.publish())
 				w.wantLake("1")
-				check.Equal(t, 1, w.versions(time.January), "the files")
+				check.Equal(t, 1, w.storedFiles(time.January), "the files")
 				current := fmt.Sprintf("metadata/%05d-", w.lakeSnapshot().Sequence)
 				isEarlier := func(path string) bool { return path < lakeFolder+current }
 				if metadata := w.Objects(lakeFolder); slices.ContainsFunc(metadata, isEarlier) {

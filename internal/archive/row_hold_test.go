@@ -30,7 +30,7 @@ func (w *world) addLitigants() {
 // wantFiles counts all the versions of the data files of January and March.
 func (w *world) wantFiles(want int) {
 	w.t.Helper()
-	check.Equal(w.t, want, w.versions(time.January)+w.versions(time.March), "the files of January and March")
+	check.Equal(w.t, want, w.storedFiles(time.January)+w.storedFiles(time.March), "the files of January and March")
 }
 
 func (w *world) expiredRows() (rows int64) {

@@ -286,7 +286,7 @@ func TestSweepTTL(t *testing.T) {
 				w.converge()
 				w.convergeTTL(rule)
 				w.wantServed("1", "2")
-				check.Equal(t, 2, w.versions(time.January)+w.versions(time.March), "the files")
+				check.Equal(t, 2, w.storedFiles(time.January)+w.storedFiles(time.March), "the files")
 				// The policy may purge a row before the TTL takes it, so its place differs between faults.
 				check.Equal(t, int64(2), w.rowsOf(trail.TTL), "the rows that the trail has for the TTL")
 			})

@@ -229,14 +229,21 @@ func (w *world) file(month time.Month) string {
 	return found[0]
 }
 
-// versions counts what S3 has of a month's data files, hidden versions and delete markers included.
-func (w *world) versions(month time.Month) int {
+// versions counts the object versions and delete markers of a month's files.
+func (w *world) versions(month time.Month) int { return len(w.keyOfEachVersion(month)) }
+
+// storedFiles counts a month's files that have any version. An upload that is sent twice leaves two equal versions of one file.
+func (w *world) storedFiles(month time.Month) int {
+	return len(slices.Compact(slices.Sorted(slices.Values(w.keyOfEachVersion(month)))))
+}
+
+func (w *world) keyOfEachVersion(month time.Month) []string {
 	w.t.Helper()
 	listed := check.Must(w.S3.ListObjectVersions(w.t.Context(), &s3.ListObjectVersionsInput{Bucket: &w.Bucket}))
 	keys := slices.Concat(
 		lists.Map(listed.Versions, func(v s3types.ObjectVersion) string { return *v.Key }),
 		lists.Map(listed.DeleteMarkers, func(m s3types.DeleteMarkerEntry) string { return *m.Key }))
-	return len(lists.Filter(keys, func(key string) bool { return isOfMonth(key, month) }))
+	return lists.Filter(keys, func(key string) bool { return isOfMonth(key, month) })
 }
 
 func (w *world) s3() *bucket.Client { return bucket.New(w.AWS) }
