@@ -229,7 +229,7 @@ func (w *world) file(month time.Month) string {
 	return found[0]
 }
 
-// versions counts the object versions and delete markers of a month's files.
+// versions counts what S3 has of a month's data files, hidden versions and delete markers included.
 func (w *world) versions(month time.Month) int { return len(w.keyOfEachVersion(month)) }
 
 // storedFiles counts a month's files that have any version. An upload that is sent twice leaves two equal versions of one file.

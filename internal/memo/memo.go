@@ -8,14 +8,23 @@ import (
 
 // Value keeps one successful read.
 type Value[T any] struct {
-	mu    sync.Mutex
+	// turn is a mutex for which a wait can be given up.
+	turn  chan struct{}
 	value *T
 }
 
-// Get gives the value, and reads it if no one has.
+// NewValue gives one that no one has read.
+func NewValue[T any]() *Value[T] { return &Value[T]{turn: make(chan struct{}, 1)} }
+
+// Get gives the value, and reads it if no one has. It waits for the read of another only until ctx ends.
 func (v *Value[T]) Get(ctx context.Context, read func(context.Context) (T, error)) (T, error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
+	select {
+	case v.turn <- struct{}{}:
+		defer v.release()
+	case <-ctx.Done():
+		var none T
+		return none, ctx.Err()
+	}
 	if v.value == nil {
 		value, err := read(ctx)
 		if err != nil {
@@ -26,6 +35,8 @@ func (v *Value[T]) Get(ctx context.Context, read func(context.Context) (T, error
 	return *v.value, nil
 }
 
+func (v *Value[T]) release() { <-v.turn }
+
 // Cache keeps a Value for each key. They are never refreshed, so nothing that writes may be given one.
 type Cache struct{ values sync.Map }
 
@@ -35,7 +46,7 @@ func Share[K comparable, T any](ctx context.Context, cache *Cache, key K, read f
 	if cache == nil {
 		return read(ctx)
 	}
-	value, _ := cache.values.LoadOrStore(key, new(Value[T]))
+	value, _ := cache.values.LoadOrStore(key, NewValue[T]())
 	return value.(*Value[T]).Get(ctx, read)
 }
 
@@ -45,9 +56,9 @@ func Fill[K comparable, T any](cache *Cache, keys []K, read func(missing []K) ma
 	var missing []K
 	reserved := map[K]*Value[T]{}
 	for _, key := range keys {
-		value := new(Value[T])
-		value.mu.Lock()
-		defer value.mu.Unlock()
+		value := NewValue[T]()
+		value.turn <- struct{}{}
+		defer value.release()
 		if _, isAsked := cache.values.LoadOrStore(key, value); !isAsked {
 			missing = append(missing, key)
 			reserved[key] = value

@@ -73,3 +73,17 @@ resource "retention_lifecycle_tiers" "events" {
 	check.Equal(t, 4, w.statementsWith(`FROM "public"."events"`), "scans of the hot rows (count, UNLOAD, guard, DELETE)")
 	check.Equal(t, 1, w.statementsWith(`FROM "archive"."events"`), "scans of the archive (fingerprint)")
 }
+
+func TestAPlanWithNoRefreshScansOnlyTheTableThatChanges(t *testing.T) {
+	w := newWorld(t)
+	w.Exec("CREATE TABLE public.orders AS SELECT * FROM public.events")
+	events := strings.TrimPrefix(job{}.String(), archiveSchema(""))
+	orders := strings.ReplaceAll(events, "events", "orders")
+	w.configure(archiveSchema(""), events, orders)
+	w.apply(exitOK)
+
+	w.configure(archiveSchema(""), replace(t, events, "13 months", "12 months"), orders)
+	w.ResetHistory()
+	w.plan(exitChanges, "-refresh=false", "-parallelism=1").says("public.events: will move")
+	check.Equal(t, 0, w.statementsWith(`FROM "public"."orders"`), "the scans of the other table")
+}

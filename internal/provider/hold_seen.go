@@ -22,11 +22,12 @@ const onlyTable = ""
 
 // inspectAndSeeHolds is the inspection of a Read. It records the holds that are declared now.
 func (r *managed[M, S, T, P]) inspectAndSeeHolds(ctx context.Context, b bound[M, S, T], m *M, private privateState, diags *diag.Diagnostics) (report.Report, error) {
+	refreshing := sharing(b.site, (*warehouseSite).refreshing)
 	kind, isHolder := r.kind.(holder[M, S, T])
 	if !isHolder {
-		return r.inspect(ctx, b, m)
+		return r.kind.Inspect(ctx, refreshing, b.spec, m)
 	}
-	findings, seen, err := kind.Refresh(ctx, planningSite(b.site), b.spec, m)
+	findings, seen, err := kind.Refresh(ctx, refreshing, b.spec, m)
 	storeSeenHolds(ctx, private, seen, diags)
 	return findings, err
 }

@@ -225,7 +225,7 @@ func (r *managed[M, S, T, P]) preview(ctx context.Context, b bound[M, S, T], unc
 	if unchanged && !hadProblems {
 		return findings, nil
 	}
-	return r.inspect(ctx, b, &b.model)
+	return r.kind.Inspect(ctx, sharing(b.site, (*warehouseSite).planning), b.spec, &b.model)
 }
 
 // addPreview shows the findings of a plan, or why there are none.

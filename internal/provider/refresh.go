@@ -90,14 +90,10 @@ func (r *managed[M, S, T, P]) refresh(ctx context.Context, b *bound[M, S, T], st
 	return due, findings, err
 }
 
-func (r *managed[M, S, T, P]) inspect(ctx context.Context, b bound[M, S, T], m *M) (report.Report, error) {
-	return r.kind.Inspect(ctx, planningSite(b.site), b.spec, m)
-}
-
-// planningSite shares its reads with the other resources of this plan.
-func planningSite[T site](s T) T {
+// sharing gives, of a warehouse, a form that shares its reads with the other resources of this plan. A database shares none.
+func sharing[T site](s T, form func(*warehouseSite) *warehouseSite) T {
 	if warehouse, isWarehouse := site(s).(*warehouseSite); isWarehouse {
-		return site(warehouse.planning()).(T)
+		return site(form(warehouse)).(T)
 	}
 	return s
 }

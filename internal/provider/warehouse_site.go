@@ -59,10 +59,17 @@ func (s *warehouseSite) connect(services redshift.Services, client *warehouse.Cl
 // planning gives the site with clients that share their reads. It is for inspections only.
 func (s *warehouseSite) planning() *warehouseSite {
 	planning := *s
-	planning.engine = s.engine.Planning().Seeing(s.plannedTables).ForPlanAt(s.now())
+	planning.engine = s.engine.Planning().Seeing(s.plannedTables).ListingGlueTables()
 	planning.services = planning.engine.Services
 	planning.client = planning.engine.Warehouse()
 	return &planning
+}
+
+// refreshing is planning for a Read. Only then is every table counted, so only then does one count the others with its own.
+func (s *warehouseSite) refreshing() *warehouseSite {
+	refreshing := s.planning()
+	refreshing.engine = refreshing.engine.BatchingCountsAt(s.now())
+	return refreshing
 }
 
 func (s *warehouseSite) isOnline() bool { return s.engine != nil }

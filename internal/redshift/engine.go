@@ -56,7 +56,7 @@ type Engine struct {
 	cache *memo.Cache
 	// plannedTables is nil except in an engine that Seeing gives.
 	plannedTables func() []Table
-	// plannedAt is zero except in an engine that ForPlanAt gives.
+	// plannedAt is zero except in an engine that BatchingCountsAt gives.
 	plannedAt time.Time
 	// adopted is set once this apply has adopted an archive, and so set slices aside that no plan has shown.
 	adopted atomic.Bool
@@ -76,7 +76,7 @@ func New(services Services, client *warehouse.Client, records *store.Store) *Eng
 		Services:      services,
 		warehouse:     client,
 		store:         records,
-		identity:      &memo.Value[string]{},
+		identity:      memo.NewValue[string](),
 		planCache:     &memo.Cache{},
 		turns:         map[sqlname.Relation]*semaphore.Weighted{},
 		approvedTiers: map[sqlname.Relation]archive.Cutoffs{},

@@ -47,6 +47,14 @@ func (g *countGroups) of(t Table, others []Table) *countGroup {
 	return group
 }
 
+// BatchingCountsAt gives, from an engine that Planning and Seeing gave, one that counts the due rows of the plan's tables in batches.
+// It is for a refresh, which counts them all by the cutoffs of one instant.
+func (e *Engine) BatchingCountsAt(now time.Time) *Engine {
+	batching := e.withStore(e.store)
+	batching.plannedAt = now
+	return batching
+}
+
 // prefetchCounts sends a table's count in one batch with those of the plan's other tables. It scans no table that the plan lacks,
 // and does nothing in an apply. A result serves only the very same count, so a wrong guess changes no answer.
 func (e *Engine) prefetchCounts(ctx context.Context, t Table) {
@@ -54,18 +62,21 @@ func (e *Engine) prefetchCounts(ctx context.Context, t Table) {
 		return
 	}
 	type key struct{}
-	groups, _ := memo.Share(ctx, e.cache, key{}, func(context.Context) (*countGroups, error) {
+	groups, err := memo.Share(ctx, e.cache, key{}, func(context.Context) (*countGroups, error) {
 		return &countGroups{byTable: map[sqlname.Relation]*countGroup{}}, nil
 	})
+	if err != nil {
+		return
+	}
 	group := groups.of(t, e.plannedTables())
 	group.once.Do(func() {
 		if len(group.tables) < 2 || groups.wasSlow.Load() {
 			return
 		}
 		counts := e.likelyCounts(ctx, group.tables)
-		began := time.Now()
+		began := e.Now()
 		e.warehouse.PrefetchCounts(ctx, counts)
-		if time.Since(began) > slowBatch {
+		if e.Now().Sub(began) > slowBatch {
 			groups.wasSlow.Store(true)
 		}
 	})

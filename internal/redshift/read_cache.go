@@ -29,13 +29,11 @@ func (e *Engine) Planning() *Engine {
 	return planning
 }
 
-// ForPlanAt gives, from an engine that Planning gave, one for a plan of many tables whose cutoffs are those of an instant.
-// It counts their rows in batches, and lists their Glue tables.
-func (e *Engine) ForPlanAt(now time.Time) *Engine {
-	planning := e.withStore(e.store)
-	planning.plannedAt = now
-	planning.Catalog = e.Catalog.WithCache(e.cache, e.archivesInGlue)
-	return planning
+// ListingGlueTables gives, from an engine that Planning gave, one that reads the Glue tables of many archives in one call.
+func (e *Engine) ListingGlueTables() *Engine {
+	listing := e.withStore(e.store)
+	listing.Catalog = e.Catalog.WithCache(e.cache, e.archivesInGlue)
+	return listing
 }
 
 // archivesInGlue names the Glue tables of the declared archives. It leaves errors to the code that reads each.

@@ -3,8 +3,10 @@ package redshift_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"terraform-provider-retention/internal/sandbox"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/dataapi"
+	"terraform-provider-retention/internal/sqlname"
 )
 
 // withOrders adds a second table to the warehouse, so that a plan reads their ledgers together.
@@ -27,7 +30,7 @@ func (w *world) withOrders() *world {
 // planOf gives the engine of a plan that has these tables.
 func (p *process) planOf(worlds ...*world) *redshift.Engine {
 	tables := lists.Map(worlds, func(w *world) redshift.Table { return w.table })
-	return p.Planning().Seeing(func() []redshift.Table { return tables }).ForPlanAt(p.Now())
+	return p.Planning().Seeing(func() []redshift.Table { return tables }).ListingGlueTables().BatchingCountsAt(p.Now())
 }
 
 func TestAPlanDoesNotTakeALedgerThatItReadEarlyForOneThatWentBack(t *testing.T) {
@@ -158,6 +161,39 @@ func TestAPlanGivesEachTableItsOwnCountWhateverBecomesOfTheBatch(t *testing.T) {
 		})
 		check.Equal(t, c.alone, len(alone), "the counts that ran alone when "+c.name)
 		check.Equal(t, c.cancels, w.Count(sandbox.DataAPI, "CancelStatement"), "the cancels when "+c.name)
+		undo()
+	}
+}
+
+func TestAPlanStartsNoBatchOfCountsAfterASlowOne(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	worlds := []*world{w}
+	for _, name := range []sqlname.Identifier{"orders", "visits", "clicks"} {
+		other := w.forTable(name)
+		other.useEvents()
+		worlds = append(worlds, other)
+	}
+	for _, each := range worlds {
+		check.NoError(t, each.applyPolicy())
+	}
+
+	for batchTime, want := range map[time.Duration]int{2 * time.Second: 2, 3 * time.Second: 1} {
+		var batches atomic.Int32
+		undo := w.BeforeSQL(func(_ context.Context, sql dataapi.SQL) error {
+			if strings.Contains(sql.Text, "AS surveyed") && len(sql.Batch) > 1 && sql.Index == 0 {
+				batches.Add(1)
+			}
+			return nil
+		})
+		p := w.process()
+		p.Now = func() time.Time { return w.now.Add(time.Duration(batches.Load()) * batchTime) }
+		for pair := range slices.Chunk(worlds, 2) {
+			first := pair[0]
+			_, err := p.planOf(pair...).InspectPolicy(t.Context(), first.table, first.policy, check.Must(first.policy.Cutoff(first.table, w.now)))
+			check.NoError(t, err)
+		}
+		check.Equal(t, want, int(batches.Load()), "the batches, if each takes "+batchTime.String())
 		undo()
 	}
 }

@@ -59,7 +59,7 @@ type Client struct {
 func New(config aws.Config, target Target, concurrency int) *Client {
 	return &Client{
 		api: redshiftdata.NewFromConfig(config), target: target, awsIdentity: awsconfig.Identity(config),
-		slots: semaphore.NewWeighted(int64(concurrency)), alternate: new(memo.Value[string]), longPolls: new(atomic.Bool),
+		slots: semaphore.NewWeighted(int64(concurrency)), alternate: memo.NewValue[string](), longPolls: new(atomic.Bool),
 	}
 }
 
