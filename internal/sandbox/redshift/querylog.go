@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/sandbox/redshift/dialect"
 	"terraform-provider-retention/internal/sandbox/redshift/syntax"
 )
@@ -134,7 +135,7 @@ func (l *queryLog) add(entry logEntry) {
 func (l *queryLog) forget(database string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.entries = slices.DeleteFunc(l.entries, func(entry logEntry) bool { return entry.Database == database })
+	l.entries = lists.Reject(l.entries, func(entry logEntry) bool { return entry.Database == database })
 }
 
 // handOver gives the log, as it stands, to the views for the rest of the transaction.

@@ -66,17 +66,27 @@ func New(t testing.TB) *World {
 	w.sandbox = Shared(t)
 	w.Cluster, w.Database, w.User, w.Bucket, w.Role = w.Name, "dev", sandbox.Superuser, w.Name, sandbox.Role
 	w.AccessKey, w.Profile, w.AWS = w.Name, w.Name, w.sandbox.AWS(w.Name)
-	w.connect(t, w.sandbox.AWS(w.Name+"observer"))
+	w.connect(t, w.sandbox.AWS(w.observerKey()))
 	w.AWS.Retryer = awsconfig.NewRetryer
 	w.record()
 	if folder := os.Getenv("RETENTION_SHAPES"); folder != "" {
 		w.BeforeSQL(func(_ context.Context, sql dataapi.SQL) error { return keepShape(folder, sql.Text) })
 	}
-	t.Cleanup(func() { _ = w.sandbox.Warehouse.Drop(context.Background(), w.target(w.Cluster)) }) // It only frees the disk early.
+	t.Cleanup(w.free)
 	check.NoError(t, addProfile(w.AccessKey))
 	_, err := w.S3.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &w.Bucket})
 	check.NoError(t, err)
 	return w
+}
+
+// observerKey is the access key of the world's own clients.
+func (w *World) observerKey() string { return w.Name + "observer" }
+
+// free gives back the world's disk and memory, since a soak makes thousands of worlds in one sandbox.
+func (w *World) free() {
+	_ = w.sandbox.Warehouse.Drop(context.Background(), w.target(w.Cluster)) // What is left goes with the sandbox.
+	w.sandbox.DataAPI.ExpireStatements(w.Name)
+	w.sandbox.DataAPI.ExpireStatements(w.observerKey())
 }
 
 func (w *World) connect(t testing.TB, cfg aws.Config) {
