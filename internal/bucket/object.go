@@ -71,12 +71,6 @@ func (c *Client) Folders(ctx context.Context, location Location) ([]Location, er
 // Get reads a whole object.
 func (c *Client) Get(ctx context.Context, bucket, key string) (body []byte, etag string, err error) {
 	out, err := c.api.GetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: &key})
-	if hasCode(err, "NoSuchKey") {
-		return nil, "", objectReadError(bucket, key, ErrNotFound)
-	}
-	if hasCode(err, "InvalidObjectState") {
-		return nil, "", objectReadError(bucket, key, ErrFrozen)
-	}
 	if err != nil {
 		return nil, "", objectReadError(bucket, key, err)
 	}
@@ -91,7 +85,14 @@ func (c *Client) Get(ctx context.Context, bucket, key string) (body []byte, etag
 	return buffer.Bytes(), bareETag(out.ETag), nil
 }
 
+// objectReadError turns S3's codes for an object that cannot be read into ErrNotFound and ErrFrozen.
 func objectReadError(bucket, key string, err error) error {
+	switch {
+	case hasCode(err, "NoSuchKey"):
+		err = ErrNotFound
+	case hasCode(err, "InvalidObjectState"):
+		err = ErrFrozen
+	}
 	return fmt.Errorf("reading %s: %w", objectURL(bucket, key), err)
 }
 

@@ -12,12 +12,7 @@ import (
 func (c *Client) GetRange(ctx context.Context, bucket, key string, start, length int64) ([]byte, error) {
 	byteRange := fmt.Sprintf("bytes=%d-%d", start, start+length-1)
 	out, err := c.api.GetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: &key, Range: &byteRange})
-	switch {
-	case hasCode(err, "NoSuchKey"):
-		return nil, objectReadError(bucket, key, ErrNotFound)
-	case hasCode(err, "InvalidObjectState"):
-		return nil, objectReadError(bucket, key, ErrFrozen)
-	case err != nil:
+	if err != nil {
 		return nil, objectReadError(bucket, key, err)
 	}
 	defer out.Body.Close()

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/sandbox/redshift/dialect"
 	"terraform-provider-retention/internal/sandbox/redshift/syntax"
 )
@@ -135,7 +134,8 @@ func (l *queryLog) add(entry logEntry) {
 func (l *queryLog) forget(database string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.entries = lists.Reject(l.entries, func(entry logEntry) bool { return entry.Database == database })
+	kept := slices.DeleteFunc(l.entries, func(entry logEntry) bool { return entry.Database == database })
+	l.entries = slices.Clone(kept) // This frees the room of the others.
 }
 
 // handOver gives the log, as it stands, to the views for the rest of the transaction.
