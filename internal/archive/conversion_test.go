@@ -290,11 +290,7 @@ func TestSweepConversion(t *testing.T) {
 				check.NoError(t, w.apply())
 				recorded := len(w.trail())
 
-				// A database's lock makes a second apply wait, so it cannot overtake the first.
-				overtake := func() error { return nil }
-				if name == "Redshift" {
-					overtake = func() error { return w.publish() }
-				}
+				overtake := w.unlessLocked(func() error { return w.publish() })
 				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.publish(option) }, overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)

@@ -330,11 +330,7 @@ func TestSweepErasure(t *testing.T) {
 				check.NoError(t, w.apply())
 				x := erasing("note", "zzann")
 
-				// A database's lock makes a second apply wait, so it cannot overtake the first.
-				overtake := func() error { return nil }
-				if name == "Redshift" {
-					overtake = func() error { return w.erase(x) }
-				}
+				overtake := w.unlessLocked(func() error { return w.erase(x) })
 				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.erase(x, option) }, overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)

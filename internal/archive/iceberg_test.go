@@ -295,10 +295,7 @@ func TestSweepPublishing(t *testing.T) {
 				check.SameItems(t, []string{"1", "2"}, check.Must(w.readLake()), "the rows of a table that lags")
 				check.Contains(t, w.planLake().Pending, "up to date")
 
-				overtake := func() error { return nil }
-				if w.isWarehouse() {
-					overtake = func() error { return w.publish() }
-				}
+				overtake := w.unlessLocked(func() error { return w.publish() })
 				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.publish(option) }, overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)

@@ -144,12 +144,8 @@ func TestSweepRestoringRowsAgain(t *testing.T) {
 				w.engine.exec(fillEvents)
 				w.restoreAndRebuild()
 				restore := func() error { return w.life().applyRestore(w.config) }
-				overtake := restore
-				if name == "PostgreSQL" { // The stalled process has the table's lock, so another could only wait.
-					overtake = func() error { return nil }
-				}
 
-				err := trial.Strike(t, w.World, func(fault faulttest.Option) error { return w.life().applyRestore(w.config, fault) }, overtake)
+				err := trial.Strike(t, w.World, func(fault faulttest.Option) error { return w.life().applyRestore(w.config, fault) }, w.unlessLocked(restore))
 				if trial.IsHarmless() {
 					check.NoError(t, err)
 				}

@@ -342,11 +342,7 @@ func TestSweepQueue(t *testing.T) {
 				versionsWithSubjects := func() []string { return slices.Concat(w.versionsWith("zzann"), w.versionsWith("zzbob")) }
 				check.Contains(t, versionsWithSubjects(), ".parquet")
 
-				// A database's lock makes a second apply wait, so it cannot overtake the first.
-				overtake := func() error { return nil }
-				if name == "Redshift" {
-					overtake = func() error { return w.erase() }
-				}
+				overtake := w.unlessLocked(func() error { return w.erase() })
 				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.erase(option) }, overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)

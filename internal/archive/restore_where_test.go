@@ -243,12 +243,8 @@ func TestSweepRestoreByCondition(t *testing.T) {
 				check.NoError(t, w.apply())
 
 				s := search{"found", "id = 2"}
-				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.applySearch(s, option) }, func() error {
-					if name != "Redshift" { // The stalled process has the table's lock, so another could only wait.
-						return nil
-					}
-					return w.applySearch(s)
-				})
+				overtake := w.unlessLocked(func() error { return w.applySearch(s) })
+				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.applySearch(s, option) }, overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)
 				}

@@ -187,11 +187,7 @@ func TestSweepHeldExpiry(t *testing.T) {
 				check.NoError(t, w.apply())
 				w.tiers = expireAfter(45)
 
-				// A database's lock makes a second apply wait, so it cannot overtake the first.
-				overtake := func() error { return nil }
-				if name == "Redshift" {
-					overtake = func() error { return w.apply() }
-				}
+				overtake := w.unlessLocked(func() error { return w.apply() })
 				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.applyTiers(option) }, overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)

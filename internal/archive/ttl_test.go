@@ -267,11 +267,7 @@ func TestSweepTTL(t *testing.T) {
 				check.NoError(t, w.apply())
 				rule := keepFor("events", 30, "id > 10")
 
-				// A database's lock makes a second apply wait, so it cannot overtake the first.
-				overtake := func() error { return nil }
-				if name == "Redshift" {
-					overtake = func() error { return w.applyTTL(rule) }
-				}
+				overtake := w.unlessLocked(func() error { return w.applyTTL(rule) })
 				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.applyTTL(rule, option) }, overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)

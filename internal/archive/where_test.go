@@ -257,12 +257,7 @@ func TestSweepWhere(t *testing.T) {
 				w.setWhere("note = 'open'")
 				w.copyOnly = false
 
-				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.apply(option) }, func() error {
-					if e, takesTurns := w.engine.(inDatabase); takesTurns {
-						e.db.CutOff()
-					}
-					return w.apply()
-				})
+				err := trial.Strike(t, w.World, func(option faulttest.Option) error { return w.apply(option) }, w.overtake)
 				if trial.IsHarmless() {
 					check.NoError(t, err)
 				}

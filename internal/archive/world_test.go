@@ -285,3 +285,11 @@ func firstMatch[T any](t *testing.T, pattern string, value T) string {
 	}
 	return match[1]
 }
+
+// unlessLocked gives the work that overtakes a stalled call. In a database there is none, since the stalled process has the lock.
+func (w *world) unlessLocked(overtake func() error) func() error {
+	if w.isWarehouse() {
+		return overtake
+	}
+	return func() error { return nil }
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
 )
@@ -25,13 +26,13 @@ type outlook struct {
 // Inspect reports what Apply would do. It reads only the slices that have not been searched for the same subjects.
 // If it returns a Problem or an InputError about some tables, it has reported on the others.
 func (p Pass) Inspect(ctx context.Context, f *report.Report) error {
-	_, err := p.inspect(ctx, f, searchReadable)
+	_, err := p.inspect(ctx, f, archive.SearchReadable)
 	return err
 }
 
 // outline is Inspect without reading any archived row, and so without the number of archived matches.
 func (p Pass) outline(ctx context.Context, f *report.Report) error {
-	_, err := p.inspect(ctx, f, searchNothing)
+	_, err := p.inspect(ctx, f, archive.SearchNothing)
 	return err
 }
 
@@ -40,7 +41,7 @@ const idleNoteEvery = time.Hour
 
 // watch is outline for a real run. One that finds no work notes that, or the next request would seem to have waited since the last.
 func (p Pass) watch(ctx context.Context, f *report.Report) error {
-	o, err := p.inspect(ctx, f, searchNothing)
+	o, err := p.inspect(ctx, f, archive.SearchNothing)
 	if err != nil || len(f.Pending) > 0 {
 		return err
 	}
@@ -51,8 +52,8 @@ func (p Pass) watch(ctx context.Context, f *report.Report) error {
 	return p.notePass(ctx, o.notes)
 }
 
-func (p Pass) inspect(ctx context.Context, f *report.Report, how depth) (outlook, error) {
-	o, err := p.look(ctx, how)
+func (p Pass) inspect(ctx context.Context, f *report.Report, depth archive.SearchDepth) (outlook, error) {
+	o, err := p.look(ctx, depth)
 	if err != nil {
 		return o, err
 	}
@@ -63,7 +64,7 @@ func (p Pass) inspect(ctx context.Context, f *report.Report, how depth) (outlook
 	return o, report.AsProblem(lists.Map(o.faults, error.Error))
 }
 
-func (p Pass) look(ctx context.Context, how depth) (o outlook, err error) {
+func (p Pass) look(ctx context.Context, depth archive.SearchDepth) (o outlook, err error) {
 	o.rule = p.Rule
 	o.state, err = p.readState(ctx)
 	if err != nil {
@@ -73,7 +74,7 @@ func (p Pass) look(ctx context.Context, how depth) (o outlook, err error) {
 	if o.New > 0 {
 		through = o.lastBatch + 1
 	}
-	o.tables, o.faults, err = p.lookAtTables(ctx, through, o.notes, how)
+	o.tables, o.faults, err = p.lookAtTables(ctx, through, o.notes, depth)
 	if err != nil {
 		return o, err
 	}
@@ -88,7 +89,7 @@ func (p Pass) look(ctx context.Context, how depth) (o outlook, err error) {
 	return o, err
 }
 
-func (p Pass) lookAtTables(ctx context.Context, through Batch, stored notes, how depth) (all []work, faults []error, err error) {
+func (p Pass) lookAtTables(ctx context.Context, through Batch, stored notes, depth archive.SearchDepth) (all []work, faults []error, err error) {
 	tables, referrers, err := p.order(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -99,7 +100,7 @@ func (p Pass) lookAtTables(ctx context.Context, through Batch, stored notes, how
 				all = append(all, work{Listed: table, isAdopting: target.IsAdopting})
 				return nil
 			}
-			w, err := findWork(ctx, table, target, through, stored, how)
+			w, err := findWork(ctx, table, target, through, stored, depth)
 			if err != nil {
 				return err
 			}

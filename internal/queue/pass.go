@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
 	"terraform-provider-retention/internal/sqlname"
@@ -205,7 +206,7 @@ const triesPerTable = 3
 func (p Pass) eraseFrom(ctx context.Context, table Listed, through Batch, stored notes) (w work, err error) {
 	for range triesPerTable {
 		err = p.Site.Change(ctx, table, Subjects{Through: through}, func(target Target) (err error) {
-			w, err = findWork(ctx, table, target, through, stored, searchAll)
+			w, err = findWork(ctx, table, target, through, stored, archive.SearchAll)
 			if err != nil {
 				return err
 			}

@@ -10,16 +10,6 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
-	"terraform-provider-retention/internal/report"
-)
-
-// depth is how much archived data a pass may read to count the matches.
-type depth int
-
-const (
-	searchNothing depth = iota
-	searchReadable
-	searchAll
 )
 
 // search is what is known of an archive's slices.
@@ -87,7 +77,7 @@ func (s *search) isDone(slice ledger.Slice) bool {
 func (s *search) losing() []ledger.Slice { return lists.Reject(s.found, s.isDone) }
 
 // searchArchive sorts an archive's slices. If their marks leave nothing to do, it reads neither a file nor a listing.
-func searchArchive(ctx context.Context, a Archive, table work, through Batch, stored notes, how depth) (*search, error) {
+func searchArchive(ctx context.Context, a Archive, table work, through Batch, stored notes, depth archive.SearchDepth) (*search, error) {
 	s := &search{archive: a, meaning: fmt.Sprintf("%q %q %q", table.Table, table.Column, a.Renames()), through: through}
 	var err error
 	s.marks, err = stored.marksOf(table.Table)
@@ -127,7 +117,8 @@ func searchArchive(ctx context.Context, a Archive, table work, through Batch, st
 	if err != nil {
 		return nil, err
 	}
-	return s, s.count(ctx, due, files, how)
+	s.unread, s.thaw, err = archive.CountMatches(ctx, a, due, files, depth, s.note)
+	return s, err
 }
 
 // withColumn gives the slices that must be read, and notes the others.
@@ -148,45 +139,6 @@ func (s *search) withColumn(ctx context.Context, due []ledger.Slice) (fitting []
 		}
 	}
 	return fitting, nil
-}
-
-func (s *search) count(ctx context.Context, due []ledger.Slice, files archive.Inventory, how depth) error {
-	var counts map[ledger.SliceID]Matches
-	var err error
-	if how != searchNothing {
-		counts, err = s.archive.Search(ctx, due, files)
-		if err != nil {
-			return err
-		}
-	}
-	var unread []ledger.Slice
-	for _, slice := range due {
-		matches, wasRead := counts[slice.SliceID]
-		if !wasRead {
-			unread = append(unread, slice)
-			continue
-		}
-		s.note(slice, matches)
-	}
-	s.thaw, err = s.archive.Files().SurveyThaw(ctx, unread, files)
-	if err != nil {
-		return err
-	}
-	if how != searchAll {
-		s.unread = s.thaw.Ready
-		return nil
-	}
-	ctx, end := s.archive.Files().Track(ctx, report.Searching, s.thaw.Ready)
-	defer end()
-	for _, slice := range s.thaw.Ready {
-		matches, err := s.archive.Count(ctx, slice)
-		if err != nil {
-			return err
-		}
-		s.note(slice, matches)
-		archive.Advance(ctx, report.Searching, slice)
-	}
-	return nil
 }
 
 // cleanThrough is the last batch for which every slice has been searched.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/report"
 )
@@ -27,7 +28,7 @@ type Status struct {
 
 // Status reads no archived row.
 func (p Pass) Status(ctx context.Context) (Status, error) {
-	o, err := p.look(ctx, searchNothing)
+	o, err := p.look(ctx, archive.SearchNothing)
 	if err != nil {
 		return Status{}, err
 	}

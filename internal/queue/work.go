@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/period"
 )
@@ -27,7 +28,7 @@ type work struct {
 	lockedFiles int
 }
 
-func findWork(ctx context.Context, table Listed, target Target, through Batch, stored notes, how depth) (work, error) {
+func findWork(ctx context.Context, table Listed, target Target, through Batch, stored notes, depth archive.SearchDepth) (work, error) {
 	w := work{Listed: table, kind: target.Kind, isAdopting: target.IsAdopting}
 	var err error
 	w.hot, err = target.Table.Count(ctx, nil)
@@ -35,7 +36,7 @@ func findWork(ctx context.Context, table Listed, target Target, through Batch, s
 		return w, err
 	}
 	if target.Archive != nil {
-		w.archived, err = searchArchive(ctx, target.Archive, w, through, stored, how)
+		w.archived, err = searchArchive(ctx, target.Archive, w, through, stored, depth)
 		if err != nil {
 			return w, err
 		}

@@ -67,16 +67,16 @@ const ErrMoreMatches = report.Incomplete("More rows match now than were counted,
 
 // Inspect reports what Apply would do. It reads only those slices that have not been searched for the same rows.
 func (p Pass) Inspect(ctx context.Context, f *report.Report) error {
-	return p.inspect(ctx, f, searchReadable)
+	return p.inspect(ctx, f, archive.SearchReadable)
 }
 
 // Outline is Inspect without reading any archived row, and so without the number of archived matches.
 func (p Pass) Outline(ctx context.Context, f *report.Report) error {
-	return p.inspect(ctx, f, searchNothing)
+	return p.inspect(ctx, f, archive.SearchNothing)
 }
 
-func (p Pass) inspect(ctx context.Context, f *report.Report, how depth) error {
-	w, err := p.findWork(ctx, how)
+func (p Pass) inspect(ctx context.Context, f *report.Report, depth archive.SearchDepth) error {
+	w, err := p.findWork(ctx, depth)
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (p Pass) check(ctx context.Context, w work) error {
 
 // Apply deletes every match that it can reach. It returns report.Incomplete if it awaits files, or if rows changed under it.
 func (p Pass) Apply(ctx context.Context) error {
-	w, err := p.findWork(ctx, searchAll)
+	w, err := p.findWork(ctx, archive.SearchAll)
 	if err != nil {
 		return err
 	}

@@ -7,11 +7,10 @@ import (
 	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
-	"terraform-provider-retention/internal/report"
 )
 
 // searchArchive sorts the slices that begin before the cutoff. If they all have a mark, it reads neither a file nor a listing.
-func (p Pass) searchArchive(ctx context.Context, subquery archive.Subquery, how depth) (archived, error) {
+func (p Pass) searchArchive(ctx context.Context, subquery archive.Subquery, depth archive.SearchDepth) (archived, error) {
 	files := p.Archive.Files()
 	holds, err := files.CheckedHolds(ctx)
 	if err != nil {
@@ -55,7 +54,12 @@ func (p Pass) searchArchive(ctx context.Context, subquery archive.Subquery, how 
 	due = ledger.Without(due, a.whole)
 
 	a.damaged = lists.Reject(due, inventory.IsIntact)
-	err = p.countMatches(ctx, &a, lists.Filter(due, inventory.IsIntact), inventory, how)
+	due = lists.Filter(due, inventory.IsIntact)
+	if depth == archive.SearchNothing {
+		a.unread = due
+		return a, nil
+	}
+	a.unread, a.thaw, err = archive.CountMatches(ctx, p.Archive, due, inventory, depth, a.note)
 	return a, err
 }
 
@@ -83,45 +87,6 @@ func (p Pass) unsearched(ctx context.Context, a *archived) ([]ledger.Slice, erro
 func (p Pass) takesWhole(slice ledger.Slice, restores []archive.Restore) bool {
 	isNeeded := slices.ContainsFunc(restores, func(r archive.Restore) bool { return r.Needs(slice) })
 	return p.Rule.Where.IsZero() && isWhollyBefore(slice.Period, p.Before) && !isNeeded && !p.Archive.Files().RowHolds.Cover(slice)
-}
-
-func (p Pass) countMatches(ctx context.Context, a *archived, due []ledger.Slice, inventory archive.Inventory, how depth) error {
-	if how == searchNothing {
-		a.unread = due
-		return nil
-	}
-	counts, err := p.Archive.Search(ctx, due, inventory)
-	if err != nil {
-		return err
-	}
-	var unread []ledger.Slice
-	for _, slice := range due {
-		matches, wasRead := counts[slice.SliceID]
-		if !wasRead {
-			unread = append(unread, slice)
-			continue
-		}
-		a.note(slice, matches)
-	}
-	a.thaw, err = p.Archive.Files().SurveyThaw(ctx, unread, inventory)
-	if err != nil {
-		return err
-	}
-	if how == searchReadable {
-		a.unread = a.thaw.Ready
-		return nil
-	}
-	ctx, end := p.Archive.Files().Track(ctx, report.Searching, a.thaw.Ready)
-	defer end()
-	for _, slice := range a.thaw.Ready {
-		matches, err := p.Archive.Count(ctx, slice)
-		if err != nil {
-			return err
-		}
-		a.note(slice, matches)
-		archive.Advance(ctx, report.Searching, slice)
-	}
-	return nil
 }
 
 func (a *archived) note(slice ledger.Slice, matches int64) {

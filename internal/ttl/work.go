@@ -12,15 +12,6 @@ import (
 	"terraform-provider-retention/internal/report"
 )
 
-// depth is how much archived data a pass may read to count the matches.
-type depth int
-
-const (
-	searchNothing depth = iota
-	searchReadable
-	searchAll
-)
-
 // work is what a pass has to do. A plan shows it, and an apply finds it afresh under the plan's cutoff.
 type work struct {
 	rule     Rule
@@ -81,7 +72,7 @@ func periodsOf(days []Day) []period.Period {
 
 func isCopy(slice ledger.Slice) bool { return slice.State.CopiesHotRows() }
 
-func (p Pass) findWork(ctx context.Context, how depth) (work, error) {
+func (p Pass) findWork(ctx context.Context, depth archive.SearchDepth) (work, error) {
 	w := work{rule: p.Rule, before: p.Before}
 	var err error
 	w.subquery, err = p.readSubquery(ctx)
@@ -95,7 +86,7 @@ func (p Pass) findWork(ctx context.Context, how depth) (work, error) {
 	if p.Archive == nil {
 		return w, nil
 	}
-	w.archived, err = p.searchArchive(ctx, w.subquery, how)
+	w.archived, err = p.searchArchive(ctx, w.subquery, depth)
 	if err != nil {
 		return w, err
 	}
