@@ -111,6 +111,32 @@ func TestOlderSlicesAreConvertedOnceUnlessTheyAreHeld(t *testing.T) {
 	})
 }
 
+func TestTheApplyThatPurgesAnOlderCopyConvertsIt(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.copyOnly = true
+		w.converge()
+		check.NoError(w.t, w.publish())
+		w.wantLake()
+
+		w.copyOnly = false
+		w.converge()
+		w.wantLake("1", "2", "3")
+	})
+}
+
+func TestTheApplyThatBringsBackAnOlderSliceConvertsIt(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.tiers = tierAfter(120, bucket.DeepArchive)
+		w.converge()
+		check.NoError(w.t, w.publish())
+		w.wantLake("2", "3")
+
+		w.tiers = tierAfter(1200, bucket.DeepArchive)
+		w.converge()
+		w.wantLake("1", "2", "3")
+	})
+}
+
 func TestAFrozenOrLockedSliceIsNotConverted(t *testing.T) {
 	forEachEngine(t, func(w *world) {
 		w.turnOnObjectLock(nil)

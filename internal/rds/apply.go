@@ -159,6 +159,10 @@ func (f *familyArchive) apply(ctx context.Context, before period.Period, do step
 		if err := m.deduplicate(ctx); err != nil {
 			return err
 		}
+		// A copy that was made before the Iceberg table has no field ids, and may just have been purged.
+		if err := m.tryToConvert(ctx); err != nil {
+			return err
+		}
 		if err := m.lockFiles(ctx); err != nil {
 			return err
 		}

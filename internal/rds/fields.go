@@ -152,3 +152,8 @@ func (a *tableArchive) convertSlices(ctx context.Context) error {
 	}
 	return a.archive().Convert(ctx)
 }
+
+// tryToConvert is convertSlices for work that must go on if the conversion fails.
+func (a *tableArchive) tryToConvert(ctx context.Context) error {
+	return a.archive().PassOverConversion(ctx, a.convertSlices(ctx), a.cleanUp)
+}

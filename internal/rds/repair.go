@@ -66,7 +66,7 @@ func (a *tableArchive) repair(ctx context.Context) (archive.Inventory, error) {
 		return archive.Inventory{}, err
 	}
 	repaired := a.ledger.Token
-	err = a.archive().PassOverConversion(ctx, a.convertSlices(ctx), a.cleanUp)
+	err = a.tryToConvert(ctx)
 	if err != nil || a.ledger.Token == repaired {
 		return files, err
 	}

@@ -224,7 +224,15 @@ func (s *session) tier(ctx context.Context, table Table, c archive.Cutoffs) erro
 		return err
 	}
 	return s.change(ctx, table, func(a *tableArchive) error {
-		return a.archive().Tier(ctx, a.ledger.tierCutoffs(c).Behind(kept))
+		frozen := a.ledger.Slices(ledger.Cold)
+		if err := a.archive().Tier(ctx, a.ledger.tierCutoffs(c).Behind(kept)); err != nil {
+			return err
+		}
+		stillOut := ledger.Without(frozen, a.ledger.Slices(ledger.Purged))
+		if len(stillOut) == len(frozen) {
+			return nil
+		}
+		return a.tryToConvert(ctx) // The archive may have got an Iceberg table while they were cold.
 	})
 }
 

@@ -143,5 +143,11 @@ func (m members) archiveDue(ctx context.Context, p Policy, scope policyScope) er
 			return err
 		}
 	}
+	// A copy that was made before the Iceberg table has no field ids, and may just have been purged.
+	for _, a := range m {
+		if err := a.tryToConvert(ctx); err != nil {
+			return err
+		}
+	}
 	return nil
 }

@@ -148,3 +148,8 @@ func (a *tableArchive) convertSlices(ctx context.Context) error {
 	}
 	return a.afterRewrites(ctx, a.files().Convert(ctx))
 }
+
+// tryToConvert is convertSlices for work that must go on if the conversion fails.
+func (a *tableArchive) tryToConvert(ctx context.Context) error {
+	return a.files().PassOverConversion(ctx, a.convertSlices(ctx), a.cleanUp)
+}

@@ -69,7 +69,7 @@ func (a *tableArchive) repair(ctx context.Context) error {
 	if _, err := a.files().Repair(ctx); err != nil {
 		return err
 	}
-	return a.files().PassOverConversion(ctx, a.convertSlices(ctx), a.cleanUp)
+	return a.tryToConvert(ctx)
 }
 
 // inspectFiles reports what ApplyTable would do to the archive's files and partitions.

@@ -105,14 +105,25 @@ func (a *tableArchive) tier(ctx context.Context, c archive.Cutoffs) error {
 		return err
 	}
 	stillOut := ledger.Without(frozen, a.ledger.Slices(ledger.Purged))
-	if a.key() == nil || len(stillOut) == len(frozen) {
+	if len(stillOut) == len(frozen) {
 		return nil
 	}
-	// Rows may have got newer versions while they were cold. The views need the hot table to follow a swap.
+	return a.updateReturned(ctx)
+}
+
+// updateReturned does what slices have missed while they were cold: their rows may have got newer versions, and the archive an Iceberg table.
+func (a *tableArchive) updateReturned(ctx context.Context) error {
+	if a.key() == nil && !a.hasIceberg() {
+		return nil
+	}
+	// The views need the hot table to follow a swap.
 	if err := a.readSource(ctx); err != nil && !errors.Is(err, errNoSource) {
 		return err
 	}
-	return a.removeOutdated(ctx)
+	if err := a.removeOutdated(ctx); err != nil {
+		return err
+	}
+	return a.tryToConvert(ctx)
 }
 
 // previewOutdated announces the search that follows the return of cold slices.
