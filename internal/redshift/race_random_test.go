@@ -145,15 +145,20 @@ func (r *race) stepOf(i int) faulttest.Call {
 
 func (r *race) writeCold(rt *rapid.T) {
 	r.lastID++
-	day := rapid.SampledFrom([]string{"2024-01-20", "2024-02-29", "2024-03-05"}).Draw(rt, "day")
+	at := r.unusedTimeOn(rapid.SampledFrom([]string{"2024-01-20", "2024-02-29", "2024-03-05"}).Draw(rt, "day"))
 	some := fmt.Sprintf("event_ts < '2024-04-01' AND id %% 3 = %d", rapid.IntRange(0, 2).Draw(rt, "rows"))
 	r.write(rapid.SampledFrom([]string{
-		fmt.Sprintf("INSERT INTO events (%s) VALUES (%d, '%s', 1, 'late')", r.columns, r.lastID, day),
+		fmt.Sprintf("INSERT INTO events (%s) VALUES (%d, '%s', 1, 'late')", r.columns, r.lastID, at),
 		"INSERT INTO events SELECT * FROM events WHERE " + some,
 		"UPDATE events SET amount = amount + 1 WHERE " + some,
-		fmt.Sprintf("UPDATE events SET event_ts = '%s' WHERE %s", day, some),
+		fmt.Sprintf("UPDATE events SET event_ts = '%s' WHERE %s", at, some),
 		"DELETE FROM events WHERE " + some,
 	}).Draw(rt, "statement"))
+}
+
+// unusedTimeOn differs for each write, since a late row with the time of an archived one may be its new version, and is refused.
+func (r *race) unusedTimeOn(day string) string {
+	return fmt.Sprintf("%s 01:%02d:%02d", day, r.lastID/60, r.lastID%60)
 }
 
 func (r *race) mishap(rt *rapid.T) {
@@ -170,7 +175,7 @@ func (r *race) mishap(rt *rapid.T) {
 	column := fmt.Sprint("added_", r.lastID)
 	r.added = append(r.added, column)
 	r.Exec("ALTER TABLE events ADD COLUMN " + column + " INTEGER")
-	r.write(fmt.Sprintf("INSERT INTO events (id, event_ts, note, %[1]s) VALUES (%[2]d, '2024-03-09', '%[1]s', 42)", column, r.lastID))
+	r.write(fmt.Sprintf("INSERT INTO events (id, event_ts, note, %[1]s) VALUES (%[2]d, '%[3]s', '%[1]s', 42)", column, r.lastID, r.unusedTimeOn("2024-03-09")))
 }
 
 func (r *race) wantAddedColumn(column string) {
