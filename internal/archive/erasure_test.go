@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/trail"
 )
 
 func TestAnErasurePicksExactlyItsValuesAndLeavesNoTraceOfThem(t *testing.T) {
@@ -318,6 +320,24 @@ func TestAnErasureWaitsForChildrenThatAreFrozen(t *testing.T) {
 		w.wantWaiting(from("1"), "public.lines has children of 1 matching row")
 		check.NoError(w.t, w.erase(from("5")))
 	})
+}
+
+func TestAnErasureThatAnotherApplyCompletesMeanwhileIsCompletedOnce(t *testing.T) {
+	w := newWorld(t, newWarehouse, config{now: today})
+	w.engine.exec(createEvents)
+	w.engine.exec("INSERT INTO events VALUES (1, '2025-01-10'), (11, '2025-01-10')")
+	w.converge()
+	x := erasing("id", "11")
+
+	var other sync.Once
+	check.NoError(t, w.erase(x, faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+		if c.Name == "GetObject" { // It has read that the erasure is not complete, and now reads the marker.
+			other.Do(func() { check.NoError(t, w.erase(x)) })
+		}
+		return send()
+	})))
+	completions := lists.Filter(w.trail(), func(e trail.Event) bool { return e.Action == trail.ErasureCompleted })
+	check.Equal(t, 1, len(completions), "the completions in the audit trail")
 }
 
 func TestSweepErasure(t *testing.T) {

@@ -101,6 +101,9 @@ type SliceCount struct{ Matches, Similar int64 }
 
 // Apply erases what it can reach, and returns report.Incomplete while any match may be left.
 func (p *Pass) Apply(ctx context.Context) error {
+	if p.Record.IsComplete() { // Another process has just finished it.
+		return nil
+	}
 	ctx = trail.WithCause(ctx, trail.Erasure, p.Request.Reference)
 	if p.Record.Name == "" {
 		p.Record = Record{Name: p.Request.Name(), Columns: p.Request.Columns(), StartedAt: p.now()}

@@ -195,14 +195,14 @@ func (e *Engine) ApplyErasure(ctx context.Context, t Table, x Erasure) error {
 }
 
 func (r *eraser) erase(ctx context.Context) error {
-	pass, err := r.pass(ctx)
-	if err != nil {
-		return err
-	}
 	if err := r.archive.followColumns(ctx); err != nil {
 		return err
 	}
 	if err := r.archive.takeOver(ctx); err != nil {
+		return err
+	}
+	pass, err := r.pass(ctx)
+	if err != nil {
 		return err
 	}
 	return pass.Apply(ctx)
