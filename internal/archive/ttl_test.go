@@ -109,6 +109,20 @@ func TestATTLChecksAgainInsideItsTransaction(t *testing.T) {
 	})
 }
 
+func TestASliceThatSomethingElseRewritesIsNoDriftOfATTL(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.engine.exec("INSERT INTO events VALUES (11, '2025-01-10')")
+		w.converge()
+		rule := keepFor("events", 60, "id = 0")
+		w.convergeTTL(rule)
+
+		check.NoError(w.t, w.erase(erasing("id", "11")))
+		check.Equal(w.t, nil, w.planTTL(rule).Pending, "the plan")
+		check.Equal(w.t, nil, w.run(), "the run's failures")
+		check.Equal(w.t, 0, w.archiveReads(func() { w.planTTL(rule) }), "the reads of a plan after the next run")
+	})
+}
+
 func TestATTLRewritesOnlySlicesWithAMatchAndLooksAgainOnlyAfterAChange(t *testing.T) {
 	forEachEngine(t, func(w *world) {
 		w.turnOnObjectLock(nil)

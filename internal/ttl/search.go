@@ -65,7 +65,8 @@ func (p Pass) searchArchive(ctx context.Context, subquery archive.Subquery, dept
 
 // unsearched gives the slices that may have a match, and notes those that have a mark.
 func (p Pass) unsearched(ctx context.Context, a *archived) ([]ledger.Slice, error) {
-	old := lists.Filter(p.Archive.Files().Ledger.Current().Slices(ledger.Kept...), func(s ledger.Slice) bool {
+	all := p.Archive.Files().Ledger.Current()
+	old := lists.Filter(all.Slices(ledger.Kept...), func(s ledger.Slice) bool {
 		return s.Period.FirstDay().Before(p.Before.FirstDay()) && p.isPlausible(s.Period)
 	})
 	if len(old) == 0 {
@@ -80,6 +81,7 @@ func (p Pass) unsearched(ctx context.Context, a *archived) ([]ledger.Slice, erro
 		isMark[mark] = true
 	}
 	a.searched = lists.Filter(old, func(s ledger.Slice) bool { return isMark[a.marker.of(s)] })
+	a.rewritten = ledger.PeriodsOf(lists.Filter(all.Slices(), func(s ledger.Slice) bool { return s.State.IsTerminal() && isMark[a.marker.of(s)] }))
 	return ledger.Without(old, a.searched), nil
 }
 

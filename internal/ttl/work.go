@@ -35,6 +35,8 @@ type archived struct {
 	marker marker
 	// searched slices have a mark, and clean ones were found to have no match just now.
 	searched, clean []ledger.Slice
+	// rewritten periods had a slice with a mark, which something else has replaced.
+	rewritten []period.Period
 	// whole slices match in every row, so they go unread.
 	whole    []ledger.Slice
 	matching []ledger.Slice
