@@ -303,15 +303,23 @@ func (m model) loseLedger() {
 	}
 }
 
-// A snapshot is the hot rows of some moment, and every version that had been written by then.
+// A snapshot is the hot rows of some moment, the keys of its files, and every version that had been written by then.
 type snapshot struct {
 	hot     []row
+	keys    []string
 	written map[row]bool
 }
 
 // rollBack gives the hot table the rows of a snapshot, whose versions win. What the archive has stays. But a version
-// that was written since may be a bad copy of a row that came back in its day, so it may be set aside.
-func (m model) rollBack(to snapshot, inFiles []row) {
+// or a file that was written since may have a copy of a row that came back in its day, so it may be set aside.
+func (m model) rollBack(to snapshot, seen observation) {
+	inFiles := seen.files
+	var inNewFiles []row
+	for key, rows := range seen.byKey {
+		if !slices.Contains(to.keys, key) {
+			inNewFiles = append(inNewFiles, rows...)
+		}
+	}
 	for _, r := range m.surelyIn(hot) {
 		switch {
 		case slices.Contains(inFiles, r.archived):
@@ -333,7 +341,8 @@ func (m model) rollBack(to snapshot, inFiles []row) {
 		if r.places.has(stranded) { // The adoption decides anew.
 			r.places |= served
 		}
-		if !to.written[r.row] && slices.ContainsFunc(to.hot, func(back row) bool { return back.day().Equal(r.day()) }) {
+		isNew := !to.written[r.row] || slices.Contains(inNewFiles, r.row)
+		if isNew && slices.ContainsFunc(to.hot, func(back row) bool { return back.day().Equal(r.day()) }) {
 			r.places |= stranded
 		}
 	}

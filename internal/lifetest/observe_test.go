@@ -31,7 +31,9 @@ type observation struct {
 	iceberg []row
 	// files are the current objects, and versions those and all that they hide.
 	files, versions []row
-	glacierDays     map[time.Time]bool
+	// byKey has the rows of each current object.
+	byKey       map[string][]row
+	glacierDays map[time.Time]bool
 	// children is nil without a family. Its glacierDays are also among these.
 	children *observation
 }
@@ -52,7 +54,7 @@ func (h *history) observe() observation {
 func namesChildsFolder(text string) bool { return strings.Contains(text, string(childName.Name)+"/") }
 
 func (h *history) observeTable(table, view sqlname.Relation, columns []string) observation {
-	seen := observation{hot: selectRows(h.engine, table.String(), columns), glacierDays: map[time.Time]bool{}}
+	seen := observation{hot: selectRows(h.engine, table.String(), columns), byKey: map[string][]row{}, glacierDays: map[time.Time]bool{}}
 	if h.defined && h.engine.has(unionView) {
 		seen.view = selectRows(h.engine, view.String(), columns)
 	}
@@ -78,6 +80,7 @@ func (h *history) observeTable(table, view sqlname.Relation, columns []string) o
 			continue
 		}
 		seen.files = append(seen.files, rows...)
+		seen.byKey[*version.Key] = rows
 		inGlacier := !bucket.StorageClass(version.StorageClass).Readable()
 		if inGlacier {
 			seen.glacierDays[rows[0].day()] = true

@@ -26,11 +26,11 @@ func (h *history) importAll() {
 
 func (h *history) takeSnapshot() {
 	h.engine.takeSnapshot()
-	h.snapshot = &snapshot{hot: rowsOf(h.surelyIn(hot)), written: maps.Clone(h.written)}
+	h.snapshot = &snapshot{hot: rowsOf(h.surelyIn(hot)), keys: h.box.Objects(""), written: maps.Clone(h.written)}
 }
 
 func (h *history) rollBackAndAdopt() {
-	h.rollBack(*h.snapshot, h.observe().files)
+	h.rollBack(*h.snapshot, h.observe())
 	h.engine.rollBack()
 	h.rollBackTrail()
 	h.snapshot = nil
