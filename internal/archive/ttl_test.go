@@ -118,8 +118,8 @@ func TestASliceThatSomethingElseRewritesIsNoDriftOfATTL(t *testing.T) {
 
 		check.NoError(w.t, w.erase(erasing("id", "11")))
 		check.Equal(w.t, nil, w.planTTL(rule).Pending, "the plan")
-		check.Equal(w.t, nil, w.run(), "the run's failures")
-		check.Equal(w.t, 0, w.archiveReads(func() { w.planTTL(rule) }), "the reads of a plan after the next run")
+		w.convergeTTL(rule)
+		check.Equal(w.t, 0, w.archiveReads(func() { w.planTTL(rule) }), "the reads of a plan after the next apply")
 	})
 }
 
