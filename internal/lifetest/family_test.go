@@ -86,7 +86,8 @@ func (h *history) wantNoChildWithoutItsParent(seen observation) {
 	}
 }
 
-// wantEachChildWithItsParent lets the two differ in one way: S3 may have moved one to Glacier before the tiers were relaxed.
+// wantEachChildWithItsParent lets two archived rows differ in two ways. S3 may have moved one to Glacier before the tiers were relaxed.
+// And a rollback may have set aside the parent alone, if only its file had been rewritten since the snapshot.
 func (h *history) wantEachChildWithItsParent(seen observation) {
 	if seen.children == nil {
 		return
@@ -94,7 +95,7 @@ func (h *history) wantEachChildWithItsParent(seen observation) {
 	for _, r := range h.all() {
 		parent := h.placesOf(r.row, seen)
 		child := h.placesOf(r.row, *seen.children)
-		if !(parent | child).has(hot|gone) && seen.glacierDays[r.day()] {
+		if !(parent | child).has(hot|gone) && (seen.glacierDays[r.day()] || r.places == stranded) {
 			continue
 		}
 		if child != parent {
