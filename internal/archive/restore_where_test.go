@@ -232,6 +232,24 @@ func TestTheChildrenOfRestoredParentsAreChosenByThem(t *testing.T) {
 	})
 }
 
+func TestARestoreThatIsOvertakenLeavesTheOtherOnesTableAsItsOwn(t *testing.T) {
+	w := newWorld(t, newWarehouse, config{now: today})
+	w.engine.exec(createEvents)
+	w.engine.exec(fillEvents)
+	w.converge()
+	s := search{"found", "id = 2"}
+
+	var other sync.Once
+	err := w.applySearch(s, faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+		if c.Name == "ListObjectsV2" { // It has seen that the table does not exist, and now looks at the files.
+			other.Do(func() { check.NoError(t, w.applySearch(s)) })
+		}
+		return send()
+	}))
+	check.Equal(t, true, errors.Is(err, ledger.ErrOvertaken), "whether it gave way")
+	w.wantFound(s, "2")
+}
+
 func TestSweepRestoreByCondition(t *testing.T) {
 	t.Parallel()
 	for name, start := range enginesFor(t) {

@@ -86,10 +86,10 @@ func (r *restoration) loadAll(ctx context.Context, loads []load) error {
 
 // begin keeps the slices from expiring. It moves the ledger on, which stops an expiry that looked before the restore was declared.
 func (r *restoration) begin(ctx context.Context) error {
-	if !r.restore.InPlace() { // The record of an earlier load outlives a table that was dropped.
-		if err := r.archive.store.Withdraw(ctx, r.restore.loadedTable()); err != nil {
-			return err
-		}
+	if !r.restore.InPlace() {
+		// The record of an earlier load outlives a table that was dropped. If another apply has just loaded the table, this commit fails, and its record stays.
+		defer r.archive.store.ForgetDeclarations()
+		return r.archive.commitWith(ctx, nil, r.archive.store.WithdrawStatements(r.restore.loadedTable())...)
 	}
 	if len(r.missing.Lost) == 0 {
 		return r.archive.commitWith(ctx, nil)

@@ -291,6 +291,11 @@ func (s *Store) DeclareStatements(object Declarable) ([]redshiftsql.Statement, e
 	return s.replaceDeclaration(object, body), nil
 }
 
+// WithdrawStatements is DeclareStatements for the removal of an object.
+func (s *Store) WithdrawStatements(object Declarable) []redshiftsql.Statement {
+	return s.replaceDeclaration(object, nil)
+}
+
 // GuardNoneUnder fails if an object of the key's kind is declared whose name begins with the key's.
 func (s *Store) GuardNoneUnder(prefix Key) redshiftsql.Statement {
 	return redshiftsql.Guard("COUNT(*) = 0", fmt.Sprintf("%s WHERE kind = %s AND SUBSTRING(name, 1, %d) = %s", s.declarationsTable().SQL(),
