@@ -207,6 +207,26 @@ func TestColdRowsWithNoTiersAreDrift(t *testing.T) {
 	})
 }
 
+func TestLateRowsOfAPeriodThatIsWarmedGoOnlyOnceAPlanHasCountedThem(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.tiers = tierAfter(20, bucket.DeepArchive)
+		w.converge()
+		w.tiers = &archive.Schedule{}
+		check.NoError(w.t, w.life().dropTiers(w.t.Context(), w.config))
+		w.tiers = nil
+		w.engine.exec("INSERT INTO events VALUES (5, '2025-01-10 01:00')")
+
+		if w.isWarehouse() { // Its plan cannot compare them with a cold slice, where a database's reads the file.
+			check.Equal(w.t, nil, w.plan().Preview, "the first plan's counts")
+			check.NoError(w.t, w.apply())
+			w.wantHot("4", "5")
+		}
+		check.Contains(w.t, w.plan().Preview, "move 1 row")
+		w.converge()
+		w.wantHot("4")
+	})
+}
+
 func TestCopiesExpireOnceTheirRowsAndTheirPolicyAreGone(t *testing.T) {
 	forEachEngine(t, func(w *world) {
 		w.copyOnly = true

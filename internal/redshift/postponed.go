@@ -1,12 +1,14 @@
 package redshift
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
@@ -14,7 +16,7 @@ import (
 	"terraform-provider-retention/internal/sqlname"
 )
 
-// An erasure or a TTL can remove what keeps a period hot, such as a frozen slice or an ambiguous row.
+// An erasure or a TTL can remove what keeps a period hot, such as a frozen slice or an ambiguous row, and a cold slice can come back.
 // The plan counted none of that period's rows, so the policy of the same apply leaves them to the next.
 
 // takeTurnToRemove is takeTurn for work that removes rows. It first notes the periods that the table's policy leaves hot.
@@ -65,6 +67,20 @@ func (e *Engine) postponeKeptPeriods(ctx context.Context, table sqlname.Relation
 	return nil
 }
 
+// postponeReturning is for cold slices that are served again, so that the late rows of their periods can be compared.
+func (a *tableArchive) postponeReturning(ctx context.Context, returning []ledger.Slice) error {
+	e := a.engine
+	p, err := e.policyOver(ctx, a.table)
+	if err != nil {
+		return err
+	}
+	root := cmp.Or(p.Table, a.table.Name)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.postponed[root] = slices.Concat(e.postponed[root], ledger.PeriodsOf(returning))
+	return nil
+}
+
 func (e *Engine) postponedPeriods(table sqlname.Relation) []period.Period {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -77,6 +93,6 @@ func (plan policyPlan) notifyPostponed(ctx context.Context, s Source) {
 	}
 	report.Notify(ctx, report.Notice{
 		Summary: fmt.Sprintf("leaves %s of %s in %s to the next apply", report.Count(plan.rowsIn(plan.postponed), "row"), s, report.Span(plan.postponed)),
-		Detail:  "They had to stay hot before the erasure or the TTL of this apply, so its plan may not have counted them. The next plan does.",
+		Detail:  "They had to stay hot until this apply changed the archive, so its plan may not have counted them. The next plan does.",
 	})
 }

@@ -3,9 +3,9 @@ package redshift
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
 )
 
@@ -21,8 +21,12 @@ func (a *tableArchive) mayServeOutdated(ctx context.Context, l ledger.Ledger) (b
 // commitReturning is commit for changes that may bring cold slices back. Their rows may have got newer versions meanwhile,
 // so the views first learn to hide outdated rows.
 func (a *tableArchive) commitReturning(ctx context.Context, changed []ledger.Slice) error {
-	if a.key() == nil || !slices.ContainsFunc(changed, a.isReturning) {
+	returning := lists.Filter(changed, a.isReturning)
+	if len(returning) == 0 {
 		return a.commit(ctx, changed)
+	}
+	if err := a.postponeReturning(ctx, returning); err != nil {
+		return err
 	}
 	mustHide, err := a.mayServeOutdated(ctx, a.ledger.Ledger.With(changed...))
 	if err != nil {
