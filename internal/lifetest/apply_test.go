@@ -206,6 +206,7 @@ func (h *history) race() {
 	}))
 	startSecond()
 	ended.Wait()
+	h.Logf("the first ended with %v, and the second with %v", errFirst, errSecond)
 	for _, err := range []error{errFirst, errSecond} {
 		if err != nil && !h.isLeftForLater(err) && !gaveWay.MatchString(err.Error()) && !h.sawHalfAnErasure(err) {
 			h.Fatalf("a process neither finished nor gave way: %v", err)
