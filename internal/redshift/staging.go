@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"terraform-provider-retention/internal/catalog"
-	"terraform-provider-retention/internal/field"
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
@@ -99,9 +98,9 @@ func (a *tableArchive) dropUnfinishedStaging(ctx context.Context) error {
 	return nil
 }
 
-// giveWay removes a staging table, and any finished drafts, that this process made only after another had discarded its run.
+// giveWay removes the staging table, the partitions and the files that this process made only after another had discarded its run.
 func (a *tableArchive) giveWay(ctx context.Context) error {
-	mayHaveWritten := false
+	wasDiscarded := false
 	for _, run := range ledger.ByRun(a.ledger.Slices(ledger.Unloading)) {
 		latest, err := a.store.Load(ctx, a.layout.Source)
 		if err != nil {
@@ -113,12 +112,12 @@ func (a *tableArchive) giveWay(ctx context.Context) error {
 		if err := a.engine.dropStaging(ctx, a.table.Name, run[0].Run); err != nil {
 			return err
 		}
-		mayHaveWritten = mayHaveWritten || field.IsMarked(run[0].Run)
+		wasDiscarded = true
 	}
-	if !mayHaveWritten {
+	if !wasDiscarded {
 		return nil
 	}
-	// The other process waited only for the UNLOAD. If it was an erasure, a late file has the erased rows.
+	// A late partition has the other process's rows a second time. If that was an erasure, a late file may have the erased rows.
 	_, err := a.files().Reconcile(ctx)
 	return err
 }

@@ -85,6 +85,16 @@ func TestGlueHasNoRowTwiceDuringASecondCopy(t *testing.T) {
 	w.wantSettled()
 }
 
+func TestAnApplyThatGivesWayWithdrawsTheCopyThatItMadeTooLate(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.policy.Purge = redshift.PurgeNone
+	err := w.strike(&faulttest.Trial{At: "UNLOAD 1", Fault: faulttest.Stall}, (*process).applyPolicy)
+	check.Error(w.t, err, "gave way")
+	w.wantNoRowTwiceInGlue()
+	w.wantSettled()
+}
+
 func TestAFirstCopyNeedsNoStagingTable(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
