@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -108,7 +109,7 @@ func (op operation) try(t *testing.T, r *faulttest.Trial) {
 		check.NoError(w.t, err)
 	}
 
-	if got := w.rows(w.view.Name); err == nil || !slices.Equal(got, before) {
+	if got := w.viewDespiteStragglers(); err == nil || !slices.Equal(got, before) {
 		check.Equal(w.t, w.want, got, "the view's rows after the fault")
 	}
 	if op.always != nil {
@@ -122,6 +123,17 @@ func (op operation) try(t *testing.T, r *faulttest.Trial) {
 	if r.IsHarmless() || !op.mayBeUndone {
 		r.WantTrail(t, w.process().ReadTrail)
 	}
+}
+
+// viewDespiteStragglers reads again after a deadlock, which a dead process can cause while it drops a period table.
+func (w *world) viewDespiteStragglers() []string {
+	w.t.Helper()
+	rows, err := w.tryRows(w.view.Name)
+	if err != nil && strings.Contains(err.Error(), "deadlock detected") {
+		return w.rows(w.view.Name)
+	}
+	check.NoError(w.t, err)
+	return rows
 }
 
 // convergeDespiteStragglers lets an apply give way once, as it must if a dead process's transaction commits under it.
