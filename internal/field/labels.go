@@ -55,12 +55,6 @@ func (l Labels) Mark(run ledger.RunID) ledger.RunID {
 	return ledger.RunID(fmt.Sprintf("%s-%s-%d", run, l.digest, l.timeID))
 }
 
-// IsMarked reports whether a run's files are to carry ids.
-func IsMarked(run ledger.RunID) bool {
-	digest, _ := parseMark(run)
-	return digest != ""
-}
-
 // parseMark undoes Mark. The digest is empty for any other run.
 func parseMark(run ledger.RunID) (digest string, timeID int) {
 	parts := strings.Split(string(run), "-")
