@@ -247,7 +247,7 @@ func (a *tableArchive) removeOutdated(ctx context.Context) error {
 	}
 	for _, slice := range lists.Reject(found.slices, held.Has) {
 		if err := a.removeVersions(ctx, slice, a.versions().After(slice), found.bySlice[slice.SliceID]); err != nil {
-			return err
+			return a.afterRewrites(ctx, err)
 		}
 	}
 	searched := a.ledger.Token

@@ -243,6 +243,15 @@ func TestSweepMend(t *testing.T) {
 	})
 }
 
+func TestAMendThatGivesWayLeavesNoStagingTable(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.archiveTwice(movedEvent)
+	w.useKey("id")
+	check.Error(t, w.strike(&faulttest.Trial{At: "CreateTable 1", Fault: faulttest.Stall}, (*process).define), "gave way")
+	check.Equal(t, nil, w.stagingTables(), "the staging tables")
+}
+
 // keySample is small because each trial archives twice.
 const keySample = 2
 
