@@ -87,6 +87,8 @@ func TestSweepFamilyRestore(t *testing.T) {
 				notes.wantEachRowOnce()
 			},
 			done: func(*world) { notes.wantHot("11", "12", "21", "31", "51") },
+
+			mayBeUndone: true,
 		}.try(t, r)
 	})
 }
