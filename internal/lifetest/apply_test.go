@@ -122,7 +122,7 @@ func (h *history) followsFromTiers(work string) bool {
 			return false
 		}
 		hasExpired := h.policy == copying && h.isOlder(r.day(), h.tiers.expireAfter)
-		return h.freezes(r.day()) && leavesRowsHot(work) || hasExpired && strings.HasPrefix(work, "copy the late rows")
+		return h.freezes(r.day()) && leavesRowsHot(work) || hasExpired && strings.Contains(work, "copy the late rows")
 	})
 }
 
