@@ -227,6 +227,47 @@ func TestLateRowsOfAPeriodThatIsWarmedGoOnlyOnceAPlanHasCountedThem(t *testing.T
 	})
 }
 
+func TestAWarmedPeriodThatThePlanCountedKeepsItsPlaceUnderALimit(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, newWarehouse, config{now: today, keepBoth: true})
+	w.exec(createEvents, fillEvents)
+	w.tiers = tierAfter(20, bucket.DeepArchive)
+	w.converge()
+	w.tiers = &archive.Schedule{}
+	check.NoError(t, w.life().dropTiers(t.Context(), w.config))
+	w.tiers = nil
+	w.exec("INSERT INTO events VALUES (5, '2025-01-10 01:00'), (6, '2025-02-01'), (7, '2025-02-01')")
+
+	j := w.engine.(inWarehouse).job(w.config)
+	j.policy.MaxPeriods = 1
+	check.Contains(t, check.Must(j.InspectPolicy(t.Context(), j.table, j.policy, j.before)).Preview, "move 1 row")
+	check.NoError(t, j.ApplyTable(t.Context(), j.table))
+	check.NoError(t, j.ApplyPolicy(t.Context(), j.table, j.policy, j.before))
+	w.wantHot("4", "6", "7")
+}
+
+func TestANewPolicyLeavesTheLateRowsOfAWarmedChildToTheNextPlan(t *testing.T) {
+	t.Parallel()
+	w := newFamilyWorld(newWorld(t, newWarehouse, config{now: today}))
+	w.members[1].tiers = tierAfter(20, bucket.DeepArchive)
+	w.converge()
+	w.members[1].tiers = &archive.Schedule{}
+	jobs := w.engine.(inWarehouse).memberJobs(w.familyConfig())
+	check.NoError(t, jobs[1].DropTiers(t.Context(), jobs[1].table, jobs[1].tiers))
+	check.NoError(t, jobs[0].DropPolicy(t.Context(), jobs[0].policy))
+	w.members[1].tiers = nil
+	purged := w.all(w.family.ids)
+	w.exec("INSERT INTO orders VALUES (5, '2025-03-10 05:00', 'closed')", "INSERT INTO lines VALUES (51, 5, NULL)")
+	late := w.all(w.family.ids)
+
+	check.Equal(t, nil, w.plan().Preview, "the first plan's counts")
+	check.NoError(t, w.apply())
+	check.SameItems(t, late, w.all(w.family.ids), "the hot rows")
+	check.Contains(t, w.plan().Preview, "move 1 row")
+	w.converge()
+	check.SameItems(t, purged, w.all(w.family.ids), "the hot rows")
+}
+
 func TestCopiesExpireOnceTheirRowsAndTheirPolicyAreGone(t *testing.T) {
 	forEachEngine(t, func(w *world) {
 		w.copyOnly = true

@@ -68,6 +68,8 @@ type Engine struct {
 	approvedTTLs  []approvedTTL
 	// postponed has the periods that the policy of each table leaves to the next apply.
 	postponed map[sqlname.Relation][]period.Period
+	// warmed has the periods of each table whose cold slices this apply has brought back.
+	warmed map[sqlname.Relation][]period.Period
 }
 
 // New calls nothing. The engines of one warehouse share a store.
@@ -81,6 +83,7 @@ func New(services Services, client *warehouse.Client, records *store.Store) *Eng
 		turns:         map[sqlname.Relation]*semaphore.Weighted{},
 		approvedTiers: map[sqlname.Relation]archive.Cutoffs{},
 		postponed:     map[sqlname.Relation][]period.Period{},
+		warmed:        map[sqlname.Relation][]period.Period{},
 	}
 }
 

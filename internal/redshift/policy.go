@@ -86,7 +86,7 @@ type policyScope struct {
 	isPreview bool
 	// planned stand in, during a plan, for the schemas that the warehouse has.
 	planned []external.Schema
-	// postponed are the periods that had to stay hot before this apply changed the archive.
+	// postponed are the periods that had to stay hot before this apply removed any rows.
 	postponed []period.Period
 }
 

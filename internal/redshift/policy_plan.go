@@ -73,7 +73,7 @@ type policyPlan struct {
 	late map[period.Period]bool
 	// keptHot, waiting and deferred are left alone because of late_rows, purge_after and max_periods_per_apply.
 	keptHot, waiting, deferred []period.Period
-	// postponed are those of the scope's that nothing else keeps hot.
+	// postponed are those of the scope and of the late rows that nothing else keeps hot.
 	postponed []period.Period
 	// withFamily are left alone because another table of the family keeps its rows of them.
 	withFamily []period.Period
@@ -213,7 +213,7 @@ func planPeriods(p Policy, scope policyScope, table tableState, now time.Time) p
 			plan.waiting = append(plan.waiting, due)
 		case copied && scope.step == runner.Copy, !copied && !isUnchanged && scope.step == runner.Purge:
 			// Its next step is one that this run leaves out.
-		case slices.Contains(scope.postponed, due):
+		case slices.Contains(scope.postponed, due), slices.Contains(table.lateRows.postponed, due):
 			plan.postponed = append(plan.postponed, due)
 		case p.MaxPeriods > 0 && len(plan.toCopy)+len(plan.toRecheck)+len(plan.unchanged) == p.MaxPeriods:
 			plan.deferred = append(plan.deferred, due)

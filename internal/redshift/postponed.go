@@ -1,7 +1,6 @@
 package redshift
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,18 +66,17 @@ func (e *Engine) postponeKeptPeriods(ctx context.Context, table sqlname.Relation
 	return nil
 }
 
-// postponeReturning is for cold slices that are served again, so that the late rows of their periods can be compared.
-func (a *tableArchive) postponeReturning(ctx context.Context, returning []ledger.Slice) error {
-	e := a.engine
-	p, err := e.policyOver(ctx, a.table)
-	if err != nil {
-		return err
-	}
-	root := cmp.Or(p.Table, a.table.Name)
+// noteWarmed is for cold slices that are served again, so that the late rows of their periods can be compared.
+func (e *Engine) noteWarmed(table sqlname.Relation, returning []ledger.Slice) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.postponed[root] = slices.Concat(e.postponed[root], ledger.PeriodsOf(returning))
-	return nil
+	e.warmed[table] = slices.Concat(e.warmed[table], ledger.PeriodsOf(returning))
+}
+
+func (e *Engine) warmedPeriods(table sqlname.Relation) []period.Period {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.warmed[table]
 }
 
 func (e *Engine) postponedPeriods(table sqlname.Relation) []period.Period {

@@ -25,9 +25,7 @@ func (a *tableArchive) commitReturning(ctx context.Context, changed []ledger.Sli
 	if len(returning) == 0 {
 		return a.commit(ctx, changed)
 	}
-	if err := a.postponeReturning(ctx, returning); err != nil {
-		return err
-	}
+	a.engine.noteWarmed(a.table.Name, returning)
 	mustHide, err := a.mayServeOutdated(ctx, a.ledger.Ledger.With(changed...))
 	if err != nil {
 		return err
