@@ -16,6 +16,25 @@ func (a Archive) Publish(ctx context.Context, readable []ledger.Slice) error {
 	return a.Catalog.Publish(ctx, readable)
 }
 
+// publishMissing is Publish for slices that the catalog may lack only because another apply has just replaced them.
+func (a Archive) publishMissing(ctx context.Context, missing []ledger.Slice) error {
+	if len(missing) == 0 {
+		return nil
+	}
+	if err := a.Catalog.Publish(ctx, missing); err != nil {
+		return err
+	}
+	latest, err := a.Ledger.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	now := lists.Map(missing, func(s ledger.Slice) ledger.Slice {
+		current, _ := latest.Slice(s.SliceID)
+		return current
+	})
+	return a.withdraw(ctx, lists.Filter(now, func(s ledger.Slice) bool { return s.State.IsTerminal() }))
+}
+
 // PublishInstead publishes slices after it has withdrawn those of their periods that are out of use,
 // so that a reader of the catalog never sees both a slice and its replacement.
 func (a Archive) PublishInstead(ctx context.Context, arrived []ledger.Slice) error {

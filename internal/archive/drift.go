@@ -194,5 +194,5 @@ func (a Archive) reconcileCatalog(ctx context.Context) (Drift, error) {
 	if err := a.withdraw(ctx, d.toWithdraw); err != nil {
 		return Drift{}, err
 	}
-	return d, cmp.Or(a.Publish(ctx, d.toPublish), d.unpublished)
+	return d, cmp.Or(a.publishMissing(ctx, d.toPublish), d.unpublished)
 }
