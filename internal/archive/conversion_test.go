@@ -152,6 +152,43 @@ func TestAFrozenOrLockedSliceIsNotConverted(t *testing.T) {
 	})
 }
 
+func (w *world) denyNewFiles() (allow func()) {
+	return w.Intercept(func(_ context.Context, call sandbox.Call) sandbox.Fault {
+		if call.Operation == "PutObject" && strings.HasSuffix(call.Key, ".parquet") {
+			return sandbox.Deny
+		}
+		return sandbox.Proceed
+	})
+}
+
+func TestAConversionThatFailsDiscardsNoRunOfAnotherProcess(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, newWarehouse, config{now: today})
+	w.exec(createEvents, fillEvents)
+	w.tiers = tierAfter(120, bucket.DeepArchive)
+	w.converge()
+	check.NoError(t, w.publish())
+	w.exec("INSERT INTO events VALUES (5, '2025-04-10')")
+	var hasDied bool
+	check.Error(t, w.apply(faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+		hasDied = hasDied || c.Name == "UNLOAD"
+		if hasDied {
+			return faulttest.ErrInjected
+		}
+		return send()
+	})), faulttest.ErrInjected.Error())
+
+	w.tiers = tierAfter(1200, bucket.DeepArchive)
+	allow := w.denyNewFiles()
+	j := w.engine.(inWarehouse).job(w.config)
+	check.NoError(t, j.ApplyTiers(t.Context(), j.table, j.tiers, j.cutoffs))
+	check.Contains(t, w.plan().Pending, "a run of public.events that has not finished")
+
+	allow()
+	w.converge()
+	w.wantLake("1", "2", "3", "5")
+}
+
 func TestAConversionThatFailsHoldsUpNoExpiry(t *testing.T) {
 	forEachEngine(t, func(w *world) {
 		w.exec("ALTER TABLE events ADD COLUMN price DECIMAL(9,2)")
@@ -159,12 +196,7 @@ func TestAConversionThatFailsHoldsUpNoExpiry(t *testing.T) {
 		if !w.isWarehouse() && !sandboxtest.OnlyMySQL() {
 			check.Contains(w.t, w.planLake().Warnings, "will see NULL for any NaN or unreal date in price")
 		}
-		allow := w.Intercept(func(_ context.Context, call sandbox.Call) sandbox.Fault {
-			if call.Operation == "PutObject" && strings.HasSuffix(call.Key, ".parquet") {
-				return sandbox.Deny
-			}
-			return sandbox.Proceed
-		})
+		allow := w.denyNewFiles()
 		check.Error(w.t, w.publish(), "AccessDenied")
 
 		w.tiers = expireAfter(120)

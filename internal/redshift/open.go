@@ -32,6 +32,8 @@ type tableArchive struct {
 	marker marker
 	// receipts has the marker's, and those that this process has written or read since.
 	receipts archive.ReceiptETags
+	// claimed are the runs that this process has begun. The ledger may also have another's.
+	claimed []ledger.RunID
 	// owner is this warehouse's identity.
 	owner string
 	// adopting is set while the archive is someone else's, and the table has the code to take it over.

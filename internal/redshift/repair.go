@@ -3,9 +3,11 @@ package redshift
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"terraform-provider-retention/internal/ledger"
+	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshift/store"
 	"terraform-provider-retention/internal/report"
 )
@@ -17,7 +19,8 @@ const cleanUpTime = 30 * time.Second
 func (a *tableArchive) cleanUp(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
 	defer cancel()
-	if err := a.discardUnfinished(ctx); err != nil {
+	own := lists.Filter(a.ledger.Slices(ledger.Unloading), func(s ledger.Slice) bool { return slices.Contains(a.claimed, s.Run) })
+	if err := a.discardUnfinished(ctx, own); err != nil {
 		return a.leftUnclean(ctx, err)
 	}
 	if _, err := a.files().Reconcile(ctx); err != nil {
@@ -32,11 +35,11 @@ func (a *tableArchive) leftUnclean(ctx context.Context, cause error) error {
 	return errors.New("no row is lost, and the next apply clears away what this one left")
 }
 
-func (a *tableArchive) discardUnfinished(ctx context.Context) error {
-	if err := a.dropUnfinishedStaging(ctx); err != nil {
+func (a *tableArchive) discardUnfinished(ctx context.Context, unfinished []ledger.Slice) error {
+	if err := a.dropUnfinishedStaging(ctx, unfinished); err != nil {
 		return err
 	}
-	if err := a.commit(ctx, ledger.AllIn(ledger.Discarded, a.ledger.Slices(ledger.Unloading))); err != nil {
+	if err := a.commit(ctx, ledger.AllIn(ledger.Discarded, unfinished)); err != nil {
 		return err
 	}
 	return a.forgetWithheld(ctx)
@@ -58,7 +61,7 @@ func (a *tableArchive) takeOver(ctx context.Context) error {
 	if err := a.reload(ctx); err != nil {
 		return err
 	}
-	return a.discardUnfinished(ctx)
+	return a.discardUnfinished(ctx, a.ledger.Slices(ledger.Unloading))
 }
 
 // repair repairs all that it can, and returns the rest as a Problem.

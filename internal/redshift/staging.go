@@ -34,11 +34,11 @@ func sharesPeriod(l ledger.Ledger, run []ledger.Slice, states ...ledger.State) b
 	return slices.ContainsFunc(l.Slices(states...), func(s ledger.Slice) bool { return slices.Contains(periods, s.Period) })
 }
 
-// unfinishedStagedRuns lists the runs that may have left a staging table.
-func unfinishedStagedRuns(l ledger.Ledger) [][]ledger.Slice {
+// stagedRuns lists the unfinished runs that may have left a staging table.
+func stagedRuns(l ledger.Ledger, unfinished []ledger.Slice) [][]ledger.Slice {
 	// What a run was to replace may have expired since.
 	replaceable := append(slices.Clone(ledger.Kept), ledger.Expired)
-	return lists.Filter(ledger.ByRun(l.Slices(ledger.Unloading)), func(run []ledger.Slice) bool { return sharesPeriod(l, run, replaceable...) })
+	return lists.Filter(ledger.ByRun(unfinished), func(run []ledger.Slice) bool { return sharesPeriod(l, run, replaceable...) })
 }
 
 func (a *tableArchive) stagingDefinition(ctx context.Context, run ledger.RunID) (catalog.Table, error) {
@@ -78,8 +78,8 @@ func (e *Engine) dropStaging(ctx context.Context, table sqlname.Relation, run le
 }
 
 // dropUnfinishedStaging comes before the unfinished runs are discarded, since nothing names their tables afterwards.
-func (a *tableArchive) dropUnfinishedStaging(ctx context.Context) error {
-	runs := unfinishedStagedRuns(a.ledger.Ledger)
+func (a *tableArchive) dropUnfinishedStaging(ctx context.Context, unfinished []ledger.Slice) error {
+	runs := stagedRuns(a.ledger.Ledger, unfinished)
 	if len(runs) == 0 {
 		return nil
 	}
@@ -143,7 +143,7 @@ func (e *Engine) dropLeftoverStaging(ctx context.Context, t Table) error {
 	}
 	// A ledger that cannot be read names no run, and must not stop a destroy.
 	stored, _ := e.store.Load(ctx, t.Source.Table)
-	for _, run := range unfinishedStagedRuns(stored.Ledger) {
+	for _, run := range stagedRuns(stored.Ledger, stored.Slices(ledger.Unloading)) {
 		if err := e.dropStaging(ctx, t.Name, run[0].Run); err != nil {
 			return err
 		}

@@ -100,6 +100,7 @@ func (a *tableArchive) claim(ctx context.Context, source redshiftsql.Source, per
 	claimed := lists.Map(periods, func(p period.Period) ledger.Slice {
 		return ledger.Slice{SliceID: ledger.SliceID{Run: run, Period: p}, State: ledger.Unloading}
 	})
+	a.claimed = append(a.claimed, run)
 	if err := a.commitWith(ctx, claimed); err != nil {
 		return unloaded{}, redshiftsql.Destination{}, err
 	}
