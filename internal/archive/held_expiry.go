@@ -24,6 +24,8 @@ type HeldExpiry struct {
 	holds RowHolds
 	// marked slices are known to have only held rows, and allHeld ones were found so just now.
 	marked, allHeld []ledger.Slice
+	// rewritten periods had a slice with a mark, which something else has replaced.
+	rewritten []period.Period
 	// mixed slices have held rows, and up to freeRows others among them.
 	mixed    []ledger.Slice
 	freeRows int64
@@ -49,10 +51,12 @@ func (a Archive) planHeldExpiry(ctx context.Context, due []ledger.Slice, files I
 	if len(stored) == 0 {
 		return e, free, nil
 	}
-	e.marked, err = a.findMarked(ctx, stored)
+	isMarked, err := a.readMarks(ctx)
 	if err != nil {
 		return e, nil, err
 	}
+	e.marked = lists.Filter(stored, isMarked)
+	e.rewritten = ledger.PeriodsOf(lists.Filter(a.Ledger.Current().Slices(ledger.Superseded), isMarked))
 	unmarked := ledger.Without(stored, e.marked)
 	e.damaged = lists.Reject(unmarked, files.IsIntact)
 	intact := lists.Filter(unmarked, files.IsIntact)
@@ -96,7 +100,7 @@ func (a Archive) isInLedger(slice ledger.Slice) bool {
 	return found
 }
 
-func (a Archive) findMarked(ctx context.Context, among []ledger.Slice) ([]ledger.Slice, error) {
+func (a Archive) readMarks(ctx context.Context) (isMarked func(ledger.Slice) bool, err error) {
 	holds, err := a.Sieve.Holds(ctx)
 	if err != nil {
 		return nil, err
@@ -109,7 +113,7 @@ func (a Archive) findMarked(ctx context.Context, among []ledger.Slice) ([]ledger
 	for _, mark := range marks {
 		isMark[mark] = true
 	}
-	return lists.Filter(among, func(s ledger.Slice) bool { return isMark[a.markOf(s, holds)] }), nil
+	return func(s ledger.Slice) bool { return isMark[a.markOf(s, holds)] }, nil
 }
 
 func (a Archive) markOf(slice ledger.Slice, holds CheckedHolds) Mark {
@@ -175,8 +179,10 @@ func (e HeldExpiry) describe(f *report.Report, expiry period.Period) {
 	if ready := slices.Concat(e.mixed, e.unread); len(ready) > 0 {
 		f.AddPending("expire any rows of %s of %s that no legal hold keeps", ledger.SpanOf(ready), e.table)
 	}
-	if len(e.allHeld) > 0 {
-		f.AddPending("record that every row of %s of %s is held, so that it is not read again", ledger.SpanOf(e.allHeld), e.table)
+	// A conversion may rewrite a slice after the expiry's turn. That is no drift, so its mark waits for other work.
+	isRewritten := func(s ledger.Slice) bool { return slices.Contains(e.rewritten, s.Period) }
+	if unmarked := lists.Reject(e.allHeld, isRewritten); len(unmarked) > 0 {
+		f.AddPending("record that every row of %s of %s is held, so that it is not read again", ledger.SpanOf(unmarked), e.table)
 	}
 	e.thaw.Describe(f, heldRetrieval)
 	if len(e.losing()) > 0 {

@@ -79,6 +79,20 @@ func TestAnExpiryKeepsTheHeldRowsAlone(t *testing.T) {
 	})
 }
 
+func TestAHeldSliceThatSomethingElseRewritesIsNoDriftOfAnExpiry(t *testing.T) {
+	forEachEngine(t, func(w *world) {
+		w.addLitigants()
+		w.rowHolds = archive.RowHolds{holdWhere(inLitigation)}
+		w.tiers = expireAfter(45)
+		w.converge()
+
+		check.NoError(w.t, w.publish())
+		plan := w.plan()
+		check.Equal(w.t, nil, plan.Pending, "the plan")
+		check.Contains(w.t, plan.Warnings, "a legal hold keeps 2 archived rows")
+	})
+}
+
 func TestARowThatComesToBeHeldDuringAnExpiryStays(t *testing.T) {
 	forEachEngine(t, func(w *world) {
 		w.addLitigants()
