@@ -75,7 +75,7 @@ func (h *history) wantNoChildWithoutItsParent(seen observation) {
 		h.Fatalf("the children of %v are hot, and their parents are not", orphans)
 	}
 	for _, r := range seen.hot {
-		if n := count(r, seen.children.hot); n > 1 || n == 0 && !r.day().Equal(h.restored) {
+		if n := count(r, seen.children.hot); n > 1 || n == 0 && !r.day().Equal(h.restored) && !h.mayBeChildless(r) {
 			h.Fatalf("row %v is hot, and has %d hot children", r, n)
 		}
 	}
@@ -84,6 +84,11 @@ func (h *history) wantNoChildWithoutItsParent(seen observation) {
 			h.Fatalf("Glue has the child of row %v twice", r)
 		}
 	}
+}
+
+func (m model) mayBeChildless(parent row) bool {
+	r := m.records[parent.ID]
+	return r != nil && r.mayBeChildless
 }
 
 // wantEachChildWithItsParent lets two archived rows differ in two ways. S3 may have moved one to Glacier before the tiers were relaxed.
@@ -96,6 +101,9 @@ func (h *history) wantEachChildWithItsParent(seen observation) {
 		parent := h.placesOf(r.row, seen)
 		child := h.placesOf(r.row, *seen.children)
 		if !(parent | child).has(hot|gone) && (seen.glacierDays[r.day()] || r.places == stranded) {
+			continue
+		}
+		if child == gone && r.mayBeChildless {
 			continue
 		}
 		if child != parent {

@@ -125,6 +125,8 @@ type record struct {
 	// archived is the version that was last purged, if any was. It may expire while a newer one is hot.
 	archived       row
 	mayHaveExpired bool
+	// mayBeChildless is set once an expiry of the record was cut short, as that takes the child first.
+	mayBeChildless bool
 	// cameBack is set from when an archived record returns to the hot table until an apply has dealt with it.
 	cameBack bool
 }
@@ -203,6 +205,7 @@ func (m model) interrupt(c config) {
 			r.places |= served
 		}
 		r.places |= m.destinations(r, c)
+		r.mayBeChildless = r.mayBeChildless || r.places.has(gone) && c.isOlder(r.day(), c.tiers.expireAfter)
 		// An erasure takes a hot row before the archive's copy of it.
 		if c.erases(r.row) && (r.places.has(hot) || r.day().Equal(c.restored)) {
 			r.places |= stranded
@@ -303,16 +306,35 @@ func (m model) loseLedger() {
 	}
 }
 
-// A snapshot is the hot rows of some moment, the keys of its files, and every version that had been written by then.
+// A snapshot is the hot and the served rows of some moment, the keys of its files, and every version that had been written by then.
 type snapshot struct {
-	hot     []row
-	keys    []string
-	written map[row]bool
+	hot, served []row
+	keys        []string
+	written     map[row]bool
+}
+
+// revive serves again each version that the snapshot served and a reload has set aside since, and gives their days.
+func (m model) revive(to snapshot, seen observation) (days []time.Time) {
+	for _, key := range to.keys {
+		for _, version := range seen.byKey[key] {
+			r := m.records[version.ID]
+			isSetAside := !slices.Contains(seen.glue, version) && !m.coldDays[version.day()] && !m.swappedDays[version.day()]
+			if r == nil || r.row == version || r.places.has(hot) || !isSetAside || !slices.Contains(to.served, version) {
+				continue
+			}
+			r.row = version
+			r.archived = version
+			r.places = served | frozen
+			days = append(days, version.day())
+		}
+	}
+	return days
 }
 
 // rollBack gives the hot table the rows of a snapshot, whose versions win. What the archive has stays. But a version
 // or a file that was written since may have a copy of a row that came back in its day, so it may be set aside.
 func (m model) rollBack(to snapshot, seen observation) {
+	daysInDoubt := append(lists.Map(to.hot, row.day), m.revive(to, seen)...)
 	inFiles := seen.files
 	var inNewFiles []row
 	for key, rows := range seen.byKey {
@@ -342,7 +364,7 @@ func (m model) rollBack(to snapshot, seen observation) {
 			r.places |= served
 		}
 		isNew := !to.written[r.row] || slices.Contains(inNewFiles, r.row)
-		if isNew && slices.ContainsFunc(to.hot, func(back row) bool { return back.day().Equal(r.day()) }) {
+		if isNew && slices.ContainsFunc(daysInDoubt, r.day().Equal) {
 			r.places |= stranded
 		}
 	}

@@ -26,7 +26,7 @@ func (h *history) importAll() {
 
 func (h *history) takeSnapshot() {
 	h.engine.takeSnapshot()
-	h.snapshot = &snapshot{hot: rowsOf(h.surelyIn(hot)), keys: h.box.Objects(""), written: maps.Clone(h.written)}
+	h.snapshot = &snapshot{hot: rowsOf(h.surelyIn(hot)), served: rowsOf(h.surelyIn(served)), keys: h.box.Objects(""), written: maps.Clone(h.written)}
 }
 
 func (h *history) rollBackAndAdopt() {
