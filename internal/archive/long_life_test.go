@@ -238,12 +238,14 @@ func TestAWarmedPeriodThatThePlanCountedKeepsItsPlaceUnderALimit(t *testing.T) {
 	w.tiers = nil
 	w.exec("INSERT INTO events VALUES (5, '2025-01-10 01:00'), (6, '2025-02-01'), (7, '2025-02-01')")
 
-	j := w.engine.(inWarehouse).job(w.config)
-	j.policy.MaxPeriods = 1
-	check.Contains(t, check.Must(j.InspectPolicy(t.Context(), j.table, j.policy, j.before)).Preview, "move 1 row")
-	check.NoError(t, j.ApplyTable(t.Context(), j.table))
-	check.NoError(t, j.ApplyPolicy(t.Context(), j.table, j.policy, j.before))
-	w.wantHot("4", "6", "7")
+	for _, staying := range [][]string{{"4", "5", "6", "7"}, {"4", "6", "7"}} {
+		j := w.engine.(inWarehouse).job(w.config)
+		j.policy.MaxPeriods = 1
+		check.Contains(t, check.Must(j.InspectPolicy(t.Context(), j.table, j.policy, j.before)).Preview, "move 1 row")
+		check.NoError(t, j.ApplyTable(t.Context(), j.table))
+		check.NoError(t, j.ApplyPolicy(t.Context(), j.table, j.policy, j.before))
+		w.wantHot(staying...)
+	}
 }
 
 func TestANewPolicyLeavesTheLateRowsOfAWarmedChildToTheNextPlan(t *testing.T) {

@@ -99,7 +99,7 @@ func (f familyPlan) keepTogether() {
 func (f familyPlan) limit(maxPeriods int) {
 	var due []period.Period
 	for _, plan := range f.each {
-		due = slices.Concat(due, plan.toCopy, plan.toPurge())
+		due = slices.Concat(due, plan.toCopy, plan.toPurge(), plan.warmed)
 	}
 	slices.SortFunc(due, period.Period.Compare)
 	due = slices.Compact(due)

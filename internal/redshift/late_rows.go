@@ -23,8 +23,6 @@ type lateRows struct {
 	unchanged map[period.Period]bool
 	// replaced counts the archived rows that the hot rows of each period would replace.
 	replaced map[period.Period]int64
-	// postponed periods had a cold slice for an obstacle, until this apply warmed it.
-	postponed []period.Period
 	// isUnknown is set if a plan could not read the archive.
 	isUnknown bool
 }
@@ -51,9 +49,6 @@ func (a *tableArchive) judgeLateRows(ctx context.Context, naive policyPlan) (lat
 	if err != nil {
 		return late, err
 	}
-	late.postponed = lists.Filter(a.engine.warmedPeriods(a.table.Name), func(p period.Period) bool {
-		return a.restsOnComparison(naive, due, p, nil)
-	})
 	late.compared, err = a.compareWithPurged(ctx, readable)
 	if err != nil {
 		return late, err
@@ -99,8 +94,8 @@ func (a *tableArchive) sortOutUnreadable(ctx context.Context, periods, due []per
 		switch {
 		case !slices.ContainsFunc(archived[p], isUnreadable):
 			readable = append(readable, p)
-		case !a.restsOnComparison(naive, due, p, lists.Filter(archived[p], isUnreadable)):
-			// It goes ahead with none.
+		case !slices.Contains(due, p) || policy.KeepBoth || a.needsNoComparison(naive, p, lists.Filter(archived[p], isUnreadable)):
+			// Nothing rests on the comparison.
 		case policy.Purge == PurgeNone:
 			found.add(uncheckedCopy, p)
 		case a.leavesRows(policy):
@@ -110,11 +105,6 @@ func (a *tableArchive) sortOutUnreadable(ctx context.Context, periods, due []per
 		}
 	}
 	return readable, nil
-}
-
-// restsOnComparison reports whether a period stays hot while it has cold slices, or these unreadable ones.
-func (a *tableArchive) restsOnComparison(naive policyPlan, due []period.Period, p period.Period, unreadable []ledger.Slice) bool {
-	return slices.Contains(due, p) && !naive.policy.KeepBoth && !a.needsNoComparison(naive, p, unreadable)
 }
 
 func (a *tableArchive) judgeCompared(ctx context.Context, naive policyPlan, due []period.Period, late lateRows) error {

@@ -73,8 +73,9 @@ type policyPlan struct {
 	late map[period.Period]bool
 	// keptHot, waiting and deferred are left alone because of late_rows, purge_after and max_periods_per_apply.
 	keptHot, waiting, deferred []period.Period
-	// postponed are those of the scope and of the late rows that nothing else keeps hot.
-	postponed []period.Period
+	// postponed are those of the scope's that nothing else keeps hot, and warmed those of the table's.
+	// A plan may have had work in a warmed period, so it takes its place under max_periods_per_apply.
+	postponed, warmed []period.Period
 	// withFamily are left alone because another table of the family keeps its rows of them.
 	withFamily []period.Period
 	// unchanged periods are purged with no new copy.
@@ -93,6 +94,8 @@ type tableState struct {
 	// isUsable reports whether a verified slice's files can still serve as the copy of its period.
 	isUsable func(ledger.Slice) bool
 	lateRows lateRows
+	// warmed are the periods whose cold slices this apply has brought back.
+	warmed []period.Period
 	// holds has the table's legal holds.
 	holds archive.Settings
 }
@@ -135,6 +138,7 @@ func (a *tableArchive) planPolicy(ctx context.Context, p Policy, scope policySco
 		}
 	}
 	state.lateRows = late
+	state.warmed = a.engine.warmedPeriods(a.table.Name)
 	return planPeriods(p, scope, state, a.Now()), nil
 }
 
@@ -213,10 +217,12 @@ func planPeriods(p Policy, scope policyScope, table tableState, now time.Time) p
 			plan.waiting = append(plan.waiting, due)
 		case copied && scope.step == runner.Copy, !copied && !isUnchanged && scope.step == runner.Purge:
 			// Its next step is one that this run leaves out.
-		case slices.Contains(scope.postponed, due), slices.Contains(table.lateRows.postponed, due):
+		case slices.Contains(scope.postponed, due):
 			plan.postponed = append(plan.postponed, due)
-		case p.MaxPeriods > 0 && len(plan.toCopy)+len(plan.toRecheck)+len(plan.unchanged) == p.MaxPeriods:
+		case p.MaxPeriods > 0 && len(plan.toCopy)+len(plan.toRecheck)+len(plan.unchanged)+len(plan.warmed) == p.MaxPeriods:
 			plan.deferred = append(plan.deferred, due)
+		case slices.Contains(table.warmed, due):
+			plan.warmed = append(plan.warmed, due)
 		case isUnchanged:
 			plan.unchanged = append(plan.unchanged, due)
 		case copied:

@@ -86,11 +86,13 @@ func (e *Engine) postponedPeriods(table sqlname.Relation) []period.Period {
 }
 
 func (plan policyPlan) notifyPostponed(ctx context.Context, s Source) {
-	if len(plan.postponed) == 0 {
+	left := slices.Concat(plan.postponed, plan.warmed)
+	if len(left) == 0 {
 		return
 	}
+	slices.SortFunc(left, period.Period.Compare)
 	report.Notify(ctx, report.Notice{
-		Summary: fmt.Sprintf("leaves %s of %s in %s to the next apply", report.Count(plan.rowsIn(plan.postponed), "row"), s, report.Span(plan.postponed)),
-		Detail:  "They had to stay hot until this apply changed the archive, so its plan may not have counted them. The next plan does.",
+		Summary: fmt.Sprintf("leaves %s of %s in %s to the next apply", report.Count(plan.rowsIn(left), "row"), s, report.Span(left)),
+		Detail:  "This apply has changed the archive of those periods, so its plan may not have counted all that archiving them does. The next plan does.",
 	})
 }
