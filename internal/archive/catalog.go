@@ -32,15 +32,20 @@ func (a Archive) publishMissing(ctx context.Context, missing []ledger.Slice) err
 		current, _ := latest.Slice(s.SliceID)
 		return current
 	})
-	return a.withdraw(ctx, lists.Filter(now, func(s ledger.Slice) bool { return s.State.IsTerminal() }))
+	return a.withdraw(ctx, lists.Filter(now, isOutOfUse))
+}
+
+// isOutOfUse is true of a slice that will never be in the catalog again.
+func isOutOfUse(s ledger.Slice) bool {
+	return s.State.IsTerminal() || s.State == ledger.Stranded
 }
 
 // PublishInstead publishes slices after it has withdrawn those of their periods that are out of use,
 // so that a reader of the catalog never sees both a slice and its replacement.
 func (a Archive) PublishInstead(ctx context.Context, arrived []ledger.Slice) error {
 	periods := ledger.PeriodsOf(arrived)
-	replaced := lists.Filter(a.Ledger.Current().Slices(ledger.Discarded, ledger.Stranded, ledger.Superseded, ledger.Expired), func(s ledger.Slice) bool {
-		return slices.Contains(periods, s.Period)
+	replaced := lists.Filter(a.Ledger.Current().Slices(), func(s ledger.Slice) bool {
+		return isOutOfUse(s) && slices.Contains(periods, s.Period)
 	})
 	if err := a.withdraw(ctx, replaced); err != nil {
 		return err

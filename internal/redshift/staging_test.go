@@ -97,25 +97,32 @@ func TestAnApplyThatGivesWayWithdrawsTheCopyThatItMadeTooLate(t *testing.T) {
 
 func TestARepairWithdrawsAPartitionThatWasReplacedWhileItPublished(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	w.policy.Purge = redshift.PurgeNone
-	var isOvertaken, isReplaced bool
-	err := w.process(faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
-		switch {
-		case !isOvertaken && c.Name == "UNLOAD":
-			isOvertaken = true
-			check.NoError(t, w.applyPolicy())
-		case isOvertaken && !isReplaced && c.Name == "GetPartitions":
-			isReplaced = true
-			w.insert("(7, '2024-01-21', 1, 'late')")
-			check.NoError(t, w.applyPolicy())
-		}
-		return send()
-	})).applyPolicy(t.Context())
-	check.Error(t, err, "gave way")
-	check.Equal(t, true, isReplaced, "whether the copy was replaced")
-	w.wantNoRowTwiceInGlue()
-	w.wantSettled()
+	for fate, change := range map[string]func(*world){
+		"discarded": func(w *world) { w.insert("(7, '2024-01-21', 1, 'late')") },
+		"stranded":  func(w *world) { w.Exec("DELETE FROM " + w.table.Source.Table.SQL() + " WHERE id = 1") },
+	} {
+		t.Run(fate, func(t *testing.T) {
+			w := newWorld(t)
+			w.policy.Purge = redshift.PurgeNone
+			var isOvertaken, isReplaced bool
+			err := w.process(faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+				switch {
+				case !isOvertaken && c.Name == "UNLOAD":
+					isOvertaken = true
+					check.NoError(t, w.applyPolicy())
+				case isOvertaken && !isReplaced && c.Name == "GetPartitions":
+					isReplaced = true
+					change(w)
+					check.NoError(t, w.applyPolicy())
+				}
+				return send()
+			})).applyPolicy(t.Context())
+			check.Error(t, err, "gave way")
+			check.Equal(t, true, isReplaced, "whether the copy was replaced")
+			w.wantNoRowTwiceInGlue()
+			check.Equal(t, nil, w.plan().Pending, "the plan")
+		})
+	}
 }
 
 func TestAFirstCopyNeedsNoStagingTable(t *testing.T) {
