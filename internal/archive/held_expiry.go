@@ -24,8 +24,6 @@ type HeldExpiry struct {
 	holds RowHolds
 	// marked slices are known to have only held rows, and allHeld ones were found so just now.
 	marked, allHeld []ledger.Slice
-	// rewritten periods had a slice with a mark, which something else has replaced.
-	rewritten []period.Period
 	// mixed slices have held rows, and up to freeRows others among them.
 	mixed    []ledger.Slice
 	freeRows int64
@@ -51,12 +49,10 @@ func (a Archive) planHeldExpiry(ctx context.Context, due []ledger.Slice, files I
 	if len(stored) == 0 {
 		return e, free, nil
 	}
-	isMarked, err := a.readMarks(ctx)
+	e.marked, err = a.findMarked(ctx, stored)
 	if err != nil {
 		return e, nil, err
 	}
-	e.marked = lists.Filter(stored, isMarked)
-	e.rewritten = ledger.PeriodsOf(lists.Filter(a.Ledger.Current().Slices(ledger.Superseded), isMarked))
 	unmarked := ledger.Without(stored, e.marked)
 	e.damaged = lists.Reject(unmarked, files.IsIntact)
 	intact := lists.Filter(unmarked, files.IsIntact)
@@ -100,7 +96,7 @@ func (a Archive) isInLedger(slice ledger.Slice) bool {
 	return found
 }
 
-func (a Archive) readMarks(ctx context.Context) (isMarked func(ledger.Slice) bool, err error) {
+func (a Archive) findMarked(ctx context.Context, among []ledger.Slice) ([]ledger.Slice, error) {
 	holds, err := a.Sieve.Holds(ctx)
 	if err != nil {
 		return nil, err
@@ -113,11 +109,13 @@ func (a Archive) readMarks(ctx context.Context) (isMarked func(ledger.Slice) boo
 	for _, mark := range marks {
 		isMark[mark] = true
 	}
-	return func(s ledger.Slice) bool { return isMark[a.markOf(s, holds)] }, nil
+	return lists.Filter(among, func(s ledger.Slice) bool { return isMark[a.markOf(s, holds)] }), nil
 }
 
+// markOf names a slice by its rows, so that the mark outlives a conversion.
 func (a Archive) markOf(slice ledger.Slice, holds CheckedHolds) Mark {
-	return NewMark(append(holds.Meaning(slice.Period), a.Sieve.Renames(), slice.String())...)
+	rows := fmt.Sprintf("%s %d %s", slice.Period, slice.Fingerprint.Rows, slice.Fingerprint.Sum)
+	return NewMark(append(holds.Meaning(slice.Period), a.Sieve.Renames(), rows)...)
 }
 
 // losing lists the slices from which rows may go.
@@ -179,10 +177,8 @@ func (e HeldExpiry) describe(f *report.Report, expiry period.Period) {
 	if ready := slices.Concat(e.mixed, e.unread); len(ready) > 0 {
 		f.AddPending("expire any rows of %s of %s that no legal hold keeps", ledger.SpanOf(ready), e.table)
 	}
-	// A conversion may rewrite a slice after the expiry's turn. That is no drift, so its mark waits for other work.
-	isRewritten := func(s ledger.Slice) bool { return slices.Contains(e.rewritten, s.Period) }
-	if unmarked := lists.Reject(e.allHeld, isRewritten); len(unmarked) > 0 {
-		f.AddPending("record that every row of %s of %s is held, so that it is not read again", ledger.SpanOf(unmarked), e.table)
+	if len(e.allHeld) > 0 {
+		f.AddPending("record that every row of %s of %s is held, so that it is not read again", ledger.SpanOf(e.allHeld), e.table)
 	}
 	e.thaw.Describe(f, heldRetrieval)
 	if len(e.losing()) > 0 {

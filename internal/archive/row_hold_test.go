@@ -79,7 +79,7 @@ func TestAnExpiryKeepsTheHeldRowsAlone(t *testing.T) {
 	})
 }
 
-func TestAHeldSliceThatSomethingElseRewritesIsNoDriftOfAnExpiry(t *testing.T) {
+func TestAHeldSliceThatIsConvertedIsNotReadAgain(t *testing.T) {
 	forEachEngine(t, func(w *world) {
 		w.addLitigants()
 		w.rowHolds = archive.RowHolds{holdWhere(inLitigation)}
@@ -87,9 +87,11 @@ func TestAHeldSliceThatSomethingElseRewritesIsNoDriftOfAnExpiry(t *testing.T) {
 		w.converge()
 
 		check.NoError(w.t, w.publish())
-		plan := w.plan()
-		check.Equal(w.t, nil, plan.Pending, "the plan")
-		check.Contains(w.t, plan.Warnings, "a legal hold keeps 2 archived rows")
+		check.Equal(w.t, 0, w.archiveReads(func() {
+			plan := w.plan()
+			check.Equal(w.t, nil, plan.Pending, "the plan")
+			check.Contains(w.t, plan.Warnings, "a legal hold keeps 2 archived rows")
+		}), "the reads of the next plan")
 	})
 }
 
