@@ -101,9 +101,9 @@ func (e inDatabase) destroy(c config) error {
 	return process.DropArchive(e.t.Context(), client)
 }
 
-func (e inDatabase) tasks(c config) ([]runner.Task, error) {
+func (e inDatabase) tasks(c config, scope runner.Scope) ([]runner.Task, error) {
 	process, client := e.job(c)
-	return process.Tasks(e.t.Context(), client.Folder(), runner.Scope{AsOf: c.now})
+	return process.Tasks(e.t.Context(), client.Folder(), scope)
 }
 
 func (e inDatabase) exec(statement string) { e.db.Exec(statement) }

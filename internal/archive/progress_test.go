@@ -72,7 +72,7 @@ func (w *world) wantShown(work func(context.Context) error, want ...string) {
 }
 
 func (w *world) runUnder(ctx context.Context) error {
-	for _, result := range (runner.Runner{Parallelism: 1, Log: quiet}).Run(ctx, check.Must(w.engine.tasks(w.config))) {
+	for _, result := range (runner.Runner{Parallelism: 1, Log: quiet}).Run(ctx, check.Must(w.tasks())) {
 		check.Equal(w.t, "", result.Reason)
 	}
 	return nil

@@ -129,8 +129,8 @@ func (e inWarehouse) destroy(c config) error {
 	return errors.Join(j.DropPolicy(ctx, j.policy), j.DropView(ctx, j.view.Name), j.DropTable(ctx, j.table))
 }
 
-func (e inWarehouse) tasks(c config) ([]runner.Task, error) {
-	return e.job(c).Tasks(e.t.Context(), runner.Scope{AsOf: c.now})
+func (e inWarehouse) tasks(c config, scope runner.Scope) ([]runner.Task, error) {
+	return e.job(c).Tasks(e.t.Context(), scope)
 }
 
 func (e inWarehouse) exec(statement string) { e.box.On(e.cluster).Exec(statement) }

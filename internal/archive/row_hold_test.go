@@ -72,6 +72,7 @@ func TestAnExpiryKeepsTheHeldRowsAlone(t *testing.T) {
 		w.wantFiles(2)
 
 		w.exec("INSERT INTO litigants VALUES (99)")
+		check.Contains(w.t, w.overdue(), "that no legal hold keeps")
 		check.Contains(w.t, w.plan().Preview, "DELETE 2 archived rows before 2025-05-01")
 		check.Equal(w.t, nil, w.run(), "the run's failures")
 		w.wantServed("36", "3", "13", "4", "14")
@@ -92,6 +93,7 @@ func TestAHeldSliceThatIsConvertedIsNotReadAgain(t *testing.T) {
 			check.Equal(w.t, nil, plan.Pending, "the plan")
 			check.Contains(w.t, plan.Warnings, "a legal hold keeps 2 archived rows")
 		}), "the reads of the next plan")
+		check.Equal(w.t, nil, w.overdue(), "the overdue work")
 	})
 }
 

@@ -68,7 +68,7 @@ func TestATTLDeletesOnlyWhatIsDueAndOnlyWhileItIsDeclared(t *testing.T) {
 		w.wantIDs("logs", "4", "5", "6", "7")
 
 		w.engine.exec("INSERT INTO logs VALUES (8, '2025-01-10', 'debug')")
-		tasks := check.Must(w.engine.tasks(w.config))
+		tasks := check.Must(w.tasks())
 		check.NoError(w.t, w.ttls().destroyTTL(w.config, rule))
 		check.Error(w.t, tasks[0].Apply(w.t.Context()), ledger.ErrRedeclared.Error())
 		w.run()
@@ -118,8 +118,10 @@ func TestASliceThatSomethingElseRewritesIsNoDriftOfATTL(t *testing.T) {
 
 		check.NoError(w.t, w.erase(erasing("id", "11")))
 		check.Equal(w.t, nil, w.planTTL(rule).Pending, "the plan")
-		w.convergeTTL(rule)
-		check.Equal(w.t, 0, w.archiveReads(func() { w.planTTL(rule) }), "the reads of a plan after the next apply")
+		check.Contains(w.t, w.overdue(), "search the archive of 2025-01-10")
+		check.Equal(w.t, nil, w.run(), "the run's failures")
+		check.Equal(w.t, nil, w.overdue(), "the overdue work")
+		check.Equal(w.t, 0, w.archiveReads(func() { w.planTTL(rule) }), "the reads of a plan after the next run")
 	})
 }
 

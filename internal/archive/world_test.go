@@ -24,6 +24,7 @@ import (
 	"terraform-provider-retention/internal/sandbox/faulttest"
 	"terraform-provider-retention/internal/sandbox/sandboxtest"
 	"terraform-provider-retention/internal/sqlname"
+	"terraform-provider-retention/internal/status"
 )
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }
@@ -80,7 +81,7 @@ type engine interface {
 	plan(c config, options ...faulttest.Option) (report.Report, error)
 	apply(c config, options ...faulttest.Option) error
 	destroy(c config) error
-	tasks(c config) ([]runner.Task, error)
+	tasks(c config, scope runner.Scope) ([]runner.Task, error)
 	// clone gives the same resources over a copy of the database.
 	clone() engine
 	// within gives the same engine for another test.
@@ -188,13 +189,29 @@ func (w *world) converge() {
 // run gives the reasons of the tasks that failed.
 func (w *world) run() []string {
 	w.t.Helper()
-	tasks, err := w.engine.tasks(w.config)
+	tasks, err := w.tasks()
 	if err != nil {
 		return []string{err.Error()}
 	}
 	results := runner.Runner{Parallelism: 1, Log: quiet}.Run(w.t.Context(), tasks)
 	failed := lists.Filter(results, func(r runner.Result) bool { return r.Outcome == runner.Failed })
 	return lists.Map(failed, func(r runner.Result) string { return r.Reason })
+}
+
+func (w *world) tasks() ([]runner.Task, error) {
+	return w.engine.tasks(w.config, runner.Scope{AsOf: w.now})
+}
+
+// overdue lists the work that status finds, and wants it to read no archived row.
+func (w *world) overdue() (work []string) {
+	w.t.Helper()
+	tasks := check.Must(w.engine.tasks(w.config, status.Scope(w.now)))
+	check.Equal(w.t, 0, w.archiveReads(func() {
+		for _, task := range tasks {
+			work = append(work, check.Must(task.Inspect(w.t.Context())).Pending...)
+		}
+	}), "the reads of status")
+	return work
 }
 
 // wantProblem wants a plan, an apply and a run all to name a problem.

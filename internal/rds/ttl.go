@@ -81,11 +81,11 @@ func (e *Engine) InspectTTL(ctx context.Context, client Archive, x TTL, before p
 	if x.Suspended {
 		return f, nil
 	}
-	err = e.inSession(ctx, client, func(s *session) error { return s.inspectTTL(ctx, &f, x, before) })
+	err = e.inSession(ctx, client, func(s *session) error { return s.inspectTTL(ctx, &f, x, before, ttl.Pass.Inspect) })
 	return f.WithProblem(err)
 }
 
-func (s *session) inspectTTL(ctx context.Context, f *report.Report, x TTL, before period.Period) error {
+func (s *session) inspectTTL(ctx context.Context, f *report.Report, x TTL, before period.Period, inspect ttl.Inspection) error {
 	hot, err := s.openTTL(ctx, x)
 	if err != nil {
 		return err
@@ -101,7 +101,7 @@ func (s *session) inspectTTL(ctx context.Context, f *report.Report, x TTL, befor
 	if a != nil && a.adopting {
 		f.Preview = append(f.Preview, x.AdoptionNotice())
 	}
-	return hot.pass(before).Inspect(ctx, f)
+	return inspect(hot.pass(before), ctx, f)
 }
 
 // ApplyTTL deletes the rows that are due before a day, and never passes it.
@@ -168,7 +168,7 @@ func (e *Engine) ttlTasks(client Archive, declared []TTL, scope runner.Scope) []
 				if errCutoff != nil || x.Suspended {
 					return errCutoff
 				}
-				return s.inspectTTL(ctx, f, x, before)
+				return s.inspectTTL(ctx, f, x, before, ttl.InspectionFor(scope))
 			},
 			func(ctx context.Context, s *session) error {
 				if err := x.CheckDue(before, e.Now()); err != nil {

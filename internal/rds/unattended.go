@@ -167,6 +167,9 @@ func (e *Engine) archiveTask(client Archive, table Table, scope runner.Scope, ch
 }
 
 func (e *Engine) tierTask(client Archive, table Table, c archive.Cutoffs, scope runner.Scope) runner.Task {
+	if scope.ReadsNoArchive {
+		c = c.Outlined()
+	}
 	// In a real run the purge has had its turn by now.
 	lookAhead := scope.DryRun && scope.Archiving() == runner.Archive
 	return e.task(client, table, runner.Tier,

@@ -38,9 +38,7 @@ func (e *Engine) InspectTTL(ctx context.Context, x TTL, before period.Period, pl
 	return e.inspectTTL(ctx, x, before, planned, ttl.Pass.Inspect)
 }
 
-type passInspector func(ttl.Pass, context.Context, *report.Report) error
-
-func (e *Engine) inspectTTL(ctx context.Context, x TTL, before period.Period, planned []Table, inspect passInspector) (report.Report, error) {
+func (e *Engine) inspectTTL(ctx context.Context, x TTL, before period.Period, planned []Table, inspect ttl.Inspection) (report.Report, error) {
 	findings, err := e.store.InspectDeclaration(ctx, x)
 	if err != nil || x.Suspended {
 		return findings, err
@@ -240,10 +238,6 @@ func (l *taskList) addTTL(x TTL) {
 	if l.scope.DryRun {
 		inspector = e.Planning()
 	}
-	inspect := ttl.Pass.Inspect
-	if l.scope.ReadsNoArchive {
-		inspect = ttl.Pass.Outline
-	}
 	before, errCutoff := x.Cutoff(l.scope.AsOf)
 	l.tasks = append(l.tasks, runner.Task{
 		Table: x.Table.String(), Step: runner.TTL,
@@ -251,7 +245,7 @@ func (l *taskList) addTTL(x TTL) {
 			if errCutoff != nil {
 				return report.Report{}, errCutoff
 			}
-			return inspector.inspectTTL(ctx, x, before, nil, inspect)
+			return inspector.inspectTTL(ctx, x, before, nil, ttl.InspectionFor(l.scope))
 		},
 		Apply: func(ctx context.Context) error {
 			if err := x.CheckDue(before, e.Now()); err != nil {

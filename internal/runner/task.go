@@ -44,7 +44,7 @@ type Scope struct {
 	// AsOf is the clock by which work falls due.
 	AsOf   time.Time
 	DryRun bool
-	// ReadsNoArchive keeps a dry run from reading archived rows to count those that a TTL would delete.
+	// ReadsNoArchive keeps a dry run from reading archived rows to count those that a TTL or an expiry would delete.
 	ReadsNoArchive bool
 }
 

@@ -7,6 +7,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/report"
+	"terraform-provider-retention/internal/runner"
 )
 
 // Pass is one plan or apply of a rule. A row matches if it has a plausible time before the cutoff, and meets the condition.
@@ -70,9 +71,34 @@ func (p Pass) Inspect(ctx context.Context, f *report.Report) error {
 	return p.inspect(ctx, f, archive.SearchReadable)
 }
 
-// Outline is Inspect without reading any archived row, and so without the number of archived matches.
-func (p Pass) Outline(ctx context.Context, f *report.Report) error {
+// Inspection is Pass.Inspect, or what stands for it in a run.
+type Inspection func(Pass, context.Context, *report.Report) error
+
+// InspectionFor gives the one that suits a run.
+func InspectionFor(scope runner.Scope) Inspection {
+	switch {
+	case !scope.DryRun:
+		return Pass.watch
+	case scope.ReadsNoArchive:
+		return Pass.outline
+	}
+	return Pass.Inspect
+}
+
+// outline is Inspect without reading any archived row, and so without the number of archived matches.
+func (p Pass) outline(ctx context.Context, f *report.Report) error {
 	return p.inspect(ctx, f, archive.SearchNothing)
+}
+
+// watch is Inspect for a real run. That also marks the rewritten slices, since an outline cannot tell them from overdue ones.
+func (p Pass) watch(ctx context.Context, f *report.Report) error {
+	w, err := p.findWork(ctx, archive.SearchReadable)
+	if err != nil {
+		return err
+	}
+	w.rewritten = nil
+	w.describe(f)
+	return p.check(ctx, w)
 }
 
 func (p Pass) inspect(ctx context.Context, f *report.Report, depth archive.SearchDepth) error {

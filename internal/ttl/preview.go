@@ -22,7 +22,7 @@ func (w work) describe(f *report.Report) {
 	if len(w.unread) > 0 {
 		f.AddPending("search the archive of %s, and DELETE the rows that match", ledger.SpanOf(w.unread))
 	}
-	// An expiry or an erasure may rewrite a slice after the TTL's turn. That is no drift, so its mark waits for other work.
+	// An expiry or an erasure may rewrite a slice after the TTL's turn. That is no drift, so its mark waits for a run.
 	isRewritten := func(s ledger.Slice) bool { return slices.Contains(w.rewritten, s.Period) }
 	if unmarked := lists.Reject(w.clean, isRewritten); len(unmarked) > 0 {
 		f.AddPending("record that the archive of %s has no row to delete, so that it is not read again", ledger.SpanOf(unmarked))
