@@ -3,6 +3,7 @@ package doctor_test
 import (
 	"context"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -53,30 +54,38 @@ func TestAnInterruptLeavesNothing(t *testing.T) {
 // TestSweepInterrupts interrupts a run as one of its calls arrives. A soak takes every call in turn.
 func TestSweepInterrupts(t *testing.T) {
 	w := newWorld(t)
-	w.probes = probe.All
-	interruptAt := func(last int64) (reached bool) {
-		ctx, interrupt := context.WithCancel(t.Context())
-		defer interrupt()
-		var calls atomic.Int64
-		defer w.Intercept(func(context.Context, sandbox.Call) sandbox.Fault {
-			if calls.Add(1) == last {
-				interrupt()
-			}
-			return sandbox.Proceed
-		})()
-		w.ResetHistory()
-		w.wantUntouched(w.runUntil(ctx))
-		return ctx.Err() != nil
-	}
 	if !faulttest.Soak {
-		check.Equal(t, true, interruptAt(150), "whether the run was interrupted")
+		const last = 150
+		check.Equal(t, true, w.interruptAt(last) >= last, "whether the run was interrupted")
 		return
 	}
-	last := int64(1)
-	for interruptAt(last) {
-		last++
+	calls := make([]int64, w.interruptAt(0))
+	for i := range calls {
+		calls[i] = int64(i + 1)
 	}
-	t.Logf("A run has %d calls.", last-1)
+	chosen := faulttest.Part(t, calls)
+	for _, last := range chosen {
+		t.Run(strconv.FormatInt(last, 10), func(t *testing.T) { newWorld(t).interruptAt(last) })
+	}
+	t.Logf("interrupting %d of its %d calls", len(chosen), len(calls))
+}
+
+// interruptAt wants a run of every probe to leave nothing, and counts its calls. Zero interrupts none.
+func (w *world) interruptAt(last int64) int64 {
+	w.probes = probe.All
+	ctx, interrupt := context.WithCancel(w.t.Context())
+	defer interrupt()
+	var calls atomic.Int64
+	stop := w.Intercept(func(context.Context, sandbox.Call) sandbox.Fault {
+		if calls.Add(1) == last {
+			interrupt()
+		}
+		return sandbox.Proceed
+	})
+	checks := w.runUntil(ctx)
+	stop()
+	w.wantUntouched(checks)
+	return calls.Load()
 }
 
 func TestWhatSomeoneBuiltOnTheScratchStays(t *testing.T) {

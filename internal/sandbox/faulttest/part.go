@@ -2,6 +2,10 @@ package faulttest
 
 import (
 	"fmt"
+	"os"
+	"testing"
+
+	"terraform-provider-retention/internal/sandbox/check"
 )
 
 // part is one of some equal shares of a sweep's faults. All the parts together are the whole sweep.
@@ -18,6 +22,13 @@ func parsePart(text string) (part, error) {
 	return p, nil
 }
 
-func (p part) take(all []*Trial) []*Trial {
+// Part gives the share of a sweep's cases that the soak's PART asks for.
+func Part[T any](t *testing.T, all []T) []T {
+	p, err := parsePart(os.Getenv("RETENTION_SOAK_PART"))
+	check.NoError(t, err)
+	return take(p, all)
+}
+
+func take[T any](p part, all []T) []T {
 	return all[len(all)*(p.number-1)/p.of : len(all)*p.number/p.of]
 }

@@ -16,7 +16,7 @@ func TestThePartsOfASweepHaveEachFaultOnce(t *testing.T) {
 	for _, parts := range []int{1, 4, 30} {
 		var taken []*Trial
 		for n := range parts {
-			taken = append(taken, check.Must(parsePart(fmt.Sprintf("%d/%d", n+1, parts))).take(all)...)
+			taken = append(taken, take(check.Must(parsePart(fmt.Sprintf("%d/%d", n+1, parts))), all)...)
 		}
 		check.Equal(t, true, slices.Equal(all, taken), fmt.Sprint("whether ", parts, " parts are the whole"))
 	}

@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"terraform-provider-retention/internal/sandbox/check"
-
 	"golang.org/x/sync/errgroup"
 )
 
@@ -64,7 +62,5 @@ func sample(t *testing.T, all []*Trial, size int) []*Trial {
 	if !Soak {
 		return all[:min(len(all), size)]
 	}
-	p, err := parsePart(os.Getenv("RETENTION_SOAK_PART"))
-	check.NoError(t, err)
-	return p.take(all)
+	return Part(t, all)
 }
