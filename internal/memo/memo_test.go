@@ -15,10 +15,10 @@ func TestAWaitForAnotherReadEndsWithItsOwnContext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		value := memo.NewValue[int]()
 		reads := 0
-		slowRead := func(context.Context) (int, error) {
+		slowRead := func(ctx context.Context) (int, error) {
 			reads++
 			time.Sleep(time.Hour)
-			return 7, nil
+			return 7, ctx.Err()
 		}
 		go func() { _, _ = value.Get(t.Context(), slowRead) }()
 		synctest.Wait()
