@@ -93,7 +93,8 @@ func (a *tableArchive) fetchToCompare(ctx context.Context, slice ledger.Slice) (
 		return file, err
 	}
 	if slice.State.IsOnlyCopy() && !slices.Contains(a.table.AcceptDamage, slice.String()) {
-		return nil, report.Problemf("Rows of %s cannot be compared with its archive: %s. Put the file back as it was, or add %q to accept_damage.", a.table.Name, err, slice.String())
+		damage := report.Problemf("Rows of %s cannot be compared with its archive: %s. Put the file back as it was, or add %q to accept_damage.", a.table.Name, err, slice.String())
+		return nil, a.archive().UnlessOvertaken(ctx, damage)
 	}
 	return nil, nil
 }

@@ -2,7 +2,10 @@ package rds_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -252,4 +255,27 @@ func TestSoakMoreRowsThanAreComparedAtOnce(t *testing.T) {
 	w.converge()
 	check.Equal(t, 600_000, ledger.RowsOf(w.ledger().Slices(ledger.Kept...)), "the archived rows")
 	check.Equal(t, []string{"new"}, w.lookUp("7"), "the notes")
+}
+
+func TestAPlanDoesNotTakeAFileThatWasJustReplacedForDamage(t *testing.T) {
+	t.Parallel()
+	// A plan takes no lock, so an apply may come before any of its reads.
+	for read, isOvertaken := int32(1), true; isOvertaken; read++ {
+		w := newWorld(t)
+		w.table().Key = byID
+		archiveThenInsert(w, "(1, '2025-05-20', 'new')")
+		var reads atomic.Int32
+		plan := w.process(faulttest.AroundCalls(false, func(c *faulttest.Call, send func() error) error {
+			if c.Name == "GetObject" && reads.Add(1) == read {
+				check.NoError(t, w.apply())
+			}
+			return send()
+		}))
+		f, err := plan.InspectArchive(t.Context(), w.client, w.client.CutoffsAt(today))
+		if !errors.Is(err, ledger.ErrOvertaken) {
+			check.NoError(t, err)
+		}
+		check.Equal(t, nil, f.Problems, fmt.Sprintf("the problems of a plan that is overtaken at read %d", read))
+		isOvertaken = reads.Load() >= read
+	}
 }
