@@ -73,6 +73,8 @@ func (h *history) placesOf(r row, seen observation) places {
 	inView := slices.Contains(seen.view, r)
 	inGlue := slices.Contains(seen.glue, r)
 	hasView := h.defined && h.engine.has(unionView)
+	// A rewritten file has the rows of the old one, and Glue has neither while they change places.
+	mayBeSwapped := h.swappedDays[r.day()] || count(r, seen.files) > 1
 	switch {
 	case slices.Contains(seen.hot, r):
 		return hot
@@ -84,7 +86,7 @@ func (h *history) placesOf(r row, seen observation) places {
 		return served
 	case h.finished:
 		return frozen | stranded
-	case hasView || h.defined && !inGlue && !h.swappedDays[r.day()]:
+	case hasView || h.defined && !inGlue && !mayBeSwapped:
 		return frozen | stranded | gone
 	}
 	return ^hot
