@@ -1,13 +1,16 @@
 package archive_test
 
 import (
+	"errors"
 	"sync"
 	"testing"
 
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
+	"terraform-provider-retention/internal/sqlname"
 )
 
 // applyStalled holds an apply up at its first call of a name, while something else happens.
@@ -97,4 +100,41 @@ func TestAPlanGivesWayWhenTheFileThatItChecksHasExpired(t *testing.T) {
 		}))
 		check.Error(w.t, err, "gave way")
 	})
+}
+
+// A plan takes no lock. Whatever befalls its calls, it must not accuse an archive that is sound.
+func TestSweepPlan(t *testing.T) {
+	pending := map[string]func(*world){
+		"a replacement and a purge": func(w *world) {
+			w.key = []sqlname.Identifier{"id"}
+			check.NoError(w.t, w.apply())
+			w.engine.exec("INSERT INTO events VALUES (1, '2025-03-10')")
+		},
+		"a reload and an expiry": func(w *world) {
+			check.NoError(w.t, w.apply())
+			w.engine.exec("INSERT INTO events VALUES (2, '2025-03-10')")
+			w.tiers = expireAfter(120)
+		},
+	}
+	for work, prepare := range pending {
+		for name, start := range enginesFor(t) {
+			t.Run(name+" with "+work, func(t *testing.T) {
+				faulttest.Sweep(t, 0, func(t *testing.T, trial *faulttest.Trial) {
+					w := newWorld(t, start, config{now: today})
+					w.engine.exec(createEvents)
+					w.engine.exec("INSERT INTO events VALUES (1, '2025-01-10'), (11, '2025-01-10'), (2, '2025-03-10'), (4, '2025-06-10')")
+					prepare(w)
+
+					err := trial.Strike(t, w.World, func(option faulttest.Option) error {
+						f, err := w.engine.plan(w.config, option)
+						check.Equal(t, nil, f.Problems, "the problems")
+						return err
+					}, func() error { return w.apply() })
+					if trial.IsHarmless() || trial.Fault == faulttest.Stall && !errors.Is(err, ledger.ErrOvertaken) {
+						check.NoError(t, err)
+					}
+				})
+			})
+		}
+	}
 }
