@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"terraform-provider-retention/internal/archive"
+	"terraform-provider-retention/internal/bucket"
 	"terraform-provider-retention/internal/sandbox/check"
 	sandboxed "terraform-provider-retention/internal/sandbox/redshift"
 )
@@ -74,6 +75,25 @@ func TestAReloadHealsAfterARollbackAndAdoption(t *testing.T) {
 		w.reload(createNotes, history+", "+late)
 		check.NoError(w.t, w.apply())
 		w.wantNotes("1:a", "2:b", "3:c", "4:d", "5:e")
+		w.wantHot("4")
+	})
+}
+
+func TestThePlanOfAnAdoptionCountsRowsWhoseFileWasReplacedSinceTheSnapshot(t *testing.T) {
+	withHistory(t, func(w *world) {
+		w.key = byID
+		w.tiers = tierAfter(120, bucket.StandardIA)
+		w.converge()
+		w.insert("(1, '2025-01-10 01:00', 'A')")
+		snapshot := w.engine.clone()
+		w.converge()
+
+		w.engine = snapshot
+		w.takeAdoptionCode()
+		plan := w.plan()
+		check.Equal(w.t, nil, plan.Problems, "the problems")
+		check.Contains(w.t, plan.Preview, "move 1 row")
+		w.converge()
 		w.wantHot("4")
 	})
 }

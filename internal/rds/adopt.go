@@ -60,6 +60,20 @@ func (a *tableArchive) prepareAdoption(ctx context.Context) ([]ledger.Slice, err
 	return append(changed, reread...), a.clearGlueForCopy(ctx)
 }
 
+// asAdopted gives a plan the archive as its adoption will leave it. Until then the ledger may list files that are long gone.
+func (a *tableArchive) asAdopted(ctx context.Context) (*tableArchive, error) {
+	if !a.adopting {
+		return a, nil
+	}
+	changed, err := a.slicesToAdopt(ctx)
+	if err != nil {
+		return nil, err
+	}
+	adopted := *a
+	adopted.ledger.Ledger = a.ledger.With(changed...)
+	return &adopted, nil
+}
+
 func (a *tableArchive) slicesToAdopt(ctx context.Context) ([]ledger.Slice, error) {
 	theirs := a.marker.ledger()
 	files, err := a.archive().ListAgainst(ctx, ledger.Ledger{}, "")

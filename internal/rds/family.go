@@ -44,21 +44,28 @@ func (f *familyArchive) root() *member { return f.members[0] }
 // isPlain reports whether each slice can be purged by itself.
 func (f *familyArchive) isPlain() bool { return len(f.members) == 1 && len(f.crossings) == 0 }
 
-// openFamily opens the other tables of an archive's family, to read them.
+// openFamily opens the other tables of an archive's family, for a plan.
 func (a *tableArchive) openFamily(ctx context.Context) (*familyArchive, error) {
 	var opened []*tableArchive
 	for _, table := range a.client.leavingWith(a.table.Name) {
-		if table.Name == a.table.Name {
-			opened = append(opened, a)
-			continue
-		}
-		other, err := a.open(ctx, table)
+		relative, err := a.openRelative(ctx, table)
 		if err != nil {
 			return nil, err
 		}
-		opened = append(opened, other)
+		relative, err = relative.asAdopted(ctx)
+		if err != nil {
+			return nil, err
+		}
+		opened = append(opened, relative)
 	}
 	return newFamily(opened), nil
+}
+
+func (a *tableArchive) openRelative(ctx context.Context, table Table) (*tableArchive, error) {
+	if table.Name == a.table.Name {
+		return a, nil
+	}
+	return a.open(ctx, table)
 }
 
 // changeFamily takes the root's lock first, so that two runs never wait for each other.

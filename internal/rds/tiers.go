@@ -135,25 +135,26 @@ func (a *tableArchive) outlook(ctx context.Context, c archive.Cutoffs) (archive.
 	}
 	tables, err := a.openFamily(ctx)
 	if err != nil {
-		return ahead, err
+		return ahead, report.IgnoreInputError(err)
 	}
+	own := tables.members[tables.index(a.table.Name)]
 	if err := tables.prepare(ctx, &report.Report{}, a.table.Calendar().Cutoff(c.At, a.table.HotFor)); err != nil {
 		return ahead, report.IgnoreInputError(err)
 	}
 	reach := slices.MaxFunc(append(slices.Collect(maps.Values(c.Classes)), c.Expiry, FirstDay), period.Period.Compare)
 	before := slices.MinFunc([]period.Period{reach, a.table.Calendar().Cutoff(c.At, a.table.HotFor)}, period.Period.Compare)
-	days, err := a.dueDays(ctx, before)
+	days, err := own.dueDays(ctx, before)
 	if err != nil {
 		return ahead, err
 	}
-	days = lists.Reject(days, a.isIdle)
+	days = lists.Reject(days, own.isIdle)
 	ahead.Hot = map[period.Period]int64{}
 	for _, hot := range days {
 		if hot.rows > 0 {
 			ahead.Hot[hot.day] = hot.rows
 			continue
 		}
-		ahead.Slices = append(ahead.Slices, ledger.AllIn(ledger.Stranded, a.ledger.slicesOf(hot.day, ledger.Verified, ledger.Restored))...)
+		ahead.Slices = append(ahead.Slices, ledger.AllIn(ledger.Stranded, own.ledger.slicesOf(hot.day, ledger.Verified, ledger.Restored))...)
 	}
 	if len(days) == 0 {
 		return ahead, nil
@@ -163,8 +164,7 @@ func (a *tableArchive) outlook(ctx context.Context, c archive.Cutoffs) (archive.
 	if err := tables.triageDue(ctx, before, purge); err != nil {
 		return ahead, report.IgnoreInputError(err)
 	}
-	own := tables.members[tables.index(a.table.Name)]
-	for _, hot := range a.planDays(own.due.toArchive, purge, archive.Inventory{}).toPurge {
+	for _, hot := range own.planDays(own.due.toArchive, purge, archive.Inventory{}).toPurge {
 		ahead.Slices = append(ahead.Slices, archive.Forecast(hot.day, hot.rows))
 		a.purgedEarlier = append(a.purgedEarlier, a.table.Name)
 	}

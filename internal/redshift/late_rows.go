@@ -45,6 +45,11 @@ func (a *tableArchive) judgeLateRows(ctx context.Context, naive policyPlan) (lat
 		}
 		late.obstacles.add(unidentifiedRows, unidentified...)
 	}
+	// Until the adoption, the ledger lists files that the former owner has deleted, and lacks those that took their place.
+	if a.adopting && len(a.endedPeriods()) > 0 {
+		late.isUnknown = len(due) > 0
+		return late, nil
+	}
 	readable, err := a.sortOutUnreadable(ctx, a.periodsToCompare(naive, due), due, naive, late.obstacles)
 	if err != nil {
 		return late, err

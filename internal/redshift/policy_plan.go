@@ -130,7 +130,7 @@ func (a *tableArchive) planPolicy(ctx context.Context, p Policy, scope policySco
 	if err != nil && (!scope.isPreview || !isUnreadArchive(err)) {
 		return policyPlan{}, err
 	}
-	late.isUnknown = err != nil
+	late.isUnknown = late.isUnknown || err != nil
 	if len(late.reloaded) > 0 {
 		state, err = a.stateOf(ctx, p, a.ledger.Ledger.With(slices.Concat(slices.Collect(maps.Values(late.reloaded))...)...), state)
 		if err != nil {
