@@ -3,7 +3,9 @@ package archive_test
 import (
 	"testing"
 
+	"terraform-provider-retention/internal/archive"
 	"terraform-provider-retention/internal/bucket"
+	"terraform-provider-retention/internal/condition"
 	"terraform-provider-retention/internal/sandbox/check"
 )
 
@@ -36,5 +38,41 @@ func TestFreezingRowsThatCameBackIsNoProblemWhereNothingIsPurged(t *testing.T) {
 		w.converge()
 		w.converge()
 		w.wantHot("1", "2", "3", "4")
+	})
+}
+
+func TestOneApplyRevertsATierWhoseRowsAHoldKeepsFromExpiring(t *testing.T) {
+	withHistory(t, func(w *world) {
+		w.key = byID
+		w.rowHolds = archive.RowHolds{holdWhere("id = 1")}
+		w.tiers = tierAfter(120, bucket.DeepArchive)
+		w.converge()
+		w.insert("(5, '2025-03-10 05:00', 'e')")
+		w.converge()
+		w.wantServed("3", "4", "5")
+
+		w.tiers = expireAfter(120)
+		w.tiers.ForeignRules = false
+		w.converge()
+		w.wantServed("1", "3", "4", "5")
+	})
+}
+
+func TestOneApplyPurgesAndFreezesKeyedRowsOfAFrozenPeriod(t *testing.T) {
+	withHistory(t, func(w *world) {
+		w.key = byID
+		w.where = check.Must(condition.Parse("id <> 2"))
+		w.tiers = tierAfter(120, bucket.DeepArchive)
+		w.converge()
+		w.wantHot("2", "4")
+
+		w.where = condition.Condition{}
+		w.converge()
+		w.wantHot("4")
+		w.wantServed("3", "4")
+		if e, isWarehouse := w.engine.(inWarehouse); isWarehouse {
+			j := e.job(w.config)
+			check.Equal(w.t, nil, check.Must(j.InspectView(w.t.Context(), j.table, j.view)).Pending, "the view's plan")
+		}
 	})
 }

@@ -38,8 +38,7 @@ func (a Archive) PlanMoves(ctx context.Context, c Cutoffs, forecast ...ledger.Sl
 	m.ToExpire = free
 	m.Held = []HeldExpiry{held}
 	m.Warnings = append(m.Warnings, warnings...)
-	isUntiered := func(s ledger.Slice) bool { return s.State == ledger.Cold && !c.freezes(s.Period) }
-	m.ToWarm = append(m.ToWarm, lists.Filter(ledger.Without(due, slices.Concat(m.ToExpire, held.losing())), isUntiered)...)
+	m.ToWarm = append(m.ToWarm, lists.Filter(ledger.Without(due, slices.Concat(m.ToExpire, held.losing())), c.isUntiered)...)
 	if frozen := lists.Reject(m.ToWarm, files.IsReadable); len(frozen) > 0 {
 		m.Warnings = append(m.Warnings, a.frozenNotice(frozen))
 	}
@@ -117,6 +116,9 @@ func (a Archive) Tier(ctx context.Context, c Cutoffs) error {
 		if err := a.expireFreeRows(ctx, held); err != nil {
 			return err
 		}
+		if err := a.warmHeld(ctx, held, c); err != nil {
+			return err
+		}
 	}
 	var d Drift
 	if m.Expires() {
@@ -135,6 +137,22 @@ func (a Archive) Tier(ctx context.Context, c Cutoffs) error {
 		moved = append(moved, Tagged(class, lists.Reject(due, isServed))...)
 	}
 	return a.move(ctx, moved, d.Inventory)
+}
+
+// warmHeld serves again the held rows that an expiry has left of cold slices, if no tier wants them frozen.
+func (a Archive) warmHeld(ctx context.Context, held HeldExpiry, c Cutoffs) error {
+	if !slices.ContainsFunc(held.losing(), c.isUntiered) {
+		return nil
+	}
+	m, err := a.PlanMoves(ctx, c)
+	if err != nil {
+		return err
+	}
+	return a.warm(ctx, m.Returning())
+}
+
+func (c Cutoffs) isUntiered(s ledger.Slice) bool {
+	return s.State == ledger.Cold && !c.freezes(s.Period)
 }
 
 // warm takes the tag off first, so that no served file is bound for a class that queries cannot read.

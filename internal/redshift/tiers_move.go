@@ -100,12 +100,14 @@ func (a *tableArchive) tier(ctx context.Context, c archive.Cutoffs) error {
 	if err != nil {
 		return err
 	}
-	frozen := a.ledger.Slices(ledger.Cold)
-	if err := a.files().Tier(ctx, c); err != nil {
+	frozen := ledger.PeriodsOf(a.ledger.Slices(ledger.Cold))
+	served := a.ledger.Slices(ledger.Purged)
+	if err := a.unhidingAfter(ctx, func() error { return a.files().Tier(ctx, c) }); err != nil {
 		return err
 	}
-	stillOut := ledger.Without(frozen, a.ledger.Slices(ledger.Purged))
-	if len(stillOut) == len(frozen) {
+	// What an expiry leaves of a cold slice returns under another id.
+	hasReturned := func(s ledger.Slice) bool { return slices.Contains(frozen, s.Period) }
+	if !slices.ContainsFunc(ledger.Without(a.ledger.Slices(ledger.Purged), served), hasReturned) {
 		return nil
 	}
 	return a.updateReturned(ctx)

@@ -7,6 +7,7 @@ import (
 	"terraform-provider-retention/internal/ledger"
 	"terraform-provider-retention/internal/lists"
 	"terraform-provider-retention/internal/redshift/redshiftsql"
+	"terraform-provider-retention/internal/report"
 )
 
 // mayServeOutdated reports whether the purged slices of a ledger may have two versions of a row.
@@ -56,6 +57,28 @@ func (a *tableArchive) followKeyCheck(ctx context.Context) error {
 		return nil
 	}
 	return a.refreshViews(ctx)
+}
+
+// unhidingAfter does some work. If that has frozen or expired the last unchecked slice, the views then stop hiding outdated rows.
+func (a *tableArchive) unhidingAfter(ctx context.Context, work func() error) error {
+	wasDue, err := a.mayServeOutdated(ctx, a.ledger.Ledger)
+	if err != nil {
+		return err
+	}
+	if err := work(); err != nil {
+		return err
+	}
+	isDue, err := a.mayServeOutdated(ctx, a.ledger.Ledger)
+	if err != nil || isDue || !wasDue {
+		return err
+	}
+	if err := a.readSource(ctx); err != nil {
+		return report.IgnoreInputError(err) // The table's own plan says what is wrong with it.
+	}
+	if err := a.finishHandovers(ctx); err != nil {
+		return err
+	}
+	return a.followKeyCheck(ctx)
 }
 
 // searchingAfter does some work, and then searches for outdated rows if that work has purged an unchecked period.
