@@ -35,7 +35,7 @@ func PlanTiers(l ledger.Ledger, c Cutoffs) TierPlan {
 			plan.ToExpire = append(plan.ToExpire, slice)
 			continue
 		}
-		if reach := c.Reach(); slice.State == ledger.Cold && (reach.IsZero() || !slice.Period.Before(reach)) {
+		if c.isUntiered(slice) {
 			plan.ToWarm = append(plan.ToWarm, slice)
 			continue
 		}
@@ -45,6 +45,10 @@ func PlanTiers(l ledger.Ledger, c Cutoffs) TierPlan {
 		}
 	}
 	return plan
+}
+
+func (c Cutoffs) isUntiered(s ledger.Slice) bool {
+	return s.State == ledger.Cold && !c.freezes(s.Period)
 }
 
 // coldestDue gives the coldest class that a slice is due for, or its own if that is colder.

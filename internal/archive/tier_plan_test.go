@@ -53,3 +53,9 @@ func TestPlanTiers(t *testing.T) {
 		check.Equal(t, c.want, strings.Join(moves, ", "), c.period, string(c.state), string(c.class))
 	}
 }
+
+func TestAColdParentThatItsChildKeepsFromExpiringIsWarmedIfNoTierFreezesIt(t *testing.T) {
+	cold := []ledger.Slice{{SliceID: ledger.SliceID{Run: "r", Period: check.Must(period.Parse("2019"))}, State: ledger.Cold}}
+	cutoffs := archive.Cutoffs{Expiry: check.Must(period.Parse("2020"))}.Behind(cold)
+	check.Equal(t, 1, len(archive.PlanTiers(ledger.Ledger{}.With(cold...), cutoffs).ToWarm), "the slices to warm")
+}

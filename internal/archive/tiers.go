@@ -151,10 +151,6 @@ func (a Archive) warmHeld(ctx context.Context, held HeldExpiry, c Cutoffs) error
 	return a.warm(ctx, m.Returning())
 }
 
-func (c Cutoffs) isUntiered(s ledger.Slice) bool {
-	return s.State == ledger.Cold && !c.freezes(s.Period)
-}
-
 // warm takes the tag off first, so that no served file is bound for a class that queries cannot read.
 func (a Archive) warm(ctx context.Context, returning []ledger.Slice) error {
 	if len(returning) == 0 {
