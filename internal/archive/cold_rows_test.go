@@ -76,3 +76,21 @@ func TestOneApplyPurgesAndFreezesKeyedRowsOfAFrozenPeriod(t *testing.T) {
 		}
 	})
 }
+
+func TestReloadedRowsThatAnApplyLeftStayHotOnceTheirPeriodIsFrozenAgain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, newWarehouse, config{now: today, key: byID, where: check.Must(condition.Parse("id <> 2"))})
+	w.exec(createNotes)
+	w.insert(history)
+	w.tiers = tierAfter(120, bucket.DeepArchive)
+	w.converge()
+	// With no tiers declared, the next apply warms January, leaves its hot rows, and freezes it again.
+	untiered := w.config
+	untiered.tiers = &archive.Schedule{}
+	check.NoError(t, w.life().dropTiers(t.Context(), untiered))
+	w.reload(createNotes, history)
+	check.NoError(t, w.apply())
+
+	w.wantProblem("stay hot", "Glacier")
+	w.wantHot("1", "2", "4")
+}

@@ -86,7 +86,9 @@ func (a *tableArchive) hasNoRowTwice(plan policyPlan, p period.Period) bool {
 		return false
 	}
 	c, wasCompared := plan.lateRows.compared[p]
-	return a.hasKey() || plan.policy.KeepBoth || wasCompared && c.Verdict() == archive.NewRows
+	// A key replaces nothing in a period that is left to a later apply, which may find it frozen.
+	isLeft := slices.Contains(slices.Concat(plan.postponed, plan.warmed, plan.deferred), p)
+	return a.hasKey() && !isLeft || plan.policy.KeepBoth || wasCompared && c.Verdict() == archive.NewRows
 }
 
 // withdrawCopies retires the copies of periods that have hot rows, of which none matches.
