@@ -77,6 +77,22 @@ func TestOneApplyPurgesAndFreezesKeyedRowsOfAFrozenPeriod(t *testing.T) {
 	})
 }
 
+func TestTiersThatReplaceAViewFollowAColumnAddedSinceThePolicy(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, newWarehouse, config{now: today, key: byID, where: check.Must(condition.Parse("id <> 2")), tiers: tierAfter(120, bucket.DeepArchive)})
+	w.exec(createNotes)
+	w.insert(history)
+	w.converge()
+	w.where = condition.Condition{}
+	policyOnly := w.config
+	policyOnly.tiers = nil
+	check.NoError(t, w.engine.apply(policyOnly))
+
+	w.exec("ALTER TABLE events ADD COLUMN extra INTEGER")
+	check.NoError(t, w.applyTiers())
+	w.wantServed("3", "4")
+}
+
 func TestReloadedRowsThatAnApplyLeftStayHotOnceTheirPeriodIsFrozenAgain(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, newWarehouse, config{now: today, key: byID, where: check.Must(condition.Parse("id <> 2"))})

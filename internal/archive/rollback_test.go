@@ -92,8 +92,22 @@ func TestThePlanOfAnAdoptionCountsRowsWhoseFileWasReplacedSinceTheSnapshot(t *te
 		w.takeAdoptionCode()
 		plan := w.plan()
 		check.Equal(w.t, nil, plan.Problems, "the problems")
-		check.Contains(w.t, plan.Preview, "move 1 row")
+		check.Contains(w.t, plan.Preview, "move 1 row", "will permanently")
 		w.converge()
 		w.wantHot("4")
+	})
+}
+
+func TestThePlanOfAnAdoptionComparesThePeriodsThatStillHaveTheirFiles(t *testing.T) {
+	withHistory(t, func(w *world) {
+		w.converge()
+		snapshot := w.engine.clone()
+		w.tiers = expireAfter(120)
+		w.converge()
+
+		w.engine = snapshot
+		w.insert("(3, '2025-03-10 03:00', 'C')")
+		w.takeAdoptionCode()
+		check.Contains(w.t, w.plan().Problems, "2025-03-10", "set key")
 	})
 }

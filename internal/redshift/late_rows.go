@@ -45,12 +45,15 @@ func (a *tableArchive) judgeLateRows(ctx context.Context, naive policyPlan) (lat
 		}
 		late.obstacles.add(unidentifiedRows, unidentified...)
 	}
+	periods := a.periodsToCompare(naive, due)
 	// Until the adoption, the ledger lists files that the former owner has deleted, and lacks those that took their place.
-	if a.adopting && len(a.endedPeriods()) > 0 {
-		late.isUnknown = len(due) > 0
-		return late, nil
+	if a.adopting {
+		ended := a.endedPeriods()
+		isEnded := func(p period.Period) bool { return ended[p] }
+		late.isUnknown = slices.ContainsFunc(due, isEnded)
+		periods = lists.Reject(periods, isEnded)
 	}
-	readable, err := a.sortOutUnreadable(ctx, a.periodsToCompare(naive, due), due, naive, late.obstacles)
+	readable, err := a.sortOutUnreadable(ctx, periods, due, naive, late.obstacles)
 	if err != nil {
 		return late, err
 	}
@@ -168,14 +171,27 @@ func (s Source) hasDroppedAny(columns []redshiftsql.Column) bool {
 	return slices.ContainsFunc(columns, func(c redshiftsql.Column) bool { return slices.Contains(s.Dropped, c.StoredAs) })
 }
 
+func uncomparedNotice(s Source, p Policy) report.Notice {
+	const compared = "The apply compares them once the external table is up to date."
+	const purged = " Those that the archive has already leave the hot table at once, with no new copy."
+	switch {
+	case p.Purge == PurgeNone:
+		return report.Notice{Summary: "cannot compare the due rows with the archive yet", Detail: compared}
+	case len(s.Key) == 0:
+		return report.Notice{Summary: "cannot compare the due rows with the archive yet", Detail: compared + purged}
+	}
+	return report.Notice{
+		Summary: "will permanently REPLACE any archived versions of the due rows",
+		Detail:  "A plan cannot compare the due rows with the archive yet. " + compared + purged,
+		Impact:  report.Loss,
+	}
+}
+
 func (plan policyPlan) describeLateRows(findings *report.Report, s Source) {
 	late := plan.lateRows
 	findings.Problems = append(findings.Problems, late.obstacles.problems(s)...)
 	if late.isUnknown {
-		findings.Preview = append(findings.Preview, report.Notice{
-			Summary: "cannot compare the due rows with the archive yet",
-			Detail:  "The apply compares them once the external table is up to date. With a key, each due row replaces its archived version.",
-		})
+		findings.Preview = append(findings.Preview, uncomparedNotice(s, plan.policy))
 	}
 	if reloaded := late.reloadedPeriods(); len(reloaded) > 0 {
 		findings.AddPending("take the archived rows of %s out of the view, as they were loaded into the hot table again", report.Span(reloaded))

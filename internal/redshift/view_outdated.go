@@ -72,8 +72,15 @@ func (a *tableArchive) unhidingAfter(ctx context.Context, work func() error) err
 	if err != nil || isDue || !wasDue {
 		return err
 	}
+	return report.IgnoreInputError(a.unhide(ctx)) // The plan of the table or the view says what is wrong with it.
+}
+
+func (a *tableArchive) unhide(ctx context.Context) error {
 	if err := a.readSource(ctx); err != nil {
-		return report.IgnoreInputError(err) // The table's own plan says what is wrong with it.
+		return err
+	}
+	if err := a.followColumns(ctx); err != nil {
+		return err
 	}
 	if err := a.finishHandovers(ctx); err != nil {
 		return err
