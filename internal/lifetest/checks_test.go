@@ -169,7 +169,9 @@ func (h *history) wantEachRowInOneFile(seen observation) {
 		return
 	}
 	for _, r := range h.surelyIn(served | frozen) {
-		if n := count(r.row, seen.versions); n > 1 && !h.holds(r.row) {
+		// With a key, a row that comes to match is archived without a comparison, and a frozen file keeps its old version.
+		mayBeFrozenToo := h.keyed && r.wasSpared && h.coldDays[r.day()]
+		if n := count(r.row, seen.versions); n > 1 && !h.holds(r.row) && !mayBeFrozenToo {
 			h.Fatalf("row %v is in %d files", r.row, n)
 		}
 	}

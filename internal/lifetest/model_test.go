@@ -129,6 +129,8 @@ type record struct {
 	mayBeChildless bool
 	// cameBack is set from when an archived record returns to the hot table until an apply has dealt with it.
 	cameBack bool
+	// wasSpared is set once the policy's where has left the record hot beside its archived version.
+	wasSpared bool
 }
 
 // uncoverArchived follows an erasure that has taken the hot version, and may not have reached the archived one.
@@ -190,12 +192,12 @@ func (m model) finish(c config) {
 	for _, r := range m.records {
 		r.places = m.destinations(r, c)
 	}
-	m.noteTiers(c)
+	m.noteConfig(c)
 }
 
 // interrupt lets every row be anywhere on its way there.
 func (m model) interrupt(c config) {
-	m.noteTiers(c)
+	m.noteConfig(c)
 	for _, r := range m.records {
 		if c.keyed && r.cameBack {
 			m.swappedDays[r.archived.day()] = true
@@ -213,8 +215,9 @@ func (m model) interrupt(c config) {
 	}
 }
 
-func (m model) noteTiers(c config) {
+func (m model) noteConfig(c config) {
 	for _, r := range m.records {
+		r.wasSpared = r.wasSpared || r.places.has(hot) && r.Person == c.spared && r.archived != row{}
 		r.mayHaveExpired = r.mayHaveExpired || r.archived != row{} && c.isOlder(r.archived.day(), c.tiers.expireAfter)
 	}
 	for version := range m.written {
