@@ -28,3 +28,20 @@ func TestACopyOfRowsThatCameBackDoesNotDoubleThemInGlue(t *testing.T) {
 	w.wantHot("4")
 	w.wantNotes("1:a", "2:b", "3:c", "4:d", "5:e")
 }
+
+func TestRewritingAPurgedSliceIsNoReasonToCopyItsDayAgain(t *testing.T) {
+	sandboxtest.PostgreSQLOnly(t, "stamps")
+	t.Parallel()
+	w := newWorld(t, newDatabase, config{now: today})
+	w.exec(createNotes)
+	w.insert(history)
+	w.converge()
+	w.copyOnly = true
+	w.insert("(5, '2025-01-10 05:00', 'e')")
+	w.converge()
+
+	// Reading the hot rows would show the new column.
+	w.exec("ALTER TABLE events ADD COLUMN extra INTEGER")
+	w.convergeTTL(keepFor("events", 30, "id = 1"))
+	check.Equal(t, nil, w.plan().Pending, "the plan")
+}

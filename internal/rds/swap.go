@@ -139,9 +139,12 @@ func (r rewritten) retired() ledger.Slice {
 // uncount keeps what the head has noted of a day true, when rows leave its archive for good.
 func (r rewritten) uncount(h *head) {
 	day := r.old.Period
-	h.Stamps = maps.Clone(h.Stamps)
-	delete(h.Stamps, day)
-	if _, isRecorded := h.Totals[day]; isRecorded && r.old.State.IsOnlyCopy() {
+	if !r.old.State.IsOnlyCopy() {
+		h.Stamps = maps.Clone(h.Stamps)
+		delete(h.Stamps, day)
+		return
+	}
+	if _, isRecorded := h.Totals[day]; isRecorded {
 		h.Totals = maps.Clone(h.Totals)
 		h.Totals[day] -= r.removed.Rows
 	}
