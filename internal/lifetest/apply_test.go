@@ -115,9 +115,13 @@ func (h *history) conclude(p process, err error) {
 	h.settle(h.config)
 }
 
-// followsFromTiers knows what the tiers, which come last, can leave to the policy: rows that stayed hot beside a slice that has now frozen or expired.
+// followsFromTiers knows what the tiers, which come last, can leave to the policy: rows that stayed hot beside a slice that has now frozen, expired or been warmed.
 func (h *history) followsFromTiers(work string) bool {
 	return slices.ContainsFunc(h.all(), func(r *record) bool {
+		isWarmed := h.coldDays[r.day()] && !h.freezes(r.day())
+		if r.places.has(hot) && isWarmed && h.policy == copying && strings.Contains(work, "copy the late rows") {
+			return true
+		}
 		if !r.places.has(hot) || !r.cameBack {
 			return false
 		}

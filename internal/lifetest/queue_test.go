@@ -30,9 +30,11 @@ func (c config) queue() queue.Rule {
 	}
 }
 
-// isLeftToTheQueue knows that an expiry, which comes last, writes the held rows into new slices.
+// isLeftToTheQueue knows that the tiers, which come last, can write new slices: of held rows, or of warmed ones for an Iceberg table.
 func (h *history) isLeftToTheQueue(work string) bool {
-	return h.isErasing(aQueue) && h.heldIDs > 0 && h.tiers.expireAfter > 0 && strings.HasPrefix(work, "record the search")
+	expiresAroundHolds := h.heldIDs > 0 && h.tiers.expireAfter > 0
+	convertsWarmed := h.published && len(h.coldDays) > 0
+	return h.isErasing(aQueue) && (expiresAroundHolds || convertsWarmed) && strings.HasPrefix(work, "record the search")
 }
 
 func warehouseQueue(e warehouseProcess, c config) resource {
