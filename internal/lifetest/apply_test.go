@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -101,7 +102,7 @@ func (h *history) conclude(p process, err error) {
 	h.lastPlan = h.plan()
 	left := lists.Reject(slices.Concat(h.lastPlan.Pending, h.lastPlan.Problems), func(work string) bool {
 		return isErasureHeld && strings.Contains(work, "the erasure is not complete") ||
-			wasRefused && (leavesRowsHot(work) || !h.policyStands) || h.followsFromTiers(work) || h.isLeftToTheQueue(work)
+			wasRefused && (leavesRowsHot(work) || !h.policyStands) || h.followsFromTiers(work) || h.isLeftToTheQueue(work) || h.isFreedFromAHold(work)
 	})
 	check.Equal(h, nil, left, "the next plan")
 
@@ -127,6 +128,17 @@ func (h *history) followsFromTiers(work string) bool {
 		}
 		hasExpired := h.policy == copying && h.isOlder(r.day(), h.tiers.expireAfter)
 		return h.freezes(r.day()) && leavesRowsHot(work) || hasExpired && strings.Contains(work, "copy the late rows")
+	})
+}
+
+// isFreedFromAHold knows that a row stays hot if it would replace a held one, until a later resource freezes or restores that.
+func (h *history) isFreedFromAHold(work string) bool {
+	return slices.ContainsFunc(h.all(), func(r *record) bool {
+		wouldReplaceHeld := h.keyed && r.places.has(hot) && r.archived != row{} && h.holds(r.archived)
+		isOutOfTheWay := h.freezes(r.archived.day()) || r.archived.day().Equal(h.restored)
+		day := r.day().Format(time.DateOnly)
+		isItsPurge := strings.HasPrefix(work, "archive and delete "+day) || strings.HasPrefix(work, "move "+day)
+		return wouldReplaceHeld && isOutOfTheWay && isItsPurge
 	})
 }
 
