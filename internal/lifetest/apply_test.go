@@ -116,11 +116,13 @@ func (h *history) conclude(p process, err error) {
 	h.settle(h.config)
 }
 
+var copiesLateRows = regexp.MustCompile(`^copy |loaded into the hot table again$`)
+
 // followsFromTiers knows what the tiers, which come last, can leave to the policy: rows that stayed hot beside a slice that has now frozen, expired or been warmed.
 func (h *history) followsFromTiers(work string) bool {
 	return slices.ContainsFunc(h.all(), func(r *record) bool {
 		isWarmed := h.coldDays[r.day()] && !h.freezes(r.day())
-		if r.places.has(hot) && isWarmed && h.policy == copying && strings.Contains(work, "copy the late rows") {
+		if r.places.has(hot) && isWarmed && h.policy == copying && copiesLateRows.MatchString(work) {
 			return true
 		}
 		if !r.places.has(hot) || !r.cameBack {
