@@ -10,7 +10,6 @@ import (
 	"terraform-provider-retention/internal/period"
 	"terraform-provider-retention/internal/sandbox/check"
 	"terraform-provider-retention/internal/sandbox/faulttest"
-	"terraform-provider-retention/internal/sqlname"
 )
 
 // applyStalled holds an apply up at its first call of a name, while something else happens.
@@ -106,7 +105,7 @@ func TestAPlanGivesWayWhenTheFileThatItChecksHasExpired(t *testing.T) {
 func TestSweepPlan(t *testing.T) {
 	pending := map[string]func(*world){
 		"a replacement and a purge": func(w *world) {
-			w.key = []sqlname.Identifier{"id"}
+			w.key = byID
 			check.NoError(w.t, w.apply())
 			w.engine.exec("INSERT INTO events VALUES (1, '2025-03-10')")
 		},

@@ -172,17 +172,17 @@ func (s Source) hasDroppedAny(columns []redshiftsql.Column) bool {
 }
 
 func uncomparedNotice(s Source, p Policy) report.Notice {
-	const compared = "The apply compares them once the external table is up to date."
-	const purged = " Those that the archive has already leave the hot table at once, with no new copy."
-	switch {
-	case p.Purge == PurgeNone:
-		return report.Notice{Summary: "cannot compare the due rows with the archive yet", Detail: compared}
-	case len(s.Key) == 0:
-		return report.Notice{Summary: "cannot compare the due rows with the archive yet", Detail: compared + purged}
+	notice := report.Notice{Summary: "cannot compare the due rows with the archive yet", Detail: "The apply compares them once the external table is up to date."}
+	if p.Purge == PurgeNone {
+		return notice
+	}
+	notice.Detail += " Those that the archive has already leave the hot table at once, with no new copy."
+	if len(s.Key) == 0 {
+		return notice
 	}
 	return report.Notice{
 		Summary: "will permanently REPLACE any archived versions of the due rows",
-		Detail:  "A plan cannot compare the due rows with the archive yet. " + compared + purged,
+		Detail:  "A plan " + notice.Summary + ". " + notice.Detail,
 		Impact:  report.Loss,
 	}
 }

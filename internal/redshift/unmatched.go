@@ -66,10 +66,14 @@ func (a *tableArchive) recordTotals(ctx context.Context, plan policyPlan) error 
 		return err
 	}
 	archived := a.slicesByPeriod(ledger.Purged, ledger.Cold)
+	isLeft := map[period.Period]bool{}
+	for _, p := range slices.Concat(plan.postponed, plan.warmed, plan.deferred) {
+		isLeft[p] = true
+	}
 	judged := map[period.Period]int64{}
 	for p := range plan.hot.unmatched {
 		isPurged := len(archived[p]) > 0
-		if !isPurged && plan.hot.rows[p] > 0 || isPurged && a.hasNoRowTwice(plan, p) {
+		if !isPurged && plan.hot.rows[p] > 0 || isPurged && a.hasNoRowTwice(plan, p, isLeft[p]) {
 			judged[p] = plan.hot.all(p)
 		}
 	}
@@ -81,13 +85,12 @@ func (a *tableArchive) recordTotals(ctx context.Context, plan policyPlan) error 
 }
 
 // hasNoRowTwice reports whether a purged period's hot rows are known to be none of its archived ones, or that does not matter.
-func (a *tableArchive) hasNoRowTwice(plan policyPlan, p period.Period) bool {
+func (a *tableArchive) hasNoRowTwice(plan policyPlan, p period.Period, isLeft bool) bool {
 	if plan.lateRows.obstacles.has(p) {
 		return false
 	}
 	c, wasCompared := plan.lateRows.compared[p]
 	// A key replaces nothing in a period that is left to a later apply, which may find it frozen.
-	isLeft := slices.Contains(slices.Concat(plan.postponed, plan.warmed, plan.deferred), p)
 	return a.hasKey() && !isLeft || plan.policy.KeepBoth || wasCompared && c.Verdict() == archive.NewRows
 }
 
